@@ -1,0 +1,12 @@
+// mantissa-cli: the engine without Qt, for servers and scripts.
+#include "app/cli_commands.hpp"
+
+int main(int argc, char** argv) {
+  using namespace mantissa;
+  return exit_status_of("mantissa-cli", [&] {
+    const auto command = parse_cli(argc, argv);
+    if (const auto* run = std::get_if<RunCommand>(&command)) return execute(*run);
+    if (const auto* round = std::get_if<RoundCommand>(&command)) return execute(*round);
+    return 0;
+  });
+}

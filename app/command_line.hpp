@@ -1,0 +1,53 @@
+// The command lines of both programs.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <variant>
+
+#include "core/run/settings.hpp"
+
+namespace mantissa {
+
+/// `--help` or `--version` has been answered.
+struct Answered {};
+
+struct RunCommand {
+  Experiment experiment;
+  std::filesystem::path out;  ///< Empty for a new, dated folder.
+  bool json = false;
+};
+
+struct RoundCommand {
+  std::vector<std::string> arguments;
+};
+
+struct WindowCommand {
+  Experiment experiment;
+  std::filesystem::path out;
+  std::filesystem::path open;
+  bool start = false;
+  bool has_run_options = false;
+};
+
+struct ExportCommand {
+  std::filesystem::path folder;
+  std::filesystem::path output;
+  std::string chart = "all";
+  std::string loss_view = "loss";
+  std::string memory_view = "purpose";
+  std::string speed_view = "mean";
+  bool logarithmic = false;
+  Index width = 0;  ///< Zero for the default size.
+  Index height = 0;
+};
+
+/// Both throw `InputError` for a bad command line.
+std::variant<Answered, RunCommand, RoundCommand> parse_cli(int argc, char** argv);
+std::variant<Answered, WindowCommand, ExportCommand> parse_window(int argc, char** argv);
+
+/// Runs a program's body. An exception goes to standard error and becomes the exit status: 2 for
+/// bad input, 1 for anything else.
+int exit_status_of(std::string_view program, const std::function<int()>& body) noexcept;
+
+}  // namespace mantissa

@@ -1,0 +1,21 @@
+// The table of runs as text, the same in the window and on a terminal.
+#pragma once
+
+#include "core/analysis/run_comparison.hpp"
+
+namespace mantissa {
+
+struct TableColumn {
+  std::string_view title;
+  std::string_view explanation;
+  bool is_figure;
+  std::string (*text)(const RunRecord&, const Standing&);
+};
+
+std::span<const TableColumn> table_columns();
+
+/// What the table cannot say in a cell: why a run ended early, and what emulated speed means.
+std::vector<std::string> table_notes(std::span<const RunRecord> runs,
+                                     std::span<const Standing> standings);
+
+}  // namespace mantissa

@@ -1,0 +1,60 @@
+#include "core/analysis/step_statistics.hpp"
+
+namespace mantissa {
+
+void Smoother::add(double value) {
+  if (!std::isfinite(value)) return;
+  weight_ = keep_ * weight_ + 1;
+  mean_ += (value - mean_) / weight_;
+}
+
+bool SpikeDetector::add(double loss) {
+  constexpr Index settling_steps = 20;
+  if (!std::isfinite(loss)) return false;
+  const double level = level_.value();
+  const bool high =
+      ++seen_ > settling_steps && loss > 1.5 * level && loss - level > 6 * deviation_.value();
+  const bool begins = high && !inside_;
+  inside_ = high;
+  deviation_.add(std::abs(loss - level));
+  level_.add(loss);
+  return begins;
+}
+
+void RunningMedian::add(double value) {
+  lower_.push(value);
+  upper_.push(lower_.top());
+  lower_.pop();
+  if (upper_.size() > lower_.size()) {
+    lower_.push(upper_.top());
+    upper_.pop();
+  }
+}
+
+double RunningMedian::value() const {
+  if (lower_.empty()) return not_a_number;
+  return lower_.size() > upper_.size() ? lower_.top() : (lower_.top() + upper_.top()) / 2;
+}
+
+void StepStatistics::add(const StepMetrics& metrics) {
+  ++figures_.steps;
+  if (metrics.main.skipped || metrics.generator.skipped) ++figures_.skipped_steps;
+  const bool main_spike = main_.add(metrics.main.loss);
+  const bool generator_spike = generator_.add(metrics.generator.loss);
+  if (main_spike || generator_spike) ++figures_.spikes;
+  figures_.final_loss = metrics.main.loss;
+  figures_.smoothed_loss = main_.level();
+  figures_.smoothed_generator_loss = generator_.level();
+
+  // Until the warm-up is over, the latest step alone stands for the run.
+  if (figures_.steps <= warm_up_steps + 1) timing_ = {};
+  timing_.median_ms.add(metrics.step_ms);
+  timing_.steps += 1;
+  timing_.total_ms += metrics.step_ms + metrics.data_ms;
+  timing_.data_ms += metrics.data_ms;
+  figures_.step_ms = timing_.median_ms.value();
+  figures_.images_per_second = 1e3 * timing_.steps * static_cast<double>(batch_) / timing_.total_ms;
+  figures_.data_wait_share = timing_.data_ms / timing_.total_ms;
+}
+
+}  // namespace mantissa

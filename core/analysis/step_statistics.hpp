@@ -1,0 +1,74 @@
+// Stability and speed in figures, kept up step by step.
+#pragma once
+
+#include <queue>
+
+#include "core/run/record.hpp"
+
+namespace mantissa {
+
+/// An exponential moving average with no bias towards zero, which passes over non-finite values.
+class Smoother {
+ public:
+  /// `span` is about how many of the latest values count.
+  explicit Smoother(double span = 20) : keep_(1 - 1 / span) {}
+
+  void add(double value);
+  /// NaN until a finite value has come.
+  double value() const { return weight_ > 0 ? mean_ : not_a_number; }
+
+ private:
+  double keep_;
+  double weight_ = 0;
+  double mean_ = 0;
+};
+
+/// A spike is a stretch of steps whose loss is over 1.5 times the smoothed loss before it, and
+/// above that by over six times the usual deviation. The first 20 steps only set the level.
+class SpikeDetector {
+ public:
+  /// True at a spike's first step.
+  bool add(double loss);
+  double level() const { return level_.value(); }
+
+ private:
+  Smoother level_, deviation_;
+  Index seen_ = 0;
+  bool inside_ = false;
+};
+
+class RunningMedian {
+ public:
+  void add(double value);
+  double value() const;
+
+ private:
+  std::priority_queue<double> lower_;
+  std::priority_queue<double, std::vector<double>, std::greater<>> upper_;
+};
+
+class StepStatistics {
+ public:
+  /// Timing leaves out this many first steps, once there are more.
+  static constexpr Index warm_up_steps = 3;
+
+  explicit StepStatistics(Index batch) : batch_(batch) {}
+
+  void add(const StepMetrics& metrics);
+  const StepFigures& figures() const { return figures_; }
+
+ private:
+  struct Timing {
+    RunningMedian median_ms;
+    double steps = 0;
+    double total_ms = 0;
+    double data_ms = 0;
+  };
+
+  Index batch_;
+  StepFigures figures_;
+  SpikeDetector main_, generator_;
+  Timing timing_;
+};
+
+}  // namespace mantissa

@@ -1,0 +1,171 @@
+// The closed set of ops. Each widens its inputs, sums in FP32 (FP64 for F64 tensors) and rounds
+// to the type of each output. `dx` is the loss's gradient with respect to `x`.
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "core/backend/tensor.hpp"
+#include "core/numeric/element_math.hpp"
+#include "core/numeric/update_math.hpp"
+
+namespace mantissa {
+
+/// A square window that slides over an image.
+struct Window {
+  Index size = 1;
+  Index stride = 1;
+  Index padding = 0;
+
+  constexpr Index output_extent(Index input) const {
+    return (input + 2 * padding - size) / stride + 1;
+  }
+  constexpr Index input_extent(Index output) const {
+    return (output - 1) * stride + size - 2 * padding;
+  }
+};
+
+namespace op {
+
+/// y = x / divisor + offset
+struct Convert {
+  TensorId x, y;
+  double divisor = 1;
+  double offset = 0;
+};
+
+struct Add {
+  TensorId a, b, sum;
+};
+
+/// out(rows, columns) = a(rows, depth) b(depth, columns) + bias. All are row-major; a transposed
+/// operand is stored with its two extents swapped.
+struct MatMul {
+  TensorId a, b, out;
+  Index rows, columns, depth;
+  bool transpose_a = false;
+  bool transpose_b = false;
+  Format operands = Format::FP32;
+  TensorId bias = no_tensor;
+};
+
+/// Sums over everything but the channels: a bias's gradient.
+struct ChannelSum {
+  TensorId x, sum;
+};
+
+/// Which of a convolution's three tensors is computed from the other two.
+enum class ConvResult : std::uint8_t { Output, Input, Filter };
+
+/// A cross-correlation or one of its two gradients. A transposed convolution swaps the roles.
+struct Convolve {
+  ConvResult result;
+  TensorId input, filter, output;
+  Window window;
+  Format operands = Format::FP32;
+};
+
+struct Activate {
+  Activation activation;
+  TensorId x, y;
+};
+
+struct ActivateBackward {
+  Activation activation;
+  TensorId y, dy, dx;
+};
+
+/// Each channel's mean and biased variance.
+struct BatchStatistics {
+  TensorId x, mean, variance;
+};
+
+struct NormTerms {
+  TensorId mean, variance, gamma, beta;
+  Activation activation = Activation::Identity;
+  double epsilon = 1e-5;
+};
+
+/// Batch norm and an activation, rounded after each as two ops would be.
+struct Normalize {
+  NormTerms terms;
+  TensorId x, y;
+};
+
+/// Recomputes y from x, so y need not be kept. The statistics must be those of x.
+struct NormalizeBackward {
+  NormTerms terms;
+  TensorId x, dy, dx;
+  TensorId dgamma = no_tensor;
+  TensorId dbeta = no_tensor;
+};
+
+/// Moves the running statistics on. `count` values a channel went into the batch's.
+struct TrackStatistics {
+  TensorId mean, variance, running_mean, running_variance, batches;
+  Index count;
+  double momentum = 0.1;
+};
+
+/// `choice` (U8) is the winner's position in its window, row by row.
+struct MaxPool {
+  Window window;
+  TensorId x, y, choice;
+};
+
+struct MaxPoolBackward {
+  Window window;
+  TensorId choice, dy, dx;
+};
+
+/// The mean over each whole image.
+struct AveragePool {
+  TensorId x, y;
+};
+
+struct AveragePoolBackward {
+  TensorId dy, dx;
+};
+
+/// `Real` and `Fake` are the logistic loss against all ones and all zeros; they take no target.
+enum class LossKind : std::uint8_t { CrossEntropy, SquaredError, Real, Fake };
+
+/// The mean loss (F64), and its gradient times the loss scale in `control`.
+struct Loss {
+  LossKind kind;
+  TensorId prediction, target, control, loss, gradient;
+};
+
+struct UpdateSlot {
+  TensorId weight, gradient;
+  TensorId master = no_tensor;
+  TensorId first_moment = no_tensor;  ///< Absent for SGD without momentum.
+  TensorId second_moment = no_tensor;
+};
+
+/// Unscales and checks all of a network's gradients, then updates its weights or skips.
+struct Update {
+  OptimizerRule rule;
+  LossScale scale;
+  TensorId control;
+  std::vector<UpdateSlot> slots;
+};
+
+}  // namespace op
+
+using Op =
+    std::variant<op::Convert, op::Add, op::MatMul, op::ChannelSum, op::Convolve, op::Activate,
+                 op::ActivateBackward, op::BatchStatistics, op::Normalize, op::NormalizeBackward,
+                 op::TrackStatistics, op::MaxPool, op::MaxPoolBackward, op::AveragePool,
+                 op::AveragePoolBackward, op::Loss, op::Update>;
+
+struct Access {
+  std::vector<TensorId> reads;
+  std::vector<TensorId> writes;
+  /// An input whose memory the first output may take over, if nothing reads it later.
+  TensorId reusable = no_tensor;
+};
+
+Access access_of(const Op& op);
+
+}  // namespace mantissa

@@ -1,0 +1,27 @@
+// A list of ops over typed tensors: all that a back end needs to know of a model.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/backend/op.hpp"
+
+namespace mantissa {
+
+struct Instruction {
+  Op op;
+  std::string label;  ///< For people: the layer and what is done to it.
+  TensorId workspace = no_tensor;
+};
+
+struct Program {
+  std::vector<Tensor> tensors;
+  std::vector<Instruction> instructions;
+  std::vector<TensorId> inputs;   ///< Written by the host before the first op.
+  std::vector<TensorId> outputs;  ///< Read by the host after the last.
+  Index arena_bytes = 0;
+
+  const Tensor& operator[](TensorId id) const { return tensors[id]; }
+};
+
+}  // namespace mantissa

@@ -1,0 +1,19 @@
+// What this process may really use of the machine, a container's limits included.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "core/base/index.hpp"
+
+namespace mantissa {
+
+/// Bytes that can still be allocated. `root` is where /proc and /sys are found.
+Index free_host_memory(const std::filesystem::path& root = "/");
+
+/// Cores allowed by the affinity mask and the control group's quota.
+int usable_cores(const std::filesystem::path& root = "/");
+
+std::string processor_name();
+
+}  // namespace mantissa

@@ -1,0 +1,120 @@
+// Eigen's public product allocates its own packing buffers and picks its blocking by the cache.
+// Calling its parts keeps those buffers in the memory plan and the order of sums fixed.
+#include "core/cpu/tile_product.hpp"
+
+#include <Eigen/Core>
+
+namespace mantissa::cpu {
+namespace {
+
+namespace eigen = Eigen::internal;
+
+constexpr Index most_depth_bytes = 1024;
+constexpr Index most_columns = 192;
+constexpr Index most_rows_at_once = 64;
+
+// Eigen's results are column-major, so it computes the transpose of ours: our right operand is
+// its left, and a row-major block of ours is a column-major one of its.
+template <class T>
+struct EigenKernel {
+  using Traits = eigen::gebp_traits<T, T>;
+  template <int order>
+  using Input = eigen::const_blas_data_mapper<T, Index, order>;
+  using Output = eigen::blas_data_mapper<T, Index, Eigen::ColMajor>;
+
+  template <int order>
+  static void pack_right_as(Block<T> block, Index depth, Index columns, T* packed) {
+    eigen::gemm_pack_lhs<T, Index, Input<order>, Traits::mr, Traits::LhsProgress,
+                         typename Traits::LhsPacket4Packing, order>()(
+        packed, Input<order>(block.data, block.stride), depth, columns);
+  }
+
+  template <int order>
+  static void pack_left_as(Block<T> block, Index depth, Index rows, T* packed) {
+    eigen::gemm_pack_rhs<T, Index, Input<order>, Traits::nr, order>()(
+        packed, Input<order>(block.data, block.stride), depth, rows);
+  }
+
+  static void pack_right(Block<T> block, Index depth, Index columns, T* packed) {
+    (block.transposed ? pack_right_as<Eigen::RowMajor>
+                      : pack_right_as<Eigen::ColMajor>)(block, depth, columns, packed);
+  }
+
+  static void pack_left(Block<T> block, Index depth, Index rows, T* packed) {
+    (block.transposed ? pack_left_as<Eigen::RowMajor>
+                      : pack_left_as<Eigen::ColMajor>)(block, depth, rows, packed);
+  }
+
+  static void accumulate(const T* left, const T* right, Index rows, Index columns, Index depth,
+                         T* tile) {
+    eigen::gebp_kernel<T, T, Index, Output, Traits::mr, Traits::nr, false, false>()(
+        Output(tile, columns), right, left, columns, depth, rows, T{1});
+  }
+};
+
+}  // namespace
+
+template <class T>
+void round_operands(Format format, T* values, Index count) {
+  if (format != Format::TF32) return;
+#pragma omp simd
+  for (Index i = 0; i < count; ++i) values[i] = round_to_tf32(static_cast<float>(values[i]));
+}
+
+template <class T>
+Block<T> StoredMatrix<T>::block(Range rows, Range columns, T* staging) const {
+  const Range lines = transposed_ ? columns : rows;
+  const Range within = transposed_ ? rows : columns;
+  if (view_.is_direct() && format_ != Format::TF32) {
+    return {view_.direct() + lines.begin * stride_ + within.begin, stride_, transposed_};
+  }
+  if (within.size() == stride_) {
+    view_.load({lines.begin * stride_, lines.end * stride_}, staging);
+  } else {
+    for (Index line = lines.begin; line < lines.end; ++line) {
+      view_.load({line * stride_ + within.begin, line * stride_ + within.end},
+                 staging + (line - lines.begin) * within.size());
+    }
+  }
+  round_operands(format_, staging, lines.size() * within.size());
+  return {staging, within.size(), transposed_};
+}
+
+template <class T>
+Index TileProduct<T>::column_tile(Index columns) {
+  return even_tile(columns, most_columns, EigenKernel<T>::Traits::mr);
+}
+
+template <class T>
+TileProduct<T>::TileProduct(Context& context, Index tasks, Index rows, Index columns, Index depth)
+    : depth_step_(even_tile(depth, most_depth_bytes / Index{sizeof(T)}, 8)),
+      row_step_(even_tile(rows, most_rows_at_once, EigenKernel<T>::Traits::nr)),
+      staging_(context.take_lanes<T>(tasks, std::max(row_step_, columns) * depth_step_)),
+      packed_left_(context.take_lanes<T>(tasks, row_step_ * depth_step_)),
+      packed_right_(context.take_lanes<T>(tasks, columns * depth_step_)) {}
+
+template <class T>
+void TileProduct<T>::multiply(const Operand<T>& left, const Operand<T>& right, Range rows,
+                              Range columns, Range depth, Index lane, T* tile) const {
+  using Kernel = EigenKernel<T>;
+  std::fill_n(tile, rows.size() * columns.size(), T{0});
+  for_each_piece(depth, depth_step_, [&](Range slab) {
+    Kernel::pack_right(right.block(slab, columns, staging_[lane]), slab.size(), columns.size(),
+                       packed_right_[lane]);
+    for_each_piece(rows, row_step_, [&](Range strip) {
+      Kernel::pack_left(left.block(strip, slab, staging_[lane]), slab.size(), strip.size(),
+                        packed_left_[lane]);
+      Kernel::accumulate(packed_left_[lane], packed_right_[lane], strip.size(), columns.size(),
+                         slab.size(), tile + (strip.begin - rows.begin) * columns.size());
+    });
+  });
+}
+
+template void round_operands(Format, float*, Index);
+template void round_operands(Format, double*, Index);
+template class StoredMatrix<float>;
+template class StoredMatrix<double>;
+template class TileProduct<float>;
+template class TileProduct<double>;
+
+}  // namespace mantissa::cpu

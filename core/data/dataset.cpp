@@ -1,0 +1,67 @@
+#include "core/data/dataset.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "core/base/error.hpp"
+#include "core/data/idx_folder.hpp"
+#include "core/data/shapes.hpp"
+#include "core/data/synthetic_table.hpp"
+
+namespace mantissa {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path fashion_mnist_folder() {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets a variable once threads have started
+  const char* chosen = std::getenv("MANTISSA_FASHION_MNIST");
+  return chosen != nullptr ? chosen : "/usr/share/datasets/fashion-mnist";
+}
+
+DataInfo describe_fashion_mnist() {
+  if (!fashion_mnist_is_installed()) {
+    throw InputError(fmt::format(
+        "Fashion-MNIST is not in {}. Install the package dataset-fashion-mnist, name a folder "
+        "that holds its four files, or use the data \"shapes\".",
+        fashion_mnist_folder().string()));
+  }
+  DataInfo info = describe_idx_folder(fashion_mnist_folder());
+  info.name = fashion_mnist_name;
+  info.credit = "Fashion-MNIST by Xiao, Rasul and Vollgraf, Zalando Research, 2017";
+  return info;
+}
+
+}  // namespace
+
+bool fashion_mnist_is_installed() {
+  std::error_code ignored;
+  return fs::is_directory(fashion_mnist_folder(), ignored);
+}
+
+std::string default_images() {
+  return std::string(fashion_mnist_is_installed() ? fashion_mnist_name : shapes_name);
+}
+
+DataInfo describe_data(std::string_view name_or_path) {
+  if (name_or_path == fashion_mnist_name) return describe_fashion_mnist();
+  if (name_or_path == shapes_name) return describe_shapes();
+  if (name_or_path == table_name) return describe_synthetic_table();
+  if (std::error_code ignored; !fs::is_directory(name_or_path, ignored)) {
+    throw InputError(fmt::format(
+        "The data \"{}\" is neither built in nor a folder. Use {}, {}, or a folder of IDX files.",
+        name_or_path, fashion_mnist_name, shapes_name));
+  }
+  return describe_idx_folder(fs::canonical(name_or_path));
+}
+
+std::unique_ptr<Dataset> open_data(const DataInfo& info, Index resolution) {
+  if (info.name == shapes_name) return open_shapes(resolution);
+  if (info.name == table_name) return open_synthetic_table();
+  return open_idx_folder(
+      info.name == fashion_mnist_name ? fashion_mnist_folder() : fs::path(info.name), resolution);
+}
+
+}  // namespace mantissa

@@ -1,0 +1,84 @@
+#include "core/data/idx_file.hpp"
+
+#include <fmt/core.h>
+#include <zlib.h>
+
+#include <array>
+
+#include "core/base/error.hpp"
+#include "core/base/files.hpp"
+#include "core/base/machine.hpp"
+#include "core/base/text.hpp"
+
+namespace mantissa {
+
+void IdxFile::Close::operator()(gzFile_s* file) const {
+  gzclose(file);
+}
+
+IdxFile::IdxFile(std::filesystem::path path)
+    : path_(std::move(path)), file_(gzopen(path_.c_str(), "rbe")) {
+  constexpr std::uint8_t unsigned_bytes = 8;
+  if (!file_) {
+    throw InputError(fmt::format("Cannot read {}: {}. Check its name and permissions.",
+                                 path_.string(), system_reason()));
+  }
+  std::array<std::uint8_t, 4> word{};
+  const auto next_word = [&] {
+    if (read(word.data(), 4) < 4) reject("is truncated: it ends inside its header");
+  };
+  next_word();
+  if (word[0] != 0 || word[1] != 0 || word[3] == 0) reject("is not an IDX file");
+  if (word[2] != unsigned_bytes) {
+    throw InputError(fmt::format(
+        "{} holds values of IDX type {:#04x}. Save them as unsigned bytes, which are type 0x08.",
+        path_.string(), word[2]));
+  }
+  extents_.resize(word[3]);
+  for (Index& extent : extents_) {
+    next_word();
+    for (const std::uint8_t byte : word) extent = extent * 256 + byte;
+  }
+}
+
+std::vector<std::uint8_t> IdxFile::values() {
+  double promised = 1;
+  for (const Index extent : extents_) promised *= static_cast<double>(extent);
+  if (const Index free = free_host_memory(); !(promised <= static_cast<double>(free))) {
+    throw InputError(fmt::format(
+        "The header of {} promises {:.3g} bytes, but only {} of memory is free. If the header is "
+        "right, use fewer or smaller images.",
+        path_.string(), promised, bytes_text(free)));
+  }
+  const auto count = static_cast<Index>(promised);
+  std::vector<std::uint8_t> values;
+  // Grown as it is read, so a false header costs address space but no memory.
+  values.reserve(count);
+  for_each_piece({0, count}, Index{1} << 22, [&](Range piece) {
+    values.resize(piece.end);
+    const Index got = read(values.data() + piece.begin, piece.size());
+    if (got < piece.size()) {
+      reject(fmt::format("is truncated: its header promises {} values, but it holds {}", count,
+                         piece.begin + got));
+    }
+  });
+  // Reading past the end makes zlib test the checksum.
+  std::uint8_t extra = 0;
+  if (read(&extra, 1) > 0) reject("holds more values than its header says");
+  int status = Z_OK;
+  gzerror(file_.get(), &status);
+  if (status != Z_OK) reject("is truncated: its checksum is missing");
+  return values;
+}
+
+Index IdxFile::read(std::uint8_t* target, Index count) {
+  const int got = gzread(file_.get(), target, static_cast<unsigned>(count));
+  if (got < 0) reject("is damaged and cannot be unpacked");
+  return got;
+}
+
+void IdxFile::reject(const std::string& fault) const {
+  throw InputError(fmt::format("{} {}. Copy or download it again.", path_.string(), fault));
+}
+
+}  // namespace mantissa

@@ -1,0 +1,134 @@
+#include "core/data/idx_folder.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <set>
+
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "core/data/idx_file.hpp"
+#include "core/data/resize.hpp"
+
+namespace mantissa {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Mirrors differ in the rest of the name (`-idx3-ubyte`, `.idx3-ubyte`, `.gz`), and some archives
+/// unpack each file into a folder of the same name. Of several, the unpacked one sorts first.
+fs::path find_file(const fs::path& folder, const std::string& prefix) {
+  std::error_code error;
+  std::set<fs::path> matches;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    if (!lower_case(entry.path().filename().string()).starts_with(prefix)) continue;
+    std::error_code ignored;
+    for (const fs::path& path : {entry.path(), entry.path() / entry.path().filename()}) {
+      if (fs::is_regular_file(path, ignored)) matches.insert(path);
+    }
+  }
+  if (error) {
+    throw InputError(fmt::format("Cannot read the folder {}: {}. Check its permissions.",
+                                 folder.string(), error.message()));
+  }
+  if (matches.empty()) {
+    throw InputError(fmt::format(
+        "{} has no {}* file. An IDX folder holds train-images-*, train-labels-*, t10k-images-* "
+        "and t10k-labels-*, gzipped or not.",
+        folder.string(), prefix));
+  }
+  return *matches.begin();
+}
+
+struct IdxSplit {
+  IdxSplit(const fs::path& folder, const std::string& name)
+      : images(find_file(folder, name + "-images")) {
+    IdxFile label_file(find_file(folder, name + "-labels"));
+    const std::vector<Index>& extents = images.extents();
+    if (extents.size() == 3 || extents.size() == 4) {
+      size = {extents[1], extents[2], extents.size() == 4 ? extents[3] : 1};
+    }
+    constexpr Index most_pixels = 16384;
+    constexpr Index most_channels = 64;
+    if (std::min({size.height, size.width, size.channels}) < 1 ||
+        std::max(size.height, size.width) > most_pixels || size.channels > most_channels) {
+      throw InputError(fmt::format(
+          "{} does not hold images. Save them as N x H x W or N x H x W x C bytes, with up to {} "
+          "pixels a side and {} channels.",
+          images.path().string(), most_pixels, most_channels));
+    }
+    labels = label_file.values();
+    if (label_file.extents().front() != extents.front() || std::ssize(labels) != extents.front()) {
+      throw InputError(
+          fmt::format("{} holds {} labels for the {} images of {}. Give each image one label.",
+                      label_file.path().string(), labels.size(), extents.front(),
+                      images.path().filename().string()));
+    }
+  }
+
+  IdxFile images;
+  ImageSize size;
+  std::vector<std::uint8_t> labels;
+};
+
+class LoadedSplit {
+ public:
+  LoadedSplit(IdxSplit files, Index resolution)
+      : image_bytes_(files.size.height * files.size.width * files.size.channels),
+        pixels_(files.images.values()),
+        labels_(std::move(files.labels)),
+        resizer_(files.size, resolution) {}
+
+  void read(Index example, std::span<std::byte> input, std::span<std::byte> target) {
+    resizer_.resize(pixels_.data() + example * image_bytes_,
+                    reinterpret_cast<std::uint8_t*>(input.data()));
+    const std::int32_t label = labels_[example];
+    std::memcpy(target.data(), &label, sizeof label);
+  }
+
+ private:
+  Index image_bytes_;
+  std::vector<std::uint8_t> pixels_, labels_;
+  Resizer resizer_;
+};
+
+class IdxDataset final : public Dataset {
+ public:
+  IdxDataset(const fs::path& folder, Index resolution)
+      : train_({folder, "train"}, resolution), test_({folder, "t10k"}, resolution) {}
+
+  void read(Split split, Index example, std::span<std::byte> input,
+            std::span<std::byte> target) override {
+    (split == Split::Train ? train_ : test_).read(example, input, target);
+  }
+
+ private:
+  LoadedSplit train_, test_;
+};
+
+}  // namespace
+
+DataInfo describe_idx_folder(const fs::path& folder) {
+  const IdxSplit train(folder, "train");
+  const IdxSplit test(folder, "t10k");
+  if (train.size.channels != test.size.channels) {
+    throw InputError(fmt::format(
+        "In {}, training images have {} channels and test images {}. Save both in the same way.",
+        folder.string(), train.size.channels, test.size.channels));
+  }
+  Index classes = 0;
+  for (const IdxSplit* split : {&train, &test}) {
+    for (const Index label : split->labels) classes = std::max(classes, label + 1);
+  }
+  return {.name = folder.string(),
+          .channels = train.size.channels,
+          .classes = classes,
+          .train_examples = std::ssize(train.labels),
+          .test_examples = std::ssize(test.labels)};
+}
+
+std::unique_ptr<Dataset> open_idx_folder(const fs::path& folder, Index resolution) {
+  return std::make_unique<IdxDataset>(folder, resolution);
+}
+
+}  // namespace mantissa

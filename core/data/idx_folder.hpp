@@ -1,0 +1,13 @@
+// A folder of four IDX files, as MNIST and its relatives are published.
+#pragma once
+
+#include <filesystem>
+
+#include "core/data/dataset.hpp"
+
+namespace mantissa {
+
+DataInfo describe_idx_folder(const std::filesystem::path& folder);
+std::unique_ptr<Dataset> open_idx_folder(const std::filesystem::path& folder, Index resolution);
+
+}  // namespace mantissa

@@ -1,0 +1,38 @@
+// Bilinear resizing of byte images to a square.
+#pragma once
+
+#include <vector>
+
+#include "core/base/index.hpp"
+
+namespace mantissa {
+
+struct ImageSize {
+  Index height = 0;
+  Index width = 0;
+  Index channels = 0;
+};
+
+/// The filter widens when it shrinks, as Pillow's and torchvision's do, so detail does not alias.
+class Resizer {
+ public:
+  Resizer(ImageSize source, Index resolution);
+
+  void resize(const std::uint8_t* source, std::uint8_t* target);
+
+ private:
+  /// The source pixels of one target pixel, along one axis.
+  struct Taps {
+    Index first = 0;
+    std::vector<float> weights;
+  };
+
+  static std::vector<Taps> taps_for(Index from, Index to);
+
+  ImageSize source_;
+  Index resolution_;
+  std::vector<Taps> rows_, columns_;
+  std::vector<float> line_;
+};
+
+}  // namespace mantissa

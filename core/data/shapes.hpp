@@ -1,0 +1,11 @@
+// Colour images of ten shapes, drawn on demand at any resolution.
+#pragma once
+
+#include "core/data/dataset.hpp"
+
+namespace mantissa {
+
+DataInfo describe_shapes();
+std::unique_ptr<Dataset> open_shapes(Index resolution);
+
+}  // namespace mantissa

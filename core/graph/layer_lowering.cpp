@@ -1,0 +1,156 @@
+// Each kind of layer as forward and backward ops.
+#include "core/graph/program_builder.hpp"
+
+namespace mantissa {
+namespace {
+
+enum Slot : std::uint8_t { Weight, Bias, RunningMean, RunningVariance, Batches };
+
+/// A filter that covers its whole image, with one pixel on the other side, is a plain matrix.
+bool is_plain_matrix(const Layer& layer, const Shape& x) {
+  const Shape& image = layer.kind == LayerKind::Conv ? x : layer.output;
+  return layer.window.padding == 0 && image.h == layer.window.size && image.w == layer.window.size;
+}
+
+}  // namespace
+
+ProgramBuilder::Lowered ProgramBuilder::lower(const Layer& layer, TensorId x, Mode mode) {
+  switch (layer.kind) {
+    case LayerKind::Linear: return dense(layer, x);
+    case LayerKind::Conv:
+    case LayerKind::ConvTranspose:
+      return is_plain_matrix(layer, program_[x].shape) ? dense(layer, x) : convolution(layer, x);
+    case LayerKind::BatchNorm: return batch_norm(layer, x, mode);
+    case LayerKind::Activation: return activation(layer, x);
+    case LayerKind::MaxPool: return max_pool(layer, x);
+    case LayerKind::AveragePool: break;
+  }
+  return average_pool(layer, x);
+}
+
+ProgramBuilder::Lowered ProgramBuilder::dense(const Layer& layer, TensorId x) {
+  const Index batch = program_[x].shape.n;
+  const Index inputs = program_[x].shape.per_item();
+  const Index outputs = layer.output.per_item();
+  const Format format = recipe_.operands;
+  // Weights are (outputs, inputs), but a transposed convolution's are (inputs, outputs).
+  const bool flipped = layer.kind == LayerKind::ConvTranspose;
+  const TensorId w = operand(layer, Weight);
+  const TensorId bias = layer.parameters.size() > Bias ? operand(layer, Bias) : no_tensor;
+  const TensorId y = output_of(layer, x);
+  emit(layer.name, op::MatMul{x, w, y, batch, outputs, inputs, false, !flipped, format, bias});
+
+  return {y, [=, this, &layer](TensorId dy, Wanted wanted) {
+            if (wanted.weights) {
+              const TensorId dw = gradient_for(w, Purpose::Gradients);
+              emit(layer.name + " weight gradient",
+                   flipped ? op::MatMul{x, dy, dw, inputs, outputs, batch, true, false, format}
+                           : op::MatMul{dy, x, dw, outputs, inputs, batch, true, false, format});
+              accumulate(layer, Weight, dw);
+            }
+            if (wanted.weights && bias != no_tensor) {
+              const TensorId dbias = gradient_for(bias, Purpose::Gradients);
+              emit(layer.name + " bias gradient", op::ChannelSum{dy, dbias});
+              accumulate(layer, Bias, dbias);
+            }
+            if (!wanted.input) return no_tensor;
+            const TensorId dx = gradient_for(x);
+            emit(layer.name + " backward",
+                 op::MatMul{dy, w, dx, batch, inputs, outputs, false, flipped, format});
+            return dx;
+          }};
+}
+
+ProgramBuilder::Lowered ProgramBuilder::convolution(const Layer& layer, TensorId x) {
+  using op::ConvResult;
+  const bool transposed = layer.kind == LayerKind::ConvTranspose;
+  const auto convolve = [=, this, &layer](ConvResult result, TensorId before, TensorId filter,
+                                          TensorId after) {
+    if (transposed) std::swap(before, after);
+    return op::Convolve{result, before, filter, after, layer.window, recipe_.operands};
+  };
+  const ConvResult onward = transposed ? ConvResult::Input : ConvResult::Output;
+  const ConvResult back = transposed ? ConvResult::Output : ConvResult::Input;
+  const TensorId w = operand(layer, Weight);
+  const TensorId y = output_of(layer, x);
+  emit(layer.name, convolve(onward, x, w, y));
+
+  return {y, [=, this, &layer](TensorId dy, Wanted wanted) {
+            if (wanted.weights) {
+              const TensorId dw = gradient_for(w, Purpose::Gradients);
+              emit(layer.name + " weight gradient", convolve(ConvResult::Filter, x, dw, dy));
+              accumulate(layer, Weight, dw);
+            }
+            if (!wanted.input) return no_tensor;
+            const TensorId dx = gradient_for(x);
+            emit(layer.name + " backward", convolve(back, dx, w, dy));
+            return dx;
+          }};
+}
+
+ProgramBuilder::Lowered ProgramBuilder::batch_norm(const Layer& layer, TensorId x, Mode mode) {
+  const Shape shape = program_[x].shape;
+  op::NormTerms terms{stored(layer, RunningMean), stored(layer, RunningVariance),
+                      stored(layer, Weight), stored(layer, Bias), layer.activation};
+  if (mode == Mode::Training) {
+    const DType wide = accumulator_of(program_[x].type);
+    terms.mean = scratch(layer.name + " mean", wide, {.c = shape.c});
+    terms.variance = scratch(layer.name + " variance", wide, {.c = shape.c});
+    emit(layer.name + " statistics", op::BatchStatistics{x, terms.mean, terms.variance});
+    // Held back until the update, so that a step which is stopped early leaves no trace.
+    pending_statistics_.push_back(
+        {op::TrackStatistics{terms.mean, terms.variance, stored(layer, RunningMean),
+                             stored(layer, RunningVariance), stored(layer, Batches),
+                             shape.pixels()},
+         layer.name + " running statistics"});
+  }
+  const TensorId y = output_of(layer, x);
+  emit(layer.name, op::Normalize{terms, x, y});
+
+  return {y, [=, this, &layer](TensorId dy, Wanted wanted) {
+            op::NormalizeBackward back{terms, x, dy, gradient_for(x)};
+            if (wanted.weights) {
+              back.dgamma = gradient_for(terms.gamma, Purpose::Gradients);
+              back.dbeta = gradient_for(terms.beta, Purpose::Gradients);
+            }
+            emit(layer.name + " backward", back);
+            if (wanted.weights) {
+              accumulate(layer, Weight, back.dgamma);
+              accumulate(layer, Bias, back.dbeta);
+            }
+            return back.dx;
+          }};
+}
+
+ProgramBuilder::Lowered ProgramBuilder::activation(const Layer& layer, TensorId x) {
+  const TensorId y = output_of(layer, x);
+  emit(layer.name, op::Activate{layer.activation, x, y});
+  return {y, [=, this, &layer](TensorId dy, Wanted) {
+            const TensorId dx = gradient_for(x);
+            emit(layer.name + " backward", op::ActivateBackward{layer.activation, y, dy, dx});
+            return dx;
+          }};
+}
+
+ProgramBuilder::Lowered ProgramBuilder::max_pool(const Layer& layer, TensorId x) {
+  const TensorId y = output_of(layer, x);
+  const TensorId choice = scratch(layer.name + " choice", DType::U8, program_[y].shape);
+  emit(layer.name, op::MaxPool{layer.window, x, y, choice});
+  return {y, [=, this, &layer](TensorId dy, Wanted) {
+            const TensorId dx = gradient_for(x);
+            emit(layer.name + " backward", op::MaxPoolBackward{layer.window, choice, dy, dx});
+            return dx;
+          }};
+}
+
+ProgramBuilder::Lowered ProgramBuilder::average_pool(const Layer& layer, TensorId x) {
+  const TensorId y = output_of(layer, x);
+  emit(layer.name, op::AveragePool{x, y});
+  return {y, [=, this, &layer](TensorId dy, Wanted) {
+            const TensorId dx = gradient_for(x);
+            emit(layer.name + " backward", op::AveragePoolBackward{dy, dx});
+            return dx;
+          }};
+}
+
+}  // namespace mantissa

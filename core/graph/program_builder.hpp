@@ -1,0 +1,87 @@
+// Lowers networks to ops in a recipe's formats, and differentiates them.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "core/backend/program.hpp"
+#include "core/graph/state_layout.hpp"
+
+namespace mantissa {
+
+enum class Mode : std::uint8_t { Training, Inference };
+
+/// Which gradients a backward pass is for.
+struct Wanted {
+  bool weights = true;
+  bool input = false;
+};
+
+/// One pass through a network: its output, and how to emit each layer's backward ops.
+struct Pass {
+  using Backward = std::function<TensorId(TensorId dy, Wanted wanted)>;
+
+  TensorId output = no_tensor;
+  std::vector<Backward> tape;
+};
+
+class ProgramBuilder {
+ public:
+  ProgramBuilder(const Model& model, const Recipe& recipe, const StateLayout& state);
+
+  const Tensor& operator[](TensorId id) const { return program_[id]; }
+
+  TensorId input(std::string name, DType type, Shape shape);
+  void mark_output(TensorId id) { program_.outputs.push_back(id); }
+  /// x / divisor + offset, in the activations' format.
+  TensorId to_activations(TensorId x, double divisor = 1, double offset = 0);
+
+  Pass forward(std::size_t network, TensorId x, Mode mode);
+
+  struct LossTensors {
+    TensorId value, gradient;
+  };
+  /// `network` is the one whose loss scale applies.
+  LossTensors loss(op::LossKind kind, TensorId prediction, TensorId target, std::size_t network);
+
+  /// Weight gradients add up until `update`. Returns the input's gradient, if it is wanted.
+  static TensorId backward(const Pass& pass, TensorId dy, Wanted wanted);
+
+  /// Emits all that changes the state: the running statistics so far, then the optimizer's step.
+  void update(std::size_t network, const OptimizerRule& rule);
+
+  Program finish() && { return std::move(program_); }
+
+ private:
+  struct Lowered {
+    TensorId output;
+    Pass::Backward backward;
+  };
+
+  Lowered lower(const Layer& layer, TensorId x, Mode mode);
+  Lowered dense(const Layer& layer, TensorId x);
+  Lowered convolution(const Layer& layer, TensorId x);
+  Lowered batch_norm(const Layer& layer, TensorId x, Mode mode);
+  Lowered activation(const Layer& layer, TensorId x);
+  Lowered max_pool(const Layer& layer, TensorId x);
+  Lowered average_pool(const Layer& layer, TensorId x);
+
+  void emit(std::string label, Op op);
+  TensorId scratch(std::string name, DType type, Shape shape,
+                   Purpose purpose = Purpose::Activations);
+  TensorId output_of(const Layer& layer, TensorId x);
+  TensorId gradient_for(TensorId x, Purpose purpose = Purpose::Activations);
+  TensorId stored(const Layer& layer, std::size_t slot) const;
+  TensorId operand(const Layer& layer, std::size_t slot);
+  void accumulate(const Layer& layer, std::size_t slot, TensorId gradient);
+
+  const Model& model_;
+  const Recipe& recipe_;
+  const StateLayout& state_;
+  Program program_;
+  std::map<std::size_t, TensorId> casts_;      ///< By parameter, until it is updated.
+  std::map<std::size_t, TensorId> gradients_;  ///< Likewise.
+  std::vector<Instruction> pending_statistics_;
+};
+
+}  // namespace mantissa

@@ -1,0 +1,124 @@
+#include "core/graph/run_plan.hpp"
+
+#include "core/graph/program_builder.hpp"
+
+namespace mantissa {
+namespace {
+
+/// Writes one of a run's programs.
+class Composer {
+ public:
+  Composer(const RunPlan& plan, const StepOptions& options)
+      : model_(plan.model), options_(options), builder_(plan.model, plan.recipe, plan.state) {}
+
+  void supervised_step() {
+    const bool classes = model_.task == Task::Classification;
+    bound_.targets =
+        builder_.input("targets", classes ? DType::I32 : DType::F64, {.n = options_.batch});
+    const Pass pass = builder_.forward(0, data(), Mode::Training);
+    const auto loss =
+        builder_.loss(classes ? op::LossKind::CrossEntropy : op::LossKind::SquaredError,
+                      pass.output, bound_.targets, 0);
+    ProgramBuilder::backward(pass, loss.gradient, {});
+    builder_.update(0, options_.rule);
+    bound_.losses = {{loss.value}};
+  }
+
+  // The real batch goes forward and back before the generator starts, so that the two never hold
+  // activations at once.
+  void adversarial_step() {
+    constexpr std::size_t discriminator = Model::discriminator;
+    constexpr std::size_t generator = Model::generator;
+    const auto judge = [&](TensorId images, op::LossKind verdict, std::size_t trained) {
+      const Pass pass = builder_.forward(discriminator, images, Mode::Training);
+      const auto loss = builder_.loss(verdict, pass.output, no_tensor, trained);
+      bound_.losses[trained].push_back(loss.value);
+      return ProgramBuilder::backward(
+          pass, loss.gradient,
+          {.weights = trained == discriminator, .input = trained == generator});
+    };
+    bound_.losses.resize(2);
+    judge(data(), op::LossKind::Real, discriminator);
+    const Pass drawn = builder_.forward(generator, noise(), Mode::Training);
+    judge(drawn.output, op::LossKind::Fake, discriminator);
+    builder_.update(discriminator, options_.rule);
+    ProgramBuilder::backward(drawn, judge(drawn.output, op::LossKind::Real, generator), {});
+    builder_.update(generator, options_.rule);
+  }
+
+  void inference() {
+    const Pass pass = model_.task == Task::Generation
+                          ? builder_.forward(Model::generator, noise(), Mode::Inference)
+                          : builder_.forward(0, data(), Mode::Inference);
+    bound_.prediction = pass.output;
+    builder_.mark_output(pass.output);
+  }
+
+  BoundProgram finish(Backend& backend) {
+    bound_.program = std::move(builder_).finish();
+    bound_.blocks = plan_arena(bound_.program, backend);
+    return std::move(bound_);
+  }
+
+ private:
+  TensorId data() {
+    const Shape shape = model_.networks.front().input.with_batch(options_.batch);
+    if (model_.task == Task::Regression) {
+      bound_.inputs = builder_.input("features", DType::F64, shape);
+      return builder_.to_activations(bound_.inputs);
+    }
+    bound_.inputs = builder_.input("pixels", DType::U8, shape);
+    const PixelScale scale = scale_of(options_.pixel_range);
+    return builder_.to_activations(bound_.inputs, scale.divisor, scale.offset);
+  }
+
+  TensorId noise() {
+    bound_.noise = builder_.input(
+        "noise", DType::F32, model_.networks[Model::generator].input.with_batch(options_.batch));
+    return builder_.to_activations(bound_.noise);
+  }
+
+  const Model& model_;
+  const StepOptions& options_;
+  ProgramBuilder builder_;
+  BoundProgram bound_;
+};
+
+MemoryProfile profile(const RunPlan& plan) {
+  const Program& program = plan.step.program;
+  const std::vector<Breakdown> in_use = memory_by_op(program, plan.step.blocks);
+  MemoryProfile memory;
+  for (std::size_t op = 0; op < in_use.size(); ++op) {
+    memory.ops.push_back({program.instructions[op].label, in_use[op]});
+    if (in_use[op].total() > memory.peak.total()) memory.peak = in_use[op];
+  }
+  Index everything = plan.state.bytes + plan.arena_bytes;
+  for (const TensorId input : program.inputs) everything += program[input].bytes();
+  memory.peak[Purpose::Workspace] += everything - memory.peak.total();
+  return memory;
+}
+
+}  // namespace
+
+RunPlan plan_run(Model model, Recipe recipe, const StepOptions& options, Backend& backend) {
+  RunPlan plan{std::move(model), std::move(recipe)};
+  plan.state = lay_out_state(plan.model, plan.recipe, options.rule);
+
+  Composer step(plan, options);
+  if (plan.model.task == Task::Generation) {
+    step.adversarial_step();
+  } else {
+    step.supervised_step();
+  }
+  plan.step = step.finish(backend);
+
+  Composer inference(plan, options);
+  inference.inference();
+  plan.inference = inference.finish(backend);
+
+  plan.arena_bytes = std::max(plan.step.program.arena_bytes, plan.inference.program.arena_bytes);
+  plan.memory = profile(plan);
+  return plan;
+}
+
+}  // namespace mantissa

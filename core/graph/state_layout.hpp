@@ -1,0 +1,29 @@
+// Where a run's lasting tensors lie in its one state buffer.
+#pragma once
+
+#include "core/graph/recipe.hpp"
+#include "core/model/model.hpp"
+
+namespace mantissa {
+
+struct ParameterState {
+  TensorId value = no_tensor;
+  TensorId master = no_tensor;
+  TensorId first_moment = no_tensor;
+  TensorId second_moment = no_tensor;
+};
+
+/// Every program of a run begins its tensor table with `tensors`, so their ids hold in all.
+struct StateLayout {
+  std::vector<Tensor> tensors;
+  std::vector<ParameterState> parameters;  ///< In the model's order.
+  std::vector<TensorId> controls;          ///< An `UpdateControl` for each network.
+  Index bytes = 0;
+};
+
+StateLayout lay_out_state(const Model& model, const Recipe& recipe, const OptimizerRule& rule);
+
+/// Appends a tensor. Throws `InputError` if it is so large that sums of sizes could overflow.
+TensorId add_tensor(std::vector<Tensor>& tensors, Tensor tensor);
+
+}  // namespace mantissa

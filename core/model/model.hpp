@@ -1,0 +1,77 @@
+// A model as a value: its parameters and layers, with no precision and no batch size.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/backend/op.hpp"
+
+namespace mantissa {
+
+enum class Task : std::uint8_t { Classification, Regression, Generation };
+
+/// Decides which of a recipe's formats a parameter takes, and whether it is trained.
+enum class Role : std::uint8_t { Matrix, Norm, Statistic, Counter };
+
+struct Initialiser {
+  enum class Kind : std::uint8_t { Constant, Uniform, Normal };
+  Kind kind = Kind::Constant;
+  double size = 0;  ///< The constant, the bound, or the standard deviation.
+};
+
+struct Parameter {
+  std::string name;  ///< As in PyTorch's state dict.
+  Role role;
+  Shape shape;  ///< PyTorch holds the same values in the order n, c, h, w.
+  std::vector<Index> torch_shape;
+  Initialiser initialiser;
+
+  bool is_trained() const { return role == Role::Matrix || role == Role::Norm; }
+};
+
+enum class LayerKind : std::uint8_t {
+  Linear,
+  Conv,
+  ConvTranspose,
+  BatchNorm,
+  Activation,
+  MaxPool,
+  AveragePool
+};
+
+struct Layer {
+  LayerKind kind;
+  std::string name;
+  Shape output;  ///< For one image.
+  Window window;
+  Activation activation = Activation::Identity;  ///< Its own, or the one fused into a batch norm.
+  /// Indices into the model's: weight, bias, running mean, running variance, batches seen.
+  std::vector<std::size_t> parameters;
+};
+
+/// What one optimizer trains.
+struct Network {
+  std::string name;
+  Shape input;
+  std::vector<Layer> layers;
+};
+
+struct Model {
+  /// A GAN's networks. Any other model has only the first.
+  static constexpr std::size_t discriminator = 0;
+  static constexpr std::size_t generator = 1;
+
+  Task task = Task::Classification;
+  std::vector<Parameter> parameters;
+  std::vector<Network> networks;
+
+  Index trained_values() const {
+    Index count = 0;
+    for (const Parameter& parameter : parameters) {
+      if (parameter.is_trained()) count += parameter.shape.elements();
+    }
+    return count;
+  }
+};
+
+}  // namespace mantissa

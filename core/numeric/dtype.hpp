@@ -1,0 +1,60 @@
+// How a tensor's values are stored.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <type_traits>
+
+#include "core/base/index.hpp"
+#include "core/numeric/format.hpp"
+#include "core/numeric/narrow.hpp"
+
+namespace mantissa {
+
+enum class DType : std::uint8_t { F64, F32, F16, BF16, U8, I32 };
+
+/// Calls `visit` with a `std::type_identity` of the C++ type that stores `type`.
+template <class Visit>
+constexpr decltype(auto) with_storage(DType type, const Visit& visit) {
+  switch (type) {
+    case DType::F64: return visit(std::type_identity<double>{});
+    case DType::F32: return visit(std::type_identity<float>{});
+    case DType::F16: return visit(std::type_identity<Half>{});
+    case DType::BF16: return visit(std::type_identity<BFloat16>{});
+    case DType::U8: return visit(std::type_identity<std::uint8_t>{});
+    case DType::I32: break;
+  }
+  return visit(std::type_identity<std::int32_t>{});
+}
+
+template <class T>
+inline constexpr bool is_narrow = std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>;
+
+/// Converts between storage types. The 16-bit ones go by way of FP32.
+template <class To, class From>
+constexpr To value_cast(From value) {
+  if constexpr (is_narrow<To> || is_narrow<From>) {
+    return static_cast<To>(static_cast<float>(value));
+  } else {
+    return static_cast<To>(value);
+  }
+}
+
+constexpr Index size_of(DType type) {
+  return with_storage(type, []<class S>(std::type_identity<S>) { return Index{sizeof(S)}; });
+}
+
+/// The type that sums of `type` accumulate in.
+constexpr DType accumulator_of(DType type) {
+  return type == DType::F64 ? DType::F64 : DType::F32;
+}
+
+/// The smallest type that holds every value of `format`.
+DType storage_of(Format format);
+
+/// Host-side conversion for weights and results, with a single rounding. Any alignment will do.
+void encode(DType type, std::span<const double> values, std::byte* stored);
+void decode(DType type, const std::byte* stored, std::span<double> values);
+
+}  // namespace mantissa

@@ -1,0 +1,21 @@
+// run.json, and the summaries that `--json` prints.
+#pragma once
+
+#include <span>
+
+#include "core/run/record.hpp"
+
+namespace mantissa {
+
+inline constexpr int run_format_version = 1;
+
+/// Everything but the steps and the samples.
+std::string run_to_json(const RunRecord& run);
+
+/// Leaves out the figures that follow from the steps. Throws `InputError` for a damaged file or
+/// a newer format.
+RunRecord read_run_json(const std::filesystem::path& path);
+
+std::string summaries_to_json(std::span<const RunRecord> runs);
+
+}  // namespace mantissa

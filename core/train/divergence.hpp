@@ -1,0 +1,25 @@
+// Decides when a run has diverged.
+#pragma once
+
+#include "core/run/record.hpp"
+
+namespace mantissa {
+
+class DivergenceWatch {
+ public:
+  static constexpr Index patience = 50;
+
+  DivergenceWatch(Task task, const LossScale& scale) : task_(task), scale_(scale) {}
+
+  /// The reason, in a sentence, if the run ends with this step.
+  std::optional<std::string> add(const StepMetrics& metrics, bool non_finite_weights);
+
+ private:
+  bool is_hopeless(const UpdateMetrics& update) const;
+
+  Task task_;
+  LossScale scale_;
+  Index hopeless_steps_ = 0;
+};
+
+}  // namespace mantissa

@@ -1,0 +1,102 @@
+#include "core/train/evaluation.hpp"
+
+#include <cstring>
+#include <numeric>
+
+namespace mantissa {
+namespace {
+
+const Shape& batch_shape(const Trainer& trainer) {
+  const BoundProgram& step = trainer.plan().step;
+  return step.program[step.inputs].shape;
+}
+
+template <class T>
+T target_of(const Batch& batch, Index row) {
+  T target{};
+  std::memcpy(&target, &batch.targets[row * sizeof target], sizeof target);
+  return target;
+}
+
+double score(Trainer& trainer, Index row) {
+  const std::vector<double> values = trainer.prediction(row);
+  if (trainer.plan().model.task == Task::Regression) {
+    return std::pow(values.front() - target_of<double>(trainer.batch(), row), 2);
+  }
+  if (std::any_of(values.begin(), values.end(), [](double v) { return std::isnan(v); })) return 0;
+  const Index chosen = std::max_element(values.begin(), values.end()) - values.begin();
+  return chosen == target_of<std::int32_t>(trainer.batch(), row) ? 1 : 0;
+}
+
+/// NaN is drawn black. Data with neither one channel nor three shows its first ones.
+void paint(Image& grid, Index left, Index top, const Shape& shape, std::span<const double> values,
+           PixelScale scale) {
+  for (Index y = 0; y < shape.h; ++y) {
+    for (Index x = 0; x < shape.w; ++x) {
+      for (Index c = 0; c < grid.channels; ++c) {
+        const double level =
+            (values[(y * shape.w + x) * shape.c + c] - scale.offset) * scale.divisor;
+        grid.pixels[((top + y) * grid.width + left + x) * grid.channels + c] =
+            static_cast<std::uint8_t>(level > 0 ? std::lround(std::min(level, 255.0)) : 0);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void load_examples(Trainer& trainer, Dataset& data, Split split, std::span<const Index> examples) {
+  Batch& batch = trainer.batch();
+  const std::size_t rows = batch_shape(trainer).n;
+  const std::size_t input_bytes = batch.inputs.size() / rows;
+  const std::size_t target_bytes = batch.targets.size() / rows;
+  std::array<std::byte, sizeof(double)> unused_label{};
+  for (std::size_t row = 0; row < examples.size(); ++row) {
+    data.read(split, examples[row], std::span(batch.inputs).subspan(row * input_bytes, input_bytes),
+              target_bytes == 0
+                  ? std::span<std::byte>(unused_label)
+                  : std::span(batch.targets).subspan(row * target_bytes, target_bytes));
+  }
+}
+
+void load_noise(Trainer& trainer, const RandomStream& random, Index first) {
+  std::vector<std::byte>& noise = trainer.batch().noise;
+  for (std::size_t offset = 0; offset < noise.size(); offset += sizeof(float)) {
+    const auto value = static_cast<float>(random.normal(first++));
+    std::memcpy(&noise[offset], &value, sizeof value);
+  }
+}
+
+std::optional<double> evaluate(Trainer& trainer, Dataset& data, Index examples, const Gate& gate) {
+  const Index batch = batch_shape(trainer).n;
+  double total = 0;
+  for (Index first = 0; first < examples; first += batch) {
+    std::vector<Index> rows(std::min(batch, examples - first));
+    std::iota(rows.begin(), rows.end(), first);
+    load_examples(trainer, data, Split::Test, rows);
+    if (!trainer.infer(gate)) return std::nullopt;
+    for (Index row = 0; row < std::ssize(rows); ++row) total += score(trainer, row);
+  }
+  return total / static_cast<double>(examples);
+}
+
+std::optional<Image> draw_samples(Trainer& trainer, Index seed, PixelRange range,
+                                  const Gate& gate) {
+  const Shape shape = batch_shape(trainer);
+  const Index columns = std::clamp<Index>(256 / shape.w, 1, 4);
+  const Index samples = 2 * columns * columns;
+  const Index latent = trainer.plan().model.networks[Model::generator].input.c;
+  Image grid{columns * shape.w, 2 * columns * shape.h, shape.c >= 3 ? 3 : 1, {}};
+  grid.pixels.resize(grid.width * grid.height * grid.channels);
+  for (Index sample = 0; sample < samples; ++sample) {
+    if (sample % shape.n == 0) {
+      load_noise(trainer, RandomStream(seed, Draw::SampleNoise, 0), sample * latent);
+      if (!trainer.infer(gate)) return std::nullopt;
+    }
+    paint(grid, sample % columns * shape.w, sample / columns * shape.h, shape,
+          trainer.prediction(sample % shape.n), scale_of(range));
+  }
+  return grid;
+}
+
+}  // namespace mantissa

@@ -1,0 +1,30 @@
+// How a comparison reports as it goes.
+#pragma once
+
+#include "core/run/record.hpp"
+
+namespace mantissa {
+
+struct Progress {
+  Index steps_done = 0;  ///< The mean over the runs. One that ended early counts as complete.
+  Index steps_total = 0;
+  double seconds_left = 0;
+  bool evaluating = false;
+};
+
+/// `step 120/400, 35 s left`
+std::string to_text(const Progress& progress);
+
+/// Called on the training thread. Runs are numbered in the order of their precisions.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  /// Once for each run, in order, before any of them trains.
+  virtual void created(const RunRecord& /*run*/) {}
+  virtual void stepped(std::size_t /*run*/, const StepMetrics& /*metrics*/) {}
+  virtual void summarised(std::size_t /*run*/, const RunSummary& /*summary*/) {}
+  virtual void sampled(std::size_t /*run*/, const Image& /*samples*/) {}
+  virtual void progressed(const Progress& /*progress*/) {}
+};
+
+}  // namespace mantissa

@@ -1,0 +1,182 @@
+#include "core/train/setup.hpp"
+
+#include <fmt/core.h>
+
+#include "core/backend/loader.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "core/model/catalogue.hpp"
+#include "core/train/weights.hpp"
+
+namespace mantissa {
+namespace {
+
+void require(bool holds, const std::string& message) {
+  if (!holds) throw InputError(message);
+}
+
+void require_between(std::string_view name, Index value, Index least, Index most) {
+  require(value >= least && value <= most,
+          fmt::format("The {} cannot be {}. Use {} to {}.", name, value, least, most));
+}
+
+void resolve_model(Settings& settings, const ModelEntry& entry) {
+  settings.model = entry.name;
+  if (settings.width == 0) settings.width = entry.default_width;
+  require_between("width", settings.width, 1, Settings::most_width);
+  if (entry.default_depth == 0) {
+    require(settings.depth == 0,
+            fmt::format("The depth of {} is fixed. Leave it out, or use mlp.", entry.name));
+  } else {
+    if (settings.depth == 0) settings.depth = entry.default_depth;
+    require_between("depth", settings.depth, 1, Settings::most_depth);
+  }
+  if (entry.task == Task::Regression) {
+    settings.resolution = 0;
+  } else {
+    require_between("resolution", settings.resolution, 1, Settings::most_resolution);
+  }
+}
+
+DataInfo resolve_data(Settings& settings, const ModelEntry& entry) {
+  const bool wants_table = entry.task == Task::Regression;
+  if (settings.data.empty()) settings.data = wants_table ? table_name : default_images();
+  DataInfo data = describe_data(settings.data);
+  require(data.is_table == wants_table,
+          fmt::format("{} trains on {}, which \"{}\" is not. Use the data {}, or another model.",
+                      entry.name, wants_table ? "a table" : "a set of images", settings.data,
+                      wants_table ? table_name : default_images()));
+  settings.data = data.name;
+
+  require(data.train_examples > 0,
+          fmt::format("{} holds no training examples. Use other data.", data.name));
+  require(settings.batch <= data.train_examples,
+          fmt::format("A batch of {} is larger than the {} training examples of {}. Lower the "
+                      "batch to {} or less.",
+                      settings.batch, data.train_examples, data.name, data.train_examples));
+  require_between("batch", settings.batch, 1, data.train_examples);
+  if (settings.eval_images < 0 || settings.eval_images > data.test_examples) {
+    settings.eval_images = data.test_examples;
+  }
+  if (entry.task == Task::Generation) settings.eval_images = 0;
+  return data;
+}
+
+void resolve_length(Settings& settings, const DataInfo& data) {
+  if (settings.epochs != 0) {
+    const Index per_epoch = data.train_examples / settings.batch;
+    require_between("number of epochs", settings.epochs, 1, Settings::most_steps / per_epoch);
+    settings.steps = settings.epochs * per_epoch;
+  }
+  if (settings.steps == 0) settings.steps = Settings::default_steps;
+  require_between("number of steps", settings.steps, 1, Settings::most_steps);
+}
+
+void resolve_optimizer(Settings& settings, Task task) {
+  const bool adam = settings.optimizer == OptimizerKind::Adam;
+  const auto require_size = [](std::string_view name, double value) {
+    require(std::isfinite(value) && value >= 0,
+            fmt::format("The {} cannot be {}. Use a positive number.", name, value));
+  };
+  require_size("learning rate", settings.learning_rate);
+  require_size("epsilon of Adam", settings.adam_epsilon);
+  require_size("weight decay", settings.weight_decay);
+  require(
+      settings.momentum >= 0 && settings.momentum < 1,
+      fmt::format("The momentum cannot be {}. Use 0 or more, and less than 1.", settings.momentum));
+  require(!adam || settings.momentum == 0,
+          "Momentum is a setting of SGD, but the optimizer is Adam. Leave it out, or use sgd.");
+  require(adam || settings.adam_epsilon == 0,
+          "Epsilon is a setting of Adam, but the optimizer is SGD. Leave it out, or use adam.");
+  if (settings.learning_rate == 0) {
+    settings.learning_rate = adam && task == Task::Generation ? 2e-4 : 1e-3;
+  }
+  if (adam && settings.adam_epsilon == 0) settings.adam_epsilon = OptimizerRule{}.epsilon;
+}
+
+StepOptions step_options(const Settings& settings, Task task) {
+  OptimizerRule rule{.kind = settings.optimizer,
+                     .epsilon = settings.adam_epsilon,
+                     .weight_decay = settings.weight_decay};
+  if (task == Task::Generation) rule.beta1 = 0.5;
+  if (settings.optimizer == OptimizerKind::Sgd) rule.beta1 = settings.momentum;
+  return {settings.batch, rule, settings.pixel_range};
+}
+
+/// Zero if not even one example fits.
+Index largest_batch(const RunPlan& plan, const Settings& settings, Backend& backend, Index bytes) {
+  StepOptions options = step_options(settings, plan.model.task);
+  Range untried{1, settings.batch};
+  while (untried.size() > 0) {
+    options.batch = untried.begin + untried.size() / 2;
+    if (plan_run(plan.model, plan.recipe, options, backend).planned_bytes() <= bytes) {
+      untried.begin = options.batch + 1;
+    } else {
+      untried.end = options.batch;
+    }
+  }
+  return untried.begin - 1;
+}
+
+}  // namespace
+
+Index Setup::total_bytes() const {
+  Index bytes = 0;
+  for (const RunPlan& plan : plans) bytes += plan.planned_bytes();
+  return bytes;
+}
+
+std::unique_ptr<Backend> open_device(const Settings& settings) {
+  if (settings.threads != 0) {
+    require_between("number of threads", settings.threads, 1, Settings::most_threads);
+  }
+  return open_backend(settings.device, static_cast<int>(settings.threads));
+}
+
+Setup plan_experiment(const Experiment& experiment, Backend& backend) {
+  Setup setup{experiment.settings};
+  Settings& settings = setup.settings;
+  const ModelEntry& entry = find_model(settings.model);
+  resolve_model(settings, entry);
+  setup.data = resolve_data(settings, entry);
+  resolve_length(settings, setup.data);
+  resolve_optimizer(settings, entry.task);
+
+  const Index side = setup.data.is_table ? 1 : settings.resolution;
+  const Model model = entry.build(
+      {{1, side, side, setup.data.channels}, setup.data.classes, settings.width, settings.depth});
+  require(!experiment.precisions.empty(), "No precision is chosen. Choose at least one.");
+  for (const std::string& name : experiment.precisions) {
+    Recipe recipe = find_recipe(name);
+    recipe.loss_scale = settings.loss_scale.value_or(recipe.loss_scale);
+    setup.plans.push_back(plan_run(model, recipe, step_options(settings, entry.task), backend));
+  }
+  if (!settings.weights.empty()) {
+    check_weights(model, settings.weights);
+    settings.weights = std::filesystem::absolute(settings.weights).string();
+  }
+  check_memory(setup, backend);
+  return setup;
+}
+
+void check_memory(const Setup& setup, Backend& backend) {
+  const Index free = backend.free_bytes();
+  const Index limit = setup.settings.memory_limit;
+  const bool limited = limit > 0 && limit < free;
+  const Index room = limited ? limit : free;
+  const RunPlan& largest = *std::max_element(
+      setup.plans.begin(), setup.plans.end(),
+      [](const RunPlan& a, const RunPlan& b) { return a.planned_bytes() < b.planned_bytes(); });
+  if (largest.planned_bytes() <= room) return;
+  // Free memory moves, so advice that uses the last byte of it would fail a moment later.
+  const Index batch =
+      largest_batch(largest, setup.settings, backend, limited ? room : room - room / 10);
+  throw InputError(fmt::format(
+      "{} would need {} of memory, but {}. {}", largest.recipe.title,
+      bytes_text(largest.planned_bytes()),
+      limited ? "the limit is " + bytes_text(room) : "only " + bytes_text(room) + " is free",
+      batch > 0 ? fmt::format("A batch of {} fits; or lower the resolution.", batch)
+                : "Not even a batch of 1 fits: lower the resolution or the width."));
+}
+
+}  // namespace mantissa

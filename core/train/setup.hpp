@@ -1,0 +1,26 @@
+// Turns what a user chose into plans, or says what is wrong with it. Nothing is allocated here.
+#pragma once
+
+#include "core/data/dataset.hpp"
+#include "core/run/settings.hpp"
+
+namespace mantissa {
+
+struct Setup {
+  Settings settings;  ///< With every default filled in.
+  DataInfo data;
+  std::vector<RunPlan> plans;  ///< One a precision.
+
+  Index total_bytes() const;
+};
+
+/// Throws `InputError` for an unknown device or an impossible thread count.
+std::unique_ptr<Backend> open_device(const Settings& settings);
+
+/// Throws `InputError` for anything that would keep a run from training, lack of memory included.
+Setup plan_experiment(const Experiment& experiment, Backend& backend);
+
+/// Throws `InputError`, with a batch that would fit, if a run needs more than is allowed or free.
+void check_memory(const Setup& setup, Backend& backend);
+
+}  // namespace mantissa

@@ -1,0 +1,131 @@
+#include "core/train/trainer.hpp"
+
+namespace mantissa {
+namespace {
+
+std::vector<bool> stopping_points(const Program& program) {
+  std::vector<bool> may_stop{true};
+  for (const Instruction& instruction : program.instructions) {
+    const TensorId written = access_of(instruction.op).writes.front();
+    may_stop.push_back(program[written].space != Space::State);
+  }
+  return may_stop;
+}
+
+template <class T>
+T read_value(const Buffer& buffer, const Tensor& tensor) {
+  T value{};
+  buffer.read(tensor.offset, std::as_writable_bytes(std::span(&value, 1)));
+  return value;
+}
+
+std::vector<double> read_items(const Buffer& buffer, const Tensor& tensor, Range items) {
+  const Index item_bytes = tensor.shape.per_item() * size_of(tensor.type);
+  std::vector<std::byte> stored(items.size() * item_bytes);
+  buffer.read(tensor.offset + items.begin * item_bytes, stored);
+  std::vector<double> values(items.size() * tensor.shape.per_item());
+  decode(tensor.type, stored.data(), values);
+  return values;
+}
+
+/// Transposes each of the consecutive rows x columns matrices in `values`.
+std::vector<double> transposed(std::span<const double> values, Index rows, Index columns) {
+  std::vector<double> result(values.size());
+  for (Index item = 0; item < std::ssize(values); item += rows * columns) {
+    for (Index row = 0; row < rows; ++row) {
+      for (Index column = 0; column < columns; ++column) {
+        result[item + column * rows + row] = values[item + row * columns + column];
+      }
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+Trainer::Trainer(const RunPlan& plan, Backend& backend, double learning_rate)
+    : plan_(plan),
+      state_(backend.allocate(plan.state.bytes)),
+      arena_(backend.allocate(plan.arena_bytes)),
+      step_(backend.prepare(plan.step.program, *state_, *arena_)),
+      inference_(backend.prepare(plan.inference.program, *state_, *arena_)),
+      may_stop_before_(stopping_points(plan.step.program)) {
+  const auto host_copy = [&](TensorId id) {
+    return std::vector<std::byte>(id == no_tensor ? 0 : plan.step.program[id].bytes());
+  };
+  batch_ = {host_copy(plan.step.inputs), host_copy(plan.step.targets), host_copy(plan.step.noise)};
+  const UpdateControl control{plan.recipe.loss_scale.initial, learning_rate};
+  for (const TensorId id : plan.state.controls) {
+    state_->write(plan.state.tensors[id].offset, std::as_bytes(std::span(&control, 1)));
+  }
+}
+
+Index Trainer::allocated_bytes() const {
+  return state_->allocated_bytes() + arena_->allocated_bytes() +
+         static_cast<Index>(batch_.inputs.capacity() + batch_.targets.capacity() +
+                            batch_.noise.capacity());
+}
+
+std::optional<StepMetrics> Trainer::step(const Gate& gate) {
+  const Program& program = plan_.step.program;
+  upload(plan_.step);
+  if (!step_->run([&](std::size_t op) { return gate(op) || !may_stop_before_[op]; })) {
+    return std::nullopt;
+  }
+  StepMetrics metrics;
+  for (std::size_t network = 0; network < plan_.state.controls.size(); ++network) {
+    const auto control = read_value<UpdateControl>(*state_, program[plan_.state.controls[network]]);
+    UpdateMetrics& update = network == Model::generator ? metrics.generator : metrics.main;
+    update = {0, control.used_scale, control.gradient_norm, control.skipped != 0};
+    for (const TensorId term : plan_.step.losses[network]) {
+      update.loss += read_value<double>(*arena_, program[term]);
+    }
+    non_finite_weights_ = non_finite_weights_ || control.non_finite_weights != 0;
+  }
+  return metrics;
+}
+
+bool Trainer::infer(const Gate& gate) {
+  upload(plan_.inference);
+  return inference_->run(gate);
+}
+
+std::vector<double> Trainer::prediction(Index example) const {
+  return read_items(*arena_, plan_.inference.program[plan_.inference.prediction],
+                    {example, example + 1});
+}
+
+std::vector<double> Trainer::read_parameter(std::size_t parameter, Range items) const {
+  const Tensor& tensor = kept_tensor(parameter);
+  return transposed(read_items(*state_, tensor, items), tensor.shape.h * tensor.shape.w,
+                    tensor.shape.c);
+}
+
+void Trainer::write_parameter(std::size_t parameter, Range items, std::span<const double> values) {
+  const Shape& shape = kept_tensor(parameter).shape;
+  const std::vector<double> ordered = transposed(values, shape.c, shape.h * shape.w);
+  const ParameterState& state = plan_.state.parameters[parameter];
+  for (const TensorId id : {state.value, state.master}) {
+    if (id == no_tensor) continue;
+    const Tensor& tensor = plan_.state.tensors[id];
+    std::vector<std::byte> stored(ordered.size() * size_of(tensor.type));
+    encode(tensor.type, ordered, stored.data());
+    state_->write(tensor.offset + items.begin * shape.per_item() * size_of(tensor.type), stored);
+  }
+}
+
+void Trainer::upload(const BoundProgram& bound) {
+  const auto send = [&](TensorId id, std::span<const std::byte> data) {
+    if (id != no_tensor) arena_->write(bound.program[id].offset, data);
+  };
+  send(bound.inputs, batch_.inputs);
+  send(bound.targets, batch_.targets);
+  send(bound.noise, batch_.noise);
+}
+
+const Tensor& Trainer::kept_tensor(std::size_t parameter) const {
+  const ParameterState& state = plan_.state.parameters[parameter];
+  return plan_.state.tensors[state.master != no_tensor ? state.master : state.value];
+}
+
+}  // namespace mantissa

@@ -1,0 +1,20 @@
+// Weights into and out of a trainer: drawn from a seed, or in safetensors files.
+#pragma once
+
+#include <filesystem>
+
+#include "core/train/trainer.hpp"
+
+namespace mantissa {
+
+/// The values are exact in FP32, so every recipe starts from the same ones.
+void initialise_weights(Trainer& trainer, Index seed);
+
+/// Throws `InputError` unless the file holds exactly the model's tensors. Batch counts may be
+/// absent.
+void check_weights(const Model& model, const std::filesystem::path& file);
+
+void load_weights(Trainer& trainer, const std::filesystem::path& file);
+void save_weights(const Trainer& trainer, const std::filesystem::path& file);
+
+}  // namespace mantissa
