@@ -154,8 +154,8 @@ void add_export_options(CLI::App& app, ExportCommand& command) {
   options.choice("--chart", "loss|memory|speed|all", command.chart, "Default all");
   options.choice("--loss-view", "loss|difference|scale|gradient", command.loss_view,
                  "Or the difference from FP32, the loss scale, the gradient norm");
-  options.choice("--memory-view", "purpose|ops", command.memory_view,
-                 "By purpose at the peak, or across the ops of one step");
+  options.choice("--memory-view", "purpose|ops|stacked", command.memory_view,
+                 "At the peak, across one step, or the first run's step by purpose");
   options.choice("--speed-view", "mean|steps", command.speed_view, "The mean, or step by step");
   options.flag("--log", command.logarithmic, true, "A logarithmic loss axis");
   options.add("--size", "WxH", "A PNG's size in pixels; an SVG or PDF takes its shape",

@@ -82,7 +82,7 @@ struct BatchStatistics {
 
 struct NormTerms {
   TensorId mean, variance, gamma, beta;
-  Activation activation = Activation::Identity;
+  Activation activation = Activation::Identity;  ///< One whose gradient needs only y's sign.
   double epsilon = 1e-5;
 };
 

@@ -216,8 +216,6 @@ void ChannelKernels<T>::run(Context& context, const op::NormalizeBackward& op) {
       const T* input = x.read(chunk, x_staging[lane]);
       T* output = y_staging[lane];
       normalizer.apply(op.terms.activation, x, input, output, count);
-      // The other activations' gradients need only the sign.
-      if (op.terms.activation == Activation::Tanh) x.round(output, count);
       T* gradient = dx.target(chunk, gradient_staging[lane]);
       activation_gradient_run(op.terms.activation, output, dy.read(chunk, gradient_staging[lane]),
                               gradient, count);

@@ -59,7 +59,8 @@ Sequence& Sequence::batch_norm() {
 }
 
 Sequence& Sequence::activation(Activation kind) {
-  const bool fuses = !layers().empty() && layers().back().kind == LayerKind::BatchNorm &&
+  const bool fuses = kind != Activation::Tanh && !layers().empty() &&
+                     layers().back().kind == LayerKind::BatchNorm &&
                      layers().back().activation == Activation::Identity;
   if (fuses) {
     ++number_;

@@ -32,8 +32,7 @@ class Scheduler {
 
   std::vector<RunRecord> train() {
     const Index count = std::ssize(runs_);
-    const Index free = around_.backend.free_bytes();
-    const bool fit_together = around_.setup.total_bytes() <= free - free / 10;
+    const bool fit_together = around_.setup.fits_at_once(around_.backend.free_bytes());
     for_each_piece({0, count}, fit_together ? count : 1, [&](Range group) { train_group(group); });
     report(false);
     std::vector<RunRecord> records;

@@ -5,7 +5,6 @@
 #include "core/backend/loader.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/model/catalogue.hpp"
 #include "core/train/weights.hpp"
 
 namespace mantissa {
@@ -72,6 +71,10 @@ void resolve_length(Settings& settings, const DataInfo& data) {
   require_between("number of steps", settings.steps, 1, Settings::most_steps);
 }
 
+double default_rate(OptimizerKind optimizer, Task task) {
+  return optimizer == OptimizerKind::Adam && task == Task::Generation ? 2e-4 : 1e-3;
+}
+
 void resolve_optimizer(Settings& settings, Task task) {
   const bool adam = settings.optimizer == OptimizerKind::Adam;
   const auto require_size = [](std::string_view name, double value) {
@@ -88,9 +91,7 @@ void resolve_optimizer(Settings& settings, Task task) {
           "Momentum is a setting of SGD, but the optimizer is Adam. Leave it out, or use sgd.");
   require(adam || settings.adam_epsilon == 0,
           "Epsilon is a setting of Adam, but the optimizer is SGD. Leave it out, or use adam.");
-  if (settings.learning_rate == 0) {
-    settings.learning_rate = adam && task == Task::Generation ? 2e-4 : 1e-3;
-  }
+  if (settings.learning_rate == 0) settings.learning_rate = default_rate(settings.optimizer, task);
   if (adam && settings.adam_epsilon == 0) settings.adam_epsilon = OptimizerRule{}.epsilon;
 }
 
@@ -124,6 +125,16 @@ Index Setup::total_bytes() const {
   Index bytes = 0;
   for (const RunPlan& plan : plans) bytes += plan.planned_bytes();
   return bytes;
+}
+
+Settings without_defaults(Settings settings, const ModelEntry& entry) {
+  const auto unset = [](auto& field, auto usual) { field = field == usual ? 0 : field; };
+  unset(settings.width, entry.default_width);
+  unset(settings.depth, entry.default_depth);
+  unset(settings.learning_rate, default_rate(settings.optimizer, entry.task));
+  unset(settings.adam_epsilon, OptimizerRule{}.epsilon);
+  if (entry.task == Task::Generation) settings.eval_images = Settings::all_images;
+  return settings;
 }
 
 std::unique_ptr<Backend> open_device(const Settings& settings) {

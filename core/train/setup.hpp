@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/data/dataset.hpp"
+#include "core/model/catalogue.hpp"
 #include "core/run/settings.hpp"
 
 namespace mantissa {
@@ -12,7 +13,12 @@ struct Setup {
   std::vector<RunPlan> plans;  ///< One a precision.
 
   Index total_bytes() const;
+  /// Whether all the runs can be in memory together, with a tenth to spare.
+  bool fits_at_once(Index free) const { return total_bytes() <= free - free / 10; }
 };
+
+/// Undoes the filling in of those defaults that depend on the model or the optimizer.
+Settings without_defaults(Settings settings, const ModelEntry& entry);
 
 /// Throws `InputError` for an unknown device or an impossible thread count.
 std::unique_ptr<Backend> open_device(const Settings& settings);

@@ -1,0 +1,107 @@
+// mantissa: the window, and the export of saved runs.
+#include <QApplication>
+#include <QIcon>
+#include <QSocketNotifier>
+#include <QTemporaryDir>
+
+#include <sys/signalfd.h>
+
+#include <csignal>
+
+#include "app/command_line.hpp"
+#include "core/store/run_folder.hpp"
+#include "core/train/setup.hpp"
+#include "ui/charts/chart_export.hpp"
+#include "ui/widgets/main_window.hpp"
+#include "ui/widgets/setup_panel.hpp"
+
+namespace mantissa {
+namespace {
+
+/// The enumerator at the place of `word`, which the command line has checked.
+template <class Enum>
+Enum chosen(const std::string& word, std::initializer_list<std::string_view> words) {
+  return static_cast<Enum>(std::find(words.begin(), words.end(), word) - words.begin());
+}
+
+int export_charts(const ExportCommand& command, char** argv) {
+  const ui::RunSet runs(open_runs(command.folder));
+  ui::ExportRequest request;
+  if (command.chart != "all") {
+    request.charts = {chosen<ui::ChartKind>(command.chart, {"loss", "memory", "speed"})};
+  }
+  request.options = {
+      .loss = chosen<ui::LossView>(command.loss_view, {"loss", "difference", "scale", "gradient"}),
+      .logarithmic = command.logarithmic,
+      .memory = chosen<ui::MemoryView>(command.memory_view, {"purpose", "ops", "stacked"}),
+      .speed = chosen<ui::SpeedView>(command.speed_view, {"mean", "steps"})};
+  if (command.width > 0) {
+    request.size = {static_cast<int>(command.width), static_cast<int>(command.height)};
+  }
+  qputenv("QT_QPA_PLATFORM", "offscreen");
+  qunsetenv("QT_QPA_PLATFORMTHEME");  // A desktop's theme may want a display.
+  const QTemporaryDir runtime;        // Qt warns if there is none, as on many servers.
+  qputenv("XDG_RUNTIME_DIR", runtime.path().toLocal8Bit());
+  int argc = 1;
+  const QApplication application(argc, argv);
+  ui::export_file(runs, request, QString::fromStdString(command.output.string()));
+  return 0;
+}
+
+/// Blocks Ctrl-C and SIGTERM, for this thread and all that it starts, and returns a descriptor
+/// that becomes readable when one comes.
+int catch_termination() {
+  sigset_t caught;
+  sigemptyset(&caught);
+  sigaddset(&caught, SIGINT);
+  sigaddset(&caught, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &caught, nullptr);
+  return signalfd(-1, &caught, SFD_CLOEXEC);
+}
+
+int show_window(const WindowCommand& command, char** argv) {
+  // A mistake on the command line is answered there, not hidden by a control's limits.
+  if (command.has_run_options) {
+    plan_experiment(command.experiment, *open_device(command.experiment.settings));
+  }
+  std::vector<RunRecord> runs;
+  if (!command.open.empty()) runs = open_runs(command.open);
+  const auto unset = [](const char* name) { return qEnvironmentVariableIsEmpty(name); };
+  if (unset("DISPLAY") && unset("WAYLAND_DISPLAY") && unset("QT_QPA_PLATFORM")) {
+    throw std::runtime_error(
+        "There is no display for the window. Train with mantissa-cli run, and draw the charts "
+        "with mantissa export.");
+  }
+
+  const int termination = catch_termination();
+  int argc = 1;
+  const QApplication application(argc, argv);
+  QApplication::setWindowIcon(QIcon(":/mantissa.svg"));
+  const QSocketNotifier notifier(termination, QSocketNotifier::Read);
+  QObject::connect(&notifier, &QSocketNotifier::activated, [] { QApplication::exit(1); });
+
+  ui::MainWindow window;
+  if (!runs.empty()) window.show_runs(std::move(runs), ui::Earlier::Replace);
+  if (command.has_run_options) window.setup().set_experiment(command.experiment);
+  window.setup().set_folder(command.out);
+  window.setup().set_earlier(command.open.empty() || !command.start ? ui::Earlier::Replace
+                                                                    : ui::Earlier::Keep);
+  window.show();
+  if (command.start) window.start();
+  return QApplication::exec();
+}
+
+}  // namespace
+}  // namespace mantissa
+
+int main(int argc, char** argv) {
+  using namespace mantissa;
+  return exit_status_of("mantissa", [&] {
+    const auto command = parse_window(argc, argv);
+    if (const auto* window = std::get_if<WindowCommand>(&command))
+      return show_window(*window, argv);
+    if (const auto* charts = std::get_if<ExportCommand>(&command))
+      return export_charts(*charts, argv);
+    return 0;
+  });
+}

@@ -1,0 +1,175 @@
+#include "ui/charts/annotations.hpp"
+
+#include <QPainter>
+
+namespace mantissa::ui {
+namespace {
+
+constexpr double edge = 10;
+constexpr double symbol_width = 20;
+constexpr double entry_gap = 10;
+
+void draw_line_of_text(QPainter& painter, QRectF rect, const QString& text,
+                       Qt::Alignment alignment = Qt::AlignLeft) {
+  const QString fitted =
+      QFontMetricsF(painter.font()).elidedText(text, Qt::ElideMiddle, rect.width() + 1);
+  painter.drawText(rect, static_cast<int>(alignment) | Qt::AlignVCenter | Qt::TextDontClip, fitted);
+}
+
+}  // namespace
+
+Annotations::Annotations(const ChartSpec& spec, QGraphicsItem* chart)
+    : QGraphicsItem(chart), spec_(spec) {
+  setZValue(100);  // over the series
+}
+
+QMarginsF Annotations::arrange(QSizeF size, const QFont& font, Theme theme) {
+  prepareGeometryChange();
+  size_ = size;
+  theme_ = theme;
+  font_ = title_font_ = font;
+  title_font_.setBold(true);
+  title_font_.setPixelSize(qRound(font.pixelSize() * 1.25));
+  const double width = size.width() - 2 * edge;
+  title_ = {edge, edge - 2, width, QFontMetricsF(title_font_).height()};
+  subtitle_ = {edge, title_.bottom() + 1, width, size.height()};
+  subtitle_.setHeight(
+      QFontMetricsF(font).boundingRect(subtitle_, Qt::TextWordWrap, spec_.subtitle).height());
+  return {0, subtitle_.bottom(), 0, arrange_legend()};
+}
+
+double Annotations::arrange_legend() {
+  const QFontMetricsF metrics(font_);
+  const double row_height = metrics.height() + 3;
+  const double full_width = size_.width() - 2 * edge;
+  legend_.clear();
+  QPointF next(0, 0);
+  for (const LegendEntry& entry : spec_.legend) {
+    const double width = std::min(full_width, symbol_width + metrics.horizontalAdvance(entry.text));
+    if (next.x() > 0 && next.x() + width > full_width) next = {0, next.y() + row_height};
+    legend_.emplace_back(next, QSizeF(width, row_height));
+    next.rx() += width + entry_gap;
+  }
+  const double height = legend_.empty() ? 0 : legend_.back().bottom() + edge / 2;
+  for (QRectF& rect : legend_) rect.translate(edge, size_.height() - height);
+  return height;
+}
+
+void Annotations::set_bars(QRectF plot, std::vector<QRectF> bars) {
+  plot_ = plot;
+  bars_ = std::move(bars);
+  update();
+}
+
+QRectF Annotations::legend_rect(int run) const {
+  for (std::size_t entry = 0; entry < legend_.size(); ++entry) {
+    if (spec_.legend[entry].run == run) return legend_[entry];
+  }
+  return {};
+}
+
+int Annotations::run_at(QPointF position) const {
+  for (std::size_t entry = 0; entry < legend_.size(); ++entry) {
+    if (legend_[entry].contains(position)) return spec_.legend[entry].run;
+  }
+  return no_run;
+}
+
+void Annotations::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option*/,
+                        QWidget* /*widget*/) {
+  painter->setPen(theme_.ink());
+  painter->setFont(title_font_);
+  draw_line_of_text(*painter, title_, spec_.title);
+  painter->setPen(theme_.muted_ink());
+  painter->setFont(font_);
+  if (spec_.is_empty()) {
+    painter->drawText(boundingRect().adjusted(3 * edge, 0, -3 * edge, 0),
+                      Qt::AlignCenter | Qt::TextWordWrap, spec_.placeholder);
+  } else {
+    painter->drawText(subtitle_, Qt::TextWordWrap | Qt::TextDontClip, spec_.subtitle);
+  }
+  paint_legend(*painter);
+  for (std::size_t bar = 0; bar < bars_.size(); ++bar) {
+    if (spec_.bars[bar].hatched) paint_hatching(*painter, bars_[bar]);
+    paint_bar_label(*painter, spec_.bars[bar], bars_[bar]);
+  }
+}
+
+void Annotations::paint_legend(QPainter& painter) const {
+  for (std::size_t number = 0; number < legend_.size(); ++number) {
+    const LegendEntry& entry = spec_.legend[number];
+    const QRectF rect = legend_[number];
+    const double strength = entry.dimmed ? 0.35 : 1;
+    paint_symbol(painter, entry.symbol, theme_.faded(entry.colour, strength),
+                 {rect.left(), rect.center().y() - 5, symbol_width - 5, 10});
+    QFont font = font_;
+    font.setStrikeOut(entry.dimmed);
+    painter.setFont(font);
+    painter.setPen(theme_.faded(theme_.ink(), strength));
+    draw_line_of_text(painter, rect.adjusted(symbol_width, 0, 0, 0), entry.text);
+  }
+}
+
+void Annotations::paint_bar_label(QPainter& painter, const Bar& bar, QRectF rect) const {
+  const double room = plot_.height() / static_cast<double>(bars_.size()) - rect.height();
+  QFont font = font_;
+  font.setPixelSize(std::clamp(static_cast<int>(room / 1.2), 7, std::max(7, font_.pixelSize())));
+  const QFontMetricsF metrics(font);
+  const double height = std::min(room, metrics.height() + 4);
+  QRectF line(plot_.left() + 4, rect.top() - height, plot_.width() - 4, height);
+  const double dot = metrics.height() * 0.3;
+  painter.setPen(Qt::NoPen);
+  painter.setBrush(bar.colour);
+  painter.drawEllipse(QPointF(line.left() + dot, line.center().y()), dot, dot);
+  painter.setFont(font);
+  painter.setPen(theme_.ink());
+  draw_line_of_text(painter, line, bar.figure, Qt::AlignRight);
+  line.adjust(2 * dot + 4, 0, -metrics.horizontalAdvance(bar.figure) - 6, 0);
+  draw_line_of_text(painter, line, bar.source.run);
+}
+
+void Annotations::paint_symbol(QPainter& painter, Symbol symbol, const QColor& colour,
+                               QRectF cell) const {
+  const QPointF centre = cell.center();
+  const double reach = cell.height() / 2;
+  const QPointF up(0, -reach);
+  const QPointF right(reach, 0);
+  painter.setPen(Qt::NoPen);
+  painter.setBrush(colour);
+  switch (symbol) {
+    case Symbol::Line:
+      painter.drawRect(QRectF(cell.left(), centre.y() - 1.5, cell.width(), 3));
+      break;
+    case Symbol::DashedLine:
+      for (const double left : {cell.left(), cell.right() - 6}) {
+        painter.drawRect(QRectF(left, centre.y() - 1.5, 6, 3));
+      }
+      break;
+    case Symbol::Box: painter.drawRect(cell); break;
+    case Symbol::HatchedBox:
+      painter.drawRect(cell);
+      paint_hatching(painter, cell);
+      break;
+    case Symbol::Triangle:
+      painter.drawPolygon(QPolygonF({centre + up, centre - up + right, centre - up - right}));
+      break;
+    case Symbol::Diamond:
+      painter.drawPolygon(QPolygonF({centre + up, centre + right, centre - up, centre - right}));
+      break;
+  }
+}
+
+// Lines, not a pattern brush, which would be a bitmap in a PDF.
+void Annotations::paint_hatching(QPainter& painter, QRectF rect) const {
+  constexpr double spacing = 7;
+  painter.setPen(QPen(theme_.paper(), 1.5));
+  for (int line = 1; line * spacing < rect.width() + rect.height(); ++line) {
+    const double reach = line * spacing;
+    const double across = std::min(reach, rect.width());
+    const double down = std::min(reach, rect.height());
+    painter.drawLine(rect.topLeft() + QPointF(across, reach - across),
+                     rect.topLeft() + QPointF(reach - down, down));
+  }
+}
+
+}  // namespace mantissa::ui

@@ -1,0 +1,61 @@
+#include "ui/charts/chart_csv.hpp"
+
+#include "core/base/text.hpp"
+
+namespace mantissa::ui {
+namespace {
+
+/// Quoted where it must be, and never taken for a formula by a spreadsheet.
+std::string text_cell(QString text) {
+  if (!text.isEmpty() && QStringView(u"=+-@\t\r").contains(text.front())) text.prepend('\'');
+  const bool needs_quotes = std::any_of(text.begin(), text.end(), [](QChar letter) {
+    return QStringView(u",;\"\r\n").contains(letter);
+  });
+  if (needs_quotes) text = '"' + text.replace('"', "\"\"") + '"';
+  return text.toStdString();
+}
+
+/// Writes the rows of one series, whose other cells are all the same.
+class SeriesRows {
+ public:
+  SeriesRows(std::string& csv, const ChartSpec& chart, const Source& source, const QString& name,
+             const QString& unit)
+      : csv_(csv),
+        before_(text_cell(chart.key) + "," + text_cell(source.run) + "," + text_cell(name) + ","),
+        after_(text_cell(unit) + "," + text_cell(source.kind) + "\n") {}
+
+  void add(const std::string& x, const QString& label, double value) const {
+    csv_.append(before_).append(x).append(",").append(text_cell(label)).append(",");
+    csv_.append(exact_text(value)).append(",").append(after_);
+  }
+
+ private:
+  std::string& csv_;
+  std::string before_, after_;
+};
+
+}  // namespace
+
+std::string charts_to_csv(std::span<const ChartSpec> charts) {
+  std::string csv = "chart,run,series,x,label,value,unit,kind\n";
+  for (const ChartSpec& chart : charts) {
+    for (const Curve& curve : chart.curves) {
+      const SeriesRows rows(csv, chart, curve.source, curve.name, chart.unit);
+      for (Index i = 0; i < std::ssize(curve.values); ++i) {
+        rows.add(std::to_string(i + 1), curve.point_names.value(i), curve.values[i]);
+      }
+    }
+    for (const Marks& marks : chart.marks) {
+      const SeriesRows rows(csv, chart, marks.source, marks.name, {});
+      for (const Index step : marks.steps) rows.add(std::to_string(step), {}, 1);
+    }
+    for (const Bar& bar : chart.bars) {
+      for (const Segment& segment : bar.segments) {
+        SeriesRows(csv, chart, bar.source, segment.name, chart.unit).add({}, {}, segment.value);
+      }
+    }
+  }
+  return csv;
+}
+
+}  // namespace mantissa::ui

@@ -1,0 +1,35 @@
+// Charts for reports: drawn afresh from the data, in print colours, with a caption.
+#pragma once
+
+#include <QImage>
+
+#include "ui/charts/plot_geometry.hpp"
+#include "ui/charts/run_charts.hpp"
+
+namespace mantissa::ui {
+
+struct ExportRequest {
+  std::vector<ChartKind> charts{all_charts.begin(), all_charts.end()};
+  ChartOptions options;
+  std::array<Zoom, all_charts.size()> zooms;  ///< By `ChartKind`.
+  /// A PNG's pixels; SVG and PDF take only the shape. Invalid for the default.
+  QSize size;
+
+  static constexpr int least_side = 200;
+  static constexpr int most_side = 10000;
+  static constexpr int most_aspect = 5;
+
+  QSize size_or_default() const;
+  /// Throws `InputError` for a size beyond the limits, as every export of a picture does.
+  void check_size() const;
+};
+
+QImage export_image(const RunSet& runs, const ExportRequest& request);
+
+/// The format follows the suffix: png, svg, pdf or csv. A file that is there already is replaced
+/// only by a complete new one.
+void export_file(const RunSet& runs, const ExportRequest& request, const QString& path);
+
+void export_to_clipboard(const RunSet& runs, const ExportRequest& request);
+
+}  // namespace mantissa::ui

@@ -1,0 +1,95 @@
+// What a chart says, apart from how it is drawn. The screen, the pictures and the CSV all start
+// here.
+#pragma once
+
+#include <QColor>
+#include <QString>
+#include <QStringList>
+#include <vector>
+
+#include "core/base/index.hpp"
+
+namespace mantissa::ui {
+
+inline constexpr int no_run = -1;
+
+enum class Scale : std::uint8_t { Linear, Log10, Log2 };
+enum class Symbol : std::uint8_t { Line, DashedLine, Box, HatchedBox, Triangle, Diamond };
+
+/// Where a figure comes from.
+struct Source {
+  QString run;
+  QString kind;  ///< "measured", "measured, emulated" or "planned".
+};
+
+struct Curve {
+  Source source;
+  QString name;
+  QColor colour;
+  double width = 1;
+  bool dashed = false;
+  bool filled = false;  ///< Stacked on the filled curves before it.
+  bool in_tooltip = true;
+  std::vector<double> values;  ///< At x = 1, 2, 3 and so on.
+  QStringList point_names;
+};
+
+/// Steps of one run that are flagged in a row above the curves.
+struct Marks {
+  Source source;
+  QString name;
+  QColor colour;
+  Symbol symbol = Symbol::Triangle;
+  int row = 0;
+  std::vector<Index> steps;
+};
+
+struct Segment {
+  QString name;
+  QColor colour;
+  double value = 0;
+};
+
+struct Bar {
+  Source source;
+  QColor colour;
+  QString figure;
+  bool hatched = false;
+  std::vector<Segment> segments;
+
+  double total() const {
+    double sum = 0;
+    for (const Segment& segment : segments) sum += segment.value;
+    return sum;
+  }
+};
+
+struct LegendEntry {
+  QString text;
+  QColor colour;
+  Symbol symbol = Symbol::Line;
+  int run = no_run;  ///< The run that a click hides or shows.
+  bool dimmed = false;
+};
+
+/// Holds either curves or bars.
+struct ChartSpec {
+  QString key;
+  QString title;
+  QString subtitle;
+  QString x_title;
+  QString y_title;
+  QString unit;
+  QString placeholder;  ///< Shown while there is nothing to draw.
+  Scale scale = Scale::Linear;
+  bool includes_zero = false;
+  Index least_x_extent = 1;
+  std::vector<Curve> curves;
+  std::vector<Marks> marks;
+  std::vector<Bar> bars;
+  std::vector<LegendEntry> legend;
+
+  bool is_empty() const { return curves.empty() && bars.empty(); }
+};
+
+}  // namespace mantissa::ui

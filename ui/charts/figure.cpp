@@ -1,0 +1,240 @@
+#include "ui/charts/figure.hpp"
+
+#include <QAreaSeries>
+#include <QBarSet>
+#include <QCategoryAxis>
+#include <QGraphicsLayout>
+#include <QHorizontalStackedBarSeries>
+#include <QLineSeries>
+#include <QScatterSeries>
+
+#include "ui/charts/annotations.hpp"
+
+namespace mantissa::ui {
+
+Figure::Figure(Medium medium, int font_pixels)
+    : medium_(medium), annotations_(new Annotations(spec_, this)) {
+  // In pixels and unhinted, so that text takes the same room on a screen and in any file.
+  font_.setPixelSize(font_pixels);
+  if (medium == Medium::File) font_.setHintingPreference(QFont::PreferNoHinting);
+  legend()->hide();
+  layout()->setContentsMargins(0, 0, 0, 0);
+  setBackgroundRoundness(medium == Medium::Screen ? 4 : 0);
+  // Ticks of our own make a logarithmic axis that no zero or narrow range can blank.
+  for (Axis* axis : {&x_, &y_}) {
+    axis->item = new QCategoryAxis;
+    axis->item->setLabelsPosition(QCategoryAxis::AxisLabelsPositionOnValue);
+    axis->item->setTruncateLabels(false);
+    axis->item->setLabelsFont(font_);
+    axis->item->setTitleFont(font_);
+    addAxis(axis->item, axis == &x_ ? Qt::AlignBottom : Qt::AlignLeft);
+  }
+}
+
+void Figure::set_spec(ChartSpec spec, Theme theme) {
+  spec_ = std::move(spec);
+  theme_ = theme;
+  redraw();
+}
+
+void Figure::set_zoom(const Zoom& zoom) {
+  zoom_ = zoom;
+  redraw();
+}
+
+void Figure::set_least_text_margins(QMarginsF margins) {
+  least_text_margins_ = margins;
+  redraw();
+}
+
+void Figure::redraw() {
+  const double em = font_.pixelSize();
+  const bool has_bars = !spec_.bars.empty();
+  setBackgroundBrush(theme_.paper());
+  text_margins_ = annotations_->arrange(size(), font_, theme_);
+  const int top = qRound(std::max(text_margins_.top(), least_text_margins_.top()));
+  const int bottom = qRound(std::max(text_margins_.bottom(), least_text_margins_.bottom()));
+  // The last tick labels reach past the plot's top and right.
+  setMargins({2, top + qRound(0.8 * em), qRound(1.7 * em), bottom + 2});
+
+  const double width = std::max(50.0, size().width() - 6 * em);
+  const double height = std::max(50.0, size().height() - top - bottom - 5 * em);
+  plot_ = plot_of(spec_, zoom_, width, height);
+
+  for (QAbstractSeries* series : std::exchange(made_afresh_, {})) {
+    removeSeries(series);
+    delete series;
+  }
+  if (has_bars) draw_bars();
+  for (std::size_t curve = spec_.curves.size(); curve-- > 0;) {
+    if (spec_.curves[curve].filled) draw_area(spec_.curves[curve], plot_.curves[curve]);
+  }
+  for (std::size_t curve = 0; curve < spec_.curves.size(); ++curve) {
+    if (!spec_.curves[curve].filled) draw_curve(spec_.curves[curve], plot_.curves[curve]);
+  }
+  for (std::size_t marks = 0; marks < spec_.marks.size(); ++marks) {
+    draw_points(plot_.marks[marks], spec_.marks[marks].colour, spec_.marks[marks].symbol);
+  }
+  empty_unused(lines_);
+  empty_unused(points_);
+
+  set_axis(x_, plot_.x,
+           ticks_for(plot_.x, Scale::Linear, static_cast<int>(width / (4 * em)), !has_bars),
+           spec_.x_title);
+  set_axis(y_, plot_.y,
+           has_bars ? std::vector<Tick>()
+                    : ticks_for(plot_.y, spec_.scale, static_cast<int>(height / (2.5 * em))),
+           spec_.y_title);
+  x_.item->setVisible(!spec_.is_empty());
+  x_.item->setGridLineVisible(!has_bars);
+  y_.item->setVisible(!spec_.is_empty());
+  layout()->invalidate();
+  layout()->activate();
+  annotations_->set_bars(plotArea(), bar_rects());
+}
+
+QPointF Figure::to_axes(QPointF position) const {
+  const QRectF area = plotArea();
+  return {plot_.x.at((position.x() - area.left()) / area.width()),
+          plot_.y.at((area.bottom() - position.y()) / area.height())};
+}
+
+QPointF Figure::from_axes(QPointF point) const {
+  const QRectF area = plotArea();
+  return {area.left() + plot_.x.fraction(point.x()) * area.width(),
+          area.bottom() - plot_.y.fraction(point.y()) * area.height()};
+}
+
+template <class Series>
+Series* Figure::next_from(Pool<Series>& pool) {
+  if (pool.used == pool.series.size()) attach(pool.series.emplace_back(new Series));
+  return pool.series[pool.used++];
+}
+
+template <class Series>
+void Figure::empty_unused(Pool<Series>& pool) {
+  for (std::size_t i = std::exchange(pool.used, 0); i < pool.series.size(); ++i) {
+    if (pool.series[i]->count() > 0) pool.series[i]->clear();
+  }
+}
+
+void Figure::attach(QAbstractSeries* series) {
+  addSeries(series);
+  series->attachAxis(x_.item);
+  series->attachAxis(y_.item);
+}
+
+// Qt Charts compares ranges with a tolerance and overflows on huge ones, so it is only ever given
+// fractions of the plot. That also spares it rebuilding every series when a range moves.
+QList<QPointF> Figure::as_fractions(QList<QPointF> points) const {
+  for (QPointF& point : points) point = {plot_.x.fraction(point.x()), plot_.y.fraction(point.y())};
+  return points;
+}
+
+void Figure::set_axis(Axis& axis, Interval range, std::vector<Tick> ticks, const QString& title) {
+  QCategoryAxis& item = *axis.item;
+  for (Tick& tick : ticks) tick.position = range.fraction(tick.position);
+  if (ticks != axis.ticks) {
+    for (const QString& label : item.categoriesLabels()) item.remove(label);
+    item.setStartValue(-1);
+    for (const Tick& tick : ticks) item.append(tick.label, tick.position);
+    axis.ticks = std::move(ticks);
+  }
+  if (&axis == &y_ && !spec_.bars.empty()) {
+    item.setRange(range.low, range.high);  // Bars stand at whole numbers.
+  } else {
+    item.setRange(0, 1);
+  }
+  item.setTitleText(title);
+  item.setTitleBrush(theme_.ink());
+  item.setLabelsBrush(theme_.muted_ink());
+  item.setGridLinePen(QPen(theme_.grid(), 1));
+  item.setLinePen(QPen(theme_.faded(theme_.ink(), 0.4), 1));
+}
+
+void Figure::draw_curve(const Curve& curve, const Trace& whole) {
+  const Interval y = plot_.y;
+  const Trace trace =
+      clipped(whole, plot_.x, medium_ == Medium::File ? y : Interval{y.at(-50), y.at(50)});
+  QPen pen(curve.colour, curve.width, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin);
+  if (curve.dashed) {
+    pen.setCapStyle(Qt::FlatCap);
+    pen.setDashPattern({7 / curve.width, 4 / curve.width});
+  }
+  for (const QList<QPointF>& line : trace.lines) {
+    QLineSeries* series = next_from(lines_);
+    series->setPen(pen);
+    series->replace(as_fractions(line));
+  }
+  if (!trace.dots.empty()) draw_points(trace.dots, curve.colour, std::nullopt);
+}
+
+void Figure::draw_points(const QList<QPointF>& points, const QColor& colour,
+                         std::optional<Symbol> symbol) {
+  QScatterSeries* series = next_from(points_);
+  series->setMarkerShape(!symbol ? QScatterSeries::MarkerShapeCircle
+                         : *symbol == Symbol::Triangle
+                             ? QScatterSeries::MarkerShapeTriangle
+                             : QScatterSeries::MarkerShapeRotatedRectangle);
+  series->setMarkerSize(symbol ? 9 : 6);
+  series->setPen(QPen(Qt::NoPen));
+  series->setBrush(colour);
+  series->replace(as_fractions(points));
+}
+
+void Figure::draw_area(const Curve& curve, const Trace& trace) {
+  // An area may run along the plot's edge, so it is flattened there and not cut.
+  QList<QPointF> outline;
+  for (const QList<QPointF>& line : clipped(trace, plot_.x, {-1e300, 1e300}).lines) outline += line;
+  for (QPointF& point : outline) point.setY(std::clamp(point.y(), plot_.y.low, plot_.y.high));
+  if (outline.empty()) return;
+  auto* area = new QAreaSeries;
+  auto* upper = new QLineSeries(area);
+  upper->replace(as_fractions(outline));
+  area->setUpperSeries(upper);
+  attach(made_afresh_.emplace_back(area));
+  area->setPen(QPen(Qt::NoPen));
+  area->setBrush(curve.colour);
+}
+
+double Figure::bar_thickness() const {
+  return std::min(0.42, 0.14 * static_cast<double>(spec_.bars.size()));
+}
+
+void Figure::draw_bars() {
+  const auto count = std::ssize(spec_.bars);
+  std::vector<std::pair<QColor, QList<double>>> sets;  // One a colour, with a value for every bar.
+  for (Index bar = 0; bar < count; ++bar) {
+    double room = 1;
+    for (const Segment& segment : spec_.bars[bar].segments) {
+      auto set = std::find_if(sets.begin(), sets.end(),
+                              [&](const auto& entry) { return entry.first == segment.colour; });
+      if (set == sets.end()) set = sets.emplace(set, segment.colour, QList<double>(count, 0.0));
+      room -= set->second[count - 1 - bar] = std::min(room, plot_.x.fraction(segment.value));
+    }
+  }
+  auto* series = new QHorizontalStackedBarSeries;
+  series->setBarWidth(bar_thickness());
+  for (const auto& [colour, values] : sets) {
+    auto* set = new QBarSet({});
+    set->append(values);
+    set->setBrush(colour);
+    set->setPen(QPen(Qt::NoPen));
+    series->append(set);
+  }
+  attach(made_afresh_.emplace_back(series));
+}
+
+std::vector<QRectF> Figure::bar_rects() const {
+  std::vector<QRectF> rects;
+  auto centre = static_cast<double>(spec_.bars.size());
+  for (const Bar& bar : spec_.bars) {
+    centre -= 1;
+    rects.emplace_back(
+        from_axes({0, centre + bar_thickness() / 2}),
+        from_axes({std::min(bar.total(), plot_.x.high), centre - bar_thickness() / 2}));
+  }
+  return rects;
+}
+
+}  // namespace mantissa::ui

@@ -1,0 +1,116 @@
+// The memory chart: by purpose at the peak, or across the ops of one step.
+#include "core/base/text.hpp"
+#include "ui/charts/run_charts.hpp"
+
+namespace mantissa::ui {
+namespace {
+
+constexpr std::array<const char*, purpose_count> purpose_titles{
+    "weights", "master copy", "gradients", "optimizer state", "activations", "workspace"};
+
+class MemoryChart {
+ public:
+  explicit MemoryChart(const ChartInput& input) : input_(input), shown_(input.runs.visible()) {
+    Index largest = 0;
+    for (const int run : shown_) largest = std::max(largest, input.runs[run].memory.peak.total());
+    constexpr std::array units{"KiB", "MiB", "GiB"};
+    std::size_t unit = 0;
+    for (; unit + 1 < units.size() && in_units(largest) >= 2048; ++unit) unit_bytes_ *= 1024;
+    spec_ = {.key = "memory", .title = "Memory", .unit = units.at(unit), .includes_zero = true};
+    spec_.placeholder = "What each run keeps in memory, and what for.";
+  }
+
+  ChartSpec build() && {
+    if (shown_.empty()) return std::move(spec_);
+    const QString axis = QString("Memory (%1)").arg(spec_.unit);
+    if (input_.options.memory == MemoryView::Purpose) {
+      spec_.subtitle = "Measured totals, split as planned at the peak";
+      spec_.x_title = axis;
+      for (const int run : shown_) add_bar(run);
+      add_purpose_legend();
+      return std::move(spec_);
+    }
+    spec_.x_title = "Op of one step";
+    spec_.y_title = axis;
+    if (input_.options.memory == MemoryView::Ops) {
+      add_totals();
+    } else {
+      const int chosen = input_.options.stacked_run;
+      add_stack(std::count(shown_.begin(), shown_.end(), chosen) > 0 ? chosen : shown_.front());
+    }
+    return std::move(spec_);
+  }
+
+ private:
+  double in_units(Index bytes) const { return static_cast<double>(bytes) / unit_bytes_; }
+  QColor colour(std::size_t purpose) const {
+    return input_.theme.purpose(static_cast<Purpose>(purpose));
+  }
+
+  void add_bar(int run) {
+    const RunRecord& record = input_.runs[run];
+    const Standing& standing = input_.runs.standings()[run];
+    Bar bar{input_.source(run, record.summary.peak_bytes > 0 ? "measured" : "planned"),
+            input_.colour(run), QString::fromStdString(bytes_text(memory_of(record)))};
+    if (standing.baseline != nullptr && standing.baseline != &record) {
+      bar.figure += QString(" (%1×)").arg(standing.memory_ratio, 0, 'f', 2);
+    }
+    // The device rounds each allocation up a little.
+    Breakdown parts = record.memory.peak;
+    parts[Purpose::Workspace] += memory_of(record) - parts.total();
+    for (std::size_t purpose = 0; purpose < purpose_count; ++purpose) {
+      bar.segments.push_back(
+          {purpose_titles.at(purpose), colour(purpose), in_units(parts.bytes.at(purpose))});
+    }
+    spec_.bars.push_back(std::move(bar));
+  }
+
+  template <class Bytes>
+  Curve across_ops(int run, const QString& name, const QColor& colour, const Bytes& bytes) const {
+    Curve curve{input_.source(run, "planned"), name, colour, input_.line_width(run)};
+    for (const OpMemory& op : input_.runs[run].memory.ops) {
+      curve.values.push_back(in_units(bytes(op.in_use)));
+      curve.point_names.push_back(QString::fromStdString(op.label));
+    }
+    return curve;
+  }
+
+  void add_totals() {
+    spec_.subtitle = "In use at each op, from the memory plan";
+    for (const int run : shown_) {
+      spec_.curves.push_back(across_ops(run, "in use", input_.colour(run),
+                                        [](const Breakdown& in_use) { return in_use.total(); }));
+    }
+    spec_.legend = input_.legend(Symbol::Line);
+  }
+
+  void add_stack(int run) {
+    spec_.subtitle = input_.source(run, "").run + ", from the memory plan";
+    for (std::size_t purpose = 0; purpose < purpose_count; ++purpose) {
+      Curve curve = across_ops(run, purpose_titles.at(purpose), colour(purpose),
+                               [&](const Breakdown& in_use) { return in_use.bytes.at(purpose); });
+      curve.filled = true;
+      spec_.curves.push_back(std::move(curve));
+    }
+    add_purpose_legend();
+  }
+
+  void add_purpose_legend() {
+    for (std::size_t purpose = 0; purpose < purpose_count; ++purpose) {
+      spec_.legend.push_back({purpose_titles.at(purpose), colour(purpose), Symbol::Box});
+    }
+  }
+
+  const ChartInput& input_;
+  std::vector<int> shown_;
+  double unit_bytes_ = 1024;
+  ChartSpec spec_;
+};
+
+}  // namespace
+
+ChartSpec memory_chart(const ChartInput& input) {
+  return MemoryChart(input).build();
+}
+
+}  // namespace mantissa::ui

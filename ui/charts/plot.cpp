@@ -1,0 +1,133 @@
+#include "ui/charts/plot.hpp"
+
+#include <cmath>
+#include <limits>
+
+namespace mantissa::ui {
+namespace {
+
+constexpr double mark_row_pixels = 11;
+
+std::vector<Trace> traces_of(const ChartSpec& spec, Interval x, double width) {
+  std::vector<Trace> traces;
+  std::vector<double> stack;
+  for (const Curve& curve : spec.curves) {
+    std::span<const double> values = curve.values;
+    if (curve.filled) {
+      stack.resize(values.size());
+      for (std::size_t i = 0; i < values.size(); ++i) stack[i] += values[i];
+      values = stack;
+    }
+    // Each column gives two points, and a wide line hides detail anyway.
+    const double column_pixels = curve.width > 1 && !curve.filled ? 4 : 2;
+    traces.push_back(thin_out(values, spec.scale, x, static_cast<int>(width / column_pixels)));
+  }
+  return traces;
+}
+
+Interval y_range_of(const ChartSpec& spec, const std::vector<Trace>& traces) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  Interval range{infinity, -infinity};
+  const auto cover = [&](double y) { range = {std::min(range.low, y), std::max(range.high, y)}; };
+  for (const Trace& trace : traces) {
+    for (const QPointF dot : trace.dots) cover(dot.y());
+    for (const QList<QPointF>& line : trace.lines) {
+      for (const QPointF point : line) cover(point.y());
+    }
+  }
+  if (range.low > range.high) return {};
+  if (spec.includes_zero && spec.scale == Scale::Linear) cover(0);
+  range = rounded_out(range, spec.scale);
+  // Scales are powers of two, which would lie on the plot's edges.
+  return spec.scale == Scale::Log2 ? Interval{range.low - 0.5, range.high + 0.5} : range;
+}
+
+QList<QPointF> mark_points(const Marks& marks, const Plot& plot, double width, double height) {
+  const double y = plot.y.at(1 - (marks.row + 0.6) * mark_row_pixels / height);
+  const double least_gap = 2 * plot.x.size() / width;
+  QList<QPointF> points;
+  for (const Index step : marks.steps) {
+    const auto x = static_cast<double>(step);
+    if (plot.x.contains(x) && (points.empty() || x - points.back().x() >= least_gap)) {
+      points.push_back({x, y});
+    }
+  }
+  return points;
+}
+
+QString with_unit(const ChartSpec& spec, double value) {
+  return (value_text(value) + " " + spec.unit).trimmed();
+}
+
+QStringList bar_values(const ChartSpec& spec, double y) {
+  const auto number = std::ssize(spec.bars) - 1 - std::lround(y - 0.15);
+  if (number < 0 || number >= std::ssize(spec.bars)) return {};
+  const Bar& bar = spec.bars[number];
+  QStringList lines{QString("%1 (%2)").arg(bar.source.run, bar.source.kind)};
+  for (const Segment& segment : bar.segments) {
+    lines.push_back(segment.name + ": " + with_unit(spec, segment.value));
+  }
+  if (bar.segments.size() > 1) lines.push_back("total: " + with_unit(spec, bar.total()));
+  return lines;
+}
+
+}  // namespace
+
+Interval full_x_range(const ChartSpec& spec) {
+  if (!spec.bars.empty()) {
+    double longest = 0;
+    for (const Bar& bar : spec.bars) longest = std::max(longest, bar.total());
+    return rounded_out({0, longest > 0 ? longest : 1}, Scale::Linear);
+  }
+  Index extent = spec.least_x_extent;
+  for (const Curve& curve : spec.curves) extent = std::max<Index>(extent, std::ssize(curve.values));
+  return {0, static_cast<double>(std::max<Index>(extent, 2))};
+}
+
+Plot plot_of(const ChartSpec& spec, const Zoom& zoom, double width, double height) {
+  Plot plot{zoom.x.value_or(full_x_range(spec))};
+  if (!spec.bars.empty()) {
+    // A bar's label stands above it.
+    plot.y = {-0.32, static_cast<double>(spec.bars.size()) - 0.28};
+    return plot;
+  }
+  plot.curves = traces_of(spec, plot.x, width);
+  plot.y = y_range_of(spec, plot.curves);
+  if (!spec.marks.empty()) {
+    const double band = std::min(0.4, (spec.marks.back().row + 1.2) * mark_row_pixels / height);
+    plot.y.high = plot.y.at(1 / (1 - band));
+  }
+  plot.y = zoom.y.value_or(plot.y);
+  for (const Marks& marks : spec.marks)
+    plot.marks.push_back(mark_points(marks, plot, width, height));
+  return plot;
+}
+
+QStringList values_at(const ChartSpec& spec, QPointF point, double x_tolerance) {
+  if (!spec.bars.empty()) return bar_values(spec, point.y());
+  const Index x = std::max(1L, std::lround(point.x()));
+  QStringList lines;
+  for (const Curve& curve : spec.curves) {
+    if (!curve.in_tooltip || x > std::ssize(curve.values)) continue;
+    const QString value = with_unit(spec, curve.values[x - 1]);
+    const QString op = curve.point_names.value(x - 1);
+    if (curve.filled) {
+      if (lines.empty()) lines.push_back(op);
+      lines.push_back(curve.name + ": " + value);
+    } else {
+      lines.push_back(
+          QString("%1, %2: %3").arg(curve.source.run, op.isEmpty() ? curve.name : op, value));
+    }
+  }
+  for (const Marks& marks : spec.marks) {
+    const auto reach = static_cast<Index>(x_tolerance);
+    const auto near = std::lower_bound(marks.steps.begin(), marks.steps.end(), x - reach);
+    if (near == marks.steps.end() || *near > x + reach) continue;
+    lines.push_back(
+        QString("%1: %2 at %3").arg(marks.source.run, marks.name, QString::number(*near)));
+  }
+  if (!lines.empty()) lines.push_front(QString("%1: %2").arg(spec.x_title).arg(x));
+  return lines;
+}
+
+}  // namespace mantissa::ui

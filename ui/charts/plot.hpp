@@ -1,0 +1,24 @@
+// A chart's data as axis ranges and thinned traces, ready to draw.
+#pragma once
+
+#include "ui/charts/plot_geometry.hpp"
+
+namespace mantissa::ui {
+
+struct Plot {
+  Interval x, y;
+  std::vector<Trace> curves;          ///< One for each of the spec's, not yet clipped.
+  std::vector<QList<QPointF>> marks;  ///< Likewise.
+};
+
+/// `width` and `height` are about the plot's, in pixels. Bars run along x, and bar number i from
+/// the bottom is centred on y = i.
+Plot plot_of(const ChartSpec& spec, const Zoom& zoom, double width, double height);
+
+/// The x range of the whole data.
+Interval full_x_range(const ChartSpec& spec);
+
+/// The values at a point of the plot, as lines of plain text. Empty where there are none.
+QStringList values_at(const ChartSpec& spec, QPointF point, double x_tolerance);
+
+}  // namespace mantissa::ui

@@ -1,0 +1,50 @@
+#include "ui/charts/run_charts.hpp"
+
+#include "core/analysis/step_statistics.hpp"
+
+namespace mantissa::ui {
+
+ChartSpec chart_of(ChartKind kind, const RunSet& runs, const ChartOptions& options, Theme theme) {
+  const ChartInput input{runs, options, theme};
+  ChartSpec spec = kind == ChartKind::Loss     ? loss_chart(input)
+                   : kind == ChartKind::Memory ? memory_chart(input)
+                                               : speed_chart(input);
+  if (runs.size() > 0 && runs.visible().empty()) {
+    spec.placeholder = "Every run is hidden. Tick one in the table.";
+  }
+  return spec;
+}
+
+Source ChartInput::source(int run, std::string_view kind) const {
+  return {QString::fromStdString(runs.standings()[run].label),
+          QString::fromStdString(std::string(kind))};
+}
+
+double ChartInput::line_width(int run) const {
+  const std::vector<int> shown = runs.visible();
+  if (shown.size() < 2) return 2;
+  const auto rank = std::find(shown.begin(), shown.end(), run) - shown.begin();
+  return 4.6 - 3.3 * static_cast<double>(rank) / static_cast<double>(shown.size() - 1);
+}
+
+std::vector<LegendEntry> ChartInput::legend(Symbol symbol) const {
+  std::vector<LegendEntry> entries;
+  entries.reserve(runs.size());
+  for (int run = 0; run < runs.size(); ++run) {
+    entries.push_back({source(run, "").run, colour(run), symbol, run, runs.is_hidden(run)});
+  }
+  return entries;
+}
+
+std::vector<double> smoothed(const std::vector<double>& values) {
+  // The window widens with the run, so that a long one is as easy to read as a short one.
+  Smoother smoother(std::clamp(static_cast<double>(values.size()) / 25, 4.0, 1000.0));
+  std::vector<double> result = values;
+  for (double& value : result) {
+    smoother.add(value);
+    if (std::isfinite(value)) value = smoother.value();
+  }
+  return result;
+}
+
+}  // namespace mantissa::ui

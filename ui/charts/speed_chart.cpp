@@ -1,0 +1,71 @@
+// The speed chart: each run's mean, or step by step.
+#include "core/base/text.hpp"
+#include "ui/charts/run_charts.hpp"
+
+namespace mantissa::ui {
+namespace {
+
+Bar mean_speed(const ChartInput& input, int run) {
+  const RunRecord& record = input.runs[run];
+  const Standing& standing = input.runs.standings()[run];
+  const double rate = record.summary.figures.images_per_second;
+  Bar bar{input.source(run, speed_kind(record)),
+          input.colour(run),
+          QString::fromStdString(rate_text(rate)),
+          record.emulated,
+          {{"speed", input.colour(run), rate}}};
+  if (record.emulated) {
+    bar.figure += " (emulated)";
+  } else if (standing.baseline != &record && !std::isnan(standing.speed_ratio)) {
+    bar.figure += QString(" (%1×)").arg(standing.speed_ratio, 0, 'f', 2);
+  }
+  return bar;
+}
+
+Curve speed_by_step(const ChartInput& input, int run) {
+  const RunRecord& record = input.runs[run];
+  std::vector<double> step_ms;
+  step_ms.reserve(record.steps.size());
+  for (const StepMetrics& step : record.steps) step_ms.push_back(step.step_ms + step.data_ms);
+  Curve curve{input.source(run, speed_kind(record)), "speed, smoothed", input.colour(run), 2,
+              record.emulated};
+  curve.values = smoothed(step_ms);
+  for (double& value : curve.values)
+    value = 1e3 * static_cast<double>(record.settings.batch) / value;
+  return curve;
+}
+
+}  // namespace
+
+ChartSpec speed_chart(const ChartInput& input) {
+  const bool by_step = input.options.speed == SpeedView::Steps;
+  ChartSpec spec{.key = "speed", .title = "Speed", .includes_zero = true};
+  spec.placeholder = "How many images each run trains on in a second.";
+  bool emulated = false;
+  bool images = false;
+  for (const int run : input.runs.visible()) {
+    const RunRecord& record = input.runs[run];
+    if (!std::isfinite(record.summary.figures.images_per_second)) continue;
+    emulated = emulated || record.emulated;
+    images = images || record.task != Task::Regression;
+    if (by_step) {
+      spec.curves.push_back(speed_by_step(input, run));
+    } else {
+      spec.bars.push_back(mean_speed(input, run));
+    }
+  }
+  if (spec.is_empty()) return spec;
+
+  spec.unit = images ? "images/s" : "rows/s";
+  spec.x_title = images ? "Images a second" : "Rows a second";
+  if (by_step) spec.y_title = std::exchange(spec.x_title, "Step");
+  spec.subtitle = emulated ? "Measured; emulated speed is not a GPU's" : "Measured";
+  spec.legend = input.legend(by_step ? Symbol::Line : Symbol::Box);
+  if (emulated) {
+    spec.legend.push_back(
+        {"emulated", input.theme.muted_ink(), by_step ? Symbol::DashedLine : Symbol::HatchedBox});
+  }
+  return spec;
+}
+
+}  // namespace mantissa::ui

@@ -1,0 +1,37 @@
+#include "ui/charts/theme.hpp"
+
+#include <QPalette>
+
+namespace mantissa::ui {
+
+Theme Theme::of(const QPalette& palette) {
+  return {palette.color(QPalette::Window).lightness() < 128};
+}
+
+QColor Theme::faded(const QColor& colour, double strength) const {
+  const auto mix = [&](int own, int ground) { return qRound(ground + strength * (own - ground)); };
+  const QColor ground = paper();
+  return {mix(colour.red(), ground.red()), mix(colour.green(), ground.green()),
+          mix(colour.blue(), ground.blue())};
+}
+
+QColor Theme::run(int place) const {
+  // Okabe and Ito's colours for colour-blind readers, then some of Tol's. The first eight are in
+  // the order of the presets.
+  static constexpr std::array<QRgb, 12> colours{0xcc79a7, 0x0072b2, 0x56b4e9, 0xe69f00,
+                                                0x8c6d31, 0xd55e00, 0x009e73, 0x777777,
+                                                0x882255, 0x999933, 0x6655bb, 0x44aa99};
+  const QColor colour(colours.at(place % colours.size()));
+  return dark ? colour.lighter(125) : colour;
+}
+
+QColor Theme::purpose(Purpose purpose) const {
+  // Unlike any run's, and neighbours differ in lightness.
+  static constexpr std::array<QRgb, purpose_count> colours{0x5b4a9e, 0xb9a5e3, 0xb8435f,
+                                                           0xf2b3a0, 0x5f8597, 0xcfd3d6};
+  const QColor colour(colours.at(static_cast<std::size_t>(purpose)));
+  if (!dark) return colour;
+  return purpose == Purpose::Workspace ? colour.darker(230) : colour.lighter(110);
+}
+
+}  // namespace mantissa::ui

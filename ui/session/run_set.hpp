@@ -1,0 +1,49 @@
+// The runs that are on the charts, with their whole histories.
+#pragma once
+
+#include "core/analysis/run_comparison.hpp"
+
+namespace mantissa::ui {
+
+class RunSet {
+ public:
+  RunSet() = default;
+  explicit RunSet(std::vector<RunRecord> runs);
+  // Standings point into the runs.
+  RunSet(const RunSet&) = delete;
+  RunSet& operator=(const RunSet&) = delete;
+
+  int size() const { return static_cast<int>(runs_.size()); }
+  const std::vector<RunRecord>& records() const { return runs_; }
+  const std::vector<Standing>& standings() const { return standings_; }
+  const RunRecord& operator[](int run) const { return runs_[run]; }
+
+  /// A place in the palette, which a run keeps for as long as it is in the set.
+  int colour(int run) const { return looks_[run].colour; }
+  bool is_hidden(int run) const { return looks_[run].hidden; }
+  std::vector<int> visible() const;
+
+  void add(RunRecord run);
+  void remove(int run);
+  void clear();
+  void set_hidden(int run, bool hidden) { looks_[run].hidden = hidden; }
+
+  /// Calls `edit` with the records, then compares them afresh.
+  template <class Edit>
+  void change(const Edit& edit) {
+    edit(std::span(runs_));
+    standings_ = compare_runs(runs_);
+  }
+
+ private:
+  struct Look {
+    int colour;
+    bool hidden = false;
+  };
+
+  std::vector<RunRecord> runs_;
+  std::vector<Standing> standings_;
+  std::vector<Look> looks_;
+};
+
+}  // namespace mantissa::ui

@@ -1,0 +1,140 @@
+#include "ui/session/session.hpp"
+
+#include <QStandardPaths>
+
+#include "core/store/run_folder.hpp"
+#include "ui/session/worker.hpp"
+
+namespace mantissa::ui {
+namespace {
+
+void apply(RunNews& news, RunRecord& run) {
+  run.steps.insert(run.steps.end(), news.steps.begin(), news.steps.end());
+  if (news.summary) run.summary = std::move(*news.summary);
+  if (news.samples) run.samples = std::move(*news.samples);
+}
+
+}  // namespace
+
+Session::Session(QObject* parent) : QObject(parent) {
+  timer_.setInterval(100);
+  connect(&timer_, &QTimer::timeout, this, &Session::collect);
+}
+
+Session::~Session() = default;
+
+Activity Session::activity() const {
+  if (!worker_) return Activity::Idle;
+  if (worker_->control().is_stopped()) return Activity::Stopping;
+  if (worker_->control().is_paused()) return Activity::Paused;
+  return progress_.steps_total == 0 ? Activity::Preparing : Activity::Training;
+}
+
+std::filesystem::path Session::default_parent_folder() {
+  const QString data = QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation);
+  return std::filesystem::path(data.toStdString()) / "mantissa/runs";
+}
+
+void Session::start(const Experiment& experiment, std::filesystem::path folder, Earlier earlier) {
+  if (worker_) return;
+  if (folder.empty()) {
+    // Runs that share the charts share a folder, so they open together again.
+    const bool joins = earlier == Earlier::Keep && runs_.size() > 0 && !dated_folder_.empty();
+    folder =
+        joins ? dated_folder_ : dated_folder(default_parent_folder(), experiment.settings.model);
+  }
+  earlier_ = earlier;
+  first_new_run_.reset();
+  progress_ = {};
+  worker_ = std::make_unique<Worker>(experiment, std::move(folder));
+  timer_.start();
+  Q_EMIT activity_changed();
+}
+
+void Session::set_paused(bool paused) {
+  if (!worker_) return;
+  if (paused) {
+    worker_->control().pause();
+  } else {
+    worker_->control().resume();
+  }
+  Q_EMIT activity_changed();
+}
+
+void Session::stop() {
+  if (!worker_) return;
+  worker_->control().stop();
+  Q_EMIT activity_changed();
+}
+
+void Session::show(std::vector<RunRecord> runs, Earlier earlier) {
+  if (worker_) return;
+  if (earlier == Earlier::Replace) clear();
+  for (RunRecord& run : runs) {
+    const auto same = [&](const RunRecord& shown) { return shown.folder == run.folder; };
+    if (std::none_of(runs_.records().begin(), runs_.records().end(), same)) {
+      runs_.add(std::move(run));
+    }
+  }
+  announce_rearranged();
+}
+
+void Session::remove(int run) {
+  if (worker_) return;
+  runs_.remove(run);
+  announce_rearranged();
+}
+
+void Session::clear() {
+  if (worker_) return;
+  runs_.clear();
+  dated_folder_.clear();
+  progress_ = {};
+  announce_rearranged();
+  Q_EMIT activity_changed();
+}
+
+void Session::set_hidden(int run, bool hidden) {
+  if (run < 0 || run >= runs_.size()) return;
+  runs_.set_hidden(run, hidden);
+  Q_EMIT changed();
+}
+
+void Session::collect() {
+  News news = worker_->collect();
+  if (!news.created.empty()) {
+    // Only now is it certain that the new runs were not refused.
+    if (!first_new_run_) {
+      if (earlier_ == Earlier::Replace) runs_.clear();
+      first_new_run_ = runs_.size();
+      const std::filesystem::path parent = news.created.front().folder.parent_path();
+      std::error_code ignored;
+      const bool is_dated = equivalent(parent.parent_path(), default_parent_folder(), ignored);
+      dated_folder_ = is_dated ? parent : std::filesystem::path();
+    }
+    for (RunRecord& run : news.created) runs_.add(std::move(run));
+    announce_rearranged();
+  }
+  if (!news.runs.empty()) {
+    runs_.change([&](std::span<RunRecord> records) {
+      for (std::size_t run = 0; run < news.runs.size(); ++run) {
+        apply(news.runs[run], records[first_new_run_.value_or(0) + run]);
+      }
+    });
+    Q_EMIT changed();
+  }
+  progress_ = news.progress.value_or(progress_);
+  if (news.ended) {
+    timer_.stop();
+    worker_.reset();
+  }
+  if (news.progress || news.ended) Q_EMIT activity_changed();
+  if (!news.refusal.empty()) Q_EMIT refused(QString::fromStdString(news.refusal));
+}
+
+void Session::announce_rearranged() {
+  Q_EMIT rearranged();
+  Q_EMIT changed();
+}
+
+}  // namespace mantissa::ui

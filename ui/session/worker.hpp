@@ -1,0 +1,54 @@
+// Trains a comparison on a thread of its own, and keeps the news until it is collected.
+#pragma once
+
+#include <mutex>
+#include <thread>
+
+#include "core/train/control.hpp"
+#include "core/train/observer.hpp"
+
+namespace mantissa::ui {
+
+struct RunNews {
+  std::vector<StepMetrics> steps;
+  std::optional<RunSummary> summary;
+  std::optional<Image> samples;
+};
+
+struct News {
+  std::vector<RunRecord> created;
+  std::vector<RunNews> runs;
+  std::optional<Progress> progress;
+  std::string refusal;  ///< Why nothing was trained.
+  bool ended = false;
+};
+
+class Worker final : private Observer {
+ public:
+  Worker(Experiment experiment, std::filesystem::path folder);
+  /// Stops the training, and waits until its runs are saved.
+  ~Worker() override;
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+
+  Control& control() { return control_; }
+  /// All that has happened since the last call.
+  News collect();
+
+ private:
+  void train(const Experiment& experiment, const std::filesystem::path& folder);
+  RunNews& news_of(std::size_t run);
+
+  void created(const RunRecord& run) override;
+  void stepped(std::size_t run, const StepMetrics& metrics) override;
+  void summarised(std::size_t run, const RunSummary& summary) override;
+  void sampled(std::size_t run, const Image& samples) override;
+  void progressed(const Progress& progress) override;
+
+  Control control_;
+  std::mutex mutex_;
+  News news_;
+  std::thread thread_;  // Last, so that it starts when the rest is ready.
+};
+
+}  // namespace mantissa::ui

@@ -1,0 +1,158 @@
+#include "ui/widgets/advanced_form.hpp"
+
+#include <QAction>
+#include <QComboBox>
+#include <QFileDialog>
+#include <QLineEdit>
+#include <QSpinBox>
+#include <QStyle>
+
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "ui/session/session.hpp"
+#include "ui/widgets/plain_text.hpp"
+
+namespace mantissa::ui {
+namespace {
+
+constexpr Index int_end = Index{std::numeric_limits<int>::max()} + 1;
+
+}  // namespace
+
+AdvancedForm::AdvancedForm(QWidget* parent) : Form(parent) {
+  add_integer({"width", "Width",
+               "Channels or units of the first layer. Wider layers do more arithmetic for each "
+               "byte moved, which is where 16-bit formats gain most on a GPU."},
+              &Settings::width, {0, Settings::most_width + 1}, "default");
+  depth_ = add_integer({"depth", "Depth",
+                        "The MLP's hidden layers. Gradients shrink on the way back through many, "
+                        "until FP16 flushes them to zero."},
+                       &Settings::depth, {0, Settings::most_depth + 1}, "default");
+  QLineEdit* weights = add_text(
+      {"weights", "Weights", "A safetensors file to start from, with PyTorch's names and layouts."},
+      "random", [](const Settings& settings) { return settings.weights; },
+      [](Settings& settings, const std::string& text) {
+        settings.weights = with_home(to_qt(text)).toStdString();
+      });
+  add_browse_action(weights, [this] {
+    return QFileDialog::getOpenFileName(this, "Initial weights", {}, "Weights (*.safetensors)");
+  });
+  add_optimizer_rows();
+  add_data_rows();
+  add_resource_rows();
+}
+
+void AdvancedForm::add_optimizer_rows() {
+  QComboBox* optimizer = add_choice(
+      {"optimizer", "Optimizer",
+       "Adam keeps two values for every weight; SGD keeps none, or one with momentum."},
+      {"Adam", "SGD"},
+      [](const Settings& settings) { return static_cast<int>(settings.optimizer); },
+      [](Settings& settings, int index) {
+        settings.optimizer = static_cast<OptimizerKind>(index);
+      });
+  add_number({"lr", "Learning rate",
+              "The size of an update. Small updates are rounded away when the "
+              "weights have 16 bits and no master copy. The default is 0.001, or "
+              "0.0002 for a GAN with Adam."},
+             "default", &Settings::learning_rate);
+  QLineEdit* momentum = add_number(
+      {"momentum", "Momentum", "How much of its last direction SGD keeps; 0.9 is usual."}, "0",
+      &Settings::momentum);
+  QLineEdit* epsilon = add_number({"adam_eps", "Adam epsilon",
+                                   "Keeps Adam from dividing by zero. The default is itself zero "
+                                   "in FP16; 1e-3 lets pure FP16 train."},
+                                  "1e-8", &Settings::adam_epsilon);
+  add_number({"weight_decay", "Weight decay", "An L2 penalty, added to each gradient."}, "0",
+             &Settings::weight_decay);
+  add_text(
+      {"loss_scale", "Loss scale",
+       "Multiplies the loss, to lift small gradients into FP16's range. Type dynamic, none or a "
+       "number; it then applies to every chosen precision."},
+      "each recipe's own",
+      [](const Settings& settings) {
+        return settings.loss_scale ? to_text(*settings.loss_scale) : "";
+      },
+      [](Settings& settings, const std::string& text) {
+        settings.loss_scale = parse_loss_scale(text);
+      });
+
+  const auto follow_optimizer = [=, this] {
+    const bool adam = optimizer->currentIndex() == static_cast<int>(OptimizerKind::Adam);
+    enable(momentum, !adam);
+    enable(epsilon, adam);
+  };
+  connect(optimizer, &QComboBox::currentIndexChanged, this, follow_optimizer);
+  follow_optimizer();
+}
+
+void AdvancedForm::add_data_rows() {
+  add_integer({"seed", "Seed",
+               "Sets the initial weights, the order of the data and a GAN's noise. Try another to "
+               "see how much of a difference is chance."},
+              &Settings::seed, {0, int_end});
+  add_choice(
+      {"shuffle", "Order", "Every run of a comparison sees the same batches either way."},
+      {"Shuffled", "As stored"}, [](const Settings& settings) { return settings.shuffle ? 0 : 1; },
+      [](Settings& settings, int index) { settings.shuffle = index == 0; });
+  pixel_range_ = add_choice(
+      {"pixel_range", "Pixels", "The range that a pixel's byte is mapped to."},
+      {"−1 to 1", "0 to 1"},
+      [](const Settings& settings) { return static_cast<int>(settings.pixel_range); },
+      [](Settings& settings, int index) { settings.pixel_range = static_cast<PixelRange>(index); });
+  eval_images_ = add_integer({"eval_images", "Test images",
+                              "How much of the test split is evaluated after the last step."},
+                             &Settings::eval_images, {Settings::all_images, int_end}, "all");
+}
+
+void AdvancedForm::add_resource_rows() {
+  add_integer({"threads", "Threads", "The cores that a run trains on. Runs take turns on them."},
+              &Settings::threads, {0, Settings::most_threads + 1}, "all cores");
+  add_text(
+      {"memory_limit", "Memory limit",
+       "Refuses a run that needs more than this, such as 512MiB or 11GB, and names a batch that "
+       "fits."},
+      "none",
+      [](const Settings& settings) {
+        return settings.memory_limit == 0 ? "" : std::to_string(settings.memory_limit) + " B";
+      },
+      [](Settings& settings, const std::string& text) {
+        settings.memory_limit = parse_bytes(text).value_or(0);
+        if (settings.memory_limit > 0) return;
+        throw InputError("The memory limit cannot be \"" + text + "\". Use a size such as 11GB.");
+      });
+  folder_ = new QLineEdit;
+  folder_->setPlaceholderText("a dated folder");
+  add_row({"folder", "Save in",
+           "Each run gets a folder of its own inside this one. By default they go to a dated "
+           "folder in " +
+               to_qt(Session::default_parent_folder().string())},
+          folder_);
+  add_browse_action(folder_,
+                    [this] { return QFileDialog::getExistingDirectory(this, "Save runs in"); });
+}
+
+void AdvancedForm::add_browse_action(QLineEdit* edit, const std::function<QString()>& choose) {
+  QAction* browse =
+      edit->addAction(style()->standardIcon(QStyle::SP_DirOpenIcon), QLineEdit::TrailingPosition);
+  browse->setToolTip("Browse…");
+  connect(browse, &QAction::triggered, this, [=] {
+    if (const QString path = choose(); !path.isEmpty()) edit->setText(path);
+  });
+}
+
+void AdvancedForm::suit(const ModelEntry& model) {
+  enable(depth_, model.default_depth > 0);
+  enable(pixel_range_, model.task != Task::Regression);
+  enable(eval_images_, model.task != Task::Generation);
+}
+
+QString AdvancedForm::folder() const {
+  return with_home(folder_->text().trimmed());
+}
+
+void AdvancedForm::set_folder(const QString& folder) {
+  folder_->setText(folder);
+}
+
+}  // namespace mantissa::ui

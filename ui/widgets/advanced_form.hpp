@@ -1,0 +1,31 @@
+// The settings that most comparisons leave alone.
+#pragma once
+
+#include "core/model/catalogue.hpp"
+#include "ui/widgets/form.hpp"
+
+namespace mantissa::ui {
+
+class AdvancedForm final : public Form {
+ public:
+  explicit AdvancedForm(QWidget* parent = nullptr);
+
+  /// Disables what does not apply to the model.
+  void suit(const ModelEntry& model);
+
+  QString folder() const;
+  void set_folder(const QString& folder);
+
+ private:
+  void add_optimizer_rows();
+  void add_data_rows();
+  void add_resource_rows();
+  void add_browse_action(QLineEdit* edit, const std::function<QString()>& choose);
+
+  QSpinBox* depth_ = nullptr;
+  QSpinBox* eval_images_ = nullptr;
+  QComboBox* pixel_range_ = nullptr;
+  QLineEdit* folder_ = nullptr;
+};
+
+}  // namespace mantissa::ui

@@ -1,0 +1,195 @@
+#include "ui/widgets/main_window.hpp"
+
+#include <QActionGroup>
+#include <QFileDialog>
+#include <QHBoxLayout>
+#include <QLabel>
+#include <QMenuBar>
+#include <QMessageBox>
+#include <QStatusBar>
+#include <QTabWidget>
+
+#include "core/store/run_folder.hpp"
+#include "ui/widgets/appearance.hpp"
+#include "ui/widgets/charts_panel.hpp"
+#include "ui/widgets/export_dialog.hpp"
+#include "ui/widgets/plain_text.hpp"
+#include "ui/widgets/run_bar.hpp"
+#include "ui/widgets/run_table_view.hpp"
+#include "ui/widgets/samples_view.hpp"
+#include "ui/widgets/setup_panel.hpp"
+
+namespace mantissa::ui {
+namespace {
+
+constexpr int message_ms = 8000;
+
+constexpr const char* about_text =
+    "<h3>Mantissa " MANTISSA_VERSION
+    "</h3><p>Trains a small network in several precisions, and shows loss stability, memory and "
+    "speed side by side.</p><p>In a chart, hover for values, drag or scroll to zoom, double-click "
+    "to reset, and click the legend to hide a run.</p><p>Free software under the GNU GPL, version "
+    "3. Fashion-MNIST is by Han Xiao, Kashif Rasul and Roland Vollgraf of Zalando Research.</p>";
+
+}  // namespace
+
+MainWindow::MainWindow()
+    : setup_(new SetupPanel),
+      charts_(new ChartsPanel(session_)),
+      saved_in_(plain_label("saved_in", this)),
+      export_(make_action("export", "&Export charts…", Qt::CTRL | Qt::Key_E,
+                          [this] { export_charts(charts_->as_shown()); })) {
+  setWindowTitle("Mantissa");
+  export_->setIconText("Export…");
+  export_->setToolTip("Save the charts as PNG, SVG, PDF or CSV, or copy them (Ctrl+E)");
+  auto* bar = new RunBar(session_, export_);
+  auto* table = new RunTableView(session_);
+  auto* tabs = new QTabWidget;
+  tabs->setObjectName("tabs");
+  tabs->setDocumentMode(true);
+  tabs->addTab(charts_, "&Compare");
+  tabs->addTab(new SamplesView(session_), "&Samples");
+
+  auto* results = new QVBoxLayout;
+  results->addWidget(bar);
+  results->addWidget(tabs, 1);
+  results->addWidget(table);
+  setCentralWidget(new QWidget);
+  auto* layout = new QHBoxLayout(centralWidget());
+  layout->setContentsMargins(10, 8, 10, 0);
+  layout->addWidget(setup_);
+  layout->addLayout(results, 1);
+  saved_in_->setWordWrap(false);
+  saved_in_->setIndent(8);
+  statusBar()->addWidget(saved_in_, 1);
+  add_menus(*bar);
+
+  const auto one_chart = [this](ChartKind chart) {
+    ExportRequest request = charts_->as_shown();
+    request.charts = {chart};
+    return request;
+  };
+  connect(bar, &RunBar::start_requested, this, &MainWindow::start);
+  connect(table, &RunTableView::run_selected, charts_, &ChartsPanel::set_stacked_run);
+  connect(charts_, &ChartsPanel::export_requested, this,
+          [=, this](ChartKind chart) { export_charts(one_chart(chart)); });
+  connect(charts_, &ChartsPanel::copy_requested, this,
+          [=, this](ChartKind chart) { copy_charts(one_chart(chart)); });
+  connect(&session_, &Session::refused, this,
+          [this](const QString& message) { show_problem(this, message); });
+  connect(&session_, &Session::rearranged, this, &MainWindow::refresh);
+  connect(&session_, &Session::activity_changed, this, &MainWindow::refresh);
+  refresh();
+  resize(1280, 720);
+}
+
+// The panels refer to the session, which would otherwise go before them.
+MainWindow::~MainWindow() {
+  delete centralWidget();
+}
+
+void MainWindow::start() {
+  attempt([&] { session_.start(setup_->experiment(), setup_->folder(), setup_->earlier()); });
+}
+
+void MainWindow::attempt(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    show_problem(this, to_qt(error.what()));
+  }
+}
+
+void MainWindow::show_runs(std::vector<RunRecord> runs, Earlier earlier) {
+  if (earlier == Earlier::Replace) setup_->repeat(runs);
+  session_.show(std::move(runs), earlier);
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+  session_.stop();
+  QMainWindow::closeEvent(event);
+}
+
+QAction* MainWindow::make_action(const QString& name, const QString& text,
+                                 const QKeySequence& shortcut, const std::function<void()>& act) {
+  auto* action = new QAction(text, this);
+  action->setObjectName(name);
+  action->setShortcut(shortcut);
+  connect(action, &QAction::triggered, this, act);
+  return action;
+}
+
+void MainWindow::add_menus(const RunBar& bar) {
+  needing_idle_ = {make_action("open", "&Open runs…", QKeySequence::Open,
+                               [this] { choose_folder(Earlier::Replace); }),
+                   make_action("add", "&Add runs to the charts…", Qt::CTRL | Qt::SHIFT | Qt::Key_O,
+                               [this] { choose_folder(Earlier::Keep); }),
+                   make_action("clear", "C&lear the charts", {}, [this] { session_.clear(); })};
+  needing_runs_ = {export_, make_action("copy", "&Copy charts", Qt::CTRL | Qt::SHIFT | Qt::Key_C,
+                                        [this] { copy_charts(charts_->as_shown()); })};
+  QMenu* file = menuBar()->addMenu("&File");
+  file->addActions(needing_idle_);
+  file->addSeparator();
+  file->addActions(needing_runs_);
+  file->addSeparator();
+  file->addAction(make_action("quit", "&Quit", Qt::CTRL | Qt::Key_Q, [this] { close(); }));
+
+  menuBar()->addMenu("&Run")->addActions(bar.commands());
+
+  QMenu* view = menuBar()->addMenu("&View");
+  view->addAction(
+      make_action("reset", "&Reset zoom", Qt::CTRL | Qt::Key_0, [this] { charts_->reset_zoom(); }));
+  view->addSeparator();
+  add_appearances(*view);
+
+  menuBar()->addMenu("&Help")->addAction(make_action("about", "&About Mantissa", {}, [this] {
+    QMessageBox::about(this, "Mantissa", about_text);
+  }));
+}
+
+void MainWindow::add_appearances(QMenu& menu) {
+  auto* group = new QActionGroup(this);
+  const auto add = [&](const QString& name, const QString& text, Appearance appearance) {
+    QAction* action =
+        group->addAction(make_action(name, text, {}, [=] { set_appearance(appearance); }));
+    action->setCheckable(true);
+    action->setChecked(appearance == Appearance::System);
+  };
+  add("system", "&System colours", Appearance::System);
+  add("light", "&Light", Appearance::Light);
+  add("dark", "&Dark", Appearance::Dark);
+  menu.addActions(group->actions());
+}
+
+void MainWindow::choose_folder(Earlier earlier) {
+  const QString folder = QFileDialog::getExistingDirectory(
+      this, "A folder of runs", to_qt(Session::default_parent_folder().string()));
+  if (!folder.isEmpty()) attempt([&] { show_runs(open_runs(folder.toStdString()), earlier); });
+}
+
+void MainWindow::export_charts(const ExportRequest& request) {
+  if (session_.runs().size() == 0) return;
+  auto* dialog = new ExportDialog(session_.runs(), request, this);
+  dialog->setAttribute(Qt::WA_DeleteOnClose);
+  connect(dialog, &ExportDialog::exported, this,
+          [this](const QString& message) { statusBar()->showMessage(message, message_ms); });
+  dialog->open();
+}
+
+void MainWindow::copy_charts(const ExportRequest& request) {
+  if (session_.runs().size() == 0) return;
+  attempt([&] {
+    export_to_clipboard(session_.runs(), request);
+    statusBar()->showMessage("Copied to the clipboard.", message_ms);
+  });
+}
+
+void MainWindow::refresh() {
+  const std::vector<RunRecord>& runs = session_.runs().records();
+  for (QAction* action : needing_runs_) action->setEnabled(!runs.empty());
+  for (QAction* action : needing_idle_) action->setEnabled(session_.activity() == Activity::Idle);
+  saved_in_->setText(runs.empty() ? QString()
+                                  : "Saved in " + to_qt(runs.back().folder.parent_path().string()));
+}
+
+}  // namespace mantissa::ui

@@ -1,0 +1,41 @@
+#include "ui/widgets/plain_text.hpp"
+
+#include <QDir>
+#include <QLabel>
+#include <QMessageBox>
+
+namespace mantissa::ui {
+
+QString with_home(const QString& path) {
+  return path == "~" || path.startsWith("~/") ? QDir::homePath() + path.mid(1) : path;
+}
+
+QString as_tooltip(const QString& text) {
+  return "<p>" + text.toHtmlEscaped().replace('\n', "<br>") + "</p>";
+}
+
+QLabel* plain_label(const QString& name, QWidget* parent) {
+  auto* label = new QLabel(parent);
+  label->setObjectName(name);
+  label->setTextFormat(Qt::PlainText);
+  label->setTextInteractionFlags(Qt::TextSelectableByMouse);
+  label->setWordWrap(true);
+  label->setMinimumWidth(1);  // A long path must not widen the window.
+  return label;
+}
+
+void show_as_error(QLabel& label, bool is_error) {
+  QPalette palette;
+  // Readable on a light and on a dark window.
+  if (is_error) palette.setColor(QPalette::WindowText, QColor(0xe0, 0x40, 0x30));
+  label.setPalette(palette);
+}
+
+void show_problem(QWidget* parent, const QString& message) {
+  auto* box = new QMessageBox(QMessageBox::Warning, "Mantissa", message, QMessageBox::Ok, parent);
+  box->setTextFormat(Qt::PlainText);
+  box->setAttribute(Qt::WA_DeleteOnClose);
+  box->open();
+}
+
+}  // namespace mantissa::ui

@@ -1,0 +1,285 @@
+#include "ui/widgets/setup_panel.hpp"
+
+#include <QCheckBox>
+#include <QComboBox>
+#include <QFileDialog>
+#include <QGridLayout>
+#include <QGroupBox>
+#include <QLabel>
+#include <QScrollArea>
+#include <QSpinBox>
+#include <QToolButton>
+#include <bit>
+
+#include "core/base/machine.hpp"
+#include "core/base/text.hpp"
+#include "core/train/setup.hpp"
+#include "ui/widgets/advanced_form.hpp"
+#include "ui/widgets/plain_text.hpp"
+
+namespace mantissa::ui {
+
+SetupPanel::SetupPanel(QWidget* parent)
+    : QWidget(parent),
+      form_(new Form),
+      advanced_(new AdvancedForm),
+      keep_(new QCheckBox("&Keep earlier runs on the charts")),
+      estimate_(plain_label("estimate", this)),
+      chosen_images_(to_qt(default_images())) {
+  add_main_rows();
+  keep_->setObjectName("keep");
+  keep_->setToolTip(as_tooltip(
+      "New runs join those on the charts, and the settings that differ are named. Otherwise they "
+      "replace them; the earlier ones stay in their folder."));
+  auto* unfold = new QToolButton;
+  unfold->setObjectName("advanced");
+  unfold->setText("&Advanced");
+  unfold->setToolTip("The optimizer, the loss scale, the seed and more.");
+  unfold->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+  unfold->setArrowType(Qt::RightArrow);
+  unfold->setAutoRaise(true);
+  advanced_->hide();
+  connect(unfold, &QToolButton::clicked, this, [=, this] {
+    advanced_->setVisible(advanced_->isHidden());
+    unfold->setArrowType(advanced_->isHidden() ? Qt::RightArrow : Qt::DownArrow);
+  });
+
+  auto* content = new QWidget;
+  auto* column = new QVBoxLayout(content);
+  column->setContentsMargins(0, 0, 4, 0);
+  for (QWidget* part :
+       std::initializer_list<QWidget*>{form_, make_precisions(), keep_, unfold, advanced_}) {
+    column->addWidget(part);
+  }
+  column->addStretch();
+  auto* scroll = new QScrollArea;
+  scroll->setWidget(content);
+  scroll->setWidgetResizable(true);
+  scroll->setFrameShape(QFrame::NoFrame);
+  scroll->setFocusPolicy(Qt::NoFocus);
+  scroll->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  auto* layout = new QVBoxLayout(this);
+  layout->setContentsMargins(0, 0, 0, 0);
+  layout->addWidget(scroll, 1);
+  layout->addWidget(estimate_);
+  setFixedWidth(content->minimumSizeHint().width() +
+                style()->pixelMetric(QStyle::PM_ScrollBarExtent));
+
+  estimate_timer_.setSingleShot(true);
+  estimate_timer_.setInterval(150);
+  connect(&estimate_timer_, &QTimer::timeout, this, &SetupPanel::estimate);
+  for (Form* form : std::initializer_list<Form*>{form_, advanced_}) {
+    connect(form, &Form::edited, &estimate_timer_, qOverload<>(&QTimer::start));
+  }
+  set_experiment({});
+}
+
+void SetupPanel::add_main_rows() {
+  model_ = form_->add_choice(
+      {"model", "&Model", "What is trained. Every precision starts from the same weights."}, {},
+      [](const Settings& settings) {
+        return static_cast<int>(&find_model(settings.model) - all_models().data());
+      },
+      [](Settings& settings, int index) { settings.model = all_models()[index].name; });
+  for (const ModelEntry& entry : all_models()) {
+    model_->addItem(to_qt(entry.title));
+    model_->setItemData(model_->count() - 1, as_tooltip(to_qt(entry.description)), Qt::ToolTipRole);
+  }
+  connect(model_, &QComboBox::currentIndexChanged, this, &SetupPanel::follow_model);
+
+  data_ = new QComboBox;
+  form_->add_row(
+      {"data", "&Data",
+       "Fashion-MNIST is 70,000 grey photographs of clothes, by Zalando Research. Shapes "
+       "are drawn in colour at any resolution. A folder of IDX files is your own."},
+      data_);
+  connect(data_, &QComboBox::activated, this, [this] {
+    if (data_->currentData().isNull()) choose_data_folder();
+    if (data_->count() > 1) chosen_images_ = data_->currentData().toString();
+    Q_EMIT form_->edited();
+  });
+
+  resolution_ = form_->add_integer(
+      {"resolution", "Resolutio&n",
+       "Images are resized to this many pixels a side. Twice the resolution takes four times the "
+       "activations and the arithmetic."},
+      &Settings::resolution, {1, Settings::most_resolution + 1});
+  resolution_->setSuffix(" px");
+  form_->add_integer({"batch", "&Batch",
+                      "Images in a step. Activations grow with it; weights and optimizer state do "
+                      "not."},
+                     &Settings::batch, {1, 100'000'000});
+  add_length_row();
+  form_->add_choice(
+      {"device", "Device",
+       "This version trains on the CPU. FP64 and FP32 are native there; the other formats are "
+       "emulated, with real rounding and memory."},
+      {"CPU: " + to_qt(processor_name())},
+      [this](const Settings& settings) {
+        device_ = settings.device;
+        return 0;
+      },
+      [this](Settings& settings, int) { settings.device = device_; });
+}
+
+void SetupPanel::add_length_row() {
+  length_ = new QSpinBox;
+  length_->setObjectName("length");
+  length_->setRange(1, Settings::most_steps);
+  length_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+  length_unit_ = new QComboBox;
+  length_unit_->addItems({"steps", "epochs"});
+  length_unit_->setAccessibleName("Unit of length");
+  auto* both = new QWidget;
+  both->setFocusProxy(length_);
+  auto* row = new QHBoxLayout(both);
+  row->setContentsMargins(0, 0, 0, 0);
+  row->addWidget(length_, 1);
+  row->addWidget(length_unit_);
+  form_->add_row(
+      {"length_row", "&Length",
+       "How long each run trains. A step takes one batch; an epoch takes all the data once."},
+      both);
+  connect(length_, &QSpinBox::valueChanged, form_, &Form::edited);
+  connect(length_unit_, &QComboBox::activated, this,
+          [this](int unit) { length_->setValue(unit == 0 ? Settings::default_steps : 1); });
+}
+
+QWidget* SetupPanel::make_precisions() {
+  auto* group = new QGroupBox("Precisions, a run each");
+  auto* column = new QVBoxLayout(group);
+  column->setSpacing(2);
+  for (const Preset& preset : all_presets()) {
+    auto* box = new QCheckBox(to_qt(preset.recipe.title));
+    box->setObjectName(to_qt(preset.recipe.name));
+    box->setToolTip(as_tooltip(to_qt(preset.description)));
+    connect(box, &QCheckBox::toggled, form_, &Form::edited);
+    column->addWidget(precisions_.emplace_back(box));
+  }
+  return group;
+}
+
+Experiment SetupPanel::experiment() const {
+  Experiment experiment{{}, {}};
+  Settings& settings = experiment.settings;
+  form_->store(settings);
+  advanced_->store(settings);
+  settings.data = data_->currentData().toString().toStdString();
+  (length_unit_->currentIndex() == 0 ? settings.steps : settings.epochs) = length_->value();
+  for (const QCheckBox* box : precisions_) {
+    if (box->isChecked()) experiment.precisions.push_back(box->objectName().toStdString());
+  }
+  return experiment;
+}
+
+void SetupPanel::set_experiment(const Experiment& experiment) {
+  const Settings& settings = experiment.settings;
+  if (!settings.data.empty() && settings.data != table_name) chosen_images_ = to_qt(settings.data);
+  form_->load(settings);
+  advanced_->load(settings);
+  follow_model();
+  // As given, even if it does not suit the model: the estimate then says why.
+  const Index resolution = settings.resolution > 0 ? settings.resolution : Settings{}.resolution;
+  resolution_->setValue(static_cast<int>(std::min(resolution, Settings::most_resolution)));
+  const Index steps = settings.steps > 0 ? settings.steps : Settings::default_steps;
+  length_unit_->setCurrentIndex(settings.epochs > 0 ? 1 : 0);
+  length_->setValue(static_cast<int>(
+      std::min(settings.epochs > 0 ? settings.epochs : steps, Settings::most_steps)));
+  for (QCheckBox* box : precisions_) {
+    box->setChecked(std::count(experiment.precisions.begin(), experiment.precisions.end(),
+                               box->objectName().toStdString()) > 0);
+  }
+  estimate_timer_.start();
+}
+
+void SetupPanel::repeat(const std::vector<RunRecord>& runs) {
+  Experiment experiment{runs.back().settings, {}};
+  for (const RunRecord& run : runs) {
+    if (run.settings == experiment.settings) experiment.precisions.push_back(run.recipe.name);
+  }
+  const auto models = all_models();
+  const auto entry = std::find_if(models.begin(), models.end(), [&](const ModelEntry& model) {
+    return model.name == experiment.settings.model;
+  });
+  if (entry == models.end()) return;
+  // A saved run has its defaults filled in. Left so, they would follow it to the next model.
+  experiment.settings = without_defaults(experiment.settings, *entry);
+  set_experiment(experiment);
+}
+
+std::filesystem::path SetupPanel::folder() const {
+  return advanced_->folder().toStdString();
+}
+
+void SetupPanel::set_folder(const std::filesystem::path& folder) {
+  advanced_->set_folder(to_qt(folder.string()));
+}
+
+Earlier SetupPanel::earlier() const {
+  return keep_->isChecked() ? Earlier::Keep : Earlier::Replace;
+}
+
+void SetupPanel::set_earlier(Earlier earlier) {
+  keep_->setChecked(earlier == Earlier::Keep);
+}
+
+void SetupPanel::follow_model() {
+  const ModelEntry& entry = all_models()[model_->currentIndex()];
+  const bool table = entry.task == Task::Regression;
+  advanced_->suit(entry);
+  form_->enable(resolution_, !table);
+  offer_data(table);
+  if (entry.task == Task::Generation) {
+    resolution_->setValue(
+        static_cast<int>(std::bit_ceil<unsigned>(std::max(16, resolution_->value()))));
+  }
+}
+
+void SetupPanel::offer_data(bool table) {
+  data_->clear();
+  if (table) {
+    data_->addItem("Synthetic table", to_qt(table_name));
+    return;
+  }
+  data_->addItem(fashion_mnist_is_installed() ? "Fashion-MNIST" : "Fashion-MNIST (not installed)",
+                 to_qt(fashion_mnist_name));
+  data_->addItem("Shapes", to_qt(shapes_name));
+  data_->addItem("IDX folder…");
+  select_data(chosen_images_);
+}
+
+void SetupPanel::select_data(const QString& name) {
+  if (data_->findData(name) < 0) {
+    const int place = data_->count() - 1;
+    data_->insertItem(place, QDir(name).dirName(), name);
+    data_->setItemData(place, as_tooltip(name), Qt::ToolTipRole);
+  }
+  data_->setCurrentIndex(data_->findData(name));
+}
+
+void SetupPanel::choose_data_folder() {
+  const QString folder = QFileDialog::getExistingDirectory(this, "A folder of IDX files");
+  select_data(folder.isEmpty() ? chosen_images_ : folder);
+}
+
+void SetupPanel::estimate() {
+  try {
+    const Experiment chosen = experiment();
+    const std::unique_ptr<Backend> backend = open_device(chosen.settings);
+    const Setup setup = plan_experiment(chosen, *backend);
+    const Index free = backend->free_bytes();
+    estimate_->setText(
+        QString(setup.fits_at_once(free)
+                    ? "%1 weights.\nNeeds %2 of %3 free."
+                    : "%1 weights.\nNeeds %2 of %3 free, so the runs go one after another.")
+            .arg(QLocale(QLocale::English)
+                     .toString(qlonglong{setup.plans.front().model.trained_values()}),
+                 to_qt(bytes_text(setup.total_bytes())), to_qt(bytes_text(free))));
+    show_as_error(*estimate_, false);
+  } catch (const std::exception& error) {
+    estimate_->setText(to_qt(error.what()));
+    show_as_error(*estimate_, true);
+  }
+}
+
+}  // namespace mantissa::ui

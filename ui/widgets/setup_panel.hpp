@@ -1,0 +1,62 @@
+// Where a comparison is chosen, with the memory that it will need.
+#pragma once
+
+#include <QTimer>
+#include <QWidget>
+
+#include "core/run/settings.hpp"
+#include "ui/session/session.hpp"
+
+class QCheckBox;
+class QComboBox;
+class QLabel;
+class QSpinBox;
+
+namespace mantissa::ui {
+
+class AdvancedForm;
+class Form;
+
+class SetupPanel final : public QWidget {
+ public:
+  explicit SetupPanel(QWidget* parent = nullptr);
+
+  /// Throws `InputError` if a field does not hold what it should.
+  Experiment experiment() const;
+  /// Throws `InputError` for a model or a precision that does not exist.
+  void set_experiment(const Experiment& experiment);
+
+  /// Takes the settings of the last of `runs`, and the precisions of those that share them.
+  void repeat(const std::vector<RunRecord>& runs);
+
+  std::filesystem::path folder() const;
+  void set_folder(const std::filesystem::path& folder);
+  Earlier earlier() const;
+  void set_earlier(Earlier earlier);
+
+ private:
+  void add_main_rows();
+  void add_length_row();
+  QWidget* make_precisions();
+  void follow_model();
+  void offer_data(bool table);
+  void select_data(const QString& name);
+  void choose_data_folder();
+  void estimate();
+
+  Form* form_;
+  AdvancedForm* advanced_;
+  QComboBox* model_ = nullptr;
+  QComboBox* data_ = nullptr;
+  QSpinBox* resolution_ = nullptr;
+  QSpinBox* length_ = nullptr;
+  QComboBox* length_unit_ = nullptr;
+  std::vector<QCheckBox*> precisions_;  ///< In the order of the presets.
+  QCheckBox* keep_;
+  QLabel* estimate_;
+  QTimer estimate_timer_;
+  QString chosen_images_;  ///< Remembered while a model that takes a table is chosen.
+  std::string device_ = "auto";
+};
+
+}  // namespace mantissa::ui
