@@ -1,0 +1,96 @@
+// Text, files and the machine's limits.
+#include "core/base/files.hpp"
+#include "core/base/machine.hpp"
+#include "core/base/text.hpp"
+#include "core/numeric/random.hpp"
+#include "tests/support/helpers.hpp"
+
+namespace mantissa::test {
+namespace {
+
+TEST(Text, ExactDigitsReadBack) {
+  const RandomStream random(0, Draw::Table, 0);
+  for (Index i = 0; i < 5000; ++i) {
+    const auto value = std::bit_cast<double>(random.bits(i));
+    if (std::isnan(value)) continue;
+    ASSERT_EQ(parse_double(exact_text(value)), value);
+  }
+  EXPECT_EQ(exact_text(-not_a_number), "nan");
+}
+
+TEST(Text, NumbersAreWholeWords) {
+  EXPECT_EQ(parse_double(" +1e-3 "), 0.001);
+  EXPECT_EQ(parse_double("-1e999"), -std::numeric_limits<double>::infinity());
+  EXPECT_EQ(parse_double("1e-999"), 0);
+  EXPECT_EQ(parse_integer("010"), 10);
+  for (const char* bad : {"", "1,5", "1.5x", "+-1"}) EXPECT_FALSE(parse_double(bad)) << bad;
+  EXPECT_FALSE(parse_integer("99999999999999999999"));
+}
+
+TEST(Text, Sizes) {
+  EXPECT_EQ(parse_bytes("512MiB"), 512 << 20);
+  EXPECT_EQ(parse_bytes("11 gb"), 11'000'000'000);
+  EXPECT_EQ(parse_bytes("1.5GiB"), 3 << 29);
+  EXPECT_EQ(parse_bytes("4096"), 4096);
+  for (const char* bad : {"", "GB", "-1GB", "11G", "nanGB", "1e30GB"})
+    EXPECT_FALSE(parse_bytes(bad)) << bad;
+  EXPECT_EQ(bytes_text(3 << 19), "1.5 MiB");
+  EXPECT_EQ(duration_text(185), "3 min 05 s");
+}
+
+TEST(Files, AnUnfinishedFileReplacesNothing) {
+  const TempFolder folder;
+  write_file(folder / "kept", "old");
+  AtomicFile(folder / "kept").write("new");
+  EXPECT_EQ(read_file(folder / "kept"), "old");
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 1);
+}
+
+TEST(Files, AFullDiskIsNoticed) {
+  OutputFile file("/dev/full");
+  file.write("row");
+  EXPECT_THAT([&] { file.flush(); },
+              ::testing::ThrowsMessage<std::runtime_error>(HasSubstr("No space")));
+}
+
+class Machine : public ::testing::Test {
+ protected:
+  Machine() { put("proc/meminfo", "MemTotal: 9000000 kB\nMemAvailable:    8000 kB\n"); }
+
+  void put(const std::string& name, const std::string& text) const {
+    fs::create_directories((root / name).parent_path());
+    write_file(root / name, text);
+  }
+
+  TempFolder root;
+};
+
+TEST_F(Machine, WithNoLimitTheSystemsFigureStands) {
+  put("proc/self/cgroup", "0::/\n");
+  put("sys/fs/cgroup/memory.max", "max\n");
+  EXPECT_EQ(free_host_memory(root.path()), 8000 * 1024);
+}
+
+TEST_F(Machine, AnAncestorsLimitHoldsUnderCgroupV2) {
+  put("proc/self/cgroup", "0::/pod/app\n");
+  put("sys/fs/cgroup/pod/app/memory.max", "max\n");
+  put("sys/fs/cgroup/pod/memory.max", "5000\n");
+  put("sys/fs/cgroup/pod/memory.current", "3000\n");
+  put("sys/fs/cgroup/pod/memory.stat", "anon 2000\ninactive_file 700\nactive_file 300\n");
+  put("sys/fs/cgroup/pod/cpu.max", "50000 100000\n");
+  EXPECT_EQ(free_host_memory(root.path()), 3000);
+  EXPECT_EQ(usable_cores(root.path()), 1);
+}
+
+TEST_F(Machine, AContainerSeesItsCgroupV1AtTheRoot) {
+  put("proc/self/cgroup", "4:memory:/docker/abc\n3:cpu,cpuacct:/docker/abc\n");
+  put("sys/fs/cgroup/memory/memory.limit_in_bytes", "5000\n");
+  put("sys/fs/cgroup/memory/memory.usage_in_bytes", "1000\n");
+  put("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "100000\n");
+  put("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(free_host_memory(root.path()), 4000);
+  EXPECT_EQ(usable_cores(root.path()), 1);
+}
+
+}  // namespace
+}  // namespace mantissa::test

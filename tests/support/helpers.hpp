@@ -1,0 +1,55 @@
+// What tests of every part need: scratch folders, small data, and expectations of refusal.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <filesystem>
+
+#include "core/base/error.hpp"
+#include "core/train/control.hpp"
+#include "core/train/observer.hpp"
+
+namespace mantissa::test {
+
+namespace fs = std::filesystem;
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+class TempFolder {
+ public:
+  TempFolder();
+  ~TempFolder();
+  TempFolder(const TempFolder&) = delete;
+  TempFolder& operator=(const TempFolder&) = delete;
+
+  const fs::path& path() const { return path_; }
+  fs::path operator/(const fs::path& name) const { return path_ / name; }
+
+ private:
+  fs::path path_;
+};
+
+/// The message of the `InputError` that `work` throws.
+std::string refusal_of(const std::function<void()>& work);
+
+std::string idx_bytes(const std::vector<Index>& extents, const std::string& values);
+
+/// Random images whose labels count 0, 1, 2 over and over. `image` is H, W and perhaps C.
+void write_idx_folder(const fs::path& folder, Index examples, const std::vector<Index>& image);
+
+/// Small enough to train in milliseconds.
+Experiment small_experiment(const std::string& model, std::vector<std::string> precisions);
+
+/// Trains, and opens the folder again so that the records hold their steps.
+std::vector<RunRecord> train(const Experiment& experiment, const fs::path& folder);
+
+std::vector<double> losses_of(const RunRecord& run);
+
+/// A finished run that never trained, for tests of tables and charts.
+RunRecord made_up_run(const std::string& precision, const std::vector<double>& losses);
+
+Backend& cpu();
+
+}  // namespace mantissa::test

@@ -1,0 +1,306 @@
+#include "tests/support/reference_ops.hpp"
+
+#include <cmath>
+#include <limits>
+
+namespace mantissa::test {
+namespace {
+
+double activated(Activation kind, double x) {
+  if (kind == Activation::Tanh) return std::tanh(x);
+  if (kind == Activation::Identity || !(x < 0)) return x;
+  return kind == Activation::Relu ? 0 : 0.2 * x;
+}
+
+double slope_at_output(Activation kind, double y) {
+  if (kind == Activation::Tanh) return 1 - y * y;
+  if (kind == Activation::Identity || y > 0) return 1;
+  return kind == Activation::Relu ? 0 : 0.2;
+}
+
+/// Calls `visit(output pixel, input pixel, position in the window)`, leaving out the padding.
+template <class Visit>
+void slide(const Window& window, const Shape& input, const Shape& output, const Visit& visit) {
+  for (Index pixel = 0; pixel < output.pixels(); ++pixel) {
+    for (Index tap = 0; tap < window.size * window.size; ++tap) {
+      const Index y =
+          pixel / output.w % output.h * window.stride - window.padding + tap / window.size;
+      const Index x = pixel % output.w * window.stride - window.padding + tap % window.size;
+      if (y < 0 || y >= input.h || x < 0 || x >= input.w) continue;
+      visit(pixel, (pixel / (output.h * output.w) * input.h + y) * input.w + x, tap);
+    }
+  }
+}
+
+class Reference {
+ public:
+  Reference(const Program& program, Values& values) : program_(program), v_(values) {}
+
+  void operator()(const op::Convert& op) {
+    set(op.y, [&](Index i) { return v_[op.x][i] / op.divisor + op.offset; });
+  }
+
+  void operator()(const op::Add& op) {
+    set(op.sum, [&](Index i) { return v_[op.a][i] + v_[op.b][i]; });
+  }
+
+  void operator()(const op::MatMul& op) {
+    const auto a = operand(op.a, op.operands);
+    const auto b = operand(op.b, op.operands);
+    set(op.out, [&](Index i) {
+      const Index row = i / op.columns;
+      const Index column = i % op.columns;
+      double sum = op.bias == no_tensor ? 0 : v_[op.bias][column];
+      for (Index k = 0; k < op.depth; ++k) {
+        sum += a[op.transpose_a ? k * op.rows + row : row * op.depth + k] *
+               b[op.transpose_b ? column * op.depth + k : k * op.columns + column];
+      }
+      return sum;
+    });
+  }
+
+  void operator()(const op::ChannelSum& op) {
+    set(op.sum,
+        [&](Index c) { return channel_sum(op.x, c, [&](Index i) { return v_[op.x][i]; }); });
+  }
+
+  void operator()(const op::Convolve& op) {
+    const auto x = operand(op.input, op.operands);
+    const auto w = operand(op.filter, op.operands);
+    const auto y = operand(op.output, op.operands);
+    const Shape filter = shape(op.filter);
+    const TensorId result =
+        std::array{op.output, op.input, op.filter}.at(static_cast<int>(op.result));
+    std::vector<double> sums(v_[result].size());
+    slide(op.window, shape(op.input), shape(op.output), [&](Index out, Index in, Index tap) {
+      for (Index k = 0; k < filter.n; ++k) {
+        for (Index c = 0; c < filter.c; ++c) {
+          const Index xi = in * filter.c + c;
+          const Index wi = k * filter.per_item() + tap * filter.c + c;
+          const Index yi = out * filter.n + k;
+          if (result == op.output) sums[yi] += x[xi] * w[wi];
+          if (result == op.input) sums[xi] += y[yi] * w[wi];
+          if (result == op.filter) sums[wi] += y[yi] * x[xi];
+        }
+      }
+    });
+    set(result, [&](Index i) { return sums[i]; });
+  }
+
+  void operator()(const op::Activate& op) {
+    set(op.y, [&](Index i) { return activated(op.activation, v_[op.x][i]); });
+  }
+
+  void operator()(const op::ActivateBackward& op) {
+    set(op.dx, [&](Index i) { return v_[op.dy][i] * slope_at_output(op.activation, v_[op.y][i]); });
+  }
+
+  void operator()(const op::BatchStatistics& op) {
+    const auto& x = v_[op.x];
+    const auto mean = [&](Index c) {
+      return channel_sum(op.x, c, [&](Index i) { return x[i]; }) / pixels(op.x);
+    };
+    set(op.mean, mean);
+    set(op.variance, [&](Index c) {
+      const double centre = mean(c);
+      return channel_sum(op.x, c, [&](Index i) { return std::pow(x[i] - centre, 2); }) /
+             pixels(op.x);
+    });
+  }
+
+  void operator()(const op::Normalize& op) {
+    set(op.y, [&](Index i) { return normalized(op.terms, op.x, i); });
+  }
+
+  void operator()(const op::NormalizeBackward& op) {
+    const op::NormTerms& terms = op.terms;
+    const auto dz = [&](Index i) {
+      const double y = normalized(terms, op.x, i);
+      return rounded(op.dy, v_[op.dy][i] * slope_at_output(terms.activation, y));
+    };
+    std::vector<double> dbeta;
+    std::vector<double> dgamma;
+    for (Index c = 0; c < shape(op.x).c; ++c) {
+      dbeta.push_back(channel_sum(op.x, c, dz));
+      dgamma.push_back(
+          channel_sum(op.x, c, [&](Index i) { return dz(i) * standard(terms, op.x, i); }));
+    }
+    set(op.dx, [&](Index i) {
+      const Index c = i % shape(op.x).c;
+      return v_[terms.gamma][c] / std::sqrt(v_[terms.variance][c] + terms.epsilon) *
+             (dz(i) - (dbeta[c] + standard(terms, op.x, i) * dgamma[c]) / pixels(op.x));
+    });
+    set(op.dgamma, [&](Index c) { return dgamma[c]; });
+    set(op.dbeta, [&](Index c) { return dbeta[c]; });
+  }
+
+  void operator()(const op::TrackStatistics& op) {
+    const auto count = static_cast<double>(op.count);
+    set(op.running_mean,
+        [&](Index c) { return std::lerp(v_[op.running_mean][c], v_[op.mean][c], op.momentum); });
+    set(op.running_variance, [&](Index c) {
+      return std::lerp(v_[op.running_variance][c], v_[op.variance][c] * count / (count - 1),
+                       op.momentum);
+    });
+    v_[op.batches][0] += 1;
+  }
+
+  void operator()(const op::MaxPool& op) {
+    const Index channels = shape(op.x).c;
+    set(op.y, [](Index) { return -std::numeric_limits<double>::infinity(); });
+    slide(op.window, shape(op.x), shape(op.y), [&](Index out, Index in, Index tap) {
+      for (Index c = 0; c < channels; ++c) {
+        const double candidate = v_[op.x][in * channels + c];
+        if (!std::isnan(candidate) && !(candidate > v_[op.y][out * channels + c])) continue;
+        v_[op.y][out * channels + c] = candidate;
+        v_[op.choice][out * channels + c] = static_cast<double>(tap);
+      }
+    });
+  }
+
+  void operator()(const op::MaxPoolBackward& op) {
+    const Index channels = shape(op.dx).c;
+    std::vector<double> sums(v_[op.dx].size());
+    slide(op.window, shape(op.dx), shape(op.dy), [&](Index out, Index in, Index tap) {
+      for (Index c = 0; c < channels; ++c) {
+        if (v_[op.choice][out * channels + c] != static_cast<double>(tap)) continue;
+        sums[in * channels + c] += v_[op.dy][out * channels + c];
+      }
+    });
+    set(op.dx, [&](Index i) { return sums[i]; });
+  }
+
+  void operator()(const op::AveragePool& op) {
+    const Shape x = shape(op.x);
+    set(op.y, [&](Index i) {
+      double sum = 0;
+      for (Index p = 0; p < x.h * x.w; ++p)
+        sum += v_[op.x][i / x.c * x.per_item() + p * x.c + i % x.c];
+      return sum / static_cast<double>(x.h * x.w);
+    });
+  }
+
+  void operator()(const op::AveragePoolBackward& op) {
+    const Shape x = shape(op.dx);
+    set(op.dx, [&](Index i) {
+      return v_[op.dy][i / x.per_item() * x.c + i % x.c] / static_cast<double>(x.h * x.w);
+    });
+  }
+
+  void operator()(const op::Loss& op) {
+    const auto rows = static_cast<double>(shape(op.prediction).n);
+    double total = 0;
+    set(op.gradient, [&](Index i) {
+      const auto [loss, gradient] = loss_term(op, i);
+      total += loss;
+      return gradient * v_[op.control][0] / rows;
+    });
+    v_[op.loss][0] = total / rows;
+  }
+
+  void operator()(const op::Update& op) {
+    double squares = 0;
+    for (const op::UpdateSlot& slot : op.slots) {
+      for (const double g : v_[slot.gradient]) squares += g * g;
+    }
+    auto& stored = *reinterpret_cast<UpdateControl*>(v_[op.control].data());
+    stored.used_scale = stored.loss_scale;
+    stored.gradient_norm = std::sqrt(squares) / stored.loss_scale;
+    stored.updates += 1;
+    for (const op::UpdateSlot& slot : op.slots) {
+      const TensorId kept = slot.master != no_tensor ? slot.master : slot.weight;
+      set(kept, [&](Index i) {
+        const double g =
+            v_[slot.gradient][i] / stored.loss_scale + op.rule.weight_decay * v_[kept][i];
+        return v_[kept][i] - stored.learning_rate * direction(op.rule, slot, i, g, stored.updates);
+      });
+      set(slot.weight, [&](Index i) { return v_[kept][i]; });
+    }
+  }
+
+ private:
+  const Shape& shape(TensorId id) const { return program_[id].shape; }
+  double pixels(TensorId id) const { return static_cast<double>(shape(id).pixels()); }
+  double rounded(TensorId like, double value) const {
+    return stored_as(program_[like].type, value);
+  }
+
+  template <class Value>
+  void set(TensorId id, const Value& value) {
+    if (id == no_tensor) return;
+    for (Index i = 0; i < std::ssize(v_[id]); ++i) v_[id][i] = rounded(id, value(i));
+  }
+
+  std::vector<double> operand(TensorId id, Format format) const {
+    std::vector<double> values = v_[id];
+    for (double& value : values) value = round_to(format, value);
+    return values;
+  }
+
+  template <class Term>
+  double channel_sum(TensorId like, Index channel, const Term& term) const {
+    double sum = 0;
+    for (Index i = channel; i < shape(like).elements(); i += shape(like).c) sum += term(i);
+    return sum;
+  }
+
+  double standard(const op::NormTerms& terms, TensorId x, Index i) const {
+    const Index c = i % shape(x).c;
+    return (v_[x][i] - v_[terms.mean][c]) / std::sqrt(v_[terms.variance][c] + terms.epsilon);
+  }
+
+  double normalized(const op::NormTerms& terms, TensorId x, Index i) const {
+    const Index c = i % shape(x).c;
+    return activated(terms.activation,
+                     rounded(x, standard(terms, x, i) * v_[terms.gamma][c] + v_[terms.beta][c]));
+  }
+
+  /// One element's share of its row's loss, and its gradient.
+  std::pair<double, double> loss_term(const op::Loss& op, Index i) const {
+    const Index width = shape(op.prediction).per_item();
+    const double x = v_[op.prediction][i];
+    if (op.kind == op::LossKind::Real) return {std::log1p(std::exp(-x)), -1 / (1 + std::exp(x))};
+    if (op.kind == op::LossKind::Fake) return {std::log1p(std::exp(x)), 1 / (1 + std::exp(-x))};
+    if (op.kind == op::LossKind::SquaredError) {
+      const double error = x - v_[op.target][i];
+      return {error * error / static_cast<double>(width), 2 * error / static_cast<double>(width)};
+    }
+    double total = 0;
+    for (Index c = 0; c < width; ++c) total += std::exp(v_[op.prediction][i / width * width + c]);
+    const double share = std::exp(x) / total;
+    if (v_[op.target][i / width] != static_cast<double>(i % width)) return {0, share};
+    return {-std::log(share), share - 1};
+  }
+
+  double direction(const OptimizerRule& rule, const op::UpdateSlot& slot, Index i, double g,
+                   double step) {
+    if (slot.first_moment == no_tensor) return g;
+    double& m = v_[slot.first_moment][i];
+    if (rule.kind == OptimizerKind::Sgd) return m = rounded(slot.first_moment, rule.beta1 * m + g);
+    double& v = v_[slot.second_moment][i];
+    m = rounded(slot.first_moment, std::lerp(g, m, rule.beta1));
+    v = rounded(slot.second_moment, std::lerp(g * g, v, rule.beta2));
+    const double denominator = std::sqrt(v / (1 - std::pow(rule.beta2, step))) + rule.epsilon;
+    return m / (1 - std::pow(rule.beta1, step)) / rounded(slot.second_moment, denominator);
+  }
+
+  const Program& program_;
+  Values& v_;
+};
+
+}  // namespace
+
+double stored_as(DType type, double value) {
+  if (type == DType::U8 || type == DType::I32) return std::trunc(value);
+  return round_to(
+      std::array{Format::FP64, Format::FP32, Format::FP16, Format::BF16}.at(static_cast<int>(type)),
+      value);
+}
+
+void run_reference(const Program& program, Values& values) {
+  for (const Instruction& instruction : program.instructions) {
+    std::visit(Reference(program, values), instruction.op);
+  }
+}
+
+}  // namespace mantissa::test
