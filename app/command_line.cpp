@@ -210,9 +210,10 @@ std::variant<Answered, RunCommand, RoundCommand> parse_cli(int argc, char** argv
   throw InputError("A command is needed: run or round. See mantissa-cli --help.");
 }
 
-std::variant<Answered, WindowCommand, ExportCommand> parse_window(int argc, char** argv) {
+std::variant<Answered, WindowCommand, ExportCommand> parse_window(int argc, char** argv,
+                                                                  const Experiment& base) {
   CLI::App app("Trains a small network in several precisions, with live charts.", "mantissa");
-  WindowCommand window;
+  WindowCommand window{base};
   Options options(app);
   options.text("folder", "", window.open, "Saved runs to open");
   options.flag("--start", window.start, true, "Start training at once");
@@ -224,9 +225,9 @@ std::variant<Answered, WindowCommand, ExportCommand> parse_window(int argc, char
 
   if (!parse(app, argc, argv)) return Answered{};
   if (export_app->parsed()) return exporting;
-  const Experiment defaults;
-  window.has_run_options = window.experiment.settings != defaults.settings ||
-                           window.experiment.precisions != defaults.precisions;
+  if (app.count("--steps") > 0) window.experiment.settings.epochs = 0;
+  window.has_run_options = window.experiment.settings != base.settings ||
+                           window.experiment.precisions != base.precisions;
   return window;
 }
 

@@ -44,7 +44,9 @@ struct ExportCommand {
 
 /// Both throw `InputError` for a bad command line.
 std::variant<Answered, RunCommand, RoundCommand> parse_cli(int argc, char** argv);
-std::variant<Answered, WindowCommand, ExportCommand> parse_window(int argc, char** argv);
+/// Run options are laid over `base`.
+std::variant<Answered, WindowCommand, ExportCommand> parse_window(int argc, char** argv,
+                                                                  const Experiment& base = {});
 
 /// Runs a program's body. An exception goes to standard error and becomes the exit status: 2 for
 /// bad input, 1 for anything else.

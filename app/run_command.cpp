@@ -16,9 +16,7 @@ namespace {
 
 Control control;  // A signal handler can reach nothing else.
 
-/// The first signal stops cleanly; a second ends the process.
-extern "C" void stop_training(int signal) {
-  (void)std::signal(signal, SIG_DFL);
+extern "C" void stop_training(int /*signal*/) {
   control.stop();
 }
 

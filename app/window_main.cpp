@@ -59,13 +59,16 @@ int catch_termination() {
   return signalfd(-1, &caught, SFD_CLOEXEC);
 }
 
-int show_window(const WindowCommand& command, char** argv) {
+int show_window(WindowCommand command, int arguments, char** argv) {
+  std::vector<RunRecord> runs;
+  if (!command.open.empty()) {
+    runs = open_runs(command.open);
+    command = std::get<WindowCommand>(parse_window(arguments, argv, experiment_of(runs)));
+  }
   // A mistake on the command line is answered there, not hidden by a control's limits.
   if (command.has_run_options) {
     plan_experiment(command.experiment, *open_device(command.experiment.settings));
   }
-  std::vector<RunRecord> runs;
-  if (!command.open.empty()) runs = open_runs(command.open);
   const auto unset = [](const char* name) { return qEnvironmentVariableIsEmpty(name); };
   if (unset("DISPLAY") && unset("WAYLAND_DISPLAY") && unset("QT_QPA_PLATFORM")) {
     throw std::runtime_error(
@@ -84,8 +87,7 @@ int show_window(const WindowCommand& command, char** argv) {
   if (!runs.empty()) window.show_runs(std::move(runs), ui::Earlier::Replace);
   if (command.has_run_options) window.setup().set_experiment(command.experiment);
   window.setup().set_folder(command.out);
-  window.setup().set_earlier(command.open.empty() || !command.start ? ui::Earlier::Replace
-                                                                    : ui::Earlier::Keep);
+  window.setup().set_earlier(command.open.empty() ? ui::Earlier::Replace : ui::Earlier::Keep);
   window.show();
   if (command.start) window.start();
   return QApplication::exec();
@@ -99,7 +101,7 @@ int main(int argc, char** argv) {
   return exit_status_of("mantissa", [&] {
     const auto command = parse_window(argc, argv);
     if (const auto* window = std::get_if<WindowCommand>(&command))
-      return show_window(*window, argv);
+      return show_window(*window, argc, argv);
     if (const auto* charts = std::get_if<ExportCommand>(&command))
       return export_charts(*charts, argv);
     return 0;

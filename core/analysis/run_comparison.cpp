@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "core/analysis/step_statistics.hpp"
 #include "core/base/text.hpp"
 
 namespace mantissa {
@@ -123,7 +124,7 @@ void add_ratios(const RunRecord& run, const RunRecord& baseline, Standing& stand
   standing.memory_ratio =
       static_cast<double>(memory_of(run)) / static_cast<double>(memory_of(baseline));
   if (!run.emulated && !baseline.emulated) {
-    standing.speed_ratio = own.images_per_second / other.images_per_second;
+    standing.speed_ratio = speed_of(run) / speed_of(baseline);
   }
   if (own.steps == other.steps && run.settings.eval_images == baseline.settings.eval_images) {
     standing.accuracy_gap = run.summary.accuracy - baseline.summary.accuracy;
@@ -174,6 +175,13 @@ std::string caption_for(std::span<const RunRecord* const> runs) {
 
 Index memory_of(const RunRecord& run) {
   return run.summary.peak_bytes > 0 ? run.summary.peak_bytes : run.memory.peak.total();
+}
+
+double speed_of(const RunRecord& run) {
+  const StepFigures& figures = run.summary.figures;
+  const bool cold =
+      run.summary.status == Status::Diverged && figures.steps <= StepStatistics::warm_up_steps;
+  return cold ? not_a_number : figures.images_per_second;
 }
 
 std::string_view speed_kind(const RunRecord& run) {

@@ -27,6 +27,9 @@ std::string caption_for(std::span<const RunRecord* const> runs);
 /// What was really allocated, or the plan for a run that has not begun.
 Index memory_of(const RunRecord& run);
 
+/// Images a second; NaN for a run that diverged before it had warmed up.
+double speed_of(const RunRecord& run);
+
 inline constexpr std::string_view emulation_note =
     "Emulated: the format's rounding and memory are real, but this device has no arithmetic for "
     "it, so its speed says nothing of a GPU's.";

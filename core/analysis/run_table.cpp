@@ -29,7 +29,8 @@ std::string state(const RunRecord& run, const Standing& /*standing*/) {
 std::string loss(const RunRecord& run, const Standing& /*standing*/) {
   const StepFigures& figures = run.summary.figures;
   if (figures.steps == 0) return nothing;
-  if (run.summary.status == Status::Diverged) return loss_text(figures.final_loss);
+  if (run.summary.status == Status::Diverged)
+    return std::isfinite(figures.final_loss) ? nothing : "NaN";
   if (run.task != Task::Generation) return loss_text(figures.smoothed_loss);
   return fmt::format("D {}  G {}", loss_text(figures.smoothed_loss),
                      loss_text(figures.smoothed_generator_loss));
@@ -72,7 +73,7 @@ std::string memory_ratio(const RunRecord& /*run*/, const Standing& standing) {
 }
 
 std::string speed(const RunRecord& run, const Standing& /*standing*/) {
-  const double rate = run.summary.figures.images_per_second;
+  const double rate = speed_of(run);
   return std::isnan(rate) ? nothing : rate_text(rate);
 }
 
@@ -93,7 +94,7 @@ constexpr std::array columns{
                 "brackets: points above or below FP32, on this one seed.",
                 true, quality},
     TableColumn{"Spikes",
-                "How often the loss jumped to over 1.5 times its recent level, and by over six "
+                "How often the loss jumped to over twice its recent level, and by over ten "
                 "times its usual scatter.",
                 true, spikes},
     TableColumn{"Skipped",
@@ -127,6 +128,12 @@ std::vector<std::string> table_notes(std::span<const RunRecord> runs,
     if (!summary.reason.empty()) {
       notes.push_back(
           fmt::format("{} {}. {}", standings[run].label, to_text(summary.status), summary.reason));
+    }
+    if (const StepFigures& figures = summary.figures;
+        summary.status == Status::Finished && 2 * figures.skipped_steps > figures.steps) {
+      notes.push_back(
+          fmt::format("{} skipped {} of {} updates: its gradients overflowed at that loss scale.",
+                      standings[run].label, figures.skipped_steps, figures.steps));
     }
     emulated = emulated || runs[run].emulated;
     unmatched = unmatched || standings[run].baseline == nullptr;

@@ -13,7 +13,7 @@ bool SpikeDetector::add(double loss) {
   if (!std::isfinite(loss)) return false;
   const double level = level_.value();
   const bool high =
-      ++seen_ > settling_steps && loss > 1.5 * level && loss - level > 6 * deviation_.value();
+      ++seen_ > settling_steps && loss > 2 * level && loss - level > 10 * deviation_.value();
   const bool begins = high && !inside_;
   inside_ = high;
   deviation_.add(std::abs(loss - level));

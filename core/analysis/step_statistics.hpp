@@ -23,8 +23,8 @@ class Smoother {
   double mean_ = 0;
 };
 
-/// A spike is a stretch of steps whose loss is over 1.5 times the smoothed loss before it, and
-/// above that by over six times the usual deviation. The first 20 steps only set the level.
+/// A spike is a stretch of steps whose loss is over twice the smoothed loss before it, and
+/// above that by over ten times the usual deviation. The first 20 steps only set the level.
 class SpikeDetector {
  public:
   /// True at a spike's first step.

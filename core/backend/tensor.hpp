@@ -3,7 +3,6 @@
 
 #include <array>
 #include <string>
-#include <string_view>
 
 #include "core/base/index.hpp"
 #include "core/numeric/dtype.hpp"
@@ -34,7 +33,7 @@ enum class Purpose : std::uint8_t {
 };
 
 inline constexpr std::size_t purpose_count = 6;
-inline constexpr std::array<std::string_view, purpose_count> purpose_keys{
+inline constexpr std::array<const char*, purpose_count> purpose_keys{
     "weights", "master_copy", "gradients", "optimizer_state", "activations", "workspace"};
 
 /// State lasts from step to step; the arena is one step's scratch.

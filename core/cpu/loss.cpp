@@ -56,7 +56,8 @@ void LossKernels<T>::run(Context& context, const op::Loss& op) {
     prediction.load(range, values);
     switch (op.kind) {
       case op::LossKind::CrossEntropy:
-        total += cross_entropy(values, width, reinterpret_cast<std::int32_t*>(target.data)[row]);
+        total += cross_entropy(values, width,
+                               static_cast<Index>(*target.read({row, row + 1}, target_staging)));
         break;
       case op::LossKind::SquaredError:
         total += squared_error(values, target.read(range, target_staging), width);

@@ -47,6 +47,7 @@ struct EigenKernel {
 
   static void accumulate(const T* left, const T* right, Index rows, Index columns, Index depth,
                          T* tile) {
+    // NOLINTNEXTLINE(readability-suspicious-call-argument): transposed, as said above
     eigen::gebp_kernel<T, T, Index, Output, Traits::mr, Traits::nr, false, false>()(
         Output(tile, columns), right, left, columns, depth, rows, T{1});
   }

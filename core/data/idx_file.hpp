@@ -7,7 +7,7 @@
 
 #include "core/base/index.hpp"
 
-struct gzFile_s;
+struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's
 
 namespace mantissa {
 

@@ -50,7 +50,7 @@ struct StepFigures {
 
 struct RunSummary {
   Status status = Status::Running;
-  std::string reason;  ///< Why it diverged or failed.
+  std::string reason;  ///< Why it diverged or failed, or what its folder lacks.
   StepFigures figures;
   double accuracy = not_a_number;
   double test_error = not_a_number;  ///< A regression's mean squared error.

@@ -46,6 +46,10 @@ RunRecord open_run(const fs::path& folder) {
   run.steps = read_metrics(folder / metrics_file,
                            summary.status == Status::Running || summary.status == Status::Failed);
   run.samples = read_png(folder / samples_file);
+  if (std::ssize(run.steps) < summary.figures.steps && summary.reason.empty()) {
+    summary.reason = fmt::format("Its {} holds only {} of its {} steps.", metrics_file,
+                                 run.steps.size(), summary.figures.steps);
+  }
   StepStatistics statistics(run.settings.batch);
   for (const StepMetrics& step : run.steps) statistics.add(step);
   summary.figures = statistics.figures();

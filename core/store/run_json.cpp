@@ -71,7 +71,7 @@ void fields(Is<DeviceInfo> auto& device, const auto& visit) {
 
 void fields(Is<Breakdown> auto& breakdown, const auto& visit) {
   for (std::size_t purpose = 0; purpose < purpose_count; ++purpose) {
-    visit(purpose_keys.at(purpose).data(), breakdown.bytes.at(purpose));
+    visit(purpose_keys.at(purpose), breakdown.bytes.at(purpose));
   }
 }
 
@@ -88,6 +88,7 @@ void fields(Is<MemoryProfile> auto& memory, const auto& visit) {
 void fields(Is<RunSummary> auto& summary, const auto& visit) {
   visit("status", summary.status);
   visit("reason", summary.reason);
+  visit("steps", summary.figures.steps);
   visit("accuracy", summary.accuracy);
   visit("test_error", summary.test_error);
   visit("peak_bytes", summary.peak_bytes);
@@ -179,7 +180,6 @@ Json summary_of(const RunRecord& run) {
             {"device", run.device.id},
             {"emulated", run.emulated},
             {"dir", run.folder.string()},
-            {"steps", figures.steps},
             {"skipped_steps", figures.skipped_steps},
             {"spikes", figures.spikes},
             {"final_loss", figures.final_loss},

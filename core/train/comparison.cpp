@@ -77,14 +77,18 @@ class Scheduler {
     const double evaluation_steps =
         static_cast<double>(settings.eval_images) / static_cast<double>(3 * settings.batch);
     Progress progress{0, settings.steps, 0, evaluating};
+    Index counted = 0;
     for (const Run& run : runs_) {
-      progress.steps_done += settings.steps - run.steps_left();
+      const RunSummary& summary = run.record().summary;
+      if (summary.status == Status::Diverged || summary.status == Status::Failed) continue;
+      ++counted;
+      progress.steps_done += summary.figures.steps;
       if (!run.is_open()) continue;
       const double step_ms = std::isnan(mean_step_ms(run)) ? slowest_ms() : mean_step_ms(run);
       progress.seconds_left +=
           (static_cast<double>(run.steps_left()) + evaluation_steps) * step_ms / 1e3;
     }
-    progress.steps_done /= std::ssize(runs_);
+    progress.steps_done = counted > 0 ? progress.steps_done / counted : settings.steps;
     around_.observer.progressed(progress);
   }
 

@@ -6,7 +6,7 @@
 namespace mantissa {
 
 struct Progress {
-  Index steps_done = 0;  ///< The mean over the runs. One that ended early counts as complete.
+  Index steps_done = 0;  ///< The mean over the runs that have not diverged or failed.
   Index steps_total = 0;
   double seconds_left = 0;
   bool evaluating = false;

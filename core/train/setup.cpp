@@ -5,6 +5,7 @@
 #include "core/backend/loader.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/model/catalogue.hpp"
 #include "core/train/weights.hpp"
 
 namespace mantissa {
@@ -127,14 +128,22 @@ Index Setup::total_bytes() const {
   return bytes;
 }
 
-Settings without_defaults(Settings settings, const ModelEntry& entry) {
+Experiment experiment_of(const std::vector<RunRecord>& runs) {
+  Experiment experiment{runs.back().settings, {}};
+  Settings& settings = experiment.settings;
+  for (const RunRecord& run : runs) {
+    if (run.settings == settings) experiment.precisions.push_back(run.recipe.name);
+  }
+  const ModelEntry& entry = find_model(settings.model);
+  if (entry.task == Task::Regression) settings.resolution = Settings{}.resolution;
+  if (settings.data == table_name) settings.data.clear();
   const auto unset = [](auto& field, auto usual) { field = field == usual ? 0 : field; };
   unset(settings.width, entry.default_width);
   unset(settings.depth, entry.default_depth);
   unset(settings.learning_rate, default_rate(settings.optimizer, entry.task));
   unset(settings.adam_epsilon, OptimizerRule{}.epsilon);
   if (entry.task == Task::Generation) settings.eval_images = Settings::all_images;
-  return settings;
+  return experiment;
 }
 
 std::unique_ptr<Backend> open_device(const Settings& settings) {

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "core/data/dataset.hpp"
-#include "core/model/catalogue.hpp"
-#include "core/run/settings.hpp"
+#include "core/run/record.hpp"
 
 namespace mantissa {
 
@@ -17,8 +16,9 @@ struct Setup {
   bool fits_at_once(Index free) const { return total_bytes() <= free - free / 10; }
 };
 
-/// Undoes the filling in of those defaults that depend on the model or the optimizer.
-Settings without_defaults(Settings settings, const ModelEntry& entry);
+/// What would repeat the last of `runs`, and the others that have its settings. Defaults that
+/// depend on the model are left open again, so that they do not follow it to another model.
+Experiment experiment_of(const std::vector<RunRecord>& runs);
 
 /// Throws `InputError` for an unknown device or an impossible thread count.
 std::unique_ptr<Backend> open_device(const Settings& settings);

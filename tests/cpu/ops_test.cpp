@@ -106,6 +106,18 @@ Claims add_losses(OpBench& bench, Index rows) {
   return claims;
 }
 
+void add_update(OpBench& bench, const OptimizerRule& rule, bool master) {
+  op::Update update{rule, {ScaleMode::Static, 4}, bench.control({4, 0.0371, 6})};
+  const DType kept = master ? bench.wide() : bench.type();
+  for (const Shape shape : {Shape{.c = 3}, Shape{50, 3, 3, 77}}) {
+    update.slots.push_back(
+        {bench.tensor(shape), bench.tensor(shape), master ? bench.tensor(shape, kept) : no_tensor,
+         rule.beta1 > 0 ? bench.tensor(shape, kept) : no_tensor,
+         rule.kind == OptimizerKind::Adam ? bench.tensor(shape, kept, 0.1, 1) : no_tensor});
+  }
+  bench.add(update);
+}
+
 class Ops : public ::testing::TestWithParam<Format> {
  protected:
   static void check(const std::function<void(OpBench&)>& build) {
@@ -200,18 +212,7 @@ TEST_P(Ops, Updates) {
                                    OptimizerRule{OptimizerKind::Sgd, 0.75},
                                    OptimizerRule{OptimizerKind::Sgd, 0, 0, 0, 0.125}}) {
     for (const bool master : {false, true}) {
-      check([&](OpBench& bench) {
-        op::Update update{rule, {ScaleMode::Static, 4}, bench.control({4, 0.0371, 6})};
-        const DType kept = master ? bench.wide() : bench.type();
-        for (const Shape shape : {Shape{.c = 3}, Shape{50, 3, 3, 77}}) {
-          update.slots.push_back(
-              {bench.tensor(shape), bench.tensor(shape),
-               master ? bench.tensor(shape, kept) : no_tensor,
-               rule.beta1 > 0 ? bench.tensor(shape, kept) : no_tensor,
-               rule.kind == OptimizerKind::Adam ? bench.tensor(shape, kept, 0.1, 1) : no_tensor});
-        }
-        bench.add(update);
-      });
+      check([&](OpBench& bench) { add_update(bench, rule, master); });
     }
   }
 }

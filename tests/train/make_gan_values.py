@@ -4,7 +4,6 @@ It needs PyTorch, which the tests do not: they read its stored output.
 """
 
 import json
-from typing import Any
 
 import torch
 from torch import nn
@@ -13,19 +12,19 @@ from torch.nn.functional import softplus
 WIDTH, BATCH, STEPS = 4, 4, 5
 
 
-def pattern(key: int, *shape: int) -> Any:
+def pattern(key: int, *shape: int) -> torch.Tensor:
     """Values in [-1, 1) that are exact in FP32, and the same as the test's."""
     i = torch.arange(torch.Size(shape).numel())
     return (((31 * i * i + 7919 * i + 104729 * key) % 2039 - 1024).double() / 1024).reshape(shape)
 
 
-def build() -> Any:
+def build() -> nn.ModuleDict:
     """The DCGAN for three channels at 32 px."""
 
-    def up(inputs: int, outputs: int, stride: int = 2) -> Any:
+    def up(inputs: int, outputs: int, stride: int = 2) -> nn.Module:
         return nn.ConvTranspose2d(inputs, outputs, 4, stride, stride - 1, bias=False)
 
-    def down(inputs: int, outputs: int, stride: int = 2) -> Any:
+    def down(inputs: int, outputs: int, stride: int = 2) -> nn.Module:
         return nn.Conv2d(inputs, outputs, 4, stride, stride - 1, bias=False)
 
     painter = [up(100, 4 * WIDTH, 1), nn.BatchNorm2d(4 * WIDTH), nn.ReLU()]
@@ -49,7 +48,7 @@ def main() -> None:
         parameter.data = centre + pattern(key, *parameter.shape) / 8
     optimizers = [torch.optim.Adam(net.parameters(), 2e-4, (0.5, 0.999)) for net in gan.values()]
 
-    def train(network: int, loss: Any) -> float:
+    def train(network: int, loss: torch.Tensor) -> float:
         optimizers[network].zero_grad()
         loss.backward()
         optimizers[network].step()
@@ -63,7 +62,7 @@ def main() -> None:
         judged = train(0, on_real + softplus(judge(fake.detach())).mean())
         losses.append([judged, train(1, softplus(-judge(fake)).mean())])
 
-    def digest(values: Any) -> float:
+    def digest(values: torch.Tensor) -> float:
         return float((values.detach() * pattern(300, *values.shape)).sum())
 
     sample = painter.eval()(pattern(200 + STEPS - 1, BATCH, 100, 1, 1))[0].permute(1, 2, 0)

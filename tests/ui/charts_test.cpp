@@ -1,4 +1,6 @@
 // What the charts draw for good values and bad, and what their exports hold.
+#include <fmt/core.h>
+
 #include <QClipboard>
 #include <QGuiApplication>
 #include <QRegularExpression>
@@ -160,7 +162,8 @@ TEST_F(Export, ACsvKeepsNaNAndSaysWhatEachFigureIs) {
   EXPECT_THAT(exported(two, "a.csv"),
               AllOf(HasSubstr("\nloss,FP32,loss,3,,1,,measured\n"),
                     HasSubstr("\nloss,FP16 mixed (O1),loss,2,,nan,,\"measured, emulated\"\n"),
-                    HasSubstr("\nmemory,FP32,activations,,,4,MiB,measured\n"),
+                    HasSubstr("\nmemory,FP32,total,,,5,MiB,measured\n"),
+                    HasSubstr("\nmemory,FP32,activations,,last op,4,MiB,planned\n"),
                     HasSubstr("\nspeed,FP32,speed,,,4000,images/s,measured\n")));
 }
 
@@ -215,9 +218,9 @@ TEST_F(Export, TheCommandNeedsNoDisplayAndIgnoresADecimalComma) {
   };
   EXPECT_THAT(losses("plain"), AllOf(HasSubstr("\n30,0."), losses("comma")));
   for (const std::string format : {"svg", "csv", "png"}) {
-    const std::string command = "mantissa export comma --chart all -o ";
     const Outcome outcome =
-        shell(folder.path(), command + "a." + format + " && " + german + command + "b." + format);
+        shell(folder.path(), fmt::format("{0} a.{1} && {2}{0} b.{1}",
+                                         "mantissa export comma --chart all -o", format, german));
     EXPECT_EQ(outcome.status, 0);
     EXPECT_EQ(outcome.err, "");
     EXPECT_TRUE(read_file(folder / ("a." + format)) == read_file(folder / ("b." + format)))

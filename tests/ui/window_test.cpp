@@ -35,6 +35,7 @@ class Window : public ::testing::Test {
   Window() {
     window->setup().set_experiment(small_experiment("cnn", {"fp32", "fp16"}));
     window->setup().set_folder(folder.path());
+    window->resize(1280, 720);
     window->show();
     EXPECT_TRUE(QTest::qWaitForWindowExposed(window.get()));
     new QAbstractItemModelTester(find<QTableView>("runs").model(),
@@ -192,6 +193,24 @@ TEST_F(Window, AdvancedSettingsReachTheRunAndComeBackWithIt) {
   train_to_the_end();
   EXPECT_EQ(runs().size(), 2);
   EXPECT_EQ(runs()[0].settings, used);
+}
+
+TEST_F(Window, ScrollingOverASettingLeavesItAlone) {
+  const Experiment before = window->setup().experiment();
+  for (const char* name : {"batch", "length", "data"}) {
+    QWheelEvent wheel({5, 5}, {}, {}, {0, -120}, {}, {}, Qt::NoScrollPhase, false);
+    QCoreApplication::sendEvent(&find(name), &wheel);
+  }
+  EXPECT_EQ(window->setup().experiment().settings, before.settings);
+}
+
+TEST_F(Window, RunsThatJoinOpenedOnesAreSavedWithThem) {
+  train(small_experiment("cnn", {"bf16"}), folder / "saved");
+  window->show_runs(open_runs(folder / "saved"), Earlier::Replace);
+  window->setup().set_folder({});
+  click("keep");
+  train_to_the_end();
+  EXPECT_EQ(open_runs(folder / "saved").size(), 2U);
 }
 
 TEST_F(Window, AClickOnTheLegendHidesARunEverywhere) {

@@ -38,9 +38,27 @@ QMarginsF Annotations::arrange(QSizeF size, const QFont& font, Theme theme) {
   return {0, subtitle_.bottom(), 0, arrange_legend()};
 }
 
+// A long legend gets smaller type, and then loses its last rows, before it crowds out the plot.
 double Annotations::arrange_legend() {
-  const QFontMetricsF metrics(font_);
-  const double row_height = metrics.height() + 3;
+  constexpr int least_pixels = 9;
+  const double room = 0.38 * size_.height();
+  legend_font_ = font_;
+  flow_legend();
+  while (!legend_.empty() && legend_.back().bottom() > room &&
+         legend_font_.pixelSize() > least_pixels) {
+    legend_font_.setPixelSize(legend_font_.pixelSize() - 1);
+    flow_legend();
+  }
+  const double row = QFontMetricsF(legend_font_).height();
+  const bool cut = std::erase_if(legend_, [&](QRectF rect) { return rect.bottom() > room; }) > 0;
+  const double height = legend_.empty() ? 0 : legend_.back().bottom() + edge / 2 + (cut ? row : 0);
+  for (QRectF& rect : legend_) rect.translate(edge, size_.height() - height);
+  return height;
+}
+
+void Annotations::flow_legend() {
+  const QFontMetricsF metrics(legend_font_);
+  const double row_height = metrics.height() + 2;
   const double full_width = size_.width() - 2 * edge;
   legend_.clear();
   QPointF next(0, 0);
@@ -50,9 +68,6 @@ double Annotations::arrange_legend() {
     legend_.emplace_back(next, QSizeF(width, row_height));
     next.rx() += width + entry_gap;
   }
-  const double height = legend_.empty() ? 0 : legend_.back().bottom() + edge / 2;
-  for (QRectF& rect : legend_) rect.translate(edge, size_.height() - height);
-  return height;
 }
 
 void Annotations::set_bars(QRectF plot, std::vector<QRectF> bars) {
@@ -102,12 +117,18 @@ void Annotations::paint_legend(QPainter& painter) const {
     const double strength = entry.dimmed ? 0.35 : 1;
     paint_symbol(painter, entry.symbol, theme_.faded(entry.colour, strength),
                  {rect.left(), rect.center().y() - 5, symbol_width - 5, 10});
-    QFont font = font_;
+    QFont font = legend_font_;
     font.setStrikeOut(entry.dimmed);
     painter.setFont(font);
     painter.setPen(theme_.faded(theme_.ink(), strength));
     draw_line_of_text(painter, rect.adjusted(symbol_width, 0, 0, 0), entry.text);
   }
+  if (legend_.empty() || legend_.size() == spec_.legend.size()) return;
+  painter.setFont(legend_font_);
+  painter.setPen(theme_.muted_ink());
+  draw_line_of_text(painter,
+                    {edge, legend_.back().bottom(), size_.width(), legend_.back().height()},
+                    QString("and %1 more").arg(spec_.legend.size() - legend_.size()));
 }
 
 void Annotations::paint_bar_label(QPainter& painter, const Bar& bar, QRectF rect) const {

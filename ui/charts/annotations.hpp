@@ -28,6 +28,7 @@ class Annotations final : public QGraphicsItem {
 
  private:
   double arrange_legend();
+  void flow_legend();
   void paint_legend(QPainter& painter) const;
   void paint_bar_label(QPainter& painter, const Bar& bar, QRectF rect) const;
   void paint_symbol(QPainter& painter, Symbol symbol, const QColor& colour, QRectF cell) const;
@@ -35,7 +36,7 @@ class Annotations final : public QGraphicsItem {
 
   const ChartSpec& spec_;
   QSizeF size_;
-  QFont font_, title_font_;
+  QFont font_, title_font_, legend_font_;
   Theme theme_;
   QRectF title_, subtitle_, plot_;
   std::vector<QRectF> legend_, bars_;

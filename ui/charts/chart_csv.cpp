@@ -50,8 +50,13 @@ std::string charts_to_csv(std::span<const ChartSpec> charts) {
       for (const Index step : marks.steps) rows.add(std::to_string(step), {}, 1);
     }
     for (const Bar& bar : chart.bars) {
+      const bool split = bar.segments.size() > 1;
+      SeriesRows(csv, chart, bar.source, split ? "total" : bar.segments.front().name, chart.unit)
+          .add({}, {}, bar.total());
+      if (!split) continue;
       for (const Segment& segment : bar.segments) {
-        SeriesRows(csv, chart, bar.source, segment.name, chart.unit).add({}, {}, segment.value);
+        SeriesRows(csv, chart, {bar.source.run, "planned"}, segment.name, chart.unit)
+            .add({}, bar.split_at, segment.value);
       }
     }
   }

@@ -109,6 +109,7 @@ class Page {
     }
     title_ = titles.join(", ");
     if (!in_a_row) return;
+    if (widest.bottom() > cell.height() / 6) widest.setBottom(0);  // Not worth the blank space.
     for (Figure* figure : figures) figure->set_least_text_margins(widest);
   }
 

@@ -5,6 +5,7 @@
 #include <QColor>
 #include <QString>
 #include <QStringList>
+#include <optional>
 #include <vector>
 
 #include "core/base/index.hpp"
@@ -32,6 +33,9 @@ struct Curve {
   bool in_tooltip = true;
   std::vector<double> values;  ///< At x = 1, 2, 3 and so on.
   QStringList point_names;
+  /// Puts squares along the line, shifted by this share of their spacing, so that it can be seen
+  /// where other lines cover it.
+  std::optional<double> bead_phase;
 };
 
 /// Steps of one run that are flagged in a row above the curves.
@@ -56,6 +60,7 @@ struct Bar {
   QString figure;
   bool hatched = false;
   std::vector<Segment> segments;
+  QString split_at;  ///< The op whose plan divides the total into its segments.
 
   double total() const {
     double sum = 0;

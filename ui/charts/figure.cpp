@@ -11,6 +11,15 @@
 #include "ui/charts/annotations.hpp"
 
 namespace mantissa::ui {
+namespace {
+
+QScatterSeries::MarkerShape shape_of(std::optional<Symbol> symbol) {
+  if (symbol == Symbol::Triangle) return QScatterSeries::MarkerShapeTriangle;
+  if (symbol == Symbol::Diamond) return QScatterSeries::MarkerShapeRotatedRectangle;
+  return symbol ? QScatterSeries::MarkerShapeRectangle : QScatterSeries::MarkerShapeCircle;
+}
+
+}  // namespace
 
 Figure::Figure(Medium medium, int font_pixels)
     : medium_(medium), annotations_(new Annotations(spec_, this)) {
@@ -87,7 +96,10 @@ void Figure::redraw() {
            spec_.y_title);
   x_.item->setVisible(!spec_.is_empty());
   x_.item->setGridLineVisible(!has_bars);
+  // Beside bars it draws nothing, but without it Qt Charts drops the label at zero.
   y_.item->setVisible(!spec_.is_empty());
+  y_.item->setLineVisible(!has_bars);
+  y_.item->setGridLineVisible(!has_bars);
   layout()->invalidate();
   layout()->activate();
   annotations_->set_bars(plotArea(), bar_rects());
@@ -166,18 +178,20 @@ void Figure::draw_curve(const Curve& curve, const Trace& whole) {
     series->setPen(pen);
     series->replace(as_fractions(line));
   }
+  if (curve.bead_phase) {
+    const int count = std::max(2, static_cast<int>(size().width() / 100));
+    draw_points(beads_on(clipped(trace, plot_.x, y), plot_.x, count, *curve.bead_phase),
+                curve.colour, Symbol::Box);
+  }
   if (!trace.dots.empty()) draw_points(trace.dots, curve.colour, std::nullopt);
 }
 
 void Figure::draw_points(const QList<QPointF>& points, const QColor& colour,
                          std::optional<Symbol> symbol) {
   QScatterSeries* series = next_from(points_);
-  series->setMarkerShape(!symbol ? QScatterSeries::MarkerShapeCircle
-                         : *symbol == Symbol::Triangle
-                             ? QScatterSeries::MarkerShapeTriangle
-                             : QScatterSeries::MarkerShapeRotatedRectangle);
-  series->setMarkerSize(symbol ? 9 : 6);
-  series->setPen(QPen(Qt::NoPen));
+  series->setMarkerShape(shape_of(symbol));
+  series->setMarkerSize(!symbol ? 6 : *symbol == Symbol::Box ? 8 : 9);
+  series->setPen(symbol == Symbol::Box ? QPen(theme_.paper(), 1) : QPen(Qt::NoPen));
   series->setBrush(colour);
   series->replace(as_fractions(points));
 }
@@ -198,7 +212,9 @@ void Figure::draw_area(const Curve& curve, const Trace& trace) {
 }
 
 double Figure::bar_thickness() const {
-  return std::min(0.42, 0.14 * static_cast<double>(spec_.bars.size()));
+  // As a share of its row. Many bars get thin, to leave room for their labels.
+  const auto count = static_cast<double>(spec_.bars.size());
+  return std::min({0.42, 0.14 * count, std::max(0.2, 2.7 / count)});
 }
 
 void Figure::draw_bars() {

@@ -86,18 +86,24 @@ class LossChart {
   }
 
   void add_curves(int run, Part part, const QString& prefix) {
-    Curve raw{.source = source(run),
-              .name = prefix + quantity_,
-              .colour = input_.colour(run),
-              .width = input_.line_width(run),
-              .dashed = part == &StepMetrics::generator,
-              .values = values_of(run, part)};
+    Curve raw = input_.line(run, speed_kind(input_.runs[run]), prefix + quantity_);
+    raw.dashed = part == &StepMetrics::generator;
+    raw.values = values_of(run, part);
     if (shows_smoothed()) {
-      bold_.push_back({raw.source, raw.name + ", smoothed", raw.colour, raw.width, raw.dashed,
-                       false, !shows_raw(), smoothed(raw.values)});
+      bold_.push_back({raw.source,
+                       raw.name + ", smoothed",
+                       raw.colour,
+                       raw.width,
+                       raw.dashed,
+                       false,
+                       !shows_raw(),
+                       smoothed(raw.values),
+                       {},
+                       raw.bead_phase});
       raw.colour = input_.theme.faded(raw.colour, has_gan_ ? 0.2 : 0.35);
       raw.dashed = false;
       raw.width = 1;
+      raw.bead_phase.reset();
     } else if (options_.loss != LossView::Scale) {
       raw.width = std::max(1.0, raw.width / 2);
     }

@@ -24,7 +24,7 @@ class MemoryChart {
     if (shown_.empty()) return std::move(spec_);
     const QString axis = QString("Memory (%1)").arg(spec_.unit);
     if (input_.options.memory == MemoryView::Purpose) {
-      spec_.subtitle = "Measured totals, split as planned at the peak";
+      spec_.subtitle = "Measured totals, split as at each run's peak";
       spec_.x_title = axis;
       for (const int run : shown_) add_bar(run);
       add_purpose_legend();
@@ -55,6 +55,11 @@ class MemoryChart {
     if (standing.baseline != nullptr && standing.baseline != &record) {
       bar.figure += QString(" (%1×)").arg(standing.memory_ratio, 0, 'f', 2);
     }
+    const std::vector<OpMemory>& ops = record.memory.ops;
+    const auto peak = std::max_element(
+        ops.begin(), ops.end(),
+        [](const OpMemory& a, const OpMemory& b) { return a.in_use.total() < b.in_use.total(); });
+    if (peak != ops.end()) bar.split_at = QString::fromStdString(peak->label);
     // The device rounds each allocation up a little.
     Breakdown parts = record.memory.peak;
     parts[Purpose::Workspace] += memory_of(record) - parts.total();
@@ -66,8 +71,8 @@ class MemoryChart {
   }
 
   template <class Bytes>
-  Curve across_ops(int run, const QString& name, const QColor& colour, const Bytes& bytes) const {
-    Curve curve{input_.source(run, "planned"), name, colour, input_.line_width(run)};
+  Curve across_ops(int run, const QString& name, const Bytes& bytes) const {
+    Curve curve = input_.line(run, "planned", name);
     for (const OpMemory& op : input_.runs[run].memory.ops) {
       curve.values.push_back(in_units(bytes(op.in_use)));
       curve.point_names.push_back(QString::fromStdString(op.label));
@@ -78,8 +83,8 @@ class MemoryChart {
   void add_totals() {
     spec_.subtitle = "In use at each op, from the memory plan";
     for (const int run : shown_) {
-      spec_.curves.push_back(across_ops(run, "in use", input_.colour(run),
-                                        [](const Breakdown& in_use) { return in_use.total(); }));
+      spec_.curves.push_back(
+          across_ops(run, "in use", [](const Breakdown& in_use) { return in_use.total(); }));
     }
     spec_.legend = input_.legend(Symbol::Line);
   }
@@ -87,8 +92,9 @@ class MemoryChart {
   void add_stack(int run) {
     spec_.subtitle = input_.source(run, "").run + ", from the memory plan";
     for (std::size_t purpose = 0; purpose < purpose_count; ++purpose) {
-      Curve curve = across_ops(run, purpose_titles.at(purpose), colour(purpose),
+      Curve curve = across_ops(run, purpose_titles.at(purpose),
                                [&](const Breakdown& in_use) { return in_use.bytes.at(purpose); });
+      curve.colour = colour(purpose);
       curve.filled = true;
       spec_.curves.push_back(std::move(curve));
     }

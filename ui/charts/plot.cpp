@@ -67,7 +67,10 @@ QStringList bar_values(const ChartSpec& spec, double y) {
   for (const Segment& segment : bar.segments) {
     lines.push_back(segment.name + ": " + with_unit(spec, segment.value));
   }
-  if (bar.segments.size() > 1) lines.push_back("total: " + with_unit(spec, bar.total()));
+  if (bar.segments.size() > 1) {
+    lines.push_back("total: " + with_unit(spec, bar.total()));
+    lines.push_back("Split as planned at the peak: " + bar.split_at);
+  }
   return lines;
 }
 
@@ -88,7 +91,7 @@ Plot plot_of(const ChartSpec& spec, const Zoom& zoom, double width, double heigh
   Plot plot{zoom.x.value_or(full_x_range(spec))};
   if (!spec.bars.empty()) {
     // A bar's label stands above it.
-    plot.y = {-0.32, static_cast<double>(spec.bars.size()) - 0.28};
+    plot.y = {-0.32, static_cast<double>(spec.bars.size()) - 0.15};
     return plot;
   }
   plot.curves = traces_of(spec, plot.x, width);

@@ -55,7 +55,8 @@ std::vector<Tick> decimal_log_ticks(Interval range, int count) {
   // Too few decades to label: use round values in between.
   std::vector<Tick> ticks;
   if (range.size() < 0.9) {
-    ticks = ticks_for({std::pow(10, range.low), std::pow(10, range.high)}, Scale::Linear, count);
+    const Interval values{std::pow(10, range.low), std::pow(10, range.high)};
+    ticks = multiples(values, round_step(values.size() / count), tick_text);
     for (Tick& tick : ticks) tick.position = std::log10(tick.position);
     return ticks;
   }
@@ -150,6 +151,22 @@ Trace clipped(const Trace& trace, Interval x, Interval y) {
     }
   }
   return inside;
+}
+
+QList<QPointF> beads_on(const Trace& trace, Interval x, int count, double phase) {
+  QList<QPointF> beads;
+  for (int bead = 0; bead < count; ++bead) {
+    const double place = x.at((bead + phase) / count);
+    for (const QList<QPointF>& line : trace.lines) {
+      const auto after = std::partition_point(line.begin(), line.end(),
+                                              [&](QPointF point) { return point.x() < place; });
+      if (after == line.begin() || after == line.end()) continue;
+      const QPointF before = *std::prev(after);
+      beads.push_back({place, std::lerp(before.y(), after->y(),
+                                        Interval{before.x(), after->x()}.fraction(place))});
+    }
+  }
+  return beads;
 }
 
 std::vector<Tick> ticks_for(Interval range, Scale scale, int count, bool whole) {

@@ -44,6 +44,9 @@ Trace thin_out(std::span<const double> values, Scale scale, Interval x, int colu
 /// Cuts lines where they leave the box.
 Trace clipped(const Trace& trace, Interval x, Interval y);
 
+/// The points at which the lines cross `count` evenly spaced values of `x`.
+QList<QPointF> beads_on(const Trace& trace, Interval x, int count, double phase);
+
 struct Tick {
   double position;
   QString label;

@@ -20,11 +20,15 @@ Source ChartInput::source(int run, std::string_view kind) const {
           QString::fromStdString(std::string(kind))};
 }
 
-double ChartInput::line_width(int run) const {
+Curve ChartInput::line(int run, std::string_view kind, const QString& name) const {
+  Curve curve{source(run, kind), name, colour(run), 2};
   const std::vector<int> shown = runs.visible();
-  if (shown.size() < 2) return 2;
-  const auto rank = std::find(shown.begin(), shown.end(), run) - shown.begin();
-  return 4.6 - 3.3 * static_cast<double>(rank) / static_cast<double>(shown.size() - 1);
+  if (shown.size() < 2) return curve;
+  const auto count = static_cast<double>(shown.size());
+  const auto rank = static_cast<double>(std::find(shown.begin(), shown.end(), run) - shown.begin());
+  curve.width = 3 - 1.6 * rank / (count - 1);
+  curve.bead_phase = (rank + 0.5) / count;
+  return curve;
 }
 
 std::vector<LegendEntry> ChartInput::legend(Symbol symbol) const {

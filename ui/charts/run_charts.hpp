@@ -35,8 +35,9 @@ struct ChartInput {
 
   QColor colour(int run) const { return theme.run(runs.colour(run)); }
   Source source(int run, std::string_view kind) const;
-  /// Runs often lie exactly on each other, so each is drawn a little thinner than the one beneath.
-  double line_width(int run) const;
+  /// With no values yet. Runs often lie exactly on each other, so each is a little thinner than
+  /// the one beneath, and has its beads in other places.
+  Curve line(int run, std::string_view kind, const QString& name) const;
   /// An entry for every run, hidden ones too.
   std::vector<LegendEntry> legend(Symbol symbol) const;
 };

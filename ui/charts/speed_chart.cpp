@@ -8,7 +8,7 @@ namespace {
 Bar mean_speed(const ChartInput& input, int run) {
   const RunRecord& record = input.runs[run];
   const Standing& standing = input.runs.standings()[run];
-  const double rate = record.summary.figures.images_per_second;
+  const double rate = speed_of(record);
   Bar bar{input.source(run, speed_kind(record)),
           input.colour(run),
           QString::fromStdString(rate_text(rate)),
@@ -27,8 +27,8 @@ Curve speed_by_step(const ChartInput& input, int run) {
   std::vector<double> step_ms;
   step_ms.reserve(record.steps.size());
   for (const StepMetrics& step : record.steps) step_ms.push_back(step.step_ms + step.data_ms);
-  Curve curve{input.source(run, speed_kind(record)), "speed, smoothed", input.colour(run), 2,
-              record.emulated};
+  Curve curve = input.line(run, speed_kind(record), "speed, smoothed");
+  curve.dashed = record.emulated;
   curve.values = smoothed(step_ms);
   for (double& value : curve.values)
     value = 1e3 * static_cast<double>(record.settings.batch) / value;
@@ -45,7 +45,7 @@ ChartSpec speed_chart(const ChartInput& input) {
   bool images = false;
   for (const int run : input.runs.visible()) {
     const RunRecord& record = input.runs[run];
-    if (!std::isfinite(record.summary.figures.images_per_second)) continue;
+    if (!std::isfinite(speed_of(record))) continue;
     emulated = emulated || record.emulated;
     images = images || record.task != Task::Regression;
     if (by_step) {
@@ -60,7 +60,9 @@ ChartSpec speed_chart(const ChartInput& input) {
   spec.x_title = images ? "Images a second" : "Rows a second";
   if (by_step) spec.y_title = std::exchange(spec.x_title, "Step");
   spec.subtitle = emulated ? "Measured; emulated speed is not a GPU's" : "Measured";
-  spec.legend = input.legend(by_step ? Symbol::Line : Symbol::Box);
+  // Bars carry their own names, so a legend of many runs would only take their room.
+  if (by_step || input.runs.size() <= 4)
+    spec.legend = input.legend(by_step ? Symbol::Line : Symbol::Box);
   if (emulated) {
     spec.legend.push_back(
         {"emulated", input.theme.muted_ink(), by_step ? Symbol::DashedLine : Symbol::HatchedBox});

@@ -1,5 +1,7 @@
 #include "ui/session/session.hpp"
 
+#include <unistd.h>
+
 #include <QStandardPaths>
 
 #include "core/store/run_folder.hpp"
@@ -39,9 +41,10 @@ void Session::start(const Experiment& experiment, std::filesystem::path folder, 
   if (worker_) return;
   if (folder.empty()) {
     // Runs that share the charts share a folder, so they open together again.
-    const bool joins = earlier == Earlier::Keep && runs_.size() > 0 && !dated_folder_.empty();
-    folder =
-        joins ? dated_folder_ : dated_folder(default_parent_folder(), experiment.settings.model);
+    if (earlier == Earlier::Keep && runs_.size() > 0)
+      folder = runs_.records().back().folder.parent_path();
+    if (access(folder.c_str(), W_OK) != 0)
+      folder = dated_folder(default_parent_folder(), experiment.settings.model);
   }
   earlier_ = earlier;
   first_new_run_.reset();
@@ -88,7 +91,6 @@ void Session::remove(int run) {
 void Session::clear() {
   if (worker_) return;
   runs_.clear();
-  dated_folder_.clear();
   progress_ = {};
   announce_rearranged();
   Q_EMIT activity_changed();
@@ -107,10 +109,6 @@ void Session::collect() {
     if (!first_new_run_) {
       if (earlier_ == Earlier::Replace) runs_.clear();
       first_new_run_ = runs_.size();
-      const std::filesystem::path parent = news.created.front().folder.parent_path();
-      std::error_code ignored;
-      const bool is_dated = equivalent(parent.parent_path(), default_parent_folder(), ignored);
-      dated_folder_ = is_dated ? parent : std::filesystem::path();
     }
     for (RunRecord& run : news.created) runs_.add(std::move(run));
     announce_rearranged();

@@ -28,7 +28,7 @@ class Session : public QObject {
   Activity activity() const;
   const Progress& progress() const { return progress_; }
 
-  /// With an empty `folder`, runs go to a dated one in the user's data folder.
+  /// With an empty `folder`, runs go beside those that they join, or else to a dated folder.
   void start(const Experiment& experiment, std::filesystem::path folder, Earlier earlier);
   void set_paused(bool paused);
   void stop();
@@ -60,7 +60,6 @@ class Session : public QObject {
   QTimer timer_;
   Earlier earlier_ = Earlier::Replace;
   std::optional<int> first_new_run_;  ///< Set once the worker has made its runs.
-  std::filesystem::path dated_folder_;
 };
 
 }  // namespace mantissa::ui

@@ -9,7 +9,7 @@ namespace mantissa::ui {
 namespace {
 
 QPalette palette_for(Theme theme) {
-  const QColor window = theme.dark ? QColor(0x30, 0x33, 0x39) : QColor(0xef, 0xef, 0xef);
+  const QColor window = theme.dark ? QColor(0x3c, 0x40, 0x47) : QColor(0xef, 0xef, 0xef);
   QPalette palette(theme.dark ? window.lighter(125) : window, window);
   palette.setColor(QPalette::Base, theme.paper());
   palette.setColor(QPalette::AlternateBase, theme.faded(theme.ink(), 0.04));

@@ -59,7 +59,7 @@ ChartsPanel::ChartsPanel(Session& session, QWidget* parent) : QWidget(parent), s
 }
 
 QComboBox* ChartsPanel::add_choice(QBoxLayout& row, const QString& name, const QStringList& titles,
-                                   const QString& tooltip) {
+                                   const QString& tooltip) const {
   auto* box = new QComboBox;
   box->setObjectName(name);
   box->addItems(titles);
@@ -71,7 +71,7 @@ QComboBox* ChartsPanel::add_choice(QBoxLayout& row, const QString& name, const Q
 }
 
 QCheckBox* ChartsPanel::add_toggle(QBoxLayout& row, const QString& text, bool checked,
-                                   const QString& tooltip) {
+                                   const QString& tooltip) const {
   auto* box = new QCheckBox(text);
   box->setObjectName(text.toLower());
   box->setChecked(checked);

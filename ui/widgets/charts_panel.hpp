@@ -36,8 +36,9 @@ class ChartsPanel final : public QWidget {
 
  private:
   QComboBox* add_choice(QBoxLayout& row, const QString& name, const QStringList& titles,
-                        const QString& tooltip);
-  QCheckBox* add_toggle(QBoxLayout& row, const QString& text, bool checked, const QString& tooltip);
+                        const QString& tooltip) const;
+  QCheckBox* add_toggle(QBoxLayout& row, const QString& text, bool checked,
+                        const QString& tooltip) const;
   ChartView* make_view(ChartKind kind);
   ChartOptions options() const;
   void schedule_refresh();

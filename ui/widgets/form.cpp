@@ -1,6 +1,7 @@
 #include "ui/widgets/form.hpp"
 
 #include <QComboBox>
+#include <QEvent>
 #include <QFormLayout>
 #include <QLabel>
 #include <QLineEdit>
@@ -92,8 +93,22 @@ void Form::add_row(const Row& row, QWidget* control) {
   control->setObjectName(row.name);
   control->setToolTip(as_tooltip(row.tooltip));
   control->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+  QList<QWidget*> parts = control->findChildren<QWidget*>();
+  parts.push_back(control);
+  for (QWidget* part : parts) {
+    if (part->focusPolicy() != Qt::WheelFocus) continue;
+    part->setFocusPolicy(Qt::StrongFocus);
+    part->installEventFilter(this);
+  }
   layout_->addRow(row.label, control);
   layout_->labelForField(control)->setToolTip(control->toolTip());
+}
+
+// Scrolling the panel must not change the settings that pass under the pointer.
+bool Form::eventFilter(QObject* watched, QEvent* event) {
+  if (event->type() != QEvent::Wheel || qobject_cast<QWidget*>(watched)->hasFocus()) return false;
+  event->ignore();
+  return true;
 }
 
 void Form::enable(QWidget* control, bool enabled) const {

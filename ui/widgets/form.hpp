@@ -49,6 +49,9 @@ class Form : public QWidget {
  Q_SIGNALS:
   void edited();
 
+ protected:
+  bool eventFilter(QObject* watched, QEvent* event) override;
+
  private:
   struct Binding {
     QWidget* control;

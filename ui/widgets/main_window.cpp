@@ -6,10 +6,12 @@
 #include <QLabel>
 #include <QMenuBar>
 #include <QMessageBox>
+#include <QScreen>
 #include <QStatusBar>
 #include <QTabWidget>
 
 #include "core/store/run_folder.hpp"
+#include "core/train/setup.hpp"
 #include "ui/widgets/appearance.hpp"
 #include "ui/widgets/charts_panel.hpp"
 #include "ui/widgets/export_dialog.hpp"
@@ -37,11 +39,11 @@ MainWindow::MainWindow()
     : setup_(new SetupPanel),
       charts_(new ChartsPanel(session_)),
       saved_in_(plain_label("saved_in", this)),
-      export_(make_action("export", "&Export charts…", Qt::CTRL | Qt::Key_E,
+      export_(make_action("export", "&Export charts…", Qt::CTRL | Qt::SHIFT | Qt::Key_E,
                           [this] { export_charts(charts_->as_shown()); })) {
   setWindowTitle("Mantissa");
   export_->setIconText("Export…");
-  export_->setToolTip("Save the charts as PNG, SVG, PDF or CSV, or copy them (Ctrl+E)");
+  export_->setToolTip("Save the charts as PNG, SVG, PDF or CSV, or copy them (Ctrl+Shift+E)");
   auto* bar = new RunBar(session_, export_);
   auto* table = new RunTableView(session_);
   auto* tabs = new QTabWidget;
@@ -80,7 +82,8 @@ MainWindow::MainWindow()
   connect(&session_, &Session::rearranged, this, &MainWindow::refresh);
   connect(&session_, &Session::activity_changed, this, &MainWindow::refresh);
   refresh();
-  resize(1280, 720);
+  // A small screen must still have room for the title bar.
+  resize(QSize(1280, 720).boundedTo(screen()->availableSize() - QSize(0, 32)));
 }
 
 // The panels refer to the session, which would otherwise go before them.
@@ -101,7 +104,7 @@ void MainWindow::attempt(const std::function<void()>& work) {
 }
 
 void MainWindow::show_runs(std::vector<RunRecord> runs, Earlier earlier) {
-  if (earlier == Earlier::Replace) setup_->repeat(runs);
+  if (earlier == Earlier::Replace) setup_->set_experiment(experiment_of(runs));
   session_.show(std::move(runs), earlier);
 }
 

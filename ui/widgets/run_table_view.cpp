@@ -142,7 +142,7 @@ void RunTableView::add_actions() {
 }
 
 void RunTableView::start_afresh() {
-  const int rows = std::clamp(session_.runs().size(), 3, 8);
+  const int rows = std::clamp(session_.runs().size(), 3, window()->height() < 800 ? 6 : 8);
   table_->setFixedHeight(table_->horizontalHeader()->sizeHint().height() +
                          rows * table_->verticalHeader()->defaultSectionSize() +
                          2 * table_->frameWidth());
@@ -158,7 +158,14 @@ void RunTableView::refresh() {
     if (needed > table_->columnWidth(column)) table_->setColumnWidth(column, needed);
   }
   const RunSet& runs = session_.runs();
-  notes_->setText(to_qt(join(table_notes(runs.records(), runs.standings()), "\n")));
+  std::vector<std::string> notes = table_notes(runs.records(), runs.standings());
+  notes_->setToolTip(as_tooltip(to_qt(join(notes, "\n"))));
+  if (constexpr std::size_t most = 3; notes.size() > most) {
+    notes[most - 1] =
+        std::to_string(notes.size() - most + 1) + " more notes: hover here to read them.";
+    notes.resize(most);
+  }
+  notes_->setText(to_qt(join(notes, "\n")));
   notes_->setVisible(!notes_->text().isEmpty());
 }
 

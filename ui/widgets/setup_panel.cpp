@@ -192,21 +192,6 @@ void SetupPanel::set_experiment(const Experiment& experiment) {
   estimate_timer_.start();
 }
 
-void SetupPanel::repeat(const std::vector<RunRecord>& runs) {
-  Experiment experiment{runs.back().settings, {}};
-  for (const RunRecord& run : runs) {
-    if (run.settings == experiment.settings) experiment.precisions.push_back(run.recipe.name);
-  }
-  const auto models = all_models();
-  const auto entry = std::find_if(models.begin(), models.end(), [&](const ModelEntry& model) {
-    return model.name == experiment.settings.model;
-  });
-  if (entry == models.end()) return;
-  // A saved run has its defaults filled in. Left so, they would follow it to the next model.
-  experiment.settings = without_defaults(experiment.settings, *entry);
-  set_experiment(experiment);
-}
-
 std::filesystem::path SetupPanel::folder() const {
   return advanced_->folder().toStdString();
 }

@@ -26,9 +26,6 @@ class SetupPanel final : public QWidget {
   /// Throws `InputError` for a model or a precision that does not exist.
   void set_experiment(const Experiment& experiment);
 
-  /// Takes the settings of the last of `runs`, and the precisions of those that share them.
-  void repeat(const std::vector<RunRecord>& runs);
-
   std::filesystem::path folder() const;
   void set_folder(const std::filesystem::path& folder);
   Earlier earlier() const;
