@@ -119,7 +119,16 @@ QPointF Figure::from_axes(QPointF point) const {
 
 template <class Series>
 Series* Figure::next_from(Pool<Series>& pool) {
-  if (pool.used == pool.series.size()) attach(pool.series.emplace_back(new Series));
+  if (pool.used == pool.series.size()) {
+    const QList<QGraphicsItem*> before = childItems();
+    attach(pool.series.emplace_back(new Series));
+    // Series stack in the order in which they came, but points belong over every line.
+    if constexpr (std::is_same_v<Series, QScatterSeries>) {
+      for (QGraphicsItem* item : childItems()) {
+        if (!before.contains(item)) item->setZValue(item->zValue() + 1);
+      }
+    }
+  }
   return pool.series[pool.used++];
 }
 
