@@ -1,10 +1,11 @@
-"""Prints gan_values.json: what PyTorch computes in the GAN steps that trainer_test.cpp repeats.
+"""Prints tests/train/gan_values.json: PyTorch's results for the GAN steps in trainer_test.cpp.
 
 It needs PyTorch, which the tests do not: they read its stored output.
 """
 
 import json
 
+import models
 import torch
 from torch import nn
 from torch.nn.functional import softplus
@@ -18,31 +19,9 @@ def pattern(key: int, *shape: int) -> torch.Tensor:
     return (((31 * i * i + 7919 * i + 104729 * key) % 2039 - 1024).double() / 1024).reshape(shape)
 
 
-def build() -> nn.ModuleDict:
-    """The DCGAN for three channels at 32 px."""
-
-    def up(inputs: int, outputs: int, stride: int = 2) -> nn.Module:
-        return nn.ConvTranspose2d(inputs, outputs, 4, stride, stride - 1, bias=False)
-
-    def down(inputs: int, outputs: int, stride: int = 2) -> nn.Module:
-        return nn.Conv2d(inputs, outputs, 4, stride, stride - 1, bias=False)
-
-    painter = [up(100, 4 * WIDTH, 1), nn.BatchNorm2d(4 * WIDTH), nn.ReLU()]
-    judge = [down(3, WIDTH), nn.LeakyReLU(0.2)]
-    for narrow in (2 * WIDTH, WIDTH):
-        painter += [up(2 * narrow, narrow), nn.BatchNorm2d(narrow), nn.ReLU()]
-    for narrow in (WIDTH, 2 * WIDTH):
-        judge += [down(narrow, 2 * narrow), nn.BatchNorm2d(2 * narrow), nn.LeakyReLU(0.2)]
-    networks = {
-        "discriminator": nn.Sequential(*judge, down(4 * WIDTH, 1, 1)),
-        "generator": nn.Sequential(*painter, up(WIDTH, 3), nn.Tanh()),
-    }
-    return nn.ModuleDict(networks).double()
-
-
 def main() -> None:
-    gan = build()
-    judge, painter = gan.discriminator, gan.generator
+    painter, judge = models.dcgan(3, 32, WIDTH).double().values()
+    gan = nn.ModuleDict({"discriminator": judge, "generator": painter})  # in Mantissa's order
     for key, parameter in enumerate(gan.parameters()):
         centre = parameter.data if parameter.dim() == 1 else 0  # batch norm's ones and zeros
         parameter.data = centre + pattern(key, *parameter.shape) / 8
