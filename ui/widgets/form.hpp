@@ -46,11 +46,10 @@ class Form : public QWidget {
   /// A disabled control is not stored, so its setting keeps the default.
   void enable(QWidget* control, bool enabled) const;
 
+  bool eventFilter(QObject* watched, QEvent* event) override;
+
  Q_SIGNALS:
   void edited();
-
- protected:
-  bool eventFilter(QObject* watched, QEvent* event) override;
 
  private:
   struct Binding {
