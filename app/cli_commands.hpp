@@ -7,5 +7,6 @@ namespace mantissa {
 
 int execute(const RunCommand& command);
 int execute(const RoundCommand& command);
+int execute(const DoctorCommand& command);
 
 }  // namespace mantissa

@@ -7,6 +7,7 @@ int main(int argc, char** argv) {
     const auto command = parse_cli(argc, argv);
     if (const auto* run = std::get_if<RunCommand>(&command)) return execute(*run);
     if (const auto* round = std::get_if<RoundCommand>(&command)) return execute(*round);
+    if (const auto* doctor = std::get_if<DoctorCommand>(&command)) return execute(*doctor);
     return 0;
   });
 }

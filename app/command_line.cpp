@@ -135,7 +135,8 @@ void add_run_options(Options& options, Experiment& experiment, std::filesystem::
   add_model_options(options, experiment);
   add_training_options(options, settings);
   options.group("Where");
-  options.text("--device", "auto|cpu", settings.device, "Default auto");
+  options.text("--device", "auto|cpu|cuda[:N]", settings.device,
+               "Default auto: a GPU that works, or the CPU");
   options.integer("--threads", settings.threads, 1, "Default: all usable cores");
   options.add("--memory-limit", "SIZE", "Refuse a run that needs more, such as 512MiB or 11GB",
               [&](const std::string& given) {
@@ -189,7 +190,7 @@ bool parse(CLI::App& app, int argc, char** argv) {
 
 }  // namespace
 
-std::variant<Answered, RunCommand, RoundCommand> parse_cli(int argc, char** argv) {
+std::variant<Answered, RunCommand, RoundCommand, DoctorCommand> parse_cli(int argc, char** argv) {
   CLI::App app("Trains a small network in several precisions and compares the runs.",
                "mantissa-cli");
   app.require_subcommand(0, 1);
@@ -203,11 +204,21 @@ std::variant<Answered, RunCommand, RoundCommand> parse_cli(int argc, char** argv
       app.add_subcommand("round", "Round numbers to a format: round FORMAT VALUE...")
           ->prefix_command()
           ->footer("FORMAT is fp64, fp32, tf32, fp16, bf16, e4m3 or e5m2.");
+  DoctorCommand doctor;
+  CLI::App* doctor_app = app.add_subcommand(
+      "doctor", "List the devices, and check every op on each GPU against the CPU");
+  Options doctor_options(*doctor_app);
+  doctor_options.text("--device", "cpu|cuda[:N]", doctor.device,
+                      "Check this one, and fail if it is absent");
+  doctor_options.flag("--quick", doctor.quick, true,
+                      "Only the check that precedes a card's first use");
+  doctor_options.flag("--json", doctor.json, true, "Print JSON, and nothing else");
 
   if (!parse(app, argc, argv)) return Answered{};
   if (run_app->parsed()) return run;
   if (round_app->parsed()) return RoundCommand{round_app->remaining()};
-  throw InputError("A command is needed: run or round. See mantissa-cli --help.");
+  if (doctor_app->parsed()) return doctor;
+  throw InputError("A command is needed: run, round or doctor. See mantissa-cli --help.");
 }
 
 std::variant<Answered, WindowCommand, ExportCommand> parse_window(int argc, char** argv,

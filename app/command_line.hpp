@@ -22,6 +22,12 @@ struct RoundCommand {
   std::vector<std::string> arguments;
 };
 
+struct DoctorCommand {
+  std::string device = "auto";  ///< Which here means every card.
+  bool quick = false;
+  bool json = false;
+};
+
 struct WindowCommand {
   Experiment experiment;
   std::filesystem::path out;
@@ -43,7 +49,7 @@ struct ExportCommand {
 };
 
 /// Both throw `InputError` for a bad command line.
-std::variant<Answered, RunCommand, RoundCommand> parse_cli(int argc, char** argv);
+std::variant<Answered, RunCommand, RoundCommand, DoctorCommand> parse_cli(int argc, char** argv);
 /// Run options are laid over `base`.
 std::variant<Answered, WindowCommand, ExportCommand> parse_window(int argc, char** argv,
                                                                   const Experiment& base = {});

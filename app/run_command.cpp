@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <utility>
 
 #include "app/cli_commands.hpp"
 #include "core/analysis/run_table.hpp"
@@ -20,7 +21,7 @@ extern "C" void stop_training(int /*signal*/) {
   control.stop();
 }
 
-/// Draws on standard error, and only if that is a terminal.
+/// On standard error. The bar is drawn only if that is a terminal.
 class ProgressBar final : public Observer {
  public:
   void progressed(const Progress& progress) override {
@@ -31,12 +32,19 @@ class ProgressBar final : public Observer {
                std::string(width - filled, '.'), to_text(progress));
   }
 
+  void created(const RunRecord& run) override {
+    if (!run.device_note.empty() && !std::exchange(noted_, true)) {
+      fmt::print(stderr, "mantissa-cli: {}\n", run.device_note);
+    }
+  }
+
   void erase() const {
     if (on_terminal_) fmt::print(stderr, "\r\033[K");
   }
 
  private:
   bool on_terminal_ = isatty(STDERR_FILENO) != 0;
+  bool noted_ = false;
 };
 
 std::size_t characters(std::string_view text) {

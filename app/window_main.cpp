@@ -10,6 +10,7 @@
 
 #include "app/command_line.hpp"
 #include "core/store/run_folder.hpp"
+#include "core/train/device_choice.hpp"
 #include "core/train/setup.hpp"
 #include "ui/charts/chart_export.hpp"
 #include "ui/widgets/main_window.hpp"
@@ -67,7 +68,7 @@ int show_window(WindowCommand command, int arguments, char** argv) {
   }
   // A mistake on the command line is answered there, not hidden by a control's limits.
   if (command.has_run_options) {
-    plan_experiment(command.experiment, *open_device(command.experiment.settings));
+    plan_experiment(command.experiment, *open_device(command.experiment.settings).backend);
   }
   const auto unset = [](const char* name) { return qEnvironmentVariableIsEmpty(name); };
   if (unset("DISPLAY") && unset("WAYLAND_DISPLAY") && unset("QT_QPA_PLATFORM")) {

@@ -62,6 +62,7 @@ def main() -> int:
         entry
         for entry in json.loads((build / "compile_commands.json").read_text())
         if not Path(entry["file"]).resolve().is_relative_to(build)
+        and not entry["file"].endswith(".cu")  # Checked as the tests compile them, for the host.
         and any(part in entry["file"] for part in wanted)
     ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

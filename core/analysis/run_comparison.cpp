@@ -41,6 +41,7 @@ std::vector<Trait> traits_of(const RunRecord& run) {
   const Settings& s = run.settings;
   const bool images = run.task != Task::Regression;
   const bool adam = s.optimizer == OptimizerKind::Adam;
+  const int threads = run.device.threads;
   const auto when = [](bool applies, const std::string& text) { return applies ? text : ""; };
   return {
       trait(Model, s.model),
@@ -63,8 +64,8 @@ std::vector<Trait> traits_of(const RunRecord& run) {
             s.pixel_range == PixelRange::Signed),
       path_trait(Model, "weights ", s.weights),
       trait(Hardware, run.device.name),
-      trait(Hardware,
-            fmt::format("{} thread{}", run.device.threads, run.device.threads == 1 ? "" : "s")),
+      trait(Hardware, when(!run.device.is_card(),
+                           fmt::format("{} thread{}", threads, threads == 1 ? "" : "s"))),
       trait(Hardware, run.device.instruction_set),
   };
 }

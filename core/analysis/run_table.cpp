@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/analysis/device_text.hpp"
 #include "core/base/text.hpp"
 
 namespace mantissa {
@@ -142,6 +143,11 @@ std::vector<std::string> table_notes(std::span<const RunRecord> runs,
     notes.emplace_back("A run gets ratios only against an FP32 run with the same settings.");
   }
   if (emulated) notes.emplace_back(emulation_note);
+  if (!runs.empty()) {
+    const RunRecord& latest = runs.back();
+    if (!latest.device_note.empty()) notes.push_back(latest.device_note);
+    if (latest.summary.card) notes.push_back(card_note(latest.summary));
+  }
   return notes;
 }
 

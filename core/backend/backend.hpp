@@ -1,8 +1,9 @@
-// What a device offers the engine. Back ends are modules that export `mantissa_backend`.
+// What a device offers the engine. Back ends are modules that export `mantissa_devices`.
 #pragma once
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,8 +17,21 @@ struct DeviceInfo {
   std::string name;
   std::string instruction_set;
   std::string libraries;
-  int threads = 1;
+  int threads = 0;                     ///< Zero for a card.
   std::vector<Format> native_formats;  ///< Any other is emulated.
+
+  bool is_card() const { return id.starts_with("cuda"); }
+  bool is_native(Format format) const {
+    return std::count(native_formats.begin(), native_formats.end(), format) > 0;
+  }
+};
+
+/// A card's memory as its driver reports it.
+struct CardMemory {
+  Index total = 0;
+  Index free = 0;
+  Index context =
+      0;  ///< In use, but by none of our buffers: the driver, libraries, other programs.
 };
 
 /// Device memory, aligned to `tensor_alignment` and zero at first.
@@ -26,6 +40,7 @@ class Buffer {
   virtual ~Buffer() = default;
   /// What the device really set aside, which may be more than was asked for.
   virtual Index allocated_bytes() const = 0;
+  /// Both wait for any work that is queued.
   virtual void write(Index offset, std::span<const std::byte> data) = 0;
   virtual void read(Index offset, std::span<std::byte> data) const = 0;
 };
@@ -41,24 +56,84 @@ class Executable {
   virtual bool run(const Gate& gate) = 0;
 };
 
+/// The values of one of a program's inputs for one step.
+struct StepInput {
+  std::span<const std::byte> bytes;
+  /// For a card only: `bytes` are then an `Index` for each item, its row in this table.
+  const Buffer* table = nullptr;
+};
+
+/// By the device's own clock.
+struct DeviceTiming {
+  double busy_ms = 0;
+  double idle_ms = 0;  ///< Since the step before it ended.
+};
+
+/// How a library was told to carry out an op, where it had several ways.
+struct EngineChoice {
+  std::string op;
+  std::string engine;
+  std::string notes;
+};
+
+/// A program that runs many times, on a device that may work while the host gets ahead.
+class StepQueue {
+ public:
+  virtual ~StepQueue() = default;
+  /// How many steps may have been pushed and not yet popped.
+  virtual Index depth() const = 0;
+  /// Device memory outside the buffers, in which a batch waits for its step.
+  virtual Index allocated_bytes() const = 0;
+  virtual std::vector<EngineChoice> engines() const = 0;
+  /// Takes the program's inputs in order. False if the gate ended the step; a card asks it only
+  /// before the first op.
+  virtual bool push(std::span<const StepInput> inputs, const Gate& gate) = 0;
+  /// Waits for the oldest step, and gives the values of the program's `reported` tensors in order.
+  /// Empty if `push` did the work, so that the host's clock is the one to go by.
+  virtual std::optional<DeviceTiming> pop(std::span<double> reported) = 0;
+};
+
+/// It belongs to the thread that opened it.
 class Backend {
  public:
   virtual ~Backend() = default;
   virtual DeviceInfo info() const = 0;
+  /// What runs may take.
   virtual Index free_bytes() const = 0;
+  /// Empty if the device uses the host's memory.
+  virtual std::optional<CardMemory> card_memory() const = 0;
   /// All the scratch that `op` needs: running a program allocates nothing.
   virtual Index workspace_bytes(const Program& program, const Op& op) = 0;
   /// Throws `std::bad_alloc` if the device has no room.
   virtual std::unique_ptr<Buffer> allocate(Index bytes) = 0;
-  /// The back end and all three arguments must outlive the result.
+
+  // The back end and all three arguments must outlive the result. Preparing may overwrite the
+  // workspace, and the results of matrix products and convolutions.
   virtual std::unique_ptr<Executable> prepare(const Program& program, Buffer& state,
                                               Buffer& arena) = 0;
+  virtual std::unique_ptr<StepQueue> prepare_steps(const Program& program, Buffer& state,
+                                                   Buffer& arena) = 0;
+};
+
+struct DeviceOffer {
+  DeviceInfo info;
+  std::string obstacle;  ///< Why it cannot be used, and the remedy. Empty if it can.
+};
+
+/// The devices of one module.
+class Devices {
+ public:
+  virtual ~Devices() = default;
+  /// Opens none of them. Throws, with the cause and the remedy, if there is none.
+  virtual std::vector<DeviceOffer> offers() const = 0;
+  /// `number` is a place in `offers`.
+  virtual std::unique_ptr<Backend> open(std::size_t number, int threads) const = 0;
 };
 
 /// Raise this when a type that crosses the module boundary changes.
-inline constexpr int backend_interface_version = 1;
+inline constexpr int backend_interface_version = 2;
 
 /// A module's one symbol. It returns null if `version` is not the one that it was built with.
-using BackendEntry = Backend*(int version, int threads);
+using ModuleEntry = const Devices*(int version);
 
 }  // namespace mantissa

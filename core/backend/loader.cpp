@@ -3,9 +3,6 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
-#include <filesystem>
-
-#include "core/base/error.hpp"
 #include "core/base/machine.hpp"
 
 namespace mantissa {
@@ -29,40 +26,64 @@ fs::path module_folder() {
   return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/mantissa";
 }
 
-std::unique_ptr<Backend> open_module(const fs::path& file, int threads) {
+std::string loader_error() {
+  return dlerror();  // NOLINT(concurrency-mt-unsafe): it is kept for each thread
+}
+
+const Devices& open_module(const fs::path& file, std::string_view remedy) {
   // Never closed: buffers and exceptions from the module may outlive the back end.
   void* module = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* symbol = module != nullptr ? dlsym(module, "mantissa_backend") : nullptr;
+  void* symbol = module != nullptr ? dlsym(module, "mantissa_devices") : nullptr;
   if (symbol == nullptr) {
-    throw std::runtime_error(fmt::format("A back end did not load: {}. Build Mantissa again.",
-                                         dlerror()));  // NOLINT(concurrency-mt-unsafe): per thread
+    throw std::runtime_error(
+        fmt::format("A back end did not load: {}. {}", loader_error(), remedy));
   }
-  std::unique_ptr<Backend> backend(
-      reinterpret_cast<BackendEntry*>(symbol)(backend_interface_version, threads));
-  if (!backend) {
+  const Devices* devices = reinterpret_cast<ModuleEntry*>(symbol)(backend_interface_version);
+  if (devices == nullptr) {
     throw std::runtime_error(
         fmt::format("{} is from another version of Mantissa. Build it again.", file.string()));
   }
-  return backend;
+  return *devices;
 }
 
 }  // namespace
 
-std::unique_ptr<Backend> open_backend(std::string_view device, int threads) {
-  if (device == "cuda" || device.starts_with("cuda:")) {
-    throw InputError("This version of Mantissa has no CUDA back end. Use the device cpu or auto.");
-  }
-  if (device != "auto" && device != "cpu") {
-    throw InputError(fmt::format("There is no device \"{}\". Use auto or cpu.", device));
-  }
+std::unique_ptr<Backend> open_cpu(int threads) {
   for (const std::string& level : cpu_levels()) {
     const fs::path file = module_folder() / ("cpu-" + level + ".so");
-    if (fs::exists(file)) return open_module(file, threads > 0 ? threads : usable_cores());
+    if (!fs::exists(file)) continue;
+    return open_module(file, "Build Mantissa again.")
+        .open(0, threads > 0 ? threads : usable_cores());
   }
   throw std::runtime_error(
       fmt::format("{} holds no back end for this processor. Build Mantissa on this machine, or "
                   "with -DMANTISSA_CPU_LEVELS=baseline.",
                   module_folder().string()));
+}
+
+Cards find_cards() {
+  const std::string chosen = environment("MANTISSA_CUDA_MODULE");
+  if (chosen == "none") return {.obstacle = "MANTISSA_CUDA_MODULE is set to none."};
+  Cards cards{.has_driver = !chosen.empty() || dlopen("libcuda.so.1", RTLD_LAZY) != nullptr,
+              .module = chosen.empty() ? module_folder() / "cuda.so" : fs::path(chosen)};
+  if (!cards.has_driver) {
+    cards.obstacle = "No NVIDIA driver was found. If this machine has an NVIDIA card, install one.";
+  } else if (!fs::exists(cards.module)) {
+    cards.obstacle =
+        "There is an NVIDIA driver, but Mantissa was built without CUDA. Install the CUDA Toolkit "
+        "12 or 13 and cuDNN 9, and build it again.";
+  } else {
+    try {
+      cards.devices = &open_module(
+          cards.module,
+          "Install the CUDA Toolkit and cuDNN 9 that Mantissa was built with, or add their folders "
+          "to LD_LIBRARY_PATH.");
+      cards.offers = cards.devices->offers();
+    } catch (const std::exception& error) {
+      cards.obstacle = error.what();
+    }
+  }
+  return cards;
 }
 
 }  // namespace mantissa

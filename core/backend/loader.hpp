@@ -1,14 +1,24 @@
-// Finds and opens the back-end module for a device.
+// Finds and opens the back-end modules.
 #pragma once
 
-#include <memory>
-#include <string_view>
+#include <filesystem>
 
 #include "core/backend/backend.hpp"
 
 namespace mantissa {
 
-/// `device` is as `--device` takes it; zero threads means all usable cores.
-std::unique_ptr<Backend> open_backend(std::string_view device, int threads);
+/// Zero threads means all usable cores.
+std::unique_ptr<Backend> open_cpu(int threads);
+
+struct Cards {
+  bool has_driver = false;
+  std::vector<DeviceOffer> offers;  ///< `cuda:N` is number N.
+  std::string obstacle;             ///< Why there is none, and the remedy.
+  std::filesystem::path module;
+  const Devices* devices = nullptr;
+};
+
+/// Loads the CUDA module only where there is a driver, since its libraries take 200 MB.
+Cards find_cards();
 
 }  // namespace mantissa

@@ -17,11 +17,18 @@ struct Instruction {
 struct Program {
   std::vector<Tensor> tensors;
   std::vector<Instruction> instructions;
-  std::vector<TensorId> inputs;   ///< Written by the host before the first op.
-  std::vector<TensorId> outputs;  ///< Read by the host after the last.
+  std::vector<TensorId> inputs;    ///< Written by the host before the first op.
+  std::vector<TensorId> outputs;   ///< Read by the host after the last.
+  std::vector<TensorId> reported;  ///< A few F64 values that the host wants of every step.
   Index arena_bytes = 0;
 
   const Tensor& operator[](TensorId id) const { return tensors[id]; }
+
+  Index bytes_of(const std::vector<TensorId>& ids) const {
+    Index bytes = 0;
+    for (const TensorId id : ids) bytes += tensors[id].bytes();
+    return bytes;
+  }
 };
 
 }  // namespace mantissa

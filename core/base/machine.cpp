@@ -110,4 +110,17 @@ std::string processor_name() {
   return name.empty() ? "CPU" : name;
 }
 
+std::string environment(const char* name) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets a variable once threads have started
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::filesystem::path cache_folder() {
+  const std::filesystem::path chosen = environment("XDG_CACHE_HOME");
+  if (chosen.is_absolute()) return chosen / "mantissa";
+  const std::filesystem::path home = environment("HOME");
+  return home.is_absolute() ? home / ".cache/mantissa" : std::filesystem::path();
+}
+
 }  // namespace mantissa

@@ -16,4 +16,10 @@ int usable_cores(const std::filesystem::path& root = "/");
 
 std::string processor_name();
 
+/// Empty if the variable is not set.
+std::string environment(const char* name);
+
+/// Where Mantissa keeps what it can work out again. Empty if there is no such place.
+std::filesystem::path cache_folder();
+
 }  // namespace mantissa

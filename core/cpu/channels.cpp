@@ -269,14 +269,12 @@ void ChannelKernels<T>::run(Context& context, const op::TrackStatistics& op) {
     const T* batch = context.view<T>(batch_id).read(channels, batch_staging);
     T* values = running.read(channels, running_staging);
     for (Index c = 0; c < channels.size(); ++c) {
-      values[c] =
-          static_cast<T>((1 - op.momentum) * values[c] + op.momentum * correction * batch[c]);
+      values[c] = static_cast<T>(tracked(values[c], correction * batch[c], op.momentum));
     }
     running.store(channels, values);
   };
-  const auto count = static_cast<double>(op.count);
   blend(op.mean, op.running_mean, 1);
-  blend(op.variance, op.running_variance, count / (count - 1));  // unbiased, as in PyTorch
+  blend(op.variance, op.running_variance, unbiased_factor(static_cast<double>(op.count)));
   *context.view<double>(op.batches).direct() += 1;
 }
 

@@ -87,20 +87,60 @@ class CpuExecutable final : public Executable {
   std::vector<bool> in_double_;
 };
 
+/// A step is over when `push` returns.
+class CpuSteps final : public StepQueue {
+ public:
+  CpuSteps(const Program& program, ThreadPool& pool, HostBuffer& state, HostBuffer& arena)
+      : program_(program),
+        state_(state),
+        arena_(arena),
+        executable_(program, pool, state.data(), arena.data()) {}
+
+  Index depth() const override { return 1; }
+  /// The caller's copy of the batch is in this device's memory too.
+  Index allocated_bytes() const override { return program_.bytes_of(program_.inputs); }
+  std::vector<EngineChoice> engines() const override { return {}; }
+
+  bool push(std::span<const StepInput> inputs, const Gate& gate) override {
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      arena_.write(program_[program_.inputs[i]].offset, inputs[i].bytes);
+    }
+    return executable_.run(gate);
+  }
+
+  std::optional<DeviceTiming> pop(std::span<double> reported) override {
+    for (const TensorId id : program_.reported) {
+      const Tensor& tensor = program_[id];
+      (tensor.space == Space::State ? state_ : arena_)
+          .read(tensor.offset, std::as_writable_bytes(reported.first(tensor.shape.elements())));
+      reported = reported.subspan(tensor.shape.elements());
+    }
+    return std::nullopt;
+  }
+
+ private:
+  const Program& program_;
+  HostBuffer& state_;
+  HostBuffer& arena_;
+  CpuExecutable executable_;
+};
+
+DeviceInfo describe_cpu(int threads) {
+  return {.id = "cpu",
+          .name = processor_name(),
+          .instruction_set = MANTISSA_CPU_LEVEL,
+          .libraries = "Eigen " MANTISSA_EIGEN_VERSION,
+          .threads = threads,
+          .native_formats = {Format::FP64, Format::FP32}};
+}
+
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(int threads) : pool_(threads) {}
 
-  DeviceInfo info() const override {
-    return {.id = "cpu",
-            .name = processor_name(),
-            .instruction_set = MANTISSA_CPU_LEVEL,
-            .libraries = "Eigen " MANTISSA_EIGEN_VERSION,
-            .threads = static_cast<int>(pool_.threads()),
-            .native_formats = {Format::FP64, Format::FP32}};
-  }
-
+  DeviceInfo info() const override { return describe_cpu(static_cast<int>(pool_.threads())); }
   Index free_bytes() const override { return free_host_memory(); }
+  std::optional<CardMemory> card_memory() const override { return std::nullopt; }
 
   Index workspace_bytes(const Program& program, const Op& op) override {
     Context context(program, pool_);
@@ -118,15 +158,29 @@ class CpuBackend final : public Backend {
                                            dynamic_cast<HostBuffer&>(arena).data());
   }
 
+  std::unique_ptr<StepQueue> prepare_steps(const Program& program, Buffer& state,
+                                           Buffer& arena) override {
+    return std::make_unique<CpuSteps>(program, pool_, dynamic_cast<HostBuffer&>(state),
+                                      dynamic_cast<HostBuffer&>(arena));
+  }
+
  private:
   ThreadPool pool_;
+};
+
+class Processor final : public Devices {
+ public:
+  std::vector<DeviceOffer> offers() const override { return {{describe_cpu(usable_cores())}}; }
+
+  std::unique_ptr<Backend> open(std::size_t /*number*/, int threads) const override {
+    return std::make_unique<CpuBackend>(threads);
+  }
 };
 
 }  // namespace
 }  // namespace mantissa::cpu
 
-extern "C" [[gnu::visibility("default")]] mantissa::Backend* mantissa_backend(int version,
-                                                                              int threads) {
-  if (version != mantissa::backend_interface_version) return nullptr;
-  return new mantissa::cpu::CpuBackend(threads);
+extern "C" [[gnu::visibility("default")]] const mantissa::Devices* mantissa_devices(int version) {
+  static const mantissa::cpu::Processor processor;
+  return version == mantissa::backend_interface_version ? &processor : nullptr;
 }

@@ -18,22 +18,16 @@ T cross_entropy(T* logits, Index classes, Index label) {
 }
 
 template <class T>
-T squared_error(T* prediction, const T* target, Index width) {
+T elementwise_loss(op::LossKind kind, T* prediction, const T* target, Index width) {
   T total = 0;
   for (Index c = 0; c < width; ++c) {
-    const T error = prediction[c] - target[c];
-    total += error * error;
-    prediction[c] = 2 * error / static_cast<T>(width);
+    const LossTerm<T> term = kind == op::LossKind::SquaredError
+                                 ? squared_error(prediction[c], target[c])
+                                 : logistic(prediction[c], kind == op::LossKind::Real);
+    total += term.loss;
+    prediction[c] = term.gradient / static_cast<T>(width);
   }
   return total / static_cast<T>(width);
-}
-
-/// `sign` is -1 if the logit should say "real", and 1 for "fake".
-template <class T>
-T logistic(T& logit, T sign) {
-  const T wrongness = sign * logit;
-  logit = sign * sigmoid(wrongness);
-  return softplus(wrongness);
 }
 
 }  // namespace
@@ -60,10 +54,10 @@ void LossKernels<T>::run(Context& context, const op::Loss& op) {
                                static_cast<Index>(*target.read({row, row + 1}, target_staging)));
         break;
       case op::LossKind::SquaredError:
-        total += squared_error(values, target.read(range, target_staging), width);
+        total += elementwise_loss(op.kind, values, target.read(range, target_staging), width);
         break;
-      case op::LossKind::Real: total += logistic(*values, T{-1}); break;
-      case op::LossKind::Fake: total += logistic(*values, T{1}); break;
+      case op::LossKind::Real:
+      case op::LossKind::Fake: total += elementwise_loss(op.kind, values, values, width); break;
     }
     for (Index c = 0; c < width; ++c) values[c] *= factor;
     context.view<T>(op.gradient).store(range, values);

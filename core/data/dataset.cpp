@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <filesystem>
 
 #include "core/base/error.hpp"
+#include "core/base/machine.hpp"
 #include "core/data/idx_folder.hpp"
 #include "core/data/shapes.hpp"
 #include "core/data/synthetic_table.hpp"
@@ -16,9 +16,8 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path fashion_mnist_folder() {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets a variable once threads have started
-  const char* chosen = std::getenv("MANTISSA_FASHION_MNIST");
-  return chosen != nullptr ? chosen : "/usr/share/datasets/fashion-mnist";
+  const std::string chosen = environment("MANTISSA_FASHION_MNIST");
+  return chosen.empty() ? "/usr/share/datasets/fashion-mnist" : chosen;
 }
 
 DataInfo describe_fashion_mnist() {

@@ -28,8 +28,9 @@ struct DataInfo {
 class Dataset {
  public:
   virtual ~Dataset() = default;
+  /// Several threads may call this at once.
   virtual void read(Split split, Index example, std::span<std::byte> input,
-                    std::span<std::byte> target) = 0;
+                    std::span<std::byte> target) const = 0;
 };
 
 inline constexpr std::string_view fashion_mnist_name = "fashion-mnist";

@@ -79,7 +79,7 @@ class LoadedSplit {
         labels_(std::move(files.labels)),
         resizer_(files.size, resolution) {}
 
-  void read(Index example, std::span<std::byte> input, std::span<std::byte> target) {
+  void read(Index example, std::span<std::byte> input, std::span<std::byte> target) const {
     resizer_.resize(pixels_.data() + example * image_bytes_,
                     reinterpret_cast<std::uint8_t*>(input.data()));
     const std::int32_t label = labels_[example];
@@ -98,7 +98,7 @@ class IdxDataset final : public Dataset {
       : train_({folder, "train"}, resolution), test_({folder, "t10k"}, resolution) {}
 
   void read(Split split, Index example, std::span<std::byte> input,
-            std::span<std::byte> target) override {
+            std::span<std::byte> target) const override {
     (split == Split::Train ? train_ : test_).read(example, input, target);
   }
 

@@ -8,8 +8,7 @@ Resizer::Resizer(ImageSize source, Index resolution)
     : source_(source),
       resolution_(resolution),
       rows_(taps_for(source.height, resolution)),
-      columns_(taps_for(source.width, resolution)),
-      line_(source.width * source.channels) {}
+      columns_(taps_for(source.width, resolution)) {}
 
 std::vector<Resizer::Taps> Resizer::taps_for(Index from, Index to) {
   const double step = static_cast<double>(from) / static_cast<double>(to);
@@ -30,14 +29,15 @@ std::vector<Resizer::Taps> Resizer::taps_for(Index from, Index to) {
   return all;
 }
 
-void Resizer::resize(const std::uint8_t* source, std::uint8_t* target) {
-  const Index length = std::ssize(line_);
+void Resizer::resize(const std::uint8_t* source, std::uint8_t* target) const {
+  const Index length = source_.width * source_.channels;
   const Index channels = source_.channels;
   if (source_.height == resolution_ && source_.width == resolution_) {
     std::copy_n(source, resolution_ * length, target);
     return;
   }
-  float* line = line_.data();
+  std::vector<float> blended_rows(length);
+  float* line = blended_rows.data();
   for (const Taps& row : rows_) {
     std::fill_n(line, length, 0.0F);
     const std::uint8_t* pixels = source + row.first * length;

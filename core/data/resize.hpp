@@ -18,7 +18,7 @@ class Resizer {
  public:
   Resizer(ImageSize source, Index resolution);
 
-  void resize(const std::uint8_t* source, std::uint8_t* target);
+  void resize(const std::uint8_t* source, std::uint8_t* target) const;
 
  private:
   /// The source pixels of one target pixel, along one axis.
@@ -32,7 +32,6 @@ class Resizer {
   ImageSize source_;
   Index resolution_;
   std::vector<Taps> rows_, columns_;
-  std::vector<float> line_;
 };
 
 }  // namespace mantissa

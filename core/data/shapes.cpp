@@ -57,7 +57,7 @@ class Shapes final : public Dataset {
   explicit Shapes(Index resolution) : resolution_(resolution) {}
 
   void read(Split split, Index example, std::span<std::byte> input,
-            std::span<std::byte> target) override {
+            std::span<std::byte> target) const override {
     const RandomStream random(static_cast<Index>(split), Draw::Shapes, example);
     Index draws = 0;
     const auto between = [&](double low, double high) {

@@ -32,7 +32,7 @@ class SyntheticTable final : public Dataset {
   }
 
   void read(Split split, Index example, std::span<std::byte> input,
-            std::span<std::byte> target) override {
+            std::span<std::byte> target) const override {
     const Row& row = rows_[split == Split::Train ? example : train_rows + example];
     std::memcpy(input.data(), row.x.data(), sizeof row.x);
     std::memcpy(target.data(), &row.y, sizeof row.y);

@@ -9,7 +9,10 @@ namespace {
 class Composer {
  public:
   Composer(const RunPlan& plan, const StepOptions& options)
-      : model_(plan.model), options_(options), builder_(plan.model, plan.recipe, plan.state) {}
+      : model_(plan.model),
+        state_(plan.state),
+        options_(options),
+        builder_(plan.model, plan.recipe, plan.state) {}
 
   void supervised_step() {
     const bool classes = model_.task == Task::Classification;
@@ -56,6 +59,11 @@ class Composer {
 
   BoundProgram finish(Backend& backend) {
     bound_.program = std::move(builder_).finish();
+    for (std::size_t network = 0; network < bound_.losses.size(); ++network) {
+      std::vector<TensorId>& reported = bound_.program.reported;
+      reported.push_back(state_.controls[network]);
+      reported.insert(reported.end(), bound_.losses[network].begin(), bound_.losses[network].end());
+    }
     bound_.blocks = plan_arena(bound_.program, backend);
     return std::move(bound_);
   }
@@ -79,6 +87,7 @@ class Composer {
   }
 
   const Model& model_;
+  const StateLayout& state_;
   const StepOptions& options_;
   ProgramBuilder builder_;
   BoundProgram bound_;
@@ -92,8 +101,7 @@ MemoryProfile profile(const RunPlan& plan) {
     memory.ops.push_back({program.instructions[op].label, in_use[op]});
     if (in_use[op].total() > memory.peak.total()) memory.peak = in_use[op];
   }
-  Index everything = plan.state.bytes + plan.arena_bytes;
-  for (const TensorId input : program.inputs) everything += program[input].bytes();
+  const Index everything = plan.state.bytes + plan.arena_bytes + program.bytes_of(program.inputs);
   memory.peak[Purpose::Workspace] += everything - memory.peak.total();
   return memory;
 }

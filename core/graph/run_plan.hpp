@@ -31,7 +31,8 @@ struct BoundProgram {
   TensorId targets = no_tensor;  ///< Labels (I32), or a table's targets (F64).
   TensorId noise = no_tensor;    ///< A generator's input (F32).
   TensorId prediction = no_tensor;
-  std::vector<std::vector<TensorId>> losses;  ///< For each network, the terms of its loss.
+  /// For each network, the terms of its loss. The program reports its control, then these.
+  std::vector<std::vector<TensorId>> losses;
 };
 
 struct OpMemory {
@@ -41,7 +42,7 @@ struct OpMemory {
 
 struct MemoryProfile {
   /// At the step's peak. It adds up to all that the run takes, for the workspace here includes
-  /// the gaps in the arena and the host's copy of a batch.
+  /// the gaps in the arena and the copy of a batch that waits for its step.
   Breakdown peak;
   std::vector<OpMemory> ops;
 };

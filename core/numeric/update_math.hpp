@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstdint>
 
+#include "core/numeric/portable.hpp"
+
 namespace mantissa {
 
 enum class OptimizerKind : std::uint8_t { Adam, Sgd };
@@ -46,7 +48,8 @@ struct UpdateControl {
 };
 
 /// Decides whether to update, and moves the scale on. `scaled_norm` is the gradient's L2 norm.
-inline void advance(UpdateControl& control, const LossScale& policy, double scaled_norm) {
+MANTISSA_SHARED inline void advance(UpdateControl& control, const LossScale& policy,
+                                    double scaled_norm) {
   const bool skip = policy.mode != ScaleMode::None && !std::isfinite(scaled_norm);
   control.used_scale = control.loss_scale;
   control.gradient_norm = scaled_norm / control.loss_scale;
@@ -66,7 +69,7 @@ inline void advance(UpdateControl& control, const LossScale& policy, double scal
 /// optimizer's format before it uses them, as a framework's 16-bit tensors would.
 template <class T>
 struct UpdateTerms {
-  UpdateTerms(const OptimizerRule& rule, const UpdateControl& control)
+  MANTISSA_SHARED UpdateTerms(const OptimizerRule& rule, const UpdateControl& control)
       : unscale(static_cast<T>(1 / control.used_scale)),
         decay(static_cast<T>(rule.weight_decay)),
         beta1(static_cast<T>(rule.beta1)),
@@ -80,11 +83,13 @@ struct UpdateTerms {
                                ? control.learning_rate / (1 - std::pow(rule.beta1, control.updates))
                                : control.learning_rate)) {}
 
-  T gradient(T scaled, T weight) const { return scaled * unscale + decay * weight; }
-  T first_moment(T old, T g) const { return beta1 * old + share1 * g; }
-  T second_moment(T old, T g) const { return beta2 * old + share2 * g * g; }
-  T denominator(T second) const { return std::sqrt(second) * correction2 + epsilon; }
-  T stepped(T weight, T direction) const { return weight - rate * direction; }
+  MANTISSA_SHARED T gradient(T scaled, T weight) const { return scaled * unscale + decay * weight; }
+  MANTISSA_SHARED T first_moment(T old, T g) const { return beta1 * old + share1 * g; }
+  MANTISSA_SHARED T second_moment(T old, T g) const { return beta2 * old + share2 * g * g; }
+  MANTISSA_SHARED T denominator(T second) const {
+    return std::sqrt(second) * correction2 + epsilon;
+  }
+  MANTISSA_SHARED T stepped(T weight, T direction) const { return weight - rate * direction; }
 
   T unscale, decay, beta1, beta2, share1, share2, epsilon, correction2, rate;
 };

@@ -55,6 +55,8 @@ struct RunSummary {
   double accuracy = not_a_number;
   double test_error = not_a_number;  ///< A regression's mean squared error.
   Index peak_bytes = 0;
+  std::optional<CardMemory> card;  ///< While the run was on it.
+  Index resident_bytes = 0;        ///< Examples kept on the card, for all the runs to share.
 };
 
 /// Bytes, row by row, with one or three channels.
@@ -72,6 +74,8 @@ struct RunRecord {
   Index parameters = 0;
   std::string data_credit;
   DeviceInfo device;
+  std::string device_note;  ///< Why `auto` passed over a card.
+  std::vector<EngineChoice> engines;
   bool emulated = false;
   MemoryProfile memory;
   Index created_us = 0;  ///< Since 1970. It orders the runs of a folder.

@@ -69,6 +69,18 @@ void fields(Is<DeviceInfo> auto& device, const auto& visit) {
   visit("libraries", device.libraries);
 }
 
+void fields(Is<CardMemory> auto& card, const auto& visit) {
+  visit("total_bytes", card.total);
+  visit("free_bytes", card.free);
+  visit("context_bytes", card.context);
+}
+
+void fields(Is<EngineChoice> auto& choice, const auto& visit) {
+  visit("op", choice.op);
+  visit("engine", choice.engine);
+  visit("notes", choice.notes);
+}
+
 void fields(Is<Breakdown> auto& breakdown, const auto& visit) {
   for (std::size_t purpose = 0; purpose < purpose_count; ++purpose) {
     visit(purpose_keys.at(purpose), breakdown.bytes.at(purpose));
@@ -92,6 +104,8 @@ void fields(Is<RunSummary> auto& summary, const auto& visit) {
   visit("accuracy", summary.accuracy);
   visit("test_error", summary.test_error);
   visit("peak_bytes", summary.peak_bytes);
+  visit("card", summary.card);
+  visit("resident_bytes", summary.resident_bytes);
 }
 
 void fields(Is<RunRecord> auto& run, const auto& visit) {
@@ -103,7 +117,9 @@ void fields(Is<RunRecord> auto& run, const auto& visit) {
   visit("settings", run.settings);
   visit("recipe", run.recipe);
   visit("hardware", run.device);
+  visit("device_note", run.device_note);
   visit("summary", run.summary);
+  visit("engines", run.engines);
   visit("memory", run.memory);
 }
 

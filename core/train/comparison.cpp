@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "core/base/text.hpp"
+#include "core/train/device_choice.hpp"
 #include "core/train/run.hpp"
 
 namespace mantissa {
@@ -108,11 +109,13 @@ std::string to_text(const Progress& progress) {
 std::vector<RunRecord> train_comparison(const Experiment& experiment,
                                         const std::filesystem::path& folder, Control& control,
                                         Observer& observer) {
-  const std::unique_ptr<Backend> backend = open_device(experiment.settings);
+  const auto [backend, note] = open_device(experiment.settings);
   const Setup setup = plan_experiment(experiment, *backend);
   const std::unique_ptr<Dataset> data = open_data(setup.data, setup.settings.resolution);
   check_memory(setup, *backend);  // The data has taken its share by now.
-  return Scheduler({setup, *backend, *data, control, observer}, folder).train();
+  const auto resident = ResidentExamples::upload(setup, *data, *backend, control);
+  return Scheduler({setup, *backend, note, *data, resident.get(), control, observer}, folder)
+      .train();
 }
 
 }  // namespace mantissa

@@ -45,7 +45,8 @@ void paint(Image& grid, Index left, Index top, const Shape& shape, std::span<con
 
 }  // namespace
 
-void load_examples(Trainer& trainer, Dataset& data, Split split, std::span<const Index> examples) {
+void load_examples(Trainer& trainer, const Dataset& data, Split split,
+                   std::span<const Index> examples) {
   Batch& batch = trainer.batch();
   const std::size_t rows = batch_shape(trainer).n;
   const std::size_t input_bytes = batch.inputs.size() / rows;
@@ -67,7 +68,8 @@ void load_noise(Trainer& trainer, const RandomStream& random, Index first) {
   }
 }
 
-std::optional<double> evaluate(Trainer& trainer, Dataset& data, Index examples, const Gate& gate) {
+std::optional<double> evaluate(Trainer& trainer, const Dataset& data, Index examples,
+                               const Gate& gate) {
   const Index batch = batch_shape(trainer).n;
   double total = 0;
   for (Index first = 0; first < examples; first += batch) {

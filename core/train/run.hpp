@@ -1,12 +1,15 @@
 // One run, from its empty folder to its saved weights.
 #pragma once
 
+#include <deque>
+
 #include "core/analysis/step_statistics.hpp"
 #include "core/data/example_order.hpp"
 #include "core/store/run_folder.hpp"
 #include "core/train/control.hpp"
 #include "core/train/divergence.hpp"
 #include "core/train/observer.hpp"
+#include "core/train/resident_examples.hpp"
 #include "core/train/setup.hpp"
 #include "core/train/trainer.hpp"
 
@@ -16,7 +19,9 @@ namespace mantissa {
 struct Surroundings {
   const Setup& setup;
   Backend& backend;
-  Dataset& data;
+  const std::string& device_note;
+  const Dataset& data;
+  const ResidentExamples* resident;  ///< Null if each batch is sent from the host.
   Control& control;
   Observer& observer;
 };
@@ -38,8 +43,19 @@ class Run {
   void close();
 
  private:
+  /// The host's times for a step that the device may still be working on.
+  struct OpenStep {
+    double load_ms;
+    double begin_ms;
+    /// Since the step before it was begun, if that was still open then.
+    std::optional<double> interval_ms;
+  };
+
   void begin();
-  bool train_step();
+  void train_until(Index last_step);
+  bool begin_step();
+  void finish_step();
+  void note_card_memory();
   void sample();
   void evaluate_and_save();
   template <class Work>
@@ -54,7 +70,9 @@ class Run {
   StepStatistics statistics_;
   DivergenceWatch divergence_;
   std::unique_ptr<Trainer> trainer_;
-  Control::Clock::time_point last_sampled_;
+  std::deque<OpenStep> open_steps_;
+  std::vector<Index> rows_;
+  Control::Clock::time_point last_begun_, last_sampled_;
   Index last_sampled_step_ = 0;
 };
 

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "core/backend/loader.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/model/catalogue.hpp"
@@ -120,12 +119,23 @@ Index largest_batch(const RunPlan& plan, const Settings& settings, Backend& back
   return untried.begin - 1;
 }
 
+std::string batch_advice(Index batch) {
+  return batch > 0 ? fmt::format("A batch of {} fits; or lower the resolution.", batch)
+                   : "Not even a batch of 1 fits: lower the resolution or the width.";
+}
+
 }  // namespace
 
 Index Setup::total_bytes() const {
   Index bytes = 0;
   for (const RunPlan& plan : plans) bytes += plan.planned_bytes();
   return bytes;
+}
+
+const RunPlan& Setup::largest() const {
+  return *std::max_element(plans.begin(), plans.end(), [](const RunPlan& a, const RunPlan& b) {
+    return a.planned_bytes() < b.planned_bytes();
+  });
 }
 
 Experiment experiment_of(const std::vector<RunRecord>& runs) {
@@ -144,13 +154,6 @@ Experiment experiment_of(const std::vector<RunRecord>& runs) {
   unset(settings.adam_epsilon, OptimizerRule{}.epsilon);
   if (entry.task == Task::Generation) settings.eval_images = Settings::all_images;
   return experiment;
-}
-
-std::unique_ptr<Backend> open_device(const Settings& settings) {
-  if (settings.threads != 0) {
-    require_between("number of threads", settings.threads, 1, Settings::most_threads);
-  }
-  return open_backend(settings.device, static_cast<int>(settings.threads));
 }
 
 Setup plan_experiment(const Experiment& experiment, Backend& backend) {
@@ -184,9 +187,7 @@ void check_memory(const Setup& setup, Backend& backend) {
   const Index limit = setup.settings.memory_limit;
   const bool limited = limit > 0 && limit < free;
   const Index room = limited ? limit : free;
-  const RunPlan& largest = *std::max_element(
-      setup.plans.begin(), setup.plans.end(),
-      [](const RunPlan& a, const RunPlan& b) { return a.planned_bytes() < b.planned_bytes(); });
+  const RunPlan& largest = setup.largest();
   if (largest.planned_bytes() <= room) return;
   // Free memory moves, so advice that uses the last byte of it would fail a moment later.
   const Index batch =
@@ -195,8 +196,21 @@ void check_memory(const Setup& setup, Backend& backend) {
       "{} would need {} of memory, but {}. {}", largest.recipe.title,
       bytes_text(largest.planned_bytes()),
       limited ? "the limit is " + bytes_text(room) : "only " + bytes_text(room) + " is free",
-      batch > 0 ? fmt::format("A batch of {} fits; or lower the resolution.", batch)
-                : "Not even a batch of 1 fits: lower the resolution or the width."));
+      batch_advice(batch)));
+}
+
+std::string out_of_memory_advice(const Setup& setup, std::size_t run, Backend& backend) {
+  const std::string fact = "The memory ran out: other programs may have taken some.";
+  try {
+    const Index free = backend.free_bytes();
+    const RunPlan& plan = setup.plans[run];
+    // It failed with this much free, or with less than the plan needs.
+    const Index room = std::min(free, plan.planned_bytes());
+    return fact + " " +
+           batch_advice(largest_batch(plan, setup.settings, backend, room - room / 10));
+  } catch (const std::exception&) {
+    return fact + " Close them, or lower the batch.";
+  }
 }
 
 }  // namespace mantissa

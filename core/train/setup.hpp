@@ -12,6 +12,7 @@ struct Setup {
   std::vector<RunPlan> plans;  ///< One a precision.
 
   Index total_bytes() const;
+  const RunPlan& largest() const;
   /// Whether all the runs can be in memory together, with a tenth to spare.
   bool fits_at_once(Index free) const { return total_bytes() <= free - free / 10; }
 };
@@ -20,13 +21,13 @@ struct Setup {
 /// depend on the model are left open again, so that they do not follow it to another model.
 Experiment experiment_of(const std::vector<RunRecord>& runs);
 
-/// Throws `InputError` for an unknown device or an impossible thread count.
-std::unique_ptr<Backend> open_device(const Settings& settings);
-
 /// Throws `InputError` for anything that would keep a run from training, lack of memory included.
 Setup plan_experiment(const Experiment& experiment, Backend& backend);
 
 /// Throws `InputError`, with a batch that would fit, if a run needs more than is allowed or free.
 void check_memory(const Setup& setup, Backend& backend);
+
+/// For a run that found less room than its plan had seen.
+std::string out_of_memory_advice(const Setup& setup, std::size_t run, Backend& backend);
 
 }  // namespace mantissa

@@ -1,5 +1,7 @@
 #include "core/train/trainer.hpp"
 
+#include <bit>
+
 namespace mantissa {
 namespace {
 
@@ -10,13 +12,6 @@ std::vector<bool> stopping_points(const Program& program) {
     may_stop.push_back(program[written].space != Space::State);
   }
   return may_stop;
-}
-
-template <class T>
-T read_value(const Buffer& buffer, const Tensor& tensor) {
-  T value{};
-  buffer.read(tensor.offset, std::as_writable_bytes(std::span(&value, 1)));
-  return value;
 }
 
 std::vector<double> read_items(const Buffer& buffer, const Tensor& tensor, Range items) {
@@ -47,9 +42,11 @@ Trainer::Trainer(const RunPlan& plan, Backend& backend, double learning_rate)
     : plan_(plan),
       state_(backend.allocate(plan.state.bytes)),
       arena_(backend.allocate(plan.arena_bytes)),
-      step_(backend.prepare(plan.step.program, *state_, *arena_)),
+      steps_(backend.prepare_steps(plan.step.program, *state_, *arena_)),
       inference_(backend.prepare(plan.inference.program, *state_, *arena_)),
-      may_stop_before_(stopping_points(plan.step.program)) {
+      may_stop_before_(stopping_points(plan.step.program)),
+      inputs_(plan.step.program.inputs.size()),
+      reported_(plan.step.program.bytes_of(plan.step.program.reported) / sizeof(double)) {
   const auto host_copy = [&](TensorId id) {
     return std::vector<std::byte>(id == no_tensor ? 0 : plan.step.program[id].bytes());
   };
@@ -61,32 +58,43 @@ Trainer::Trainer(const RunPlan& plan, Backend& backend, double learning_rate)
 }
 
 Index Trainer::allocated_bytes() const {
-  return state_->allocated_bytes() + arena_->allocated_bytes() +
-         static_cast<Index>(batch_.inputs.capacity() + batch_.targets.capacity() +
-                            batch_.noise.capacity());
+  return state_->allocated_bytes() + arena_->allocated_bytes() + steps_->allocated_bytes();
 }
 
-std::optional<StepMetrics> Trainer::step(const Gate& gate) {
-  const Program& program = plan_.step.program;
-  upload(plan_.step);
-  if (!step_->run([&](std::size_t op) { return gate(op) || !may_stop_before_[op]; })) {
-    return std::nullopt;
+bool Trainer::begin_step(const Gate& gate, ExampleTables tables, std::span<const Index> rows) {
+  const BoundProgram& step = plan_.step;
+  inputs_.clear();
+  for (const TensorId id : step.program.inputs) {
+    const Buffer* table = nullptr;
+    if (id != step.noise) table = id == step.inputs ? tables.inputs : tables.targets;
+    inputs_.push_back({table != nullptr ? std::as_bytes(rows) : host_values(step, id), table});
   }
-  StepMetrics metrics;
-  for (std::size_t network = 0; network < plan_.state.controls.size(); ++network) {
-    const auto control = read_value<UpdateControl>(*state_, program[plan_.state.controls[network]]);
-    UpdateMetrics& update = network == Model::generator ? metrics.generator : metrics.main;
+  return steps_->push(inputs_, [&](std::size_t op) { return gate(op) || !may_stop_before_[op]; });
+}
+
+StepResult Trainer::finish_step() {
+  StepResult result{.timing = steps_->pop(reported_)};
+  auto next = reported_.begin();
+  for (std::size_t network = 0; network < plan_.step.losses.size(); ++network) {
+    std::array<double, sizeof(UpdateControl) / sizeof(double)> fields{};
+    for (double& field : fields) field = *next++;
+    const auto control = std::bit_cast<UpdateControl>(fields);
+    UpdateMetrics& update =
+        network == Model::generator ? result.metrics.generator : result.metrics.main;
     update = {0, control.used_scale, control.gradient_norm, control.skipped != 0};
-    for (const TensorId term : plan_.step.losses[network]) {
-      update.loss += read_value<double>(*arena_, program[term]);
+    for (std::size_t term = 0; term < plan_.step.losses[network].size(); ++term) {
+      update.loss += *next++;
     }
-    non_finite_weights_ = non_finite_weights_ || control.non_finite_weights != 0;
+    result.non_finite_weights = result.non_finite_weights || control.non_finite_weights != 0;
   }
-  return metrics;
+  return result;
 }
 
 bool Trainer::infer(const Gate& gate) {
-  upload(plan_.inference);
+  const BoundProgram& inference = plan_.inference;
+  for (const TensorId id : inference.program.inputs) {
+    arena_->write(inference.program[id].offset, host_values(inference, id));
+  }
   return inference_->run(gate);
 }
 
@@ -114,13 +122,9 @@ void Trainer::write_parameter(std::size_t parameter, Range items, std::span<cons
   }
 }
 
-void Trainer::upload(const BoundProgram& bound) {
-  const auto send = [&](TensorId id, std::span<const std::byte> data) {
-    if (id != no_tensor) arena_->write(bound.program[id].offset, data);
-  };
-  send(bound.inputs, batch_.inputs);
-  send(bound.targets, batch_.targets);
-  send(bound.noise, batch_.noise);
+std::span<const std::byte> Trainer::host_values(const BoundProgram& bound, TensorId input) const {
+  if (input == bound.noise) return batch_.noise;
+  return input == bound.inputs ? batch_.inputs : batch_.targets;
 }
 
 const Tensor& Trainer::kept_tensor(std::size_t parameter) const {

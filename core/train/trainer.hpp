@@ -10,6 +10,18 @@ struct Batch {
   std::vector<std::byte> inputs, targets, noise;
 };
 
+/// Training examples that lie on the device, a row each.
+struct ExampleTables {
+  const Buffer* inputs = nullptr;
+  const Buffer* targets = nullptr;
+};
+
+struct StepResult {
+  StepMetrics metrics;  ///< Without the step's number and times.
+  std::optional<DeviceTiming> timing;
+  bool non_finite_weights = false;
+};
+
 class Trainer {
  public:
   /// Allocates all that the run will need. The plan and the back end must outlive it.
@@ -18,14 +30,18 @@ class Trainer {
   const RunPlan& plan() const { return plan_; }
   Index allocated_bytes() const;
   Buffer& arena() { return *arena_; }
+  std::vector<EngineChoice> engines() const { return steps_->engines(); }
 
-  /// Fill this before `step` or `infer`.
+  /// Fill this before `begin_step` or `infer`.
   Batch& batch() { return batch_; }
 
-  /// Leaves the step's number and times to the caller. Empty if the gate ended it, which it is
-  /// not asked to do in the middle of changing the state.
-  std::optional<StepMetrics> step(const Gate& gate);
-  bool has_non_finite_weights() const { return non_finite_weights_; }
+  /// How many steps may be begun and not finished.
+  Index most_open_steps() const { return steps_->depth(); }
+  /// False if the gate ended it, which it is not asked to do in the middle of changing the state.
+  /// With tables, their `rows` stand for the batch's inputs and targets.
+  bool begin_step(const Gate& gate, ExampleTables tables = {}, std::span<const Index> rows = {});
+  /// Waits for the oldest open step.
+  StepResult finish_step();
 
   /// False if the gate ended it.
   bool infer(const Gate& gate);
@@ -38,15 +54,17 @@ class Trainer {
   DType saved_type(std::size_t parameter) const { return kept_tensor(parameter).type; }
 
  private:
-  void upload(const BoundProgram& bound);
+  std::span<const std::byte> host_values(const BoundProgram& bound, TensorId input) const;
   const Tensor& kept_tensor(std::size_t parameter) const;
 
   const RunPlan& plan_;
   std::unique_ptr<Buffer> state_, arena_;
-  std::unique_ptr<Executable> step_, inference_;
+  std::unique_ptr<StepQueue> steps_;
+  std::unique_ptr<Executable> inference_;
   std::vector<bool> may_stop_before_;
   Batch batch_;
-  bool non_finite_weights_ = false;
+  std::vector<StepInput> inputs_;
+  std::vector<double> reported_;
 };
 
 }  // namespace mantissa

@@ -35,7 +35,7 @@ TEST(Numerics, AdamsEpsilonVanishesInFp16) {
                               constant(bench, DType::F16, 0)};
     const op::Update update{{.epsilon = epsilon}, {}, bench.control({1, 1e-3}), {slot}};
     bench.add(update);
-    const Values results = bench.run();
+    const TensorValues results = bench.run();
     EXPECT_EQ(results[slot.second_moment][0], 0);
     EXPECT_EQ(std::isfinite(results[slot.weight][0]), epsilon == 1e-3);
     EXPECT_EQ(control_in(results[update.control]).non_finite_weights, epsilon == 1e-3 ? 0 : 1);
@@ -54,7 +54,7 @@ TEST(Numerics, OneBadGradientSkipsTheWholeUpdateUnlessThereIsNoScale) {
                                {bench.tensor(large, DType::F32), bench.tensor(large)}}};
       bench.values(update.slots[1].gradient).back() = bad;
       bench.add(update);
-      const Values results = bench.run();
+      const TensorValues results = bench.run();
       const UpdateControl control = control_in(results[update.control]);
       EXPECT_EQ(results[update.slots[0].weight][0], mode == ScaleMode::None ? 0 : 1);
       EXPECT_EQ(control.updates, mode == ScaleMode::None ? 1 : 0);
@@ -94,7 +94,7 @@ TEST(Numerics, ALargeLogitInFp16GivesAFiniteLoss) {
     const op::Loss loss{op::LossKind::Fake, constant(bench, DType::F16, logit), no_tensor,
                         bench.control({}),  bench.tensor({}, DType::F64),       bench.tensor({})};
     bench.add(loss);
-    const Values results = bench.run();
+    const TensorValues results = bench.run();
     EXPECT_NEAR(results[loss.loss][0], logit, 1e-5);
     EXPECT_EQ(results[loss.gradient][0], 1);
   }
@@ -115,7 +115,7 @@ TEST(Numerics, AnInfinitySpoilsOnlyItsOwnChannelsStatistics) {
   bench.values(batch.x)[1] = infinity;
   bench.add(batch);
   bench.add(track);
-  const Values results = bench.run();
+  const TensorValues results = bench.run();
   EXPECT_THAT(results[track.running_mean], ElementsAre(0.1F, infinity, 0.1F, 0.1F));
   EXPECT_THAT(results[track.running_variance], ElementsAre(0.9F, ::testing::IsNan(), 0.9F, 0.9F));
 }

@@ -118,7 +118,7 @@ TEST(MemoryPlan, OpsAllocateNothing) {
     SmallRun run({{.model = model, .data = "shapes"}, {"fp16"}});
     const long before = heap_allocations;
     ASSERT_GT(before, at_first) << "allocations are not being counted";
-    EXPECT_TRUE(run.trainer.step(always));
+    EXPECT_TRUE(run.step_on_loaded_batch());
     EXPECT_EQ(heap_allocations, before) << model;
   }
 }

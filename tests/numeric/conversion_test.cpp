@@ -138,7 +138,7 @@ TEST(Conversion, TheBackEndsVectorCode) {
     bench.values(narrow.x) = probes.inputs;
     bench.add(narrow);
     bench.add(widen);
-    const Values results = bench.run();
+    const TensorValues results = bench.run();
     for (const TensorId id : {narrow.y, widen.y}) {
       expect_same(probes, [&](std::size_t i) { return results[id][i]; });
     }

@@ -4,6 +4,7 @@
 
 #include "core/analysis/step_statistics.hpp"
 #include "core/backend/loader.hpp"
+#include "core/base/machine.hpp"
 #include "core/numeric/random.hpp"
 #include "core/store/run_folder.hpp"
 #include "core/train/comparison.hpp"
@@ -20,6 +21,20 @@ TempFolder::~TempFolder() {
   std::error_code ignored;
   fs::remove_all(path_, ignored);
 }
+
+// NOLINTBEGIN(concurrency-mt-unsafe)
+ScopedVariable::ScopedVariable(const char* name, const std::string& value)
+    : name_(name), earlier_(environment(name)) {
+  setenv(name, value.c_str(), 1);
+}
+
+ScopedVariable::~ScopedVariable() {
+  earlier_.empty() ? unsetenv(name_) : setenv(name_, earlier_.c_str(), 1);
+}
+
+// The tests give the same results on a machine that has a GPU.
+[[maybe_unused]] const int without_gpu = setenv("MANTISSA_CUDA_MODULE", "none", 1);
+// NOLINTEND(concurrency-mt-unsafe)
 
 std::string refusal_of(const std::function<void()>& work) {
   try {
@@ -85,7 +100,7 @@ std::vector<double> losses_of(const RunRecord& run) {
 RunRecord made_up_run(const std::string& precision, const std::vector<double>& losses) {
   RunRecord run{.settings = small_experiment("cnn", {}).settings,
                 .recipe = find_recipe(precision),
-                .device = {"cpu", "Test CPU", "baseline"},
+                .device = {"cpu", "Test CPU", "baseline", "", 1},
                 .emulated = precision != "fp32" && precision != "fp64"};
   run.settings.steps = std::ssize(losses);
   run.memory.peak[Purpose::Weights] = 1 << 20;
@@ -103,7 +118,7 @@ RunRecord made_up_run(const std::string& precision, const std::vector<double>& l
 }
 
 Backend& cpu() {
-  static const std::unique_ptr<Backend> backend = open_backend("cpu", 3);
+  static const std::unique_ptr<Backend> backend = open_cpu(3);
   return *backend;
 }
 

@@ -31,6 +31,19 @@ class TempFolder {
   fs::path path_;
 };
 
+/// Sets an environment variable for as long as it lives. No other thread may be running.
+class ScopedVariable {
+ public:
+  ScopedVariable(const char* name, const std::string& value);
+  ~ScopedVariable();
+  ScopedVariable(const ScopedVariable&) = delete;
+  ScopedVariable& operator=(const ScopedVariable&) = delete;
+
+ private:
+  const char* name_;
+  std::string earlier_;
+};
+
 /// The message of the `InputError` that `work` throws.
 std::string refusal_of(const std::function<void()>& work);
 

@@ -34,7 +34,7 @@ void slide(const Window& window, const Shape& input, const Shape& output, const 
 
 class Reference {
  public:
-  Reference(const Program& program, Values& values) : program_(program), v_(values) {}
+  Reference(const Program& program, TensorValues& values) : program_(program), v_(values) {}
 
   void operator()(const op::Convert& op) {
     set(op.y, [&](Index i) { return v_[op.x][i] / op.divisor + op.offset; });
@@ -285,7 +285,7 @@ class Reference {
   }
 
   const Program& program_;
-  Values& v_;
+  TensorValues& v_;
 };
 
 }  // namespace
@@ -297,7 +297,7 @@ double stored_as(DType type, double value) {
       value);
 }
 
-void run_reference(const Program& program, Values& values) {
+void run_reference(const Program& program, TensorValues& values) {
   for (const Instruction& instruction : program.instructions) {
     std::visit(Reference(program, values), instruction.op);
   }

@@ -14,10 +14,10 @@ inline const Gate always = [](std::size_t) { return true; };
 
 struct SmallRun {
   /// For the experiment's first precision.
-  explicit SmallRun(const Experiment& experiment)
-      : setup(plan_experiment(experiment, cpu())),
+  explicit SmallRun(const Experiment& experiment, Backend& backend = cpu())
+      : setup(plan_experiment(experiment, backend)),
         data(open_data(setup.data, setup.settings.resolution)),
-        trainer(setup.plans.front(), cpu(), setup.settings.learning_rate) {
+        trainer(setup.plans.front(), backend, setup.settings.learning_rate) {
     initialise_weights(trainer, 0);
   }
 
@@ -27,7 +27,12 @@ struct SmallRun {
     std::iota(rows.begin(), rows.end(), 0);
     load_examples(trainer, *data, Split::Train, rows);
     load_noise(trainer, RandomStream(0, Draw::Noise, 0));
-    return trainer.step(gate);
+    return step_on_loaded_batch(gate);
+  }
+
+  std::optional<StepMetrics> step_on_loaded_batch(const Gate& gate = always) {
+    if (!trainer.begin_step(gate)) return std::nullopt;
+    return trainer.finish_step().metrics;
   }
 
   StepMetrics step(const Gate& gate = always) { return try_step(gate).value_or(StepMetrics{}); }

@@ -162,6 +162,17 @@ TEST_F(Window, NewRunsJoinOrReplaceEarlierOnes) {
   EXPECT_EQ(open_runs(folder.path()).size(), 4U);
 }
 
+TEST_F(Window, SaysWhyThereIsNoGpuAndNeverSwapsADeviceThatIsGone) {
+  Experiment saved = small_experiment("cnn", {"fp32"});
+  saved.settings.device = "cuda:1";
+  window->setup().set_experiment(saved);
+  const auto& devices = find<QComboBox>("device");
+  ASSERT_TRUE(eventually([&] { return find<QLabel>("estimate").text().contains("no GPU"); }));
+  EXPECT_THAT(devices.itemText(1).toStdString(), HasSubstr("Native: FP64, FP32. Emulated"));
+  EXPECT_THAT(devices.itemText(2).toStdString(), HasSubstr("No GPU: MANTISSA_CUDA_MODULE"));
+  EXPECT_EQ(window->setup().experiment().settings.device, "cuda:1");
+}
+
 TEST_F(Window, ARefusalNamesItsCauseAndKeepsTheCharts) {
   train_to_the_end();
   type(find("resolution"), "5");

@@ -92,6 +92,7 @@ MainWindow::~MainWindow() {
 }
 
 void MainWindow::start() {
+  setup_->keep_choices();
   attempt([&] { session_.start(setup_->experiment(), setup_->folder(), setup_->earlier()); });
 }
 

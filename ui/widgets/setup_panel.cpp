@@ -11,10 +11,9 @@
 #include <QToolButton>
 #include <bit>
 
-#include "core/base/machine.hpp"
-#include "core/base/text.hpp"
-#include "core/train/setup.hpp"
+#include "core/data/dataset.hpp"
 #include "ui/widgets/advanced_form.hpp"
+#include "ui/widgets/device_box.hpp"
 #include "ui/widgets/plain_text.hpp"
 
 namespace mantissa::ui {
@@ -69,9 +68,16 @@ SetupPanel::SetupPanel(QWidget* parent)
   estimate_timer_.setInterval(150);
   connect(&estimate_timer_, &QTimer::timeout, this, &SetupPanel::estimate);
   for (Form* form : std::initializer_list<Form*>{form_, advanced_}) {
-    connect(form, &Form::edited, &estimate_timer_, qOverload<>(&QTimer::start));
+    connect(form, &Form::edited, this, [this] {
+      is_untouched_ = false;
+      estimate_timer_.start();
+    });
   }
   set_experiment({});
+  is_untouched_ = true;
+  connect(&estimator_, &Estimator::found, this, &SetupPanel::offer_devices);
+  connect(&estimator_, &Estimator::estimated, this, &SetupPanel::show_estimate);
+  estimator_.find_devices();
 }
 
 void SetupPanel::add_main_rows() {
@@ -110,16 +116,12 @@ void SetupPanel::add_main_rows() {
                       "not."},
                      &Settings::batch, {1, 100'000'000});
   add_length_row();
-  form_->add_choice(
-      {"device", "Device",
-       "This version trains on the CPU. FP64 and FP32 are native there; the other formats are "
-       "emulated, with real rounding and memory."},
-      {"CPU: " + to_qt(processor_name())},
-      [this](const Settings& settings) {
-        device_ = settings.device;
-        return 0;
-      },
-      [this](Settings& settings, int) { settings.device = device_; });
+  device_ = new DeviceBox;
+  form_->add_row({"device", "Device",
+                  "Where the runs train. A format that the device lacks is emulated, with real "
+                  "rounding and memory."},
+                 device_);
+  connect(device_, &QComboBox::currentIndexChanged, form_, &Form::edited);
 }
 
 void SetupPanel::add_length_row() {
@@ -164,6 +166,7 @@ Experiment SetupPanel::experiment() const {
   Settings& settings = experiment.settings;
   form_->store(settings);
   advanced_->store(settings);
+  settings.device = device_->device();
   settings.data = data_->currentData().toString().toStdString();
   (length_unit_->currentIndex() == 0 ? settings.steps : settings.epochs) = length_->value();
   for (const QCheckBox* box : precisions_) {
@@ -177,6 +180,7 @@ void SetupPanel::set_experiment(const Experiment& experiment) {
   if (!settings.data.empty() && settings.data != table_name) chosen_images_ = to_qt(settings.data);
   form_->load(settings);
   advanced_->load(settings);
+  device_->set_device(settings.device);
   follow_model();
   // As given, even if it does not suit the model: the estimate then says why.
   const Index resolution = settings.resolution > 0 ? settings.resolution : Settings{}.resolution;
@@ -189,7 +193,7 @@ void SetupPanel::set_experiment(const Experiment& experiment) {
     box->setChecked(std::count(experiment.precisions.begin(), experiment.precisions.end(),
                                box->objectName().toStdString()) > 0);
   }
-  estimate_timer_.start();
+  Q_EMIT form_->edited();
 }
 
 std::filesystem::path SetupPanel::folder() const {
@@ -247,24 +251,26 @@ void SetupPanel::choose_data_folder() {
   select_data(folder.isEmpty() ? chosen_images_ : folder);
 }
 
+void SetupPanel::offer_devices(const Cards& cards, const DeviceInfo& cpu) {
+  device_->offer(cards, cpu);
+  const bool has_card = std::any_of(cards.offers.begin(), cards.offers.end(),
+                                    [](const DeviceOffer& card) { return card.obstacle.empty(); });
+  // The CPU's default would leave a card idle, and show no difference in speed.
+  if (has_card && is_untouched_) set_experiment({{.resolution = 64, .batch = 512}});
+}
+
 void SetupPanel::estimate() {
   try {
-    const Experiment chosen = experiment();
-    const std::unique_ptr<Backend> backend = open_device(chosen.settings);
-    const Setup setup = plan_experiment(chosen, *backend);
-    const Index free = backend->free_bytes();
-    estimate_->setText(
-        QString(setup.fits_at_once(free)
-                    ? "%1 weights.\nNeeds %2 of %3 free."
-                    : "%1 weights.\nNeeds %2 of %3 free, so the runs go one after another.")
-            .arg(QLocale(QLocale::English)
-                     .toString(qlonglong{setup.plans.front().model.trained_values()}),
-                 to_qt(bytes_text(setup.total_bytes())), to_qt(bytes_text(free))));
-    show_as_error(*estimate_, false);
+    estimator_.estimate(experiment());
   } catch (const std::exception& error) {
-    estimate_->setText(to_qt(error.what()));
-    show_as_error(*estimate_, true);
+    estimator_.forget_requests();
+    show_estimate({to_qt(error.what()), true});
   }
+}
+
+void SetupPanel::show_estimate(const Estimate& estimate) {
+  estimate_->setText(estimate.text);
+  show_as_error(*estimate_, estimate.is_refusal);
 }
 
 }  // namespace mantissa::ui

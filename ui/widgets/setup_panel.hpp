@@ -5,6 +5,7 @@
 #include <QWidget>
 
 #include "core/run/settings.hpp"
+#include "ui/session/estimator.hpp"
 #include "ui/session/session.hpp"
 
 class QCheckBox;
@@ -15,6 +16,7 @@ class QSpinBox;
 namespace mantissa::ui {
 
 class AdvancedForm;
+class DeviceBox;
 class Form;
 
 class SetupPanel final : public QWidget {
@@ -25,6 +27,9 @@ class SetupPanel final : public QWidget {
   Experiment experiment() const;
   /// Throws `InputError` for a model or a precision that does not exist.
   void set_experiment(const Experiment& experiment);
+
+  /// From now on, finding a card does not raise the defaults to suit it.
+  void keep_choices() { is_untouched_ = false; }
 
   std::filesystem::path folder() const;
   void set_folder(const std::filesystem::path& folder);
@@ -39,7 +44,9 @@ class SetupPanel final : public QWidget {
   void offer_data(bool table);
   void select_data(const QString& name);
   void choose_data_folder();
+  void offer_devices(const Cards& cards, const DeviceInfo& cpu);
   void estimate();
+  void show_estimate(const Estimate& estimate);
 
   Form* form_;
   AdvancedForm* advanced_;
@@ -48,12 +55,14 @@ class SetupPanel final : public QWidget {
   QSpinBox* resolution_ = nullptr;
   QSpinBox* length_ = nullptr;
   QComboBox* length_unit_ = nullptr;
+  DeviceBox* device_ = nullptr;
   std::vector<QCheckBox*> precisions_;  ///< In the order of the presets.
   QCheckBox* keep_;
   QLabel* estimate_;
   QTimer estimate_timer_;
   QString chosen_images_;  ///< Remembered while a model that takes a table is chosen.
-  std::string device_ = "auto";
+  bool is_untouched_ = true;
+  Estimator estimator_;
 };
 
 }  // namespace mantissa::ui

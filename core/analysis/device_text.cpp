@@ -1,0 +1,41 @@
+#include "core/analysis/device_text.hpp"
+
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "core/check/device_check.hpp"
+
+namespace mantissa {
+
+std::string formats_text(const DeviceInfo& device) {
+  std::vector<std::string> native;
+  std::vector<std::string> emulated;
+  for (const Format format : checked_formats) {
+    std::string name(info(format).name);
+    for (char& letter : name)
+      letter = letter >= 'a' ? static_cast<char>(letter - 'a' + 'A') : letter;
+    (device.is_native(format) ? native : emulated).push_back(std::move(name));
+  }
+  const std::string text = fmt::format("Native: {}.", join(native, ", "));
+  return emulated.empty() ? text : fmt::format("{} Emulated: {}.", text, join(emulated, ", "));
+}
+
+std::string to_text(const CardMemory& memory) {
+  return fmt::format("{} of {} free; the CUDA context and other programs take {}.",
+                     bytes_text(memory.free), bytes_text(memory.total), bytes_text(memory.context));
+}
+
+std::string card_note(const RunSummary& summary) {
+  if (!summary.card) return {};
+  const std::string examples =
+      summary.resident_bytes > 0
+          ? fmt::format(", and {} of training examples", bytes_text(summary.resident_bytes))
+          : "";
+  return fmt::format(
+      "Apart from the runs, the card held {} for the CUDA context and other programs{}; {} of {} "
+      "was free (measured).",
+      bytes_text(summary.card->context), examples, bytes_text(summary.card->free),
+      bytes_text(summary.card->total));
+}
+
+}  // namespace mantissa

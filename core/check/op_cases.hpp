@@ -1,0 +1,36 @@
+// The cases that every back end must pass, in the tests and in `mantissa-cli doctor`.
+#pragma once
+
+#include "core/check/op_case.hpp"
+
+namespace mantissa {
+
+inline constexpr std::array all_activations{Activation::Identity, Activation::Relu,
+                                            Activation::LeakyRelu, Activation::Tanh};
+inline constexpr auto fused_activations = std::span(all_activations).first<3>();
+
+/// A gradient that a layer's ops claim: dx, for the sum of y times dy.
+struct Claim {
+  TensorId x, dx, y, dy;
+};
+using Claims = std::vector<Claim>;
+
+// Each adds a layer's forward and backward ops. The first claim is about the layer's input.
+Claims add_linear(OpCase& ops, Index rows, Index inputs, Index outputs);
+Claims add_convolution(OpCase& ops, Shape input, Index filters, Window window);
+Claims add_activation(OpCase& ops, Shape shape, Activation kind);
+Claims add_batch_norm(OpCase& ops, Shape shape, Activation kind, DType parameters);
+Claims add_max_pool(OpCase& ops, Shape input, Window window);
+Claims add_average_pool(OpCase& ops, Shape input);
+Claims add_losses(OpCase& ops, Index rows, Index width);
+
+struct OpFamily {
+  using Builder = std::function<void(OpCase&)>;
+
+  std::string name;
+  std::vector<Builder> cases;  ///< The first is the most like a real model's.
+};
+
+std::vector<OpFamily> op_families();
+
+}  // namespace mantissa

@@ -1,0 +1,62 @@
+// One NVIDIA card: what it is, and the stream and libraries that work on it.
+#pragma once
+
+#include "core/backend/backend.hpp"
+#include "cuda/cublas_engines.hpp"
+#include "cuda/cudnn_engines.hpp"
+
+namespace mantissa::cuda {
+
+/// Needs no context. Throws, with the cause and the remedy, if there is no card.
+std::vector<DeviceOffer> offer_cards();
+
+class Card {
+ public:
+  /// Becomes the calling thread's current card.
+  explicit Card(int number);
+
+  const DeviceInfo& info() const { return info_; }
+  /// Cards with the same identity may share their choices of engines.
+  std::string identity() const;
+  int multiprocessors() const { return multiprocessors_; }
+  cudaStream_t stream() const { return stream_.get(); }
+
+  // Each starts at its first use, so that planning stays quick.
+  const Cudnn& cudnn() { return cudnn_ ? *cudnn_ : cudnn_.emplace(); }
+  const Cublas& cublas() { return cublas_ ? *cublas_ : cublas_.emplace(); }
+
+  CardMemory memory() const;
+
+ private:
+  friend class CardBuffer;
+
+  DeviceInfo info_;
+  int multiprocessors_ = 0;
+  Stream stream_;
+  std::optional<Cudnn> cudnn_;
+  std::optional<Cublas> cublas_;
+  Index buffer_bytes_ = 0;
+};
+
+class CardBuffer final : public Buffer {
+ public:
+  CardBuffer(std::shared_ptr<Card> card, Index bytes);
+  ~CardBuffer() override { card_->buffer_bytes_ -= bytes_; }
+  CardBuffer(const CardBuffer&) = delete;
+  CardBuffer& operator=(const CardBuffer&) = delete;
+
+  static std::byte* address_of(const Buffer& buffer) {
+    return dynamic_cast<const CardBuffer&>(buffer).memory_.get();
+  }
+
+  Index allocated_bytes() const override { return bytes_; }
+  void write(Index offset, std::span<const std::byte> data) override;
+  void read(Index offset, std::span<std::byte> data) const override;
+
+ private:
+  std::shared_ptr<Card> card_;
+  Index bytes_;
+  DeviceMemory memory_;
+};
+
+}  // namespace mantissa::cuda

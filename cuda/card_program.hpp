@@ -1,0 +1,31 @@
+// A program as launches on one card's memory.
+#pragma once
+
+#include "cuda/card.hpp"
+
+namespace mantissa::cuda {
+
+Index workspace_bytes(const Program& program, const Op& op, const Card& card);
+
+class CardProgram final : public Executable {
+ public:
+  /// Times the engines that have not been chosen before.
+  CardProgram(std::shared_ptr<Card> card, const Program& program, Buffer& state, Buffer& arena);
+
+  std::byte* address(TensorId id) const;
+  const std::vector<EngineChoice>& engines() const { return engines_; }
+
+  /// Queues every op.
+  void launch(cudaStream_t stream) const;
+  bool run(const Gate& gate) override;
+
+ private:
+  std::shared_ptr<Card> card_;
+  const Program& program_;
+  std::byte* state_;
+  std::byte* arena_;
+  std::vector<std::vector<Launch>> launches_;  ///< By op.
+  std::vector<EngineChoice> engines_;
+};
+
+}  // namespace mantissa::cuda

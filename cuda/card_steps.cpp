@@ -1,0 +1,115 @@
+#include "cuda/card_steps.hpp"
+
+#include <cstring>
+
+#include "core/base/machine.hpp"
+
+namespace mantissa::cuda {
+namespace {
+
+constexpr Index input_alignment = 16;
+
+/// Room for each input's values, or for their rows in a table.
+Index waiting_bytes(const Program& program) {
+  Index bytes = 0;
+  for (const TensorId id : program.inputs) {
+    const Index row_numbers = program[id].shape.n * Index{sizeof(Index)};
+    bytes += round_up(std::max(program[id].bytes(), row_numbers), input_alignment);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+CardSteps::CardSteps(const std::shared_ptr<Card>& card, const Program& program, Buffer& state,
+                     Buffer& arena)
+    : card_(card),
+      program_(program),
+      bound_(card, program, state, arena),
+      replays_(environment("MANTISSA_CUDA_GRAPHS") != "0"),
+      waiting_(card, waiting_bytes(program)) {
+  for (Slot& each : slots_) each.report = pinned_memory(program.bytes_of(program.reported));
+}
+
+CardSteps::~CardSteps() {
+  // After a fault, steps may still be open, and they use this object's memory.
+  (void)cudaStreamSynchronize(uploads_.get());
+  (void)cudaStreamSynchronize(card_->stream());
+}
+
+bool CardSteps::push(std::span<const StepInput> inputs, const Gate& gate) {
+  if (pushed_ - popped_ >= most_open) throw std::logic_error("Too many steps are open.");
+  if (!gate(0)) return false;
+  cudaStream_t stream = card_->stream();
+  // The first step is launched op by op, so that every kernel is loaded before the capture.
+  if (replays_ && pushed_ == 1) {
+    graph_ = capture(stream, [&](cudaStream_t recorded) { bound_.launch(recorded); });
+  }
+  const std::vector<Transfer> deliveries = upload(inputs);
+  order_after(stream, uploaded_);
+  record(slot(pushed_).start, stream);
+  launch_transfers(deliveries, stream);
+  record(delivered_, stream);
+  graph_ ? replay(graph_, stream) : bound_.launch(stream);
+  launch_transfers(report_into(slot(pushed_)), stream);
+  record(slot(pushed_).end, stream);
+  ++pushed_;
+  return true;
+}
+
+std::optional<DeviceTiming> CardSteps::pop(std::span<double> reported) {
+  const Slot& oldest = slot(popped_);
+  wait_for(oldest.end);
+  std::memcpy(reported.data(), oldest.report.get(), reported.size_bytes());
+  const double idle_ms =
+      popped_ == 0 ? 0 : milliseconds_between(slot(popped_ - 1).end, oldest.start);
+  ++popped_;
+  return DeviceTiming{milliseconds_between(oldest.start, oldest.end), std::max(0.0, idle_ms)};
+}
+
+std::vector<Transfer> CardSteps::upload(std::span<const StepInput> inputs) {
+  Index bytes = 0;
+  for (const StepInput& input : inputs) bytes += round_up(std::ssize(input.bytes), input_alignment);
+  // Sized here, since rows in a table take far less than the images do.
+  if (bytes > pinned_bytes_) {
+    wait_for(uploads_.get());
+    for (Slot& each : slots_) each.batch = pinned_memory(bytes);
+    pinned_bytes_ = bytes;
+  }
+
+  std::byte* pinned = slot(pushed_).batch.get();
+  std::byte* waiting = CardBuffer::address_of(waiting_);
+  std::vector<Transfer> deliveries;
+  Index offset = 0;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const auto [values, table] = inputs[i];
+    const Tensor& tensor = program_[program_.inputs[i]];
+    std::byte* to = bound_.address(program_.inputs[i]);
+    std::memcpy(pinned + offset, values.data(), values.size());
+    if (table == nullptr) {
+      deliveries.push_back({waiting + offset, to, tensor.bytes()});
+    } else {
+      deliveries.push_back({CardBuffer::address_of(*table), to, tensor.bytes() / tensor.shape.n,
+                            tensor.shape.n, reinterpret_cast<const Index*>(waiting + offset)});
+    }
+    offset += round_up(std::ssize(values), input_alignment);
+  }
+  order_after(uploads_.get(), delivered_);
+  check(cudaMemcpyAsync(waiting, pinned, bytes, cudaMemcpyHostToDevice, uploads_.get()),
+        "receiving a batch");
+  record(uploaded_, uploads_.get());
+  return deliveries;
+}
+
+// Value by value, since the parts of a report are not aligned for wider copies.
+std::vector<Transfer> CardSteps::report_into(const Slot& slot) const {
+  std::vector<Transfer> transfers;
+  std::byte* to = slot.report.get();
+  for (const TensorId id : program_.reported) {
+    transfers.push_back({bound_.address(id), to, sizeof(double), program_[id].shape.elements()});
+    to += program_[id].bytes();
+  }
+  return transfers;
+}
+
+}  // namespace mantissa::cuda

@@ -1,0 +1,56 @@
+// Training steps on a card. The host runs a few steps ahead: while one step is replayed as a graph,
+// the next batch crosses on a stream of its own, and earlier figures lie ready in pinned memory.
+#pragma once
+
+#include <array>
+
+#include "cuda/card_program.hpp"
+#include "cuda/kernels/kernels.hpp"
+
+namespace mantissa::cuda {
+
+class CardSteps final : public StepQueue {
+ public:
+  CardSteps(const std::shared_ptr<Card>& card, const Program& program, Buffer& state,
+            Buffer& arena);
+  ~CardSteps() override;
+  CardSteps(const CardSteps&) = delete;
+  CardSteps& operator=(const CardSteps&) = delete;
+
+  Index depth() const override { return most_open; }
+  Index allocated_bytes() const override { return waiting_.allocated_bytes(); }
+  std::vector<EngineChoice> engines() const override { return bound_.engines(); }
+  bool push(std::span<const StepInput> inputs, const Gate& gate) override;
+  std::optional<DeviceTiming> pop(std::span<double> reported) override;
+
+ private:
+  static constexpr Index most_open = 3;
+
+  struct Slot {
+    PinnedMemory batch, report;
+    Event start = new_event(Clocked::Yes);
+    Event end = new_event(Clocked::Yes);
+  };
+
+  Slot& slot(Index step) { return slots_.at(step % slots_.size()); }
+  /// Starts the inputs across, and returns the copies that will put them in their tensors.
+  std::vector<Transfer> upload(std::span<const StepInput> inputs);
+  std::vector<Transfer> report_into(const Slot& slot) const;
+
+  std::shared_ptr<Card> card_;
+  const Program& program_;
+  CardProgram bound_;
+  bool replays_;
+  Graph graph_;
+  CardBuffer waiting_;
+  Stream uploads_ = new_stream();
+  Event uploaded_ = new_event(Clocked::No);
+  Event delivered_ = new_event(Clocked::No);
+  /// One more than may be open, since a step's idle time counts from the end of the one before.
+  std::array<Slot, most_open + 1> slots_;
+  Index pinned_bytes_ = 0;
+  Index pushed_ = 0;
+  Index popped_ = 0;
+};
+
+}  // namespace mantissa::cuda

@@ -1,0 +1,172 @@
+#include "cuda/cublas_engines.hpp"
+
+#include <cublasLt.h>
+#include <fmt/core.h>
+
+#include <array>
+
+namespace mantissa::cuda {
+namespace {
+
+constexpr std::string_view describing = "planning a matrix product";
+
+void check(cublasStatus_t status, std::string_view doing) {
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  (void)cudaGetLastError();
+  if (status == CUBLAS_STATUS_ALLOC_FAILED) throw std::bad_alloc();
+  fail(doing, cublasLtGetStatusName(status));
+}
+
+cudaDataType_t data_type(Format format) {
+  if (format == Format::FP64) return CUDA_R_64F;
+  if (format == Format::FP16) return CUDA_R_16F;
+  return format == Format::BF16 ? CUDA_R_16BF : CUDA_R_32F;
+}
+
+cublasComputeType_t compute_type(Format format) {
+  if (format == Format::FP64) return CUBLAS_COMPUTE_64F;
+  return format == Format::TF32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+}
+
+using Layout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
+
+/// To cuBLASLt, which stores by columns, a row-major matrix is its own transpose.
+Layout row_major(Format format, Index rows, Index columns, bool transposed) {
+  const Index length = transposed ? rows : columns;
+  const Index lines = transposed ? columns : rows;
+  cublasLtMatrixLayout_t layout = nullptr;
+  check(cublasLtMatrixLayoutCreate(&layout, data_type(format), length, lines, length), describing);
+  return Layout(layout);
+}
+
+/// The library computes out' = b' a', so its first operand is the op's second.
+class Problem {
+ public:
+  Problem(cublasLtHandle_t handle, const op::MatMul& op, Format format)
+      : handle_(handle),
+        in_double_(format == Format::FP64),
+        a_(row_major(format, op.rows, op.depth, op.transpose_a)),
+        b_(row_major(format, op.depth, op.columns, op.transpose_b)),
+        out_(row_major(format, op.rows, op.columns, false)) {
+    cublasLtMatmulDesc_t product = nullptr;
+    check(cublasLtMatmulDescCreate(&product, compute_type(format),
+                                   in_double_ ? CUDA_R_64F : CUDA_R_32F),
+          describing);
+    product_.reset(product);
+    set(CUBLASLT_MATMUL_DESC_TRANSA, op.transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N);
+    set(CUBLASLT_MATMUL_DESC_TRANSB, op.transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N);
+    if (op.bias != no_tensor) set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
+  }
+
+  std::vector<cublasLtMatmulHeuristicResult_t> algorithms(Index workspace_bytes) const {
+    cublasLtMatmulPreference_t raw = nullptr;
+    check(cublasLtMatmulPreferenceCreate(&raw), describing);
+    const Owned<cublasLtMatmulPreference_t, cublasLtMatmulPreferenceDestroy> preference(raw);
+    const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t name, auto value) {
+      check(cublasLtMatmulPreferenceSetAttribute(raw, name, &value, sizeof value), describing);
+    };
+    prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, static_cast<std::uint64_t>(workspace_bytes));
+    // The other schemes would add up the parts of a split sum in 16 bits.
+    prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+           std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+    std::vector<cublasLtMatmulHeuristicResult_t> results(16);
+    int count = 0;
+    const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
+        handle_, product_.get(), b_.get(), a_.get(), out_.get(), out_.get(), raw,
+        static_cast<int>(results.size()), results.data(), &count);
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED) return {};
+    check(status, describing);
+    results.resize(count);
+    return results;
+  }
+
+  void run(const cublasLtMatmulAlgo_t& algorithm, const Operands& operands, Index workspace_bytes,
+           cudaStream_t stream) {
+    if (operands.bias != nullptr) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, operands.bias);
+    const auto multiply = [&](auto one, auto zero) {
+      check(cublasLtMatmul(handle_, product_.get(), &one, operands.b, b_.get(), operands.a,
+                           a_.get(), &zero, operands.out, out_.get(), operands.out, out_.get(),
+                           &algorithm, operands.workspace, workspace_bytes, stream),
+            "multiplying matrices");
+    };
+    in_double_ ? multiply(1.0, 0.0) : multiply(1.0F, 0.0F);
+  }
+
+ private:
+  template <class T>
+  void set(cublasLtMatmulDescAttributes_t name, T value) {
+    check(cublasLtMatmulDescSetAttribute(product_.get(), name, static_cast<const void*>(&value),
+                                         sizeof value),
+          describing);
+  }
+
+  cublasLtHandle_t handle_;
+  bool in_double_;
+  Layout a_, b_, out_;
+  Owned<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy> product_;
+};
+
+template <class T>
+T setting(const cublasLtMatmulAlgo_t& algorithm, cublasLtMatmulAlgoConfigAttributes_t name) {
+  T value{};
+  std::size_t written = 0;
+  check(cublasLtMatmulAlgoConfigGetAttribute(&algorithm, name, &value, sizeof value, &written),
+        describing);
+  return value;
+}
+
+std::string name_of(const cublasLtMatmulAlgo_t& algorithm) {
+  const auto wide = [&](auto name) { return setting<std::uint32_t>(algorithm, name); };
+  const auto narrow = [&](auto name) { return setting<std::uint16_t>(algorithm, name); };
+  return fmt::format(
+      "cuBLASLt algo{}_tile{}_stages{}_split{}_swizzle{}_option{}_inner{}_cluster{}",
+      wide(CUBLASLT_ALGO_CONFIG_ID), wide(CUBLASLT_ALGO_CONFIG_TILE_ID),
+      wide(CUBLASLT_ALGO_CONFIG_STAGES_ID), wide(CUBLASLT_ALGO_CONFIG_SPLITK_NUM),
+      wide(CUBLASLT_ALGO_CONFIG_CTA_SWIZZLING), wide(CUBLASLT_ALGO_CONFIG_CUSTOM_OPTION),
+      narrow(CUBLASLT_ALGO_CONFIG_INNER_SHAPE_ID), narrow(CUBLASLT_ALGO_CONFIG_CLUSTER_SHAPE_ID));
+}
+
+std::uint64_t numerics_of(const cublasLtMatmulAlgo_t& algorithm) {
+  std::uint64_t flags = 0;
+  std::size_t written = 0;
+  check(cublasLtMatmulAlgoCapGetAttribute(&algorithm, CUBLASLT_ALGO_CAP_NUMERICAL_IMPL_FLAGS,
+                                          &flags, sizeof flags, &written),
+        describing);
+  return flags;
+}
+
+}  // namespace
+
+Cublas::Cublas() {
+  check(cublasLtCreate(&handle_), "starting cuBLASLt");
+}
+
+Cublas::~Cublas() {
+  cublasLtDestroy(handle_);
+}
+
+std::string Cublas::version() {
+  const std::size_t number = cublasLtGetVersion();
+  return fmt::format("{}.{}.{}", number / 10000, number / 100 % 100, number % 100);
+}
+
+Candidates Cublas::candidates(const op::MatMul& product, const Demand& demand) const {
+  const auto problem = std::make_shared<Problem>(handle_, product, demand.format);
+  Candidates found;
+  for (const auto& result : problem->algorithms(demand.workspace_bytes)) {
+    if (result.state != CUBLAS_STATUS_SUCCESS) continue;
+    const std::uint64_t numerics = numerics_of(result.algo);
+    const bool tensor_cores = (numerics & CUBLASLT_NUMERICAL_IMPL_FLAGS_TENSOR_OP_MASK) != 0;
+    const bool narrow_sums = (numerics & CUBLASLT_NUMERICAL_IMPL_FLAGS_ACCUMULATOR_16F) != 0;
+    if (narrow_sums || !demand.admits(tensor_cores)) continue;
+    Engine engine = [problem, algorithm = result.algo, demand](const Operands& operands,
+                                                               cudaStream_t stream) {
+      problem->run(algorithm, operands, demand.workspace_bytes, stream);
+    };
+    found.push_back({name_of(result.algo), tensor_cores ? tensor_core_note : "",
+                     [run = std::move(engine)] { return run; }});
+  }
+  return found;
+}
+
+}  // namespace mantissa::cuda

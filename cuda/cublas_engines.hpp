@@ -1,0 +1,27 @@
+// Matrix products through cuBLASLt.
+#pragma once
+
+#include "cuda/engine.hpp"
+
+struct cublasLtContext;
+
+namespace mantissa::cuda {
+
+class Cublas {
+ public:
+  /// On the thread's current card.
+  Cublas();
+  ~Cublas();
+  Cublas(const Cublas&) = delete;
+  Cublas& operator=(const Cublas&) = delete;
+
+  static std::string version();
+
+  /// This object must outlive them, and their engines.
+  Candidates candidates(const op::MatMul& product, const Demand& demand) const;
+
+ private:
+  cublasLtContext* handle_ = nullptr;
+};
+
+}  // namespace mantissa::cuda

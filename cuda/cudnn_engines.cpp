@@ -1,0 +1,198 @@
+#include "cuda/cudnn_engines.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "core/base/text.hpp"
+#include "cuda/cudnn_descriptor.hpp"
+
+namespace mantissa::cuda {
+namespace {
+
+/// The ids of a graph's tensors, in the order of the pointers that a run gives.
+constexpr std::array<std::int64_t, 3> tensor_ids{'a', 'b', 'o'};
+
+/// What differs between a convolution and its two gradients.
+struct Direction {
+  cudnnBackendDescriptorType_t operation;
+  Descriptor::Name input, filter, output, convolution, alpha, beta;
+  std::int64_t input_id, filter_id, output_id;
+};
+
+constexpr std::array<Direction, 3> directions{
+    {{CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
+      CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W,
+      CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y,
+      CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC,
+      CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA,
+      'a', 'b', 'o'},
+     {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR,
+      CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W,
+      CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY,
+      CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC,
+      CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA,
+      CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA, 'o', 'b', 'a'},
+     {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR,
+      CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW,
+      CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY,
+      CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC,
+      CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA,
+      CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA, 'a', 'o', 'b'}}};
+
+cudnnDataType_t data_type(Format format) {
+  if (format == Format::FP64) return CUDNN_DATA_DOUBLE;
+  if (format == Format::FP16) return CUDNN_DATA_HALF;
+  return format == Format::BF16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT;
+}
+
+/// cuDNN names the axes in NCHW order whatever the layout; the strides say NHWC.
+Descriptor describe_tensor(const Shape& shape, Format format, std::int64_t id) {
+  return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
+      .set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, data_type(format))
+      .set_integers(CUDNN_ATTR_TENSOR_DIMENSIONS, {shape.n, shape.c, shape.h, shape.w})
+      .set_integers(CUDNN_ATTR_TENSOR_STRIDES, {shape.per_item(), 1, shape.w * shape.c, shape.c})
+      .set_integers(CUDNN_ATTR_TENSOR_UNIQUE_ID, {id})
+      .set_integers(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, {32})
+      .finalize();
+}
+
+Descriptor describe_window(const Window& window, Format format) {
+  return Descriptor(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)
+      .set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE,
+           format == Format::FP64 ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT)
+      .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, CUDNN_CROSS_CORRELATION)
+      .set_integers(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, {2})
+      .set_integers(CUDNN_ATTR_CONVOLUTION_DILATIONS, {1, 1})
+      .set_integers(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, {window.stride, window.stride})
+      .set_integers(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, {window.padding, window.padding})
+      .set_integers(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, {window.padding, window.padding})
+      .finalize();
+}
+
+Descriptor describe_graph(cudnnHandle_t handle, const Convolution& convolution, Format format) {
+  const Direction& names = directions.at(static_cast<std::size_t>(convolution.result));
+  Descriptor operation(names.operation);
+  operation.set(names.input, describe_tensor(convolution.input, format, names.input_id))
+      .set(names.filter, describe_tensor(convolution.filter, format, names.filter_id))
+      .set(names.output, describe_tensor(convolution.output, format, names.output_id))
+      .set(names.convolution, describe_window(convolution.window, format));
+  if (format == Format::FP64) {
+    operation.set(names.alpha, CUDNN_TYPE_DOUBLE, 1.0).set(names.beta, CUDNN_TYPE_DOUBLE, 0.0);
+  } else {
+    operation.set(names.alpha, CUDNN_TYPE_FLOAT, 1.0F).set(names.beta, CUDNN_TYPE_FLOAT, 0.0F);
+  }
+  return Descriptor(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR)
+      .set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operation.finalize())
+      .set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, handle)
+      .finalize();
+}
+
+std::vector<Descriptor> configurations(const Descriptor& graph, cudnnBackendHeurMode_t mode) {
+  Descriptor heuristic(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
+  heuristic.set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph)
+      .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, mode);
+  if (!heuristic.try_finalize()) return {};
+  return heuristic.parts(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR,
+                         heuristic.count_of_parts(CUDNN_ATTR_ENGINEHEUR_RESULTS));
+}
+
+/// As cuDNN's own logs and errata name it: `eng28_k2=3_k13=0`.
+std::string name_of(const Descriptor& configuration, const Descriptor& engine) {
+  std::vector<std::string> knobs;
+  for (const Descriptor& knob :
+       configuration.parts(CUDNN_ATTR_ENGINECFG_KNOB_CHOICES, CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR,
+                           CUDNN_KNOB_TYPE_COUNTS)) {
+    const auto type =
+        knob.value<cudnnBackendKnobType_t>(CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, CUDNN_TYPE_KNOB_TYPE);
+    knobs.push_back(
+        fmt::format("_k{}={}", static_cast<int>(type),
+                    knob.value<std::int64_t>(CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE, CUDNN_TYPE_INT64)));
+  }
+  std::sort(knobs.begin(), knobs.end());
+  return fmt::format("cuDNN eng{}{}",
+                     engine.value<std::int64_t>(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64),
+                     join(knobs, ""));
+}
+
+/// The engine's notes in words, or nothing if it would change what a recipe means.
+std::optional<std::string> admitted_notes(const Descriptor& engine, const Demand& demand) {
+  // Compiling at run time would hold up a run's start by seconds.
+  for (const auto note : engine.values<cudnnBackendBehaviorNote_t>(
+           CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE,
+           CUDNN_BEHAVIOR_NOTE_TYPE_COUNT)) {
+    if (note == CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION) return std::nullopt;
+  }
+  bool tensor_cores = false;
+  for (const auto note : engine.values<cudnnBackendNumericalNote_t>(
+           CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE,
+           CUDNN_NUMERICAL_NOTE_TYPE_COUNT)) {
+    if (note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE) {
+      tensor_cores = true;
+    } else if (note != CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP) {
+      // Any other is about a loss of precision or of repeatability: Winograd, FFT, atomics.
+      return std::nullopt;
+    }
+  }
+  if (!demand.admits(tensor_cores)) return std::nullopt;
+  return tensor_cores ? tensor_core_note : "";
+}
+
+Engine build_engine(cudnnHandle_t handle, const Descriptor& configuration, Index workspace_bytes) {
+  Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
+  plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, handle)
+      .set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration);
+  if (!plan.try_finalize() || plan.value<std::int64_t>(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
+                                                       CUDNN_TYPE_INT64) > workspace_bytes) {
+    return {};
+  }
+  return [handle, plan](const Operands& operands, cudaStream_t stream) {
+    const std::array pointers{operands.a, operands.b, operands.out};
+    Descriptor pack(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
+    pack.set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, 3, tensor_ids.data())
+        .set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, 3,
+             static_cast<const void*>(pointers.data()))
+        .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, operands.workspace)
+        .finalize();
+    check(cudnnSetStream(handle, stream), "convolving");
+    check(cudnnBackendExecute(handle, plan.get(), pack.get()), "convolving");
+  };
+}
+
+}  // namespace
+
+Cudnn::Cudnn() {
+  check(cudnnCreate(&handle_), "starting cuDNN");
+}
+
+Cudnn::~Cudnn() {
+  cudnnDestroy(handle_);
+}
+
+std::string Cudnn::version() {
+  const std::size_t number = cudnnGetVersion();
+  return fmt::format("{}.{}.{}", number / 10000, number / 100 % 100, number % 100);
+}
+
+Candidates Cudnn::candidates(const Convolution& convolution, const Demand& demand) const {
+  const Descriptor graph = describe_graph(handle_, convolution, demand.format);
+  Candidates found;
+  for (const auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_B, CUDNN_HEUR_MODE_FALLBACK}) {
+    for (const Descriptor& configuration : configurations(graph, mode)) {
+      const Descriptor engine =
+          configuration.parts(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1)
+              .at(0);
+      const std::optional<std::string> notes = admitted_notes(engine, demand);
+      if (!notes) continue;
+      const std::string name = name_of(configuration, engine);
+      const auto same = [&](const Candidate& other) { return other.name == name; };
+      if (std::any_of(found.begin(), found.end(), same)) continue;
+      found.push_back({name, *notes, [handle = handle_, configuration, demand] {
+                         return build_engine(handle, configuration, demand.workspace_bytes);
+                       }});
+    }
+  }
+  return found;
+}
+
+}  // namespace mantissa::cuda

@@ -1,0 +1,121 @@
+// Ops that treat every element alike.
+#include "cuda/kernels/pack.cuh"
+
+namespace mantissa::cuda {
+namespace {
+
+template <class T>
+struct ConvertKernel {
+  static constexpr int width = 4;
+
+  Values x, y;
+  Index count;
+  T divisor = 1;
+  T offset = 0;
+  bool to_tf32 = false;
+
+  __device__ void operator()() const {
+    for_each_pack<width>(
+        {0, count}, thread_in_grid(), threads_in_grid(), [&]<int N>(Index first, Width<N>) {
+          Pack<T, N> values =
+              x.type == DType::U8
+                  ? widened<T>(load_stored<N>(static_cast<const std::uint8_t*>(x.data) + first))
+                  : load<T, N>(x, first);
+          if (divisor != 1 || offset != 0) {
+            for_each_lane<N>([&](int i) { values[i] = values[i] / divisor + offset; });
+          }
+          if (to_tf32) {
+            for_each_lane<N>(
+                [&](int i) { values[i] = round_to_tf32(static_cast<float>(values[i])); });
+          }
+          store(y, first, values);
+        });
+  }
+};
+
+/// out = rule(a, b). A rule of one operand is given `a` twice.
+template <class S, class Rule>
+struct MapKernel {
+  const S* a;
+  const S* b;
+  S* out;
+  Index count;
+  Rule rule;
+
+  __device__ void operator()() const {
+    for_each_pack<full_width<S>>(
+        {0, count}, thread_in_grid(), threads_in_grid(), [&]<int N>(Index first, Width<N>) {
+          const auto left = load<N>(a + first);
+          const auto right = load<N>(b + first);
+          store(out + first, pack_of<N>([&](int i) { return rule(left[i], right[i]); }));
+        });
+  }
+};
+
+struct AddRule {
+  template <class T>
+  __device__ T operator()(T a, T b) const {
+    return a + b;
+  }
+};
+
+struct ActivateRule {
+  Activation kind;
+
+  template <class T>
+  __device__ T operator()(T x, T /*again*/) const {
+    return activate(kind, x);
+  }
+};
+
+struct ActivateBackwardRule {
+  Activation kind;
+
+  template <class T>
+  __device__ T operator()(T y, T dy) const {
+    return activation_gradient(kind, y, dy);
+  }
+};
+
+template <class Rule>
+void bind_map(Binding& binding, TensorId a, TensorId b, TensorId out, Rule rule) {
+  const Index count = binding[out].shape.elements();
+  with_floating(binding[out].type, [&]<class S>(std::type_identity<S>) {
+    add_kernel(binding, grid_for(binding, count / full_width<S>),
+               MapKernel<S, Rule>{binding.data<S>(a), binding.data<S>(b), binding.data<S>(out),
+                                  count, rule});
+  });
+}
+
+template <class T>
+void add_conversion(Binding& binding, const ConvertKernel<T>& kernel) {
+  add_kernel(binding, grid_for(binding, kernel.count / ConvertKernel<T>::width), kernel);
+}
+
+}  // namespace
+
+void bind_copy(Binding& binding, Values from, Values to, Index count, Format format) {
+  add_conversion<float>(binding, {from, to, count, 1, 0, format == Format::TF32});
+}
+
+void bind(Binding& binding, const op::Convert& op) {
+  with_wide(binding[op.y].type, [&]<class T>(std::type_identity<T>) {
+    add_conversion<T>(binding,
+                      {binding.values(op.x), binding.values(op.y), binding[op.y].shape.elements(),
+                       static_cast<T>(op.divisor), static_cast<T>(op.offset)});
+  });
+}
+
+void bind(Binding& binding, const op::Add& op) {
+  bind_map(binding, op.a, op.b, op.sum, AddRule{});
+}
+
+void bind(Binding& binding, const op::Activate& op) {
+  bind_map(binding, op.x, op.x, op.y, ActivateRule{op.activation});
+}
+
+void bind(Binding& binding, const op::ActivateBackward& op) {
+  bind_map(binding, op.y, op.dy, op.dx, ActivateBackwardRule{op.activation});
+}
+
+}  // namespace mantissa::cuda

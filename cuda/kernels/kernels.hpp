@@ -1,0 +1,46 @@
+// The ops that Mantissa's own kernels carry out: all but matrix products and convolutions.
+#pragma once
+
+#include <span>
+
+#include "cuda/binding.hpp"
+
+namespace mantissa::cuda {
+
+/// The oldest card that the kernels were compiled for: 75 for sm_75.
+int oldest_architecture();
+
+void bind(Binding& binding, const op::Convert& op);
+void bind(Binding& binding, const op::Add& op);
+void bind(Binding& binding, const op::Activate& op);
+void bind(Binding& binding, const op::ActivateBackward& op);
+
+void bind(Binding& binding, const op::ChannelSum& op);
+void bind(Binding& binding, const op::BatchStatistics& op);
+void bind(Binding& binding, const op::Normalize& op);
+void bind(Binding& binding, const op::NormalizeBackward& op);
+void bind(Binding& binding, const op::TrackStatistics& op);
+
+void bind(Binding& binding, const op::MaxPool& op);
+void bind(Binding& binding, const op::MaxPoolBackward& op);
+void bind(Binding& binding, const op::AveragePool& op);
+void bind(Binding& binding, const op::AveragePoolBackward& op);
+
+void bind(Binding& binding, const op::Loss& op);
+void bind(Binding& binding, const op::Update& op);
+
+/// Copies values into another type, rounding them to TF32 on the way if that is the `format`.
+void bind_copy(Binding& binding, Values from, Values to, Index count, Format format);
+
+/// Copies `rows` rows to consecutive places. Both ends are aligned to 16 bytes, or hold less.
+struct Transfer {
+  const std::byte* from;
+  std::byte* to;
+  Index row_bytes;
+  Index rows = 1;
+  const Index* row_numbers = nullptr;  ///< In memory that the card reads; null for 0, 1, 2...
+};
+
+void launch_transfers(std::span<const Transfer> transfers, cudaStream_t stream);
+
+}  // namespace mantissa::cuda

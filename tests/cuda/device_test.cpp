@@ -1,0 +1,111 @@
+// What a user meets: choosing a card, the doctor, and a card that is full or fails.
+#include <nlohmann/json.hpp>
+#include <regex>
+
+#include "core/store/run_folder.hpp"
+#include "tests/cuda/stand_in_cards.hpp"
+#include "tests/support/process.hpp"
+
+namespace mantissa::test {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr const char* short_run =
+    "mantissa-cli run --model tiny --steps 30 --eval-images 0 --precision fp32 --json --out out ";
+
+class Devices : public ::testing::Test {
+ protected:
+  Outcome call(const std::string& command) const { return shell(folder.path(), command); }
+
+  StandInCards cards;
+  TempFolder folder;
+};
+
+TEST_F(Devices, AutoTakesACardThatWorks) {
+  const Outcome outcome = call(short_run);
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_EQ(Json::parse(outcome.out).at(0).at("device"), "cuda:0");
+  EXPECT_THAT(call("mantissa-cli run --model tiny --steps 2 --eval-images 0").out,
+              HasSubstr("300 MiB for the CUDA context"));
+}
+
+TEST_F(Devices, ACardThatFailsItsFirstCheckIsPassedOverOnlyByAuto) {
+  const std::string faulty = "XDG_CACHE_HOME=$PWD MANTISSA_STAND_IN=swapped-strides ";
+  const Outcome automatic = call(faulty + short_run);
+  EXPECT_EQ(automatic.status, 0);
+  EXPECT_EQ(Json::parse(automatic.out).at(0).at("device"), "cpu");
+  EXPECT_THAT(automatic.err, AllOf(HasSubstr("The CPU is used"), HasSubstr("at convolution")));
+  EXPECT_THAT(open_runs(folder / "out").front().device_note, HasSubstr("failed its check"));
+
+  const Outcome insisted = call(faulty + short_run + "--device cuda");
+  EXPECT_EQ(insisted.status, 1);
+  EXPECT_THAT(insisted.err, HasSubstr("mantissa-cli doctor"));
+  EXPECT_EQ(open_runs(folder / "out").size(), 1);
+}
+
+TEST_F(Devices, ACardThatIsAbsentOrTooOldIsRefusedWithTheRemedy) {
+  EXPECT_THAT(refusal_of([] { open_device({.device = "cuda:9"}); }),
+              HasSubstr("cuda:1 (Stand-in for a T4)"));
+  EXPECT_THAT(refusal_of([] { open_device({.device = "cuda:4"}); }), HasSubstr("needs CUDA 12"));
+  EXPECT_THAT(refusal_of([] { open_device({.device = "cuda:x"}); }), HasSubstr("cuda:N"));
+  const ScopedVariable unbuilt("MANTISSA_CUDA_MODULE", folder / "absent.so");
+  EXPECT_THAT(open_device({}).note, HasSubstr("Install the CUDA Toolkit"));
+}
+
+TEST_F(Devices, TheRealModuleLoadsAndSaysWhyItHasNoCard) {
+  const Outcome outcome = call("CUDA_VISIBLE_DEVICES= MANTISSA_CUDA_MODULE='" MANTISSA_CUDA_MODULE
+                               "' mantissa-cli doctor");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.out, HasSubstr("No GPU: The NVIDIA driver"));
+}
+
+TEST_F(Devices, TheDoctorNamesFormatsAndFindsAFault) {
+  const Outcome sound = call("mantissa-cli doctor --quick --device cuda:1");
+  EXPECT_EQ(sound.status, 0);
+  EXPECT_THAT(sound.out, AllOf(HasSubstr("Native: FP64, FP32, FP16. Emulated: TF32, BF16."),
+                               HasSubstr("Every op agrees")));
+
+  const Outcome faulty =
+      call("MANTISSA_STAND_IN=swapped-strides mantissa-cli doctor --quick --device cuda --json");
+  EXPECT_EQ(faulty.status, 1);
+  const Json checks = Json::parse(faulty.out).at("devices").at(1).at("checks");
+  EXPECT_EQ(checks.size(), 40);
+  for (const Json& check : checks) {
+    EXPECT_EQ(!check.at("fault").get<std::string>().empty(), check.at("op") == "convolution")
+        << check;
+  }
+}
+
+TEST_F(Devices, MemoryThatRunsOutGivesABatchThatThenTrains) {
+  const std::string run = std::string(short_run) + "--steps 2 --width 200 --batch ";
+  ASSERT_EQ(call(short_run).status, 0);
+  const Outcome failed = call("MANTISSA_STAND_IN=crowded " + run + "4000");
+  EXPECT_EQ(failed.status, 1);
+  std::smatch advice;
+  ASSERT_TRUE(std::regex_search(failed.err, advice, std::regex("A batch of (\\d+) fits")))
+      << failed.err;
+  EXPECT_EQ(call("MANTISSA_STAND_IN=crowded " + run + advice[1].str()).status, 0);
+}
+
+TEST_F(Devices, ARunThatFindsNoMemoryDoesNotHarmTheNext) {
+  ASSERT_EQ(call(short_run).status, 0);
+  const Outcome outcome = call("MANTISSA_STAND_IN=crowded " + std::string(short_run) +
+                               "--steps 2 --width 200 --batch 1500 --precision fp64,bf16");
+  const Json runs = Json::parse(outcome.out);
+  EXPECT_EQ(runs.at(0).at("status"), "failed");
+  EXPECT_EQ(runs.at(1).at("status"), "finished");
+}
+
+TEST_F(Devices, ALostCardKeepsWhatWasSaved) {
+  const Outcome outcome = call("MANTISSA_STAND_IN=lost " + std::string(short_run));
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("fell off the bus"), HasSubstr("Start Mantissa again")));
+  const RunRecord run = open_runs(folder / "out").front();
+  EXPECT_EQ(run.summary.status, Status::Failed);
+  EXPECT_GE(run.steps.size(), 3);
+  EXPECT_LE(run.steps.size(), 5);
+}
+
+}  // namespace
+}  // namespace mantissa::test

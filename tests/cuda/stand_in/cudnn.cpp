@@ -1,0 +1,333 @@
+// cuDNN with no card. The real library describes, lists and builds every plan, from a description
+// of the card in place of a handle; only running one is done here, from what was described.
+#include <cudnn.h>
+
+#include <array>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <nlohmann/json.hpp>
+
+#include "tests/cuda/stand_in/stored_values.hpp"
+
+using Raw = cudnnBackendDescriptor_t;
+using Name = cudnnBackendAttributeName_t;
+using Type = cudnnBackendAttributeType_t;
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the linker's names
+extern "C" {
+cudnnStatus_t __real_cudnnBackendSetAttribute(Raw, Name, Type, std::int64_t, const void*);
+cudnnStatus_t __real_cudnnBackendGetAttribute(Raw, Name, Type, std::int64_t, std::int64_t*, void*);
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+
+struct cudnnContext {
+  Raw card = nullptr;
+  cudaStream_t stream = nullptr;
+};
+
+namespace mantissa::stand_in {
+namespace {
+
+std::mutex mutex;
+
+/// What each descriptor was given, every value widened to 64 bits.
+std::map<std::pair<Raw, Name>, std::vector<std::int64_t>>& given() {
+  static std::map<std::pair<Raw, Name>, std::vector<std::int64_t>> attributes;
+  return attributes;
+}
+
+void remember(Raw descriptor, Name name, Type type, std::int64_t count, const void* values) {
+  const bool narrow = type == CUDNN_TYPE_FLOAT || type == CUDNN_TYPE_DATA_TYPE ||
+                      type == CUDNN_TYPE_CONVOLUTION_MODE || type == CUDNN_TYPE_HEUR_MODE;
+  const std::size_t size = narrow ? 4 : 8;
+  std::vector<std::int64_t>& kept = given()[{descriptor, name}];
+  kept.assign(count, 0);
+  for (std::int64_t i = 0; i < count; ++i) {
+    std::memcpy(&kept[i], static_cast<const std::byte*>(values) + i * size, size);
+  }
+}
+
+const std::vector<std::int64_t>& numbers(Raw descriptor, Name name) {
+  return given().at({descriptor, name});
+}
+
+template <class Pointer = Raw>
+Pointer pointer(Raw descriptor, Name name, std::size_t place = 0) {
+  return std::bit_cast<Pointer>(numbers(descriptor, name).at(place));
+}
+
+std::string describe(const CardFacts& card) {
+  return nlohmann::json{{"deviceName", card.name},
+                        {"deviceVer", card.architecture * 10},
+                        {"multiProcessorCount", card.multiprocessors},
+                        {"totalGlobalMem", card.memory},
+                        {"l2CacheSize", card.cache_bytes},
+                        {"maxSharedMemoryPerBlock", 48 << 10},
+                        {"maxSharedMemoryPerBlockOptin", card.shared_memory},
+                        {"reservedSharedMemoryPerBlock", card.architecture >= 80 ? 1024 : 0},
+                        {"maxThreadsPerSM", card.threads_per_multiprocessor},
+                        {"maxCtasPerSM", card.blocks_per_multiprocessor},
+                        {"maxThreadsPerBlock", 1024},
+                        {"maxBlockSize", {1024, 1024, 64}},
+                        {"maxGridSize", {0x7fff'ffff, 65535, 65535}},
+                        {"maxRegistersPerSM", 65536},
+                        {"regsPerBlock", 65536},
+                        {"warpSize", 32},
+                        {"smClockRateKHz", 1'700'000},
+                        {"memClockRateKHz", 5'000'000},
+                        {"supportCoopLaunch", 1},
+                        {"pciDeviceId", 0},
+                        {"isTccDriver", 0},
+                        {"cudaDeviceId", 0},
+                        {"driverVer", CUDART_VERSION}}
+      .dump();
+}
+
+struct EngineFacts {
+  bool tensor_cores = false;
+  std::int64_t number = 0;
+};
+
+EngineFacts examine(Raw configuration) {
+  Raw engine = nullptr;
+  cudnnBackendCreateDescriptor(CUDNN_BACKEND_ENGINE_DESCRIPTOR, &engine);
+  std::int64_t count = 0;
+  __real_cudnnBackendGetAttribute(configuration, CUDNN_ATTR_ENGINECFG_ENGINE,
+                                  CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &count,
+                                  static_cast<void*>(&engine));
+  EngineFacts facts;
+  __real_cudnnBackendGetAttribute(engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64, 1,
+                                  &count, &facts.number);
+  std::array<cudnnBackendNumericalNote_t, CUDNN_NUMERICAL_NOTE_TYPE_COUNT> notes{};
+  require(__real_cudnnBackendGetAttribute(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE,
+                                          CUDNN_TYPE_NUMERICAL_NOTE, notes.size(), &count,
+                                          notes.data()) == CUDNN_STATUS_SUCCESS,
+          "an engine has notes");
+  for (const auto note : std::span(notes).first(count)) {
+    facts.tensor_cores = facts.tensor_cores || note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE;
+    require(note != CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC, "engines must be deterministic");
+    require(note != CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION &&
+                note != CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS,
+            "engines must keep their operands whole, and sum in FP32");
+  }
+  cudnnBackendDestroyDescriptor(engine);
+  return facts;
+}
+
+struct StridedTensor {
+  std::vector<std::int64_t> extents, strides;  ///< In NCHW order.
+  StoredValues values;
+
+  StridedTensor(Raw tensor, Raw pack)
+      : extents(numbers(tensor, CUDNN_ATTR_TENSOR_DIMENSIONS)),
+        strides(numbers(tensor, CUDNN_ATTR_TENSOR_STRIDES)) {
+    const auto& ids = numbers(pack, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS);
+    const auto id =
+        std::find(ids.begin(), ids.end(), numbers(tensor, CUDNN_ATTR_TENSOR_UNIQUE_ID)[0]);
+    const std::map<std::int64_t, DType> types{{CUDNN_DATA_DOUBLE, DType::F64},
+                                              {CUDNN_DATA_FLOAT, DType::F32},
+                                              {CUDNN_DATA_HALF, DType::F16},
+                                              {CUDNN_DATA_BFLOAT16, DType::BF16}};
+    values = {pointer<void*>(pack, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, id - ids.begin()),
+              types.at(numbers(tensor, CUDNN_ATTR_TENSOR_DATA_TYPE)[0]),
+              1 + at(extents[0] - 1, extents[1] - 1, extents[2] - 1, extents[3] - 1)};
+    values.require_on_card(numbers(tensor, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT)[0]);
+  }
+
+  Index at(Index n, Index c, Index h, Index w) const {
+    return n * strides[0] + c * strides[1] + h * strides[2] + w * strides[3];
+  }
+};
+
+enum Role : std::uint8_t { Input, Filter, Output };
+
+struct Convolution {
+  std::array<StridedTensor, 3> tensors;
+  Role result;
+  std::vector<std::int64_t> stride, padding;
+  bool tensor_cores;
+
+  void run() const {
+    std::array<std::vector<double>, 3> v;
+    for (const Role role : {Input, Filter, Output}) {
+      const StoredValues& stored = tensors.at(role).values;
+      v.at(role) = role == result ? std::vector<double>(stored.count) : stored.read(tensor_cores);
+    }
+    // Engines are timed on memory that is still zero, and there are many.
+    const auto is_zero = [&](int other) {
+      const auto& values = v.at((result + other) % 3);
+      return std::all_of(values.begin(), values.end(), [](double value) { return value == 0; });
+    };
+    if (!is_zero(1) || !is_zero(2)) accumulate(v);
+    tensors.at(result).values.write(v.at(result));
+  }
+
+ private:
+  /// `first` is where each tensor's channels start.
+  void add_tap(std::array<std::vector<double>, 3>& v, const std::array<Index, 3>& first) const {
+    const auto& [x, w, y] = tensors;
+    for (Index k = 0; k < w.extents[0]; ++k) {
+      for (Index c = 0; c < w.extents[1]; ++c) {
+        double& input = v[Input][first[Input] + x.at(0, c, 0, 0)];
+        double& weight = v[Filter][first[Filter] + w.at(k, c, 0, 0)];
+        double& output = v[Output][first[Output] + y.at(0, k, 0, 0)];
+        if (result == Output) output += input * weight;
+        if (result == Input) input += output * weight;
+        if (result == Filter) weight += output * input;
+      }
+    }
+  }
+
+  void accumulate(std::array<std::vector<double>, 3>& v) const {
+    const auto& [x, w, y] = tensors;
+    const Index rows = y.extents[2];
+    const Index columns = y.extents[3];
+    for (Index pixel = 0; pixel < y.extents[0] * rows * columns; ++pixel) {
+      const Index n = pixel / columns / rows;
+      const Index p = pixel / columns % rows;
+      const Index q = pixel % columns;
+      for (Index tap = 0; tap < w.extents[2] * w.extents[3]; ++tap) {
+        const Index r = tap / w.extents[3];
+        const Index s = tap % w.extents[3];
+        const Index row = p * stride[0] - padding[0] + r;
+        const Index column = q * stride[1] - padding[1] + s;
+        if (row < 0 || row >= x.extents[2] || column < 0 || column >= x.extents[3]) continue;
+        add_tap(v, {x.at(n, 0, row, column), w.at(0, 0, r, s), y.at(n, 0, p, q)});
+      }
+    }
+  }
+};
+
+Convolution read_operation(Raw operation, Raw pack, bool tensor_cores) {
+  struct Names {
+    Name input, filter, output, window, alpha, beta;
+  };
+#define MANTISSA_NAMES(direction, input, filter, output)          \
+  Names {                                                         \
+    CUDNN_ATTR_OPERATION_CONVOLUTION_##direction##_##input,       \
+        CUDNN_ATTR_OPERATION_CONVOLUTION_##direction##_##filter,  \
+        CUDNN_ATTR_OPERATION_CONVOLUTION_##direction##_##output,  \
+        CUDNN_ATTR_OPERATION_CONVOLUTION_##direction##_CONV_DESC, \
+        CUDNN_ATTR_OPERATION_CONVOLUTION_##direction##_ALPHA,     \
+        CUDNN_ATTR_OPERATION_CONVOLUTION_##direction##_BETA       \
+  }
+  constexpr std::array by_result{MANTISSA_NAMES(BWD_DATA, DX, W, DY),
+                                 MANTISSA_NAMES(BWD_FILTER, X, DW, DY),
+                                 MANTISSA_NAMES(FORWARD, X, W, Y)};
+#undef MANTISSA_NAMES
+  const auto* names = std::find_if(by_result.begin(), by_result.end(), [&](const Names& each) {
+    return given().contains({operation, each.window});
+  });
+  Raw window = pointer(operation, names->window);
+  Convolution convolution{{{{pointer(operation, names->input), pack},
+                            {pointer(operation, names->filter), pack},
+                            {pointer(operation, names->output), pack}}},
+                          static_cast<Role>(names - by_result.begin()),
+                          numbers(window, CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES),
+                          numbers(window, CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS),
+                          tensor_cores};
+  std::vector<std::int64_t>& filter_strides = convolution.tensors[Filter].strides;
+  if (mode_is("swapped-strides")) std::swap(filter_strides[2], filter_strides[3]);
+  const bool in_double = convolution.tensors[Input].values.type == DType::F64;
+  const std::int64_t one =
+      in_double ? std::bit_cast<std::int64_t>(1.0) : std::bit_cast<std::int32_t>(1.0F);
+  require(numbers(operation, names->alpha)[0] == one && numbers(operation, names->beta)[0] == 0,
+          "the scalars must be 1 and 0, in the type of the sums");
+  require(numbers(window, CUDNN_ATTR_CONVOLUTION_COMP_TYPE)[0] ==
+              (in_double ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT),
+          "sums must be in FP32, or in FP64 for FP64");
+  require(numbers(window, CUDNN_ATTR_CONVOLUTION_CONV_MODE)[0] == CUDNN_CROSS_CORRELATION &&
+              numbers(window, CUDNN_ATTR_CONVOLUTION_DILATIONS) == std::vector<std::int64_t>{1, 1},
+          "a convolution is a plain cross-correlation");
+  return convolution;
+}
+
+}  // namespace
+}  // namespace mantissa::stand_in
+
+using namespace mantissa::stand_in;
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+
+cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
+  *handle = new cudnnContext;
+  Raw& card = (*handle)->card;
+  const std::string facts = describe(current_card());
+  cudnnBackendCreateDescriptor(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR, &card);
+  __real_cudnnBackendSetAttribute(card, CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR,
+                                  std::ssize(facts), facts.data());
+  return cudnnBackendFinalize(card);
+}
+
+cudnnStatus_t cudnnDestroy(cudnnHandle_t handle) {
+  const std::unique_ptr<cudnnContext> owner(handle);
+  return cudnnBackendDestroyDescriptor(handle->card);
+}
+
+cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream) {
+  handle->stream = stream;
+  return CUDNN_STATUS_SUCCESS;
+}
+
+extern "C" cudnnStatus_t __wrap_cudnnBackendSetAttribute(Raw descriptor, Name name, Type type,
+                                                         std::int64_t count, const void* values) {
+  const std::scoped_lock lock(mutex);
+  // An operation's address may have been that of one in another direction.
+  if (name == CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X ||
+      name == CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX ||
+      name == CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X) {
+    std::erase_if(given(), [&](const auto& entry) { return entry.first.first == descriptor; });
+  }
+  remember(descriptor, name, type, count, values);
+  const auto give_card = [&](Name as, cudnnHandle_t handle) {
+    return __real_cudnnBackendSetAttribute(descriptor, as, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
+                                           static_cast<const void*>(&handle->card));
+  };
+  if (name == CUDNN_ATTR_OPERATIONGRAPH_HANDLE) return CUDNN_STATUS_SUCCESS;
+  if (name == CUDNN_ATTR_EXECUTION_PLAN_HANDLE) {
+    return give_card(CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP,
+                     pointer<cudnnHandle_t>(descriptor, name));
+  }
+  if (name == CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH) {
+    give_card(CUDNN_ATTR_ENGINEHEUR_DEVICEPROP,
+              pointer<cudnnHandle_t>(pointer(descriptor, name), CUDNN_ATTR_OPERATIONGRAPH_HANDLE));
+  }
+  return __real_cudnnBackendSetAttribute(descriptor, name, type, count, values);
+}
+
+extern "C" cudnnStatus_t __wrap_cudnnBackendGetAttribute(Raw descriptor, Name name, Type type,
+                                                         std::int64_t most, std::int64_t* count,
+                                                         void* values) {
+  const std::scoped_lock lock(mutex);
+  for (std::int64_t i = 0; name == CUDNN_ATTR_ENGINEHEUR_RESULTS && i < most; ++i) {
+    given()[{static_cast<Raw*>(values)[i], CUDNN_ATTR_ENGINE_OPERATION_GRAPH}] =
+        numbers(descriptor, CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH);
+  }
+  return __real_cudnnBackendGetAttribute(descriptor, name, type, most, count, values);
+}
+
+cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, Raw plan, Raw pack) {
+  const std::scoped_lock lock(mutex);
+  Raw configuration = pointer(plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG);
+  Raw graph = pointer(configuration, CUDNN_ATTR_ENGINE_OPERATION_GRAPH);
+  const EngineFacts engine = examine(configuration);
+  const Convolution convolution =
+      read_operation(pointer(graph, CUDNN_ATTR_OPERATIONGRAPH_OPS), pack, engine.tensor_cores);
+
+  StoredValues workspace{pointer<void*>(pack, CUDNN_ATTR_VARIANT_PACK_WORKSPACE),
+                         mantissa::DType::U8};
+  std::int64_t count = 0;
+  __real_cudnnBackendGetAttribute(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64,
+                                  1, &count, &workspace.count);
+  workspace.require_on_card(16);
+  // Made-up times that favour tensor cores, and long enough that a trial is not repeated.
+  const double cost_ms = (engine.tensor_cores ? 1 : 3) + 0.01 * static_cast<double>(engine.number);
+  const cudaError_t status = enqueue(handle->stream, cost_ms, [=] {
+    workspace.spoil();
+    convolution.run();
+  });
+  return status == cudaSuccess ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_EXECUTION_FAILED;
+}
+
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,readability-inconsistent-declaration-parameter-name)

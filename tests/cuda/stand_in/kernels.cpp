@@ -1,0 +1,58 @@
+// The kernels' unchanged source, compiled for the host.
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include <cstring>
+#include <memory>
+
+#include "core/numeric/update_math.hpp"
+#include "tests/cuda/stand_in/threads.hpp"
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): CUDA's names
+#undef __shared__
+#undef __launch_bounds__
+#undef __grid_constant__
+#define __shared__ static
+#define __launch_bounds__(threads)
+#define __grid_constant__
+#define __CUDA_ARCH_LIST__ 750, 900
+
+namespace {
+
+const uint3& threadIdx = mantissa::stand_in::indices.thread;
+const uint3& blockIdx = mantissa::stand_in::indices.block;
+const uint3& gridDim = mantissa::stand_in::indices.grid;
+
+void __syncthreads() {
+  mantissa::stand_in::wait_for_block();
+}
+
+template <class T>
+T __shfl_xor_sync(unsigned /*lanes*/, T value, int mask) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &value, sizeof value);
+  bits = mantissa::stand_in::exchange_in_warp(bits, mask);
+  std::memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+template <class Kernel>
+cudaError_t cudaLaunchKernel(void (*entry)(Kernel), dim3 grid, dim3 block, void** arguments,
+                             std::size_t /*shared_bytes*/, cudaStream_t stream) {
+  using namespace mantissa::stand_in;
+  Kernel kernel = *static_cast<Kernel*>(*arguments);
+  std::shared_ptr<mantissa::UpdateControl> frozen;  // NOLINT(misc-const-correctness): for some
+  if constexpr (requires { kernel.row_losses, kernel.control; }) {
+    // As if the loss kernel took its scale as an argument.
+    if (mode_is("frozen-scale") && is_capturing(stream)) {
+      frozen = std::make_shared<mantissa::UpdateControl>(*kernel.control);
+      kernel.control = frozen.get();
+    }
+  }
+  return enqueue_kernel(stream, grid, block, [entry, kernel, frozen] { entry(kernel); });
+}
+
+}  // namespace
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+
+#include "all_kernels.inc"

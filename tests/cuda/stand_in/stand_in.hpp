@@ -1,0 +1,53 @@
+// A pretended machine with several cards, for the parts of cuda/ that need a device. It keeps the
+// documented rules, and a call that breaks one loses the card, as an illegal address would.
+//
+// MANTISSA_STAND_IN holds words that change it; see `mode_is`.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "core/base/index.hpp"
+#include "core/numeric/dtype.hpp"
+
+namespace mantissa::stand_in {
+
+/// - `backwards`: threads run from the last, and uploads as early as they may, not as late.
+/// - `plan-only`: engines are checked, but compute nothing.
+/// - `crowded`: another program takes all but 12 MiB as soon as that much is asked for.
+/// - `lost`: the card fails in the fifth replay of a training step.
+/// - `swapped-strides`, `wrong-transpose`, `frozen-scale`: what a bug in cuda/ would cause.
+bool mode_is(std::string_view word);
+
+struct CardFacts {
+  const char* name;
+  int architecture;
+  int multiprocessors;
+  Index memory;
+  int shared_memory;  ///< The most that a block may ask for.
+  int threads_per_multiprocessor;
+  int blocks_per_multiprocessor;
+  int cache_bytes;
+};
+
+const CardFacts& current_card();
+
+/// Loses the card unless the rule `holds`. Returns `holds`.
+bool require(bool holds, const std::string& rule);
+
+/// Whether one allocation holds all of these bytes.
+bool is_on_card(const void* first, Index bytes);
+
+bool is_capturing(cudaStream_t stream);
+
+/// The work is done when something waits for it, and moves the card's clock on by `cost_ms`.
+cudaError_t enqueue(cudaStream_t stream, double cost_ms, std::function<void()> work);
+
+/// Runs `thread` for every thread of a grid, each with its own indices.
+cudaError_t enqueue_kernel(cudaStream_t stream, dim3 grid, dim3 block,
+                           std::function<void()> thread);
+
+}  // namespace mantissa::stand_in

@@ -1,0 +1,19 @@
+// What a kernel's source needs in order to compile and run on the host, a fiber a thread.
+#pragma once
+
+#include "tests/cuda/stand_in/stand_in.hpp"
+
+namespace mantissa::stand_in {
+
+struct ThreadIndices {
+  uint3 thread, block, grid;
+};
+
+/// Of the thread that is running. Kernels run one at a time, under the runtime's lock.
+extern ThreadIndices indices;
+
+void wait_for_block();
+/// The value that the warp's lane number (own XOR `mask`) gave.
+std::uint64_t exchange_in_warp(std::uint64_t value, int mask);
+
+}  // namespace mantissa::stand_in

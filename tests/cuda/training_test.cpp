@@ -1,0 +1,171 @@
+// Whole runs through cuda/'s host code, against the CPU back end.
+#include "core/base/files.hpp"
+#include "core/model/catalogue.hpp"
+#include "tests/cuda/stand_in_cards.hpp"
+#include "tests/support/small_run.hpp"
+
+namespace mantissa::test {
+namespace {
+
+std::vector<RunRecord> train_on(const std::string& device, Experiment experiment) {
+  const TempFolder folder;
+  experiment.settings.device = device;
+  return train(experiment, folder.path());
+}
+
+/// The largest relative difference in any loss or gradient norm. Infinite if a step is missing or
+/// not finite, or if one run skipped it and the other did not.
+double largest_gap(const RunRecord& a, const RunRecord& b) {
+  constexpr double apart = std::numeric_limits<double>::infinity();
+  if (a.steps.size() != b.steps.size() || a.steps.empty()) return apart;
+  double largest = 0;
+  const auto note = [&](double x, double y) {
+    const double gap = std::abs(x / y - 1);
+    largest = std::max(largest, std::isnan(gap) ? apart : gap);
+  };
+  const auto compare = [&](const UpdateMetrics& x, const UpdateMetrics& y) {
+    if (x.skipped != y.skipped || x.loss_scale != y.loss_scale) largest = apart;
+    note(x.loss, y.loss);
+    if (!x.skipped) note(x.gradient_norm, y.gradient_norm);
+  };
+  for (std::size_t step = 0; step < a.steps.size(); ++step) {
+    compare(a.steps[step].main, b.steps[step].main);
+    if (a.task == Task::Generation) compare(a.steps[step].generator, b.steps[step].generator);
+  }
+  return largest;
+}
+
+/// A few roundings of the operands' format, which steps of SGD do not amplify.
+double tolerance_of(const Recipe& recipe) {
+  if (recipe.operands == Format::FP64) return 1e-10;
+  if (recipe.operands == Format::FP32) return 1e-4;
+  return std::ldexp(16.0, -info(recipe.operands).mantissa_bits);
+}
+
+Experiment gentle(const std::string& model, std::vector<std::string> precisions) {
+  Experiment experiment = small_experiment(model, std::move(precisions));
+  experiment.settings.optimizer = OptimizerKind::Sgd;
+  experiment.settings.momentum = 0.5;
+  return experiment;
+}
+
+class Models : public ::testing::TestWithParam<std::string> {};
+
+std::vector<std::string> model_names() {
+  std::vector<std::string> names;
+  for (const ModelEntry& entry : all_models()) names.emplace_back(entry.name);
+  return names;
+}
+
+INSTANTIATE_TEST_SUITE_P(StandIn, Models, ::testing::ValuesIn(model_names()),
+                         [](const auto& entry) { return entry.param; });
+
+TEST_P(Models, TrainAsOnTheCpuInEveryRecipe) {
+  const StandInCards cards;
+  Experiment experiment = gentle(GetParam(), {});
+  for (const Preset& preset : all_presets()) experiment.precisions.push_back(preset.recipe.name);
+  const std::vector<RunRecord> wanted = train_on("cpu", experiment);
+  const std::vector<RunRecord> got = train_on("cuda", experiment);
+  for (std::size_t run = 0; run < got.size(); ++run) {
+    SCOPED_TRACE(got[run].recipe.name);
+    const RunSummary& summary = got[run].summary;
+    EXPECT_EQ(summary.status, Status::Finished) << summary.reason;
+    EXPECT_LT(largest_gap(got[run], wanted[run]), tolerance_of(got[run].recipe));
+    EXPECT_EQ(got[run].device.id, "cuda:0");
+    EXPECT_FALSE(got[run].emulated);
+    EXPECT_FALSE(got[run].engines.empty());
+    EXPECT_LT(std::abs(summary.peak_bytes - got[run].memory.peak.total()), 512);
+    EXPECT_EQ(summary.card.value_or(CardMemory{}).context, 300 << 20);
+    EXPECT_GT(summary.resident_bytes, 0);
+  }
+  EXPECT_EQ(got[0].samples.pixels, wanted[0].samples.pixels);
+  if (got[0].task == Task::Classification) {
+    EXPECT_EQ(got[0].summary.accuracy, wanted[0].summary.accuracy);
+  }
+}
+
+TEST(CardTraining, GivesTheSameBitsHoweverTheWorkIsOrdered) {
+  const Experiment experiment = small_experiment("dcgan", {"fp16"});
+  const auto run_with = [&](const std::string& mode, const std::string& graphs) {
+    const StandInCards cards(mode);
+    const ScopedVariable replay("MANTISSA_CUDA_GRAPHS", graphs);
+    return train_on("cuda", experiment).front();
+  };
+  const RunRecord replayed = run_with("", "1");
+  EXPECT_EQ(largest_gap(replayed, run_with("", "0")), 0);
+  EXPECT_EQ(largest_gap(replayed, run_with("backwards", "1")), 0);
+}
+
+TEST(CardTraining, BatchesFromTheHostArriveInOrderWithSeveralStepsOpen) {
+  const Experiment experiment = small_experiment("cnn", {"fp64"});
+  const std::vector<double> wanted = [&] {
+    Experiment unshuffled = experiment;
+    unshuffled.settings.shuffle = false;
+    return losses_of(train_on("cpu", unshuffled).front());
+  }();
+  for (const std::string mode : {"", "backwards"}) {
+    const StandInCards cards(mode);
+    const auto card = StandInCards::open(SmallCard);
+    SmallRun run(experiment, *card);
+    const Index ahead = run.trainer.most_open_steps() - 1;
+    ASSERT_GT(ahead, 0);
+    std::vector<Index> rows(experiment.settings.batch);
+    for (Index step = 0; step < std::ssize(wanted) + ahead; ++step) {
+      std::iota(rows.begin(), rows.end(), step * experiment.settings.batch);
+      load_examples(run.trainer, *run.data, Split::Train, rows);
+      ASSERT_TRUE(run.trainer.begin_step(always));
+      if (step < ahead) continue;
+      EXPECT_NEAR(run.trainer.finish_step().metrics.main.loss, wanted[step - ahead], 1e-9) << mode;
+    }
+  }
+}
+
+TEST(CardTraining, AFormatThatTheCardLacksIsEmulatedAndSaysSo) {
+  const StandInCards cards;
+  const Experiment experiment = gentle("cnn", {"fp16", "tf32", "bf16"});
+  const std::vector<RunRecord> wanted = train_on("cpu", experiment);
+  const std::vector<RunRecord> got = train_on("cuda:1", experiment);
+  for (std::size_t run = 0; run < got.size(); ++run) {
+    EXPECT_EQ(got[run].emulated, run > 0);
+    EXPECT_LT(largest_gap(got[run], wanted[run]), tolerance_of(got[run].recipe));
+  }
+}
+
+TEST(CardTraining, ADivergedRunEndsAtTheSameStepWhateverTheTurns) {
+  const StandInCards cards;
+  const Experiment experiment = small_experiment("mlp", {"fp16-pure"});
+  const RunRecord wanted = train_on("cpu", experiment).front();
+  const RunRecord got = train_on("cuda", experiment).front();
+  ASSERT_EQ(wanted.summary.status, Status::Diverged);
+  EXPECT_EQ(got.summary.reason, wanted.summary.reason);
+  EXPECT_EQ(got.steps.size(), wanted.steps.size() + 2);
+}
+
+void expect_fault_shows(const std::string& fault, const Experiment& experiment) {
+  const RunRecord wanted = train_on("cpu", experiment).front();
+  const auto gap_with = [&](const std::string& mode) {
+    const StandInCards cards(mode);
+    const RunRecord got = train_on("cuda", experiment).front();
+    EXPECT_EQ(got.summary.status, Status::Finished) << got.summary.reason;
+    return largest_gap(got, wanted);
+  };
+  EXPECT_LT(gap_with(""), tolerance_of(wanted.recipe));  // This passes the card's first check, too.
+  EXPECT_GT(gap_with(fault), tolerance_of(wanted.recipe));
+}
+
+TEST(PlantedFaults, SwappedStridesShow) {
+  expect_fault_shows("swapped-strides", gentle("cnn", {"fp32"}));
+}
+
+TEST(PlantedFaults, AWrongTransposeShows) {
+  expect_fault_shows("wrong-transpose", gentle("mlp", {"fp32"}));
+}
+
+TEST(PlantedFaults, ALossScaleFrozenByCaptureShows) {
+  Experiment experiment = gentle("tiny", {"fp16"});
+  experiment.settings.loss_scale = LossScale{ScaleMode::Dynamic, 4, 2};
+  expect_fault_shows("frozen-scale", experiment);
+}
+
+}  // namespace
+}  // namespace mantissa::test

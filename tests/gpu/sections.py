@@ -1,0 +1,163 @@
+"""The checks that scripts/gpu-check makes."""
+
+import math
+import re
+import shutil
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import torch
+from harness import Section, Summary, column
+
+PEER = Path(__file__).resolve().parent.parent / "peer"
+MIB = 2**20
+RECIPES = "fp64,fp32,tf32,fp16,fp16-master,fp16-pure,bf16,bf16-pure"
+MODELS = ("--model tiny", *(f"--model {name} --data shapes" for name in ("mlp", "cnn", "dcgan")))
+
+SMALL_CASES = [f"{model}:32:64:{recipe}:3" for model in ("cnn", "dcgan")
+               for recipe in ("fp32", "fp16", "bf16")]  # fmt: skip
+LARGE_MODELS = ("cnn/128:128:256", "dcgan/128:128:256")
+LARGE_CASES = [f"{model}:{recipe}:1" for model in LARGE_MODELS
+               for recipe in ("fp32", "tf32", "bf16")]  # fmt: skip
+
+
+def bits(run: Summary) -> tuple[list[str], bytes]:
+    return column(run, "loss"), (Path(run["dir"]) / "weights.safetensors").read_bytes()
+
+
+def ops(section: Section) -> None:
+    """Every op against the CPU"""
+    section.require(section.cli, "doctor", "--device", section.device)
+
+
+def parity(section: Section) -> None:
+    """Losses and gradients against PyTorch"""
+    section.require(
+        sys.executable, PEER / "parity.py", section.cli, "--device", section.device,
+        OMP_NUM_THREADS="2",
+    )  # fmt: skip
+
+
+def replay(section: Section) -> None:
+    """A replayed graph against eager steps, bit for bit, and whole runs against the CPU"""
+    for model in MODELS:
+        options = f"{model} --precision {RECIPES} --steps 12 --batch 24 --eval-images 48"
+        replayed = section.train(options)
+        eager = section.train(options, MANTISSA_CUDA_GRAPHS="0")
+        differing = [
+            a["precision"] for a, b in zip(replayed, eager, strict=True) if bits(a) != bits(b)
+        ]
+        section.expect(not differing, f"{model}: {len(eager)} recipes; differing: {differing}")
+        on_cpu = section.train(f"{options} --device cpu --precision fp64 --threads 2")[0]
+        gaps = [
+            abs(float(ours) / float(wanted) - 1)
+            for ours, wanted in zip(
+                column(replayed[0], "loss"), column(on_cpu, "loss"), strict=True
+            )
+        ]
+        section.expect(
+            all(gap < 1e-8 for gap in gaps) and replayed[0]["accuracy"] == on_cpu["accuracy"],
+            f"{model}: 12 fp64 losses are within {max(gaps):.1e} of the CPU's",
+        )
+
+
+def sanitizer(section: Section) -> None:
+    """compute-sanitizer"""
+    tool = shutil.which("compute-sanitizer") or "/usr/local/cuda/bin/compute-sanitizer"
+    if section.device == "cpu":
+        return section.skip("it needs a GPU")
+    steps = "--data shapes --precision fp32,fp16 --steps 5 --batch 12 --width 8 --eval-images 12"
+    doctor: list[object] = [section.cli, "doctor", "--quick", "--device", section.device]
+    cnn, dcgan = (section.run_command(f"--model {name} {steps}") for name in ("cnn", "dcgan"))
+    own_kernels = "--kernel-name kns=run_kernel"
+    jobs = [
+        ("doctor", doctor, "memcheck"),
+        ("cnn", cnn, "memcheck"),
+        ("dcgan", dcgan, "memcheck"),
+        ("doctor", doctor, f"racecheck {own_kernels}"),
+        ("doctor", doctor, f"synccheck {own_kernels}"),
+    ]
+    for command in (doctor, cnn, dcgan):
+        section.call(*command)  # Engines are timed at full speed.
+    with ThreadPoolExecutor() as pool:
+        results = pool.map(
+            lambda job: section.call(
+                *job[1], MANTISSA_UNDER=f"{tool} --error-exitcode 9 --print-limit 3 --tool {job[2]}"
+            ),
+            jobs,
+        )
+    for (name, _, mode), done in zip(jobs, results, strict=True):
+        found = [line for line in done.stdout.splitlines() if line.startswith("=====")]
+        clean = done.returncode == 0 and any(re.search(r"SUMMARY: 0 ", line) for line in found)
+        section.expect(clean, f"{mode} on {name}: {found[-1].strip('= ') if found else ''}")
+        if not clean:
+            section.log("\n".join(found[:40]) + "\n" + done.stderr)
+
+
+def watch_memory(section: Section, options: str) -> tuple[Summary, int]:
+    """A run, and the most that it took from the card as another process sees it."""
+    before = least = torch.cuda.mem_get_info(section.device)[0]
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(section.train, options)
+        while not running.done():
+            least = min(least, torch.cuda.mem_get_info(section.device)[0])
+            time.sleep(0.002)
+    return running.result()[0], before - least
+
+
+def memory(section: Section) -> None:
+    """Planned against used memory, and a card that is nearly full"""
+    options = "--data shapes --precision bf16 --eval-images 0 --resolution 128 --width 64"
+    if section.device == "cpu":
+        run = section.train(f"{options} --batch 8 --steps 2")[0]
+        share = run["peak_bytes"] / run["planned_bytes"]
+        return section.expect(abs(share - 1) < 0.01, f"allocated {share:.4f} of the plan")
+    section.train(f"{options} --batch 8 --steps 1")  # The card's first use is checked here.
+    for model, batch in (("cnn", 64), ("cnn", 2048), ("dcgan", 1024)):
+        run, used = watch_memory(section, f"--model {model} {options} --batch {batch} --steps 12")
+        planned, data = run["planned_bytes"], run["resident_bytes"]
+        rest = used - planned - data
+        section.expect(
+            0 < rest < 1024 * MIB and abs(run["peak_bytes"] / planned - 1) < 0.01,
+            f"{model}, batch {batch}: the driver shows {used / MIB:.0f} MiB, which is "
+            f"{planned / MIB:.0f} planned, {data / MIB:.0f} of examples and {rest / MIB:.0f} "
+            "of context",
+        )
+
+    long_run = f"--model cnn {options} --batch 64 --steps 300"
+    resident = section.train(long_run)[0]
+    free = torch.cuda.mem_get_info(section.device)[0]
+    ballast = torch.empty(free - 2560 * MIB, dtype=torch.uint8, device=section.device)
+    try:
+        sent = section.train(long_run)[0]
+        section.expect(
+            resident["resident_bytes"] > 0 == sent["resident_bytes"]
+            and bits(resident) == bits(sent),
+            "batches sent from the host give the same bits as examples kept on the card",
+        )
+        refused = section.call(*section.run_command(f"{options} --batch 4096"))
+        advice = re.search(r"A batch of (\d+) fits", refused.stderr)
+        section.expect(refused.returncode == 2 and advice is not None, refused.stderr.strip())
+        if advice:
+            run = section.train(f"{options} --batch {advice[1]} --steps 5")[0]
+            section.expect(run["status"] == "finished", f"that batch trains: {run['status']}")
+    finally:
+        del ballast
+        torch.cuda.empty_cache()
+
+
+def speed(section: Section) -> None:
+    """A step against eager PyTorch's (MODEL/WIDTH:SIZE:BATCH:RECIPE:TARGET)"""
+    on_cpu = section.device == "cpu"
+    cases = ["tiny:0:64:fp32", "cnn/8:16:16:fp32"] if on_cpu else SMALL_CASES + LARGE_CASES
+    table = section.require(
+        sys.executable, PEER / "peer_speed.py", section.cli, "--device", section.device, *cases
+    )
+    ours = {
+        case: float(ms) for case, ms in re.findall(r"^(\S+):\d+: .*Mantissa (\S+) ms", table, re.M)
+    }
+    for model in () if on_cpu else LARGE_MODELS:
+        gain = ours.get(f"{model}:fp32", math.nan) / ours.get(f"{model}:bf16", math.nan)
+        section.expect(gain >= 2, f"{model}: bf16 is {gain:.2f} x as fast as fp32")

@@ -1,0 +1,64 @@
+#include "ui/session/estimator.hpp"
+
+#include <QLocale>
+
+#include "core/base/text.hpp"
+#include "core/train/device_choice.hpp"
+#include "core/train/setup.hpp"
+
+namespace mantissa::ui {
+namespace {
+
+QString describe(const Experiment& experiment) {
+  const auto [backend, note] = open_device(experiment.settings);
+  const Setup setup = plan_experiment(experiment, *backend);
+  const Index free = backend->free_bytes();
+  const std::optional<CardMemory> card = backend->card_memory();
+  std::string text =
+      "Needs " + bytes_text(setup.total_bytes()) + " of " + bytes_text(free) + " free";
+  if (card) text += " on " + backend->info().name;
+  text += setup.fits_at_once(free) ? "." : ", so the runs go one after another.";
+  if (card) text += " The CUDA context and other programs take " + bytes_text(card->context) + ".";
+  if (!note.empty()) text += "\n" + note;
+  const qlonglong weights = setup.plans.front().model.trained_values();
+  return QLocale(QLocale::English).toString(weights) + " weights.\n" + QString::fromStdString(text);
+}
+
+}  // namespace
+
+Estimator::Estimator() {
+  thread_.setMaxThreadCount(1);
+}
+
+Estimator::~Estimator() {
+  thread_.clear();
+  thread_.waitForDone();
+}
+
+void Estimator::find_devices() {
+  thread_.start([this] {
+    try {
+      QMetaObject::invokeMethod(this, [this, cards = find_cards(), cpu = open_cpu(1)->info()] {
+        Q_EMIT found(cards, cpu);
+      });
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): an estimate will report it
+    }
+  });
+}
+
+void Estimator::estimate(const Experiment& experiment) {
+  thread_.start([this, experiment, request = ++latest_] {
+    if (request != latest_) return;
+    Estimate result;
+    try {
+      result = {describe(experiment)};
+    } catch (const std::exception& error) {
+      result = {QString::fromUtf8(error.what()), true};
+    }
+    QMetaObject::invokeMethod(this, [=, this] {
+      if (request == latest_) Q_EMIT estimated(result);
+    });
+  });
+}
+
+}  // namespace mantissa::ui

@@ -1,0 +1,59 @@
+#include "ui/widgets/device_box.hpp"
+
+#include <QAbstractItemView>
+#include <QStandardItemModel>
+
+#include "core/analysis/device_text.hpp"
+#include "ui/widgets/plain_text.hpp"
+
+namespace mantissa::ui {
+
+DeviceBox::DeviceBox() {
+  add_entry("Automatic", "auto",
+            "The first GPU that passes a check against the CPU, or else the CPU.");
+}
+
+void DeviceBox::offer(const Cards& cards, const DeviceInfo& cpu) {
+  const std::string chosen = device();
+  const QSignalBlocker quiet(this);
+  while (count() > 1) removeItem(1);
+  const auto add_device = [&](const DeviceInfo& info, const QString& kind) {
+    add_entry(kind + ": " + to_qt(info.name + ". " + formats_text(info)), info.id,
+              info.instruction_set + "; " + info.libraries);
+  };
+  const auto add_obstacle = [&](const QString& subject, const std::string& obstacle) {
+    add_entry(subject + ": " + to_qt(obstacle).section(". ", 0, 0), "", obstacle);
+    qobject_cast<QStandardItemModel*>(model())->item(count() - 1)->setEnabled(false);
+  };
+  for (std::size_t number = 0; number < cards.offers.size(); ++number) {
+    const auto& [info, obstacle] = cards.offers[number];
+    const QString kind = cards.offers.size() == 1 ? "GPU" : QString("GPU %1").arg(number);
+    obstacle.empty() ? add_device(info, kind) : add_obstacle(kind, obstacle);
+  }
+  add_device(cpu, "CPU");
+  if (cards.offers.empty()) add_obstacle("No GPU", cards.obstacle);
+  set_device(chosen);
+}
+
+std::string DeviceBox::device() const {
+  return currentData().toString().toStdString();
+}
+
+void DeviceBox::set_device(const std::string& device) {
+  const std::string id = device == "cuda" ? "cuda:0" : device;
+  if (findData(to_qt(id)) < 0) add_entry(to_qt(id), id, "This device has not been found.");
+  setCurrentIndex(findData(to_qt(id)));
+}
+
+void DeviceBox::showPopup() {
+  view()->setMinimumWidth(view()->sizeHintForColumn(0) + 4 * fontMetrics().averageCharWidth());
+  QComboBox::showPopup();
+}
+
+void DeviceBox::add_entry(const QString& text, const std::string& device,
+                          const std::string& tooltip) {
+  addItem(text, to_qt(device));
+  setItemData(count() - 1, as_tooltip(to_qt(tooltip)), Qt::ToolTipRole);
+}
+
+}  // namespace mantissa::ui
