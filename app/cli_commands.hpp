@@ -5,7 +5,12 @@
 
 namespace mantissa {
 
+inline int execute(const Answered& /*command*/) {
+  return 0;
+}
 int execute(const RunCommand& command);
+int execute(const TuneCommand& command);
+int execute(const SnippetCommand& command);
 int execute(const RoundCommand& command);
 int execute(const DoctorCommand& command);
 

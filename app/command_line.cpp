@@ -6,6 +6,8 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/store/experiment_file.hpp"
+#include "core/tune/auto_tune.hpp"
 
 namespace mantissa {
 namespace {
@@ -97,15 +99,22 @@ void add_model_options(Options& options, Experiment& experiment) {
                  });
   options.add("--precision", "A,B,...",
               "One run each (default fp32,fp16,bf16), from fp64, fp32, tf32,\n"
-              "fp16, fp16-master, fp16-pure, bf16, bf16-pure, or o0 to o3",
+              "fp16, fp16-master, fp16-pure, bf16, bf16-pure, fp8, fp8-unscaled,\n"
+              "o0 to o3, or the experiment file's own",
               [&](const std::string& given) {
                 experiment.precisions.clear();
                 for (const std::string_view name : split(given, ',')) {
-                  if (!name.empty()) experiment.precisions.push_back(find_recipe(name).name);
+                  if (!name.empty()) experiment.precisions.emplace_back(trimmed(name));
                 }
               });
-  options.add("--loss-scale", "dynamic|none|X", "Replaces each recipe's loss scale",
+  options.add("--loss-scale", "dynamic|none|X",
+              "Replaces each recipe's; or dynamic:INITIAL:INTERVAL",
               [&](const std::string& given) { settings.loss_scale = parse_loss_scale(given); });
+  options.choice("--rounding", "nearest|stochastic",
+                 "Of narrow weights after an update; replaces each recipe's",
+                 [&](const std::string& word) {
+                   settings.rounding = word == "nearest" ? Rounding::Nearest : Rounding::Stochastic;
+                 });
 }
 
 void add_training_options(Options& options, Settings& settings) {
@@ -117,7 +126,9 @@ void add_training_options(Options& options, Settings& settings) {
                       fmt::format("Steps a run (default {})", Settings::default_steps));
   options.integer("--epochs", settings.epochs, 1, "Passes over the data")->excludes(steps);
   options.integer("--eval-images", settings.eval_images, 0,
-                  "Test examples to evaluate (default all; 0 for none)");
+                  "Test examples to evaluate (default all, 2000 for a GAN; 0 for none)");
+  options.integer("--validation", settings.validation, 0,
+                  "Evaluate on the last N training examples, held out");
   options.choice("--optimizer", "adam|sgd", "Default adam", [&](const std::string& word) {
     settings.optimizer = word == "sgd" ? OptimizerKind::Sgd : OptimizerKind::Adam;
   });
@@ -127,6 +138,15 @@ void add_training_options(Options& options, Settings& settings) {
   options.number("--adam-eps", settings.adam_epsilon, Refused, "Adam's epsilon (default 1e-8)");
   options.number("--weight-decay", settings.weight_decay, Allowed, "L2 penalty (default 0)");
   options.integer("--seed", settings.seed, 0, "Sets weights, order and noise (default 0)");
+  options.add("--probes", "auto|off|N",
+              "Look inside every Nth step (default: as a tenth of the time allows)",
+              [&](const std::string& given) {
+                const std::string word = lower_case(given);
+                const Index every = word == "off" ? 0 : parse_integer(word).value_or(-1);
+                if (every < 0 && word != "auto")
+                  Options::reject("--probes", given, "auto, off or a number of steps");
+                settings.probe_every = every;
+              });
   options.flag("--no-shuffle", settings.shuffle, false, "Take the examples in their stored order");
 }
 
@@ -152,7 +172,15 @@ void add_export_options(CLI::App& app, ExportCommand& command) {
   Options options(app);
   options.text("folder", "", command.folder, "A comparison's folder, or one run's")->required();
   options.text("-o,--output", "FILE", command.output, "A .png, .svg, .pdf or .csv")->required();
-  options.choice("--chart", "loss|memory|speed|all", command.chart, "Default all");
+  options.choice("--chart", "loss|memory|speed|all|quality|histogram|heatmap|tuning", command.chart,
+                 "Default all: the first three");
+  options.text("--run", "NAME", command.run, "For histogram and heatmap: a run's folder name");
+  options.text("--layer", "KEY", command.layer, "For histogram: a layer, such as 4 or generator.0");
+  options.choice("--tensor", "gradients|activations|weights", command.tensor,
+                 "What the histogram shows");
+  options.choice("--map", "error|flushed|headroom|lost", command.map, "What the heatmap shows");
+  options.choice("--gan-score", "frechet|sliced", command.gan_score,
+                 "What quality shows for a GAN");
   options.choice("--loss-view", "loss|difference|scale|gradient", command.loss_view,
                  "Or the difference from FP32, the loss scale, the gradient norm");
   options.choice("--memory-view", "purpose|ops|stacked", command.memory_view,
@@ -188,22 +216,56 @@ bool parse(CLI::App& app, int argc, char** argv) {
   }
 }
 
-}  // namespace
+/// Steps given on the command line replace a file's epochs, and the other way round.
+void settle(const CLI::App& app, Experiment& experiment) {
+  if (app.count("--steps") > 0) experiment.settings.epochs = 0;
+  if (app.count("--optimizer") > 0) {
+    const bool adam = experiment.settings.optimizer == OptimizerKind::Adam;
+    if (app.count(adam ? "--momentum" : "--adam-eps") == 0)
+      (adam ? experiment.settings.momentum : experiment.settings.adam_epsilon) = 0;
+  }
+  for (std::string& name : experiment.precisions) name = find_recipe(name, experiment.recipes).name;
+}
 
-std::variant<Answered, RunCommand, RoundCommand, DoctorCommand> parse_cli(int argc, char** argv) {
+/// `file` is set if the command line names one; its experiment is then the `base` of a second pass.
+CliCommand parse_over(int argc, char** argv, const std::optional<Experiment>& base,
+                      std::filesystem::path& file) {
   CLI::App app("Trains a small network in several precisions and compares the runs.",
                "mantissa-cli");
   app.require_subcommand(0, 1);
-  RunCommand run;
-  CLI::App* run_app = app.add_subcommand("run", "Train a comparison");
-  Options options(*run_app);
-  add_run_options(options, run.experiment, run.out);
-  options.flag("--json", run.json, true, "Print the summaries as JSON, and nothing else");
+  RunCommand run{base.value_or(Experiment{})};
+  const auto add_training = [&](const std::string& name, const std::string& help) {
+    CLI::App* command = app.add_subcommand(name, help);
+    Options options(*command);
+    options.text("experiment", "", file,
+                 "An experiment file, or a run.json to replay; options change it");
+    add_run_options(options, run.experiment, run.out);
+    if (name != "snippet") options.flag("--json", run.json, true, "Print JSON, and nothing else");
+    return command;
+  };
+  CLI::App* run_app = add_training("run", "Train a comparison");
+
+  TuneOptions tune;
+  CLI::App* tune_app = add_training(
+      "tune",
+      "Find the cheapest recipe that trains as well as FP32; --precision limits the offers");
+  Options tune_options(*tune_app);
+  tune_options.choice("--goal", "memory|speed", "Default memory", [&](const std::string& word) {
+    tune.goal = word == "speed" ? Goal::Speed : Goal::Memory;
+  });
+  tune_options.number("--tolerance", tune.tolerance, Options::Zero::Allowed,
+                      "Points of accuracy, or percent of an error, that may be lost (default 1)");
+  tune_options.integer("--seeds", tune.seeds, 1, "Shared seeds of each trial (default 2)");
+
+  std::string framework = "pytorch";
+  CLI::App* snippet_app = add_training("snippet", "Print recipes as PyTorch or Keras code");
+  Options(*snippet_app).choice("--framework", "pytorch|keras", framework, "Default pytorch");
+
   // A prefix command keeps its arguments as they are, so that -inf is a value and not an option.
   CLI::App* round_app =
       app.add_subcommand("round", "Round numbers to a format: round FORMAT VALUE...")
           ->prefix_command()
-          ->footer("FORMAT is fp64, fp32, tf32, fp16, bf16, e4m3 or e5m2.");
+          ->footer("FORMAT is fp64, fp32, tf32, fp16, bf16, e4m3, e5m2, or one such as e6m9.");
   DoctorCommand doctor;
   CLI::App* doctor_app = app.add_subcommand(
       "doctor", "List the devices, and check every op on each GPU against the CPU");
@@ -214,19 +276,41 @@ std::variant<Answered, RunCommand, RoundCommand, DoctorCommand> parse_cli(int ar
                       "Only the check that precedes a card's first use");
   doctor_options.flag("--json", doctor.json, true, "Print JSON, and nothing else");
 
-  if (!parse(app, argc, argv)) return Answered{};
-  if (run_app->parsed()) return run;
+  if (!parse(app, argc, argv)) {
+    file.clear();
+    return Answered{};
+  }
   if (round_app->parsed()) return RoundCommand{round_app->remaining()};
   if (doctor_app->parsed()) return doctor;
-  throw InputError("A command is needed: run, round or doctor. See mantissa-cli --help.");
+  if (app.get_subcommands().empty()) {
+    throw InputError(
+        "A command is needed: run, tune, snippet, round or doctor. See mantissa-cli --help.");
+  }
+  if (!file.empty() && !base) return Answered{};
+  settle(*app.get_subcommands().front(), run.experiment);
+  if (run_app->parsed()) return run;
+  if (snippet_app->parsed())
+    return SnippetCommand{run.experiment,
+                          framework == "keras" ? Framework::Keras : Framework::PyTorch};
+  if (!base && tune_app->count("--precision") == 0) run.experiment.precisions = usual_offers();
+  return TuneCommand{run, tune};
 }
 
-std::variant<Answered, WindowCommand, ExportCommand> parse_window(int argc, char** argv,
-                                                                  const Experiment& base) {
+}  // namespace
+
+CliCommand parse_cli(int argc, char** argv) {
+  std::filesystem::path file;
+  CliCommand command = parse_over(argc, argv, std::nullopt, file);
+  return file.empty() ? command : parse_over(argc, argv, read_experiment(file), file);
+}
+
+std::variant<Answered, WindowCommand, ExportCommand> parse_window(
+    int argc, char** argv, const std::optional<Experiment>& base) {
   CLI::App app("Trains a small network in several precisions, with live charts.", "mantissa");
-  WindowCommand window{base};
+  const Experiment before = base.value_or(Experiment{});
+  WindowCommand window{before};
   Options options(app);
-  options.text("folder", "", window.open, "Saved runs to open");
+  options.text("folder", "", window.open, "Saved runs, or an experiment file, to open");
   options.flag("--start", window.start, true, "Start training at once");
   add_run_options(options, window.experiment, window.out);
   ExportCommand exporting;
@@ -236,9 +320,9 @@ std::variant<Answered, WindowCommand, ExportCommand> parse_window(int argc, char
 
   if (!parse(app, argc, argv)) return Answered{};
   if (export_app->parsed()) return exporting;
-  if (app.count("--steps") > 0) window.experiment.settings.epochs = 0;
-  window.has_run_options = window.experiment.settings != base.settings ||
-                           window.experiment.precisions != base.precisions;
+  if (window.open.empty() || base) settle(app, window.experiment);
+  window.has_run_options = window.experiment.settings != before.settings ||
+                           window.experiment.precisions != before.precisions;
   return window;
 }
 

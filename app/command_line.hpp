@@ -5,7 +5,8 @@
 #include <functional>
 #include <variant>
 
-#include "core/run/settings.hpp"
+#include "core/analysis/snippet.hpp"
+#include "core/run/tuning.hpp"
 
 namespace mantissa {
 
@@ -16,6 +17,16 @@ struct RunCommand {
   Experiment experiment;
   std::filesystem::path out;  ///< Empty for a new, dated folder.
   bool json = false;
+};
+
+struct TuneCommand {
+  RunCommand run;
+  TuneOptions options;
+};
+
+struct SnippetCommand {
+  Experiment experiment;
+  Framework framework = Framework::PyTorch;
 };
 
 struct RoundCommand {
@@ -43,16 +54,24 @@ struct ExportCommand {
   std::string loss_view = "loss";
   std::string memory_view = "purpose";
   std::string speed_view = "mean";
+  std::string map = "error";
+  std::string run;    ///< Its folder's name; empty for the one most worth a look.
+  std::string layer;  ///< A key; empty for the first.
+  std::string tensor = "gradients";
+  std::string gan_score = "frechet";
   bool logarithmic = false;
   Index width = 0;  ///< Zero for the default size.
   Index height = 0;
 };
 
+using CliCommand =
+    std::variant<Answered, RunCommand, TuneCommand, SnippetCommand, RoundCommand, DoctorCommand>;
+
 /// Both throw `InputError` for a bad command line.
-std::variant<Answered, RunCommand, RoundCommand, DoctorCommand> parse_cli(int argc, char** argv);
+CliCommand parse_cli(int argc, char** argv);
 /// Run options are laid over `base`.
-std::variant<Answered, WindowCommand, ExportCommand> parse_window(int argc, char** argv,
-                                                                  const Experiment& base = {});
+std::variant<Answered, WindowCommand, ExportCommand> parse_window(
+    int argc, char** argv, const std::optional<Experiment>& base = {});
 
 /// Runs a program's body. An exception goes to standard error and becomes the exit status: 2 for
 /// bad input, 1 for anything else.

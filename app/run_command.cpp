@@ -1,13 +1,10 @@
 // mantissa-cli run: a comparison on a terminal.
 #include <fmt/core.h>
-#include <unistd.h>
-
-#include <csignal>
-#include <utility>
 
 #include "app/cli_commands.hpp"
+#include "app/terminal.hpp"
 #include "core/analysis/run_table.hpp"
-#include "core/base/text.hpp"
+#include "core/analysis/verdict.hpp"
 #include "core/store/run_folder.hpp"
 #include "core/store/run_json.hpp"
 #include "core/train/comparison.hpp"
@@ -15,58 +12,26 @@
 namespace mantissa {
 namespace {
 
-Control control;  // A signal handler can reach nothing else.
-
-extern "C" void stop_training(int /*signal*/) {
-  control.stop();
-}
-
-/// On standard error. The bar is drawn only if that is a terminal.
-class ProgressBar final : public Observer {
- public:
-  void progressed(const Progress& progress) override {
-    constexpr Index width = 30;
-    if (!on_terminal_) return;
-    const Index filled = width * progress.steps_done / progress.steps_total;
-    fmt::print(stderr, "\r[{}{}] {}\033[K", std::string(filled, '#'),
-               std::string(width - filled, '.'), to_text(progress));
-  }
-
-  void created(const RunRecord& run) override {
-    if (!run.device_note.empty() && !std::exchange(noted_, true)) {
-      fmt::print(stderr, "mantissa-cli: {}\n", run.device_note);
-    }
-  }
-
-  void erase() const {
-    if (on_terminal_) fmt::print(stderr, "\r\033[K");
-  }
-
- private:
-  bool on_terminal_ = isatty(STDERR_FILENO) != 0;
-  bool noted_ = false;
-};
-
-std::size_t characters(std::string_view text) {
-  return std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xc0) != 0x80; });
-}
-
 void print_table(const std::vector<RunRecord>& runs) {
   const std::vector<Standing> standings = compare_runs(runs);
-  std::vector<std::string> lines(runs.size() + 1);
+  std::vector<std::vector<std::string>> columns;
+  std::vector<bool> figures;
   for (const TableColumn& column : table_columns()) {
-    std::vector<std::string> cells{std::string(column.title)};
+    figures.push_back(column.is_figure);
+    auto& cells = columns.emplace_back(1, std::string(column.title));
     for (std::size_t run = 0; run < runs.size(); ++run) {
       cells.push_back(column.text(runs[run], standings[run]));
     }
-    std::size_t width = 0;
-    for (const std::string& cell : cells) width = std::max(width, characters(cell));
-    for (std::size_t line = 0; line < lines.size(); ++line) {
-      const std::string gap(width - characters(cells[line]), ' ');
-      lines[line] += (column.is_figure ? gap + cells[line] : cells[line] + gap) + "  ";
-    }
   }
-  for (const std::string& line : lines) fmt::print("{}\n", trimmed(line));
+  print_columns(columns, figures);
+  fmt::print("\n{}\n", verdict_on(runs, standings));
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    const RunSummary& summary = runs[run].summary;
+    for (const Finding& finding : summary.findings)
+      fmt::print("\n{}: {}\n", standings[run].label, finding.text);
+    if (!summary.probe_note.empty())
+      fmt::print("\n{}: {}\n", standings[run].label, summary.probe_note);
+  }
 
   std::vector<const RunRecord*> all;
   all.reserve(runs.size());
@@ -82,9 +47,9 @@ int execute(const RunCommand& command) {
   const std::filesystem::path folder =
       command.out.empty() ? dated_folder("mantissa-runs", command.experiment.settings.model)
                           : command.out;
-  for (const int signal : {SIGINT, SIGTERM}) (void)std::signal(signal, stop_training);
   ProgressBar bar;
-  const std::vector<RunRecord> runs = train_comparison(command.experiment, folder, control, bar);
+  const std::vector<RunRecord> runs =
+      train_comparison(command.experiment, folder, interruptible_control(), bar);
   bar.erase();
   if (command.json) {
     fmt::print("{}", summaries_to_json(runs));

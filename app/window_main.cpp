@@ -9,7 +9,11 @@
 #include <csignal>
 
 #include "app/command_line.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "core/store/experiment_file.hpp"
 #include "core/store/run_folder.hpp"
+#include "core/store/tuning_file.hpp"
 #include "core/train/device_choice.hpp"
 #include "core/train/setup.hpp"
 #include "ui/charts/chart_export.hpp"
@@ -25,17 +29,48 @@ Enum chosen(const std::string& word, std::initializer_list<std::string_view> wor
   return static_cast<Enum>(std::find(words.begin(), words.end(), word) - words.begin());
 }
 
+int place_of(const std::string& name, const std::vector<std::string>& names,
+             const std::string& kind) {
+  const auto found = std::find(names.begin(), names.end(), name);
+  if (found != names.end()) return static_cast<int>(found - names.begin());
+  throw InputError("There is no " + kind + " \"" + name + "\". Use " + join(names, ", ") + ".");
+}
+
+void choose_probes(const ExportCommand& command, const ui::RunSet& runs,
+                   ui::ChartOptions& options) {
+  std::vector<std::string> names;
+  for (const RunRecord& run : runs.records()) names.push_back(run.folder.filename().string());
+  if (!command.run.empty()) options.probed_run = place_of(command.run, names, "run");
+  const auto shown = shown_histogram(runs, options);
+  if (!shown) throw InputError("That run has no probes. Train it for longer, or with --probes N.");
+  names.clear();
+  for (const LayerProbe& layer : shown->probe->layers)
+    names.push_back(Layer{.name = layer.layer}.key());
+  if (!command.layer.empty()) options.layer = place_of(command.layer, names, "layer");
+}
+
 int export_charts(const ExportCommand& command, char** argv) {
-  const ui::RunSet runs(open_runs(command.folder));
+  ui::RunSet runs(open_runs(command.folder));
+  runs.tuning = read_tuning(command.folder);
+  if (command.chart == "tuning" && !runs.tuning) {
+    throw InputError(command.folder.string() +
+                     " holds no tuning.json. Name a folder that mantissa-cli tune made.");
+  }
   ui::ExportRequest request;
   if (command.chart != "all") {
-    request.charts = {chosen<ui::ChartKind>(command.chart, {"loss", "memory", "speed"})};
+    request.charts = {static_cast<ui::ChartKind>(
+        place_of(command.chart, {ui::chart_keys.begin(), ui::chart_keys.end()}, "chart"))};
   }
   request.options = {
       .loss = chosen<ui::LossView>(command.loss_view, {"loss", "difference", "scale", "gradient"}),
       .logarithmic = command.logarithmic,
       .memory = chosen<ui::MemoryView>(command.memory_view, {"purpose", "ops", "stacked"}),
-      .speed = chosen<ui::SpeedView>(command.speed_view, {"mean", "steps"})};
+      .speed = chosen<ui::SpeedView>(command.speed_view, {"mean", "steps"}),
+      .sliced_score = command.gan_score == "sliced",
+      .map = chosen<ui::MapView>(command.map, {"error", "flushed", "headroom", "lost"}),
+      .tensor = chosen<ui::ProbedTensor>(command.tensor, {"gradients", "activations", "weights"})};
+  if (command.chart == "heatmap" || command.chart == "histogram")
+    choose_probes(command, runs, request.options);
   if (command.width > 0) {
     request.size = {static_cast<int>(command.width), static_cast<int>(command.height)};
   }
@@ -62,7 +97,11 @@ int catch_termination() {
 
 int show_window(WindowCommand command, int arguments, char** argv) {
   std::vector<RunRecord> runs;
-  if (!command.open.empty()) {
+  if (std::error_code ignored; std::filesystem::is_regular_file(command.open, ignored)) {
+    command = std::get<WindowCommand>(parse_window(arguments, argv, read_experiment(command.open)));
+    command.open.clear();
+    command.has_run_options = true;
+  } else if (!command.open.empty()) {
     runs = open_runs(command.open);
     command = std::get<WindowCommand>(parse_window(arguments, argv, experiment_of(runs)));
   }
@@ -86,6 +125,7 @@ int show_window(WindowCommand command, int arguments, char** argv) {
 
   ui::MainWindow window;
   if (!runs.empty()) window.show_runs(std::move(runs), ui::Earlier::Replace);
+  if (!command.open.empty()) window.show_tuning_in(command.open);
   if (command.has_run_options) window.setup().set_experiment(command.experiment);
   window.setup().set_folder(command.out);
   window.setup().set_earlier(command.open.empty() ? ui::Earlier::Replace : ui::Earlier::Keep);

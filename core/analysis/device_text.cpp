@@ -11,10 +11,7 @@ std::string formats_text(const DeviceInfo& device) {
   std::vector<std::string> native;
   std::vector<std::string> emulated;
   for (const Format format : checked_formats) {
-    std::string name(info(format).name);
-    for (char& letter : name)
-      letter = letter >= 'a' ? static_cast<char>(letter - 'a' + 'A') : letter;
-    (device.is_native(format) ? native : emulated).push_back(std::move(name));
+    (device.is_native(format) ? native : emulated).push_back(info(format).title());
   }
   const std::string text = fmt::format("Native: {}.", join(native, ", "));
   return emulated.empty() ? text : fmt::format("{} Emulated: {}.", text, join(emulated, ", "));

@@ -36,6 +36,15 @@ Trait path_trait(Importance importance, std::string_view prefix, const std::stri
 }
 
 /// The same list, in the same order, for every run.
+std::string changes_text(const RunRecord& run, Change::Kind kind) {
+  std::vector<std::string> texts;
+  for (const Change& change : run.changes) {
+    if (change.kind == kind)
+      texts.push_back(fmt::format("{} after step {}", to_text(change), change.step));
+  }
+  return join(texts, ", ");
+}
+
 std::vector<Trait> traits_of(const RunRecord& run) {
   using enum Importance;
   const Settings& s = run.settings;
@@ -58,6 +67,10 @@ std::vector<Trait> traits_of(const RunRecord& run) {
             s.adam_epsilon == OptimizerRule{}.epsilon),
       trait(Detail, fmt::format("weight decay {}", s.weight_decay), s.weight_decay == 0),
       trait(Length, s.loss_scale ? "loss scale " + to_text(*s.loss_scale) : ""),
+      trait(Length, s.rounding ? fmt::format("{} rounding", to_text(*s.rounding)) : ""),
+      trait(Model, when(s.validation > 0, fmt::format("{} held out for validation", s.validation))),
+      trait(Model, changes_text(run, Change::Kind::LearningRate)),
+      trait(Length, changes_text(run, Change::Kind::LossScale)),
       trait(Model, fmt::format("seed {}", s.seed)),
       trait(Detail, s.shuffle ? "shuffled" : "unshuffled", s.shuffle),
       trait(Detail, when(images, fmt::format("{} pixels", to_text(s.pixel_range))),
@@ -113,7 +126,9 @@ const RunRecord* find_baseline(std::span<const RunRecord> runs, const TraitTable
                       other.summary.figures.steps);
   };
   for (std::size_t other = 0; other < runs.size(); ++other) {
-    if (runs[other].recipe.name != "fp32" || !table.match(run, other)) continue;
+    if (runs[other].recipe.name != "fp32" || runs[other].forked_at() > 0 ||
+        !table.match(run, other))
+      continue;
     if (best == nullptr || merit(runs[other]) > merit(*best)) best = &runs[other];
   }
   return best;
@@ -128,7 +143,7 @@ void add_ratios(const RunRecord& run, const RunRecord& baseline, Standing& stand
     standing.speed_ratio = speed_of(run) / speed_of(baseline);
   }
   if (own.steps == other.steps && run.settings.eval_images == baseline.settings.eval_images) {
-    standing.accuracy_gap = run.summary.accuracy - baseline.summary.accuracy;
+    standing.accuracy_gap = run.summary.quality.accuracy - baseline.summary.quality.accuracy;
   }
 }
 
@@ -144,6 +159,8 @@ std::vector<Standing> compare_runs(std::span<const RunRecord> runs) {
     Standing& standing = standings[run];
     standing.differences = table.differences(run);
     standing.label = runs[run].recipe.title;
+    if (const Index fork = runs[run].forked_at(); fork > 0)
+      standing.label += fmt::format(" from step {}", fork);
     if (!standing.differences.empty()) standing.label += ", " + standing.differences;
     if (const int use = ++uses[standing.label]; use > 1) standing.label += fmt::format(" #{}", use);
     standing.baseline = find_baseline(runs, table, run);
@@ -172,6 +189,12 @@ std::string caption_for(std::span<const RunRecord* const> runs) {
     }
   }
   return std::string(trimmed(caption));
+}
+
+std::string to_text(const Change& change) {
+  if (change.from) return "forked from " + change.from->title;
+  return fmt::format("{} {}", change.kind == Change::Kind::LossScale ? "loss scale" : "lr",
+                     change.value);
 }
 
 Index memory_of(const RunRecord& run) {

@@ -24,6 +24,9 @@ std::vector<Standing> compare_runs(std::span<const RunRecord> runs);
 /// The settings that all the runs share, their hardware and the data's credit, in sentences.
 std::string caption_for(std::span<const RunRecord* const> runs);
 
+/// `lr 0.01`
+std::string to_text(const Change& change);
+
 /// What was really allocated, or the plan for a run that has not begun.
 Index memory_of(const RunRecord& run);
 

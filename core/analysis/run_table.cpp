@@ -39,9 +39,13 @@ std::string loss(const RunRecord& run, const Standing& /*standing*/) {
 
 std::string quality(const RunRecord& run, const Standing& standing) {
   const RunSummary& summary = run.summary;
-  if (!std::isnan(summary.test_error)) return "MSE " + loss_text(summary.test_error);
-  if (std::isnan(summary.accuracy)) return nothing;
-  std::string text = fmt::format("{:.1f}%", 100 * summary.accuracy);
+  if (!std::isnan(summary.quality.test_error))
+    return "MSE " + loss_text(summary.quality.test_error);
+  if (const Quality& scored = summary.quality; !std::isnan(scored.scores.frechet)) {
+    return fmt::format("Fréchet {:.0f}  SW {:.0f}", scored.scores.frechet, scored.scores.sliced);
+  }
+  if (std::isnan(summary.quality.accuracy)) return nothing;
+  std::string text = fmt::format("{:.1f}%", 100 * summary.quality.accuracy);
   if (standing.baseline != &run && !std::isnan(standing.accuracy_gap)) {
     text += fmt::format(" ({:+.1f})", 100 * standing.accuracy_gap);
   }
@@ -92,7 +96,8 @@ constexpr std::array columns{
                 true, loss},
     TableColumn{"Test",
                 "Accuracy, or mean squared error, on the test split after the last step. In "
-                "brackets: points above or below FP32, on this one seed.",
+                "brackets: points above or below FP32, on this one seed. For a GAN: two distances "
+                "from real images, so lower is better; the Quality tab shows their noise floor.",
                 true, quality},
     TableColumn{"Spikes",
                 "How often the loss jumped to over twice its recent level, and by over ten "
@@ -129,12 +134,6 @@ std::vector<std::string> table_notes(std::span<const RunRecord> runs,
     if (!summary.reason.empty()) {
       notes.push_back(
           fmt::format("{} {}. {}", standings[run].label, to_text(summary.status), summary.reason));
-    }
-    if (const StepFigures& figures = summary.figures;
-        summary.status == Status::Finished && 2 * figures.skipped_steps > figures.steps) {
-      notes.push_back(
-          fmt::format("{} skipped {} of {} updates: its gradients overflowed at that loss scale.",
-                      standings[run].label, figures.skipped_steps, figures.steps));
     }
     emulated = emulated || runs[run].emulated;
     unmatched = unmatched || standings[run].baseline == nullptr;

@@ -38,7 +38,8 @@ double RunningMedian::value() const {
 
 void StepStatistics::add(const StepMetrics& metrics) {
   ++figures_.steps;
-  if (metrics.main.skipped || metrics.generator.skipped) ++figures_.skipped_steps;
+  if ((metrics.main.skipped || metrics.generator.skipped) && figures_.steps > forked_at_)
+    ++figures_.skipped_steps;
   const bool main_spike = main_.add(metrics.main.loss);
   const bool generator_spike = generator_.add(metrics.generator.loss);
   if (main_spike || generator_spike) ++figures_.spikes;
@@ -47,7 +48,7 @@ void StepStatistics::add(const StepMetrics& metrics) {
   figures_.smoothed_generator_loss = generator_.level();
 
   // Until the warm-up is over, the latest step alone stands for the run.
-  if (figures_.steps <= warm_up_steps + 1) timing_ = {};
+  if (figures_.steps <= forked_at_ + warm_up_steps + 1) timing_ = {};
   timing_.median_ms.add(metrics.step_ms);
   timing_.steps += 1;
   timing_.total_ms += metrics.step_ms + metrics.data_ms;

@@ -52,7 +52,9 @@ class StepStatistics {
   /// Timing leaves out this many first steps, once there are more.
   static constexpr Index warm_up_steps = 3;
 
-  explicit StepStatistics(Index batch) : batch_(batch) {}
+  /// The steps before a fork were another recipe's, so they count for neither time nor skips.
+  explicit StepStatistics(Index batch, Index forked_at = 0)
+      : batch_(batch), forked_at_(forked_at) {}
 
   void add(const StepMetrics& metrics);
   const StepFigures& figures() const { return figures_; }
@@ -65,7 +67,7 @@ class StepStatistics {
     double data_ms = 0;
   };
 
-  Index batch_;
+  Index batch_, forked_at_;
   StepFigures figures_;
   SpikeDetector main_, generator_;
   Timing timing_;

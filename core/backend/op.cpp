@@ -7,6 +7,10 @@ Access uses(const op::Convert& op) {
   return {{op.x}, {op.y}};
 }
 
+Access uses(const op::Quantize& op) {
+  return {{op.x}, {op.y}, op.x};
+}
+
 Access uses(const op::Add& op) {
   return {{op.a, op.b}, {op.sum}, op.a};
 }

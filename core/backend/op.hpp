@@ -7,6 +7,7 @@
 
 #include "core/backend/tensor.hpp"
 #include "core/numeric/element_math.hpp"
+#include "core/numeric/rounder.hpp"
 #include "core/numeric/update_math.hpp"
 
 namespace mantissa {
@@ -32,6 +33,14 @@ struct Convert {
   TensorId x, y;
   double divisor = 1;
   double offset = 0;
+};
+
+/// Rounds to a format that is narrower than y's type. If `scaled`, x is first multiplied by the
+/// greatest power of two at which it fits the format, and divided by it afterwards.
+struct Quantize {
+  TensorId x, y;
+  Format format;
+  bool scaled = false;
 };
 
 struct Add {
@@ -141,6 +150,10 @@ struct UpdateSlot {
   TensorId master = no_tensor;
   TensorId first_moment = no_tensor;  ///< Absent for SGD without momentum.
   TensorId second_moment = no_tensor;
+  // Where the tensors' types do not do all the rounding:
+  std::optional<Format> weight_format;
+  std::optional<Format> moment_format;
+  Rounding rounding = Rounding::Nearest;  ///< To `weight_format`.
 };
 
 /// Unscales and checks all of a network's gradients, then updates its weights or skips.
@@ -149,15 +162,19 @@ struct Update {
   LossScale scale;
   TensorId control;
   std::vector<UpdateSlot> slots;
+  /// An element's stochastic rounding takes draw number `rounding_draw` of this seed and update.
+  Index seed = 0;
+
+  static constexpr Index rounding_draw(Index slot, Index element) { return (slot << 42) + element; }
 };
 
 }  // namespace op
 
 using Op =
-    std::variant<op::Convert, op::Add, op::MatMul, op::ChannelSum, op::Convolve, op::Activate,
-                 op::ActivateBackward, op::BatchStatistics, op::Normalize, op::NormalizeBackward,
-                 op::TrackStatistics, op::MaxPool, op::MaxPoolBackward, op::AveragePool,
-                 op::AveragePoolBackward, op::Loss, op::Update>;
+    std::variant<op::Convert, op::Quantize, op::Add, op::MatMul, op::ChannelSum, op::Convolve,
+                 op::Activate, op::ActivateBackward, op::BatchStatistics, op::Normalize,
+                 op::NormalizeBackward, op::TrackStatistics, op::MaxPool, op::MaxPoolBackward,
+                 op::AveragePool, op::AveragePoolBackward, op::Loss, op::Update>;
 
 struct Access {
   std::vector<TensorId> reads;

@@ -8,9 +8,12 @@
 
 namespace mantissa {
 
+enum class Phase : std::uint8_t { Forward, Backward, Update };
+
 struct Instruction {
   Op op;
   std::string label;  ///< For people: the layer and what is done to it.
+  Phase phase = Phase::Forward;
   TensorId workspace = no_tensor;
 };
 

@@ -19,6 +19,39 @@ void add_sum_and_conversions(OpCase& ops, Shape shape) {
   ops.add(op::Convert{ops.tensor({.c = 5}, DType::F32), ops.tensor({.c = 5})});
 }
 
+void add_quantizers(OpCase& ops, Shape shape) {
+  if (ops.format() == Format::FP64) return;  // No recipe mixes FP64 with another format.
+  for (const Format format : {Format::E4M3, Format::E5M2, parse_format("e3m4")}) {
+    // Values that are subnormal in the format, and values that E4M3 must saturate.
+    for (const double size : {1e-3, format == Format::E4M3 ? 600.0 : 15.0}) {
+      for (const bool scaled : {false, true}) {
+        ops.add(op::Quantize{ops.tensor(shape, ops.type(), -size, size), ops.tensor(shape), format,
+                             scaled});
+      }
+    }
+  }
+}
+
+/// The steps are powers of two, so that they are exact and no back end's rounding can tip.
+void add_rounded_update(OpCase& ops) {
+  if (ops.format() == Format::FP64) return;
+  op::Update update{{OptimizerKind::Sgd, 0.5}, {}, ops.control({1, 0x1p-6, 6}), {}, 5};
+  const Format coarse = parse_format("e5m5");
+  for (const Rounding rounding : {Rounding::Stochastic, Rounding::Nearest}) {
+    for (const Format format : {coarse, format_of(ops.type())}) {
+      const Shape shape{.c = 1003};
+      const auto on_grid = [&] {
+        const TensorId id = ops.tensor(shape, ops.type(), 0.25, 1);
+        for (double& value : ops.values(id)) value = round_to(coarse, value);
+        return id;
+      };
+      update.slots.push_back(
+          {on_grid(), on_grid(), no_tensor, on_grid(), no_tensor, format, coarse, rounding});
+    }
+  }
+  ops.add(update);
+}
+
 void add_update(OpCase& ops, const OptimizerRule& rule, bool master,
                 const std::vector<Shape>& shapes) {
   op::Update update{rule, {ScaleMode::Static, 4}, ops.control({4, 0.0371, 6})};
@@ -110,6 +143,7 @@ Builders update_cases() {
       });
     }
   }
+  cases.emplace_back(add_rounded_update);
   // More tensors than one kernel's arguments hold.
   cases.emplace_back(
       [=](OpCase& ops) { add_update(ops, adam, false, std::vector<Shape>(90, {.c = 101})); });
@@ -201,9 +235,13 @@ Claims add_losses(OpCase& ops, Index rows, Index width) {
 std::vector<OpFamily> op_families() {
   return {{"linear", linear_cases()},
           {"convolution", convolution_cases()},
-          {"conversion", {[](OpCase& ops) {
-             add_sum_and_conversions(ops, {3, 41, 37, 9});
-           }}},
+          {"conversion",
+           {[](OpCase& ops) {
+              add_sum_and_conversions(ops, {3, 41, 37, 9});
+            },
+            [](OpCase& ops) {
+              add_quantizers(ops, {3, 21, 37, 9});
+            }}},
           {"activation", activation_cases()},
           {"batch_norm", batch_norm_cases()},
           {"pooling", pooling_cases()},

@@ -25,6 +25,31 @@ void map_chunks(Context& context, TensorId first, TensorId second, TensorId resu
   });
 }
 
+template <class T>
+float greatest_finite(Context& context, TensorId id) {
+  const auto x = context.view<T>(id);
+  const Chunks chunks(x.shape.elements());
+  const auto staging = context.take_lanes<T>(chunks.tasks, chunks.length);
+  auto* by_task = context.take<float>(chunks.tasks);
+  if (context.measuring()) return 0;
+
+  context.pool().run(chunks.tasks, [&](Index task, Index lane) {
+    float greatest = 0;
+    chunks.for_each_in(task, [&](Range chunk) {
+      const T* values = x.read(chunk, staging[lane]);
+      float found = 0;
+#pragma omp simd reduction(max : found)
+      for (Index i = 0; i < chunk.size(); ++i) {
+        const float magnitude = finite_magnitude(static_cast<float>(values[i]));
+        found = magnitude > found ? magnitude : found;
+      }
+      greatest = std::max(greatest, found);
+    });
+    by_task[task] = greatest;
+  });
+  return *std::max_element(by_task, by_task + chunks.tasks);
+}
+
 }  // namespace
 
 template <class T>
@@ -38,6 +63,17 @@ void ElementwiseKernels<T>::run(Context& context, const op::Convert& op) {
     }
 #pragma omp simd
     for (Index i = 0; i < count; ++i) y[i] = x[i] / divisor + offset;
+  });
+}
+
+template <class T>
+void ElementwiseKernels<T>::run(Context& context, const op::Quantize& op) {
+  const Rounder rounder(info(op.format));
+  const float scale = op.scaled ? rounder.scale_for(greatest_finite<T>(context, op.x)) : 1;
+  map_chunks<T>(context, op.x, no_tensor, op.y, [=](const T* x, const T*, T* y, Index count) {
+#pragma omp simd
+    for (Index i = 0; i < count; ++i)
+      y[i] = rounder.nearest(static_cast<float>(x[i]) * scale) / scale;
   });
 }
 

@@ -9,6 +9,7 @@ namespace mantissa::cpu {
 template <class T>
 struct ElementwiseKernels {
   static void run(Context& context, const op::Convert& op);
+  static void run(Context& context, const op::Quantize& op);
   static void run(Context& context, const op::Add& op);
   static void run(Context& context, const op::Activate& op);
   static void run(Context& context, const op::ActivateBackward& op);

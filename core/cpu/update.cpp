@@ -2,6 +2,7 @@
 #include <array>
 
 #include "core/cpu/kernels.hpp"
+#include "core/numeric/random.hpp"
 
 namespace mantissa::cpu {
 namespace {
@@ -35,11 +36,23 @@ bool any_non_finite(const T* values, Index count) {
 }
 
 template <class T>
+void round_to_nearest(std::optional<Format> format, T* values, Index count) {
+  if (!format) return;
+  const Rounder rounder(info(*format));
+#pragma omp simd
+  for (Index i = 0; i < count; ++i) values[i] = rounder.nearest(static_cast<float>(values[i]));
+}
+
+template <class T>
 struct SlotUpdate {
   static constexpr Index staging_arrays = 4;
 
-  SlotUpdate(const Context& context, const op::UpdateSlot& slot)
-      : weight(context.view<T>(slot.weight)),
+  SlotUpdate(const Context& context, const op::UpdateSlot& updated, RandomStream draws,
+             Index number)
+      : slot(updated),
+        random(draws),
+        first_draw(op::Update::rounding_draw(number, 0)),
+        weight(context.view<T>(slot.weight)),
         kept(context.view<T>(slot.master != no_tensor ? slot.master : slot.weight)),
         gradient(context.view<T>(slot.gradient)),
         first(context.view<T>(slot.first_moment)),
@@ -59,6 +72,7 @@ struct SlotUpdate {
       T* moment = first.read(chunk, staging + 2 * count);
 #pragma omp simd
       for (Index i = 0; i < count; ++i) moment[i] = terms.first_moment(moment[i], g[i]);
+      round_to_nearest(slot.moment_format, moment, count);
       first.store(chunk, moment);
       direction = first.read(chunk, moment);
     }
@@ -66,10 +80,12 @@ struct SlotUpdate {
       T* moment = second.read(chunk, staging + 3 * count);
 #pragma omp simd
       for (Index i = 0; i < count; ++i) moment[i] = terms.second_moment(moment[i], g[i]);
+      round_to_nearest(slot.moment_format, moment, count);
       second.store(chunk, moment);
       second.read(chunk, moment);
 #pragma omp simd
       for (Index i = 0; i < count; ++i) g[i] = terms.denominator(moment[i]);
+      round_to_nearest(slot.moment_format, g, count);
       second.round(g, count);
 #pragma omp simd
       for (Index i = 0; i < count; ++i) g[i] = direction[i] / g[i];
@@ -78,11 +94,31 @@ struct SlotUpdate {
 
 #pragma omp simd
     for (Index i = 0; i < count; ++i) weights[i] = terms.stepped(weights[i], direction[i]);
-    kept.store(chunk, weights);
-    if (weight.data != kept.data) weight.store(chunk, weights);
+    if (weight.data != kept.data) {
+      kept.store(chunk, weights);
+      weights = std::copy_n(weights, count, g) - count;  // They may be the master copy itself.
+    }
+    round_weights(chunk, weights);
+    weight.store(chunk, weights);
     return any_non_finite(weight.read(chunk, staging), count);
   }
 
+  void round_weights(Range chunk, T* weights) const {
+    if (slot.rounding == Rounding::Nearest || !slot.weight_format) {
+      round_to_nearest(slot.weight_format, weights, chunk.size());
+      return;
+    }
+    const Rounder rounder(info(*slot.weight_format));
+#pragma omp simd
+    for (Index i = 0; i < chunk.size(); ++i) {
+      weights[i] = rounder.stochastic(static_cast<float>(weights[i]),
+                                      random.bits(first_draw + chunk.begin + i));
+    }
+  }
+
+  const op::UpdateSlot& slot;
+  RandomStream random;
+  Index first_draw;
   View<T> weight, kept, gradient, first, second;
 };
 
@@ -122,9 +158,10 @@ void UpdateKernels<T>::run(Context& context, const op::Update& op) {
   if (control.skipped != 0) return;
 
   const UpdateTerms<T> terms(op.rule, control);
+  const RandomStream random(op.seed, Draw::Rounding, static_cast<Index>(control.updates));
   std::atomic<bool> broken = false;
   for (const op::UpdateSlot& slot : op.slots) {
-    const SlotUpdate<T> update(context, slot);
+    const SlotUpdate<T> update(context, slot, random, &slot - op.slots.data());
     chunks_of(slot).run(context.pool(), [&](Range chunk, Index lane) {
       if (update.apply(terms, chunk, staging[lane])) broken = true;
     });

@@ -33,6 +33,20 @@ DataInfo describe_fashion_mnist() {
   return info;
 }
 
+class HeldOut final : public Dataset {
+ public:
+  HeldOut(std::unique_ptr<Dataset> data, Index first) : data_(std::move(data)), first_(first) {}
+
+  void read(Split split, Index example, std::span<std::byte> input,
+            std::span<std::byte> target) const override {
+    data_->read(Split::Train, split == Split::Test ? first_ + example : example, input, target);
+  }
+
+ private:
+  std::unique_ptr<Dataset> data_;
+  Index first_;
+};
+
 }  // namespace
 
 bool fashion_mnist_is_installed() {
@@ -61,6 +75,10 @@ std::unique_ptr<Dataset> open_data(const DataInfo& info, Index resolution) {
   if (info.name == table_name) return open_synthetic_table();
   return open_idx_folder(
       info.name == fashion_mnist_name ? fashion_mnist_folder() : fs::path(info.name), resolution);
+}
+
+std::unique_ptr<Dataset> held_out(std::unique_ptr<Dataset> data, Index first) {
+  return std::make_unique<HeldOut>(std::move(data), first);
 }
 
 }  // namespace mantissa

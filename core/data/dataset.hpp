@@ -48,4 +48,7 @@ DataInfo describe_data(std::string_view name_or_path);
 /// Reads and checks the whole source. Throws `InputError`.
 std::unique_ptr<Dataset> open_data(const DataInfo& info, Index resolution);
 
+/// With the training examples from `first` on in place of the test split.
+std::unique_ptr<Dataset> held_out(std::unique_ptr<Dataset> data, Index first);
+
 }  // namespace mantissa

@@ -14,7 +14,22 @@ bool is_plain_matrix(const Layer& layer, const Shape& x) {
 
 }  // namespace
 
+// Whatever comes into a layer or leaves it, forwards or backwards, is in its activations' format.
 ProgramBuilder::Lowered ProgramBuilder::lower(const Layer& layer, TensorId x, Mode mode) {
+  const Recipe own = recipe_.for_layer(layer);
+  const Format format = own.activations;
+  TensorId input = rounded(x, format);
+  if (layer.is_product()) input = product_input(Products(own), input, own.operands);
+  const Lowered plain = lower_plainly(layer, input, mode);
+  const TensorId y = rounded(plain.output, format);
+  if (taps_[&layer].output == no_tensor) taps_[&layer].output = y;
+  return {y, [=, this](TensorId dy, Wanted wanted) {
+            const TensorId dx = plain.backward(rounded(dy, format), wanted);
+            return wanted.input ? rounded(dx, format) : no_tensor;
+          }};
+}
+
+ProgramBuilder::Lowered ProgramBuilder::lower_plainly(const Layer& layer, TensorId x, Mode mode) {
   switch (layer.kind) {
     case LayerKind::Linear: return dense(layer, x);
     case LayerKind::Conv:
@@ -32,7 +47,7 @@ ProgramBuilder::Lowered ProgramBuilder::dense(const Layer& layer, TensorId x) {
   const Index batch = program_[x].shape.n;
   const Index inputs = program_[x].shape.per_item();
   const Index outputs = layer.output.per_item();
-  const Format format = recipe_.operands;
+  const Format format = Products(recipe_.for_layer(layer)).arithmetic;
   // Weights are (outputs, inputs), but a transposed convolution's are (inputs, outputs).
   const bool flipped = layer.kind == LayerKind::ConvTranspose;
   const TensorId w = operand(layer, Weight);
@@ -40,7 +55,8 @@ ProgramBuilder::Lowered ProgramBuilder::dense(const Layer& layer, TensorId x) {
   const TensorId y = output_of(layer, x);
   emit(layer.name, op::MatMul{x, w, y, batch, outputs, inputs, false, !flipped, format, bias});
 
-  return {y, [=, this, &layer](TensorId dy, Wanted wanted) {
+  return {y, [=, this, &layer](TensorId whole_dy, Wanted wanted) {
+            const TensorId dy = gradient_operand(layer, whole_dy);
             if (wanted.weights) {
               const TensorId dw = gradient_for(w, Purpose::Gradients);
               emit(layer.name + " weight gradient",
@@ -50,7 +66,7 @@ ProgramBuilder::Lowered ProgramBuilder::dense(const Layer& layer, TensorId x) {
             }
             if (wanted.weights && bias != no_tensor) {
               const TensorId dbias = gradient_for(bias, Purpose::Gradients);
-              emit(layer.name + " bias gradient", op::ChannelSum{dy, dbias});
+              emit(layer.name + " bias gradient", op::ChannelSum{whole_dy, dbias});
               accumulate(layer, Bias, dbias);
             }
             if (!wanted.input) return no_tensor;
@@ -67,7 +83,8 @@ ProgramBuilder::Lowered ProgramBuilder::convolution(const Layer& layer, TensorId
   const auto convolve = [=, this, &layer](ConvResult result, TensorId before, TensorId filter,
                                           TensorId after) {
     if (transposed) std::swap(before, after);
-    return op::Convolve{result, before, filter, after, layer.window, recipe_.operands};
+    return op::Convolve{result, before,       filter,
+                        after,  layer.window, Products(recipe_.for_layer(layer)).arithmetic};
   };
   const ConvResult onward = transposed ? ConvResult::Input : ConvResult::Output;
   const ConvResult back = transposed ? ConvResult::Output : ConvResult::Input;
@@ -76,6 +93,7 @@ ProgramBuilder::Lowered ProgramBuilder::convolution(const Layer& layer, TensorId
   emit(layer.name, convolve(onward, x, w, y));
 
   return {y, [=, this, &layer](TensorId dy, Wanted wanted) {
+            dy = gradient_operand(layer, dy);
             if (wanted.weights) {
               const TensorId dw = gradient_for(w, Purpose::Gradients);
               emit(layer.name + " weight gradient", convolve(ConvResult::Filter, x, dw, dy));
@@ -102,13 +120,13 @@ ProgramBuilder::Lowered ProgramBuilder::batch_norm(const Layer& layer, TensorId 
         {op::TrackStatistics{terms.mean, terms.variance, stored(layer, RunningMean),
                              stored(layer, RunningVariance), stored(layer, Batches),
                              shape.pixels()},
-         layer.name + " running statistics"});
+         layer.name + " running statistics", Phase::Update});
   }
   const TensorId y = output_of(layer, x);
   emit(layer.name, op::Normalize{terms, x, y});
 
   return {y, [=, this, &layer](TensorId dy, Wanted wanted) {
-            op::NormalizeBackward back{terms, x, dy, gradient_for(x)};
+            op::NormalizeBackward back{terms, x, gradient_operand(layer, dy), gradient_for(x)};
             if (wanted.weights) {
               back.dgamma = gradient_for(terms.gamma, Purpose::Gradients);
               back.dbeta = gradient_for(terms.beta, Purpose::Gradients);

@@ -9,15 +9,19 @@ TensorId ProgramBuilder::input(std::string name, DType type, Shape shape) {
   return program_.inputs.emplace_back(scratch(std::move(name), type, shape));
 }
 
-TensorId ProgramBuilder::to_activations(TensorId x, double divisor, double offset) {
+TensorId ProgramBuilder::to_activations(std::size_t network, TensorId x, double divisor,
+                                        double offset) {
+  const Recipe first = recipe_.for_layer(model_.networks[network].layers.front());
   const Tensor source = program_[x];
-  const TensorId y = scratch(source.name, storage_of(recipe_.activations), source.shape);
+  const TensorId y = scratch(source.name, storage_of(first.activations), source.shape);
+  phase_ = Phase::Forward;
   emit("convert " + source.name, op::Convert{x, y, divisor, offset});
   return y;
 }
 
 Pass ProgramBuilder::forward(std::size_t network, TensorId x, Mode mode) {
   Pass pass{x};
+  phase_ = Phase::Forward;
   for (const Layer& layer : model_.networks[network].layers) {
     Lowered lowered = lower(layer, pass.output, mode);
     pass.output = lowered.output;
@@ -29,6 +33,7 @@ Pass ProgramBuilder::forward(std::size_t network, TensorId x, Mode mode) {
 ProgramBuilder::LossTensors ProgramBuilder::loss(op::LossKind kind, TensorId prediction,
                                                  TensorId target, std::size_t network) {
   const LossTensors result{scratch("loss", DType::F64, {}), gradient_for(prediction)};
+  phase_ = Phase::Backward;  // A gradient that overflows here is the loss scale's doing.
   emit("loss",
        op::Loss{kind, prediction, target, state_.controls[network], result.value, result.gradient});
   mark_output(result.value);
@@ -36,23 +41,30 @@ ProgramBuilder::LossTensors ProgramBuilder::loss(op::LossKind kind, TensorId pre
 }
 
 TensorId ProgramBuilder::backward(const Pass& pass, TensorId dy, Wanted wanted) {
+  phase_ = Phase::Backward;
   for (std::size_t layer = pass.tape.size(); layer-- > 0;) {
     dy = pass.tape[layer](dy, {wanted.weights, wanted.input || layer > 0});
   }
   return dy;
 }
 
-void ProgramBuilder::update(std::size_t network, const OptimizerRule& rule) {
+void ProgramBuilder::update(std::size_t network, const OptimizerRule& rule, Index seed) {
+  phase_ = Phase::Update;
   for (Instruction& instruction : pending_statistics_) {
     program_.instructions.push_back(std::move(instruction));
   }
   pending_statistics_.clear();
 
-  op::Update update{rule, recipe_.loss_scale, state_.controls[network], {}};
+  op::Update update{rule, recipe_.loss_scale, state_.controls[network], {}, seed};
   for (const auto& [parameter, gradient] : gradients_) {
     const ParameterState& kept = state_.parameters[parameter];
-    update.slots.push_back(
-        {kept.value, gradient, kept.master, kept.first_moment, kept.second_moment});
+    op::UpdateSlot& slot = update.slots.emplace_back(
+        op::UpdateSlot{kept.value, gradient, kept.master, kept.first_moment, kept.second_moment});
+    if (kept.master == no_tensor && !holds(kept.format, Format::FP32))
+      slot.rounding = recipe_.rounding;
+    if (!is_storable(kept.format) || slot.rounding == Rounding::Stochastic)
+      slot.weight_format = kept.format;
+    if (!is_storable(kept.moment_format)) slot.moment_format = kept.moment_format;
     casts_.erase(parameter);
   }
   gradients_.clear();
@@ -60,8 +72,16 @@ void ProgramBuilder::update(std::size_t network, const OptimizerRule& rule) {
   emit(name.empty() ? "update" : name + " update", std::move(update));
 }
 
+std::vector<LayerTaps> ProgramBuilder::taps() const {
+  std::vector<LayerTaps> all;
+  for (const Layer* layer : model_.trained_layers()) {
+    all.push_back(taps_.contains(layer) ? taps_.at(layer) : LayerTaps{});
+  }
+  return all;
+}
+
 void ProgramBuilder::emit(std::string label, Op op) {
-  program_.instructions.push_back({std::move(op), std::move(label)});
+  program_.instructions.push_back({std::move(op), std::move(label), phase_});
 }
 
 TensorId ProgramBuilder::scratch(std::string name, DType type, Shape shape, Purpose purpose) {
@@ -69,8 +89,7 @@ TensorId ProgramBuilder::scratch(std::string name, DType type, Shape shape, Purp
 }
 
 TensorId ProgramBuilder::output_of(const Layer& layer, TensorId x) {
-  return scratch(layer.name, storage_of(recipe_.activations),
-                 layer.output.with_batch(program_[x].shape.n));
+  return scratch(layer.name, program_[x].type, layer.output.with_batch(program_[x].shape.n));
 }
 
 TensorId ProgramBuilder::gradient_for(TensorId x, Purpose purpose) {
@@ -84,24 +103,65 @@ TensorId ProgramBuilder::stored(const Layer& layer, std::size_t slot) const {
 
 // A cast weight is a tensor of its own that lives until the backward pass, as under autocast.
 TensorId ProgramBuilder::operand(const Layer& layer, std::size_t slot) {
-  const TensorId weight = stored(layer, slot);
-  const Tensor source = program_[weight];
-  const DType type = storage_of(recipe_.operands);
-  if (source.type == type) return weight;
   const auto [entry, is_new] = casts_.try_emplace(layer.parameters[slot]);
   if (is_new) {
-    entry->second = scratch(source.name + " cast", type, source.shape, Purpose::Weights);
-    emit("cast " + source.name, op::Convert{weight, entry->second});
+    const Products products(recipe_.for_layer(layer));
+    // A bias is added to the sums, so it is no operand.
+    entry->second = slot == 0
+                        ? product_input(products, stored(layer, slot), products.operands)
+                        : rounded(stored(layer, slot), format_of(storage_of(products.arithmetic)));
   }
   return entry->second;
 }
 
+TensorId ProgramBuilder::rounded(TensorId x, Format format, DType type, bool scaled) {
+  const Tensor source = program_[x];
+  const Format held = narrowed_.contains(x) ? narrowed_.at(x) : format_of(source.type);
+  const bool type_does_it = !scaled && (format == format_of(type) || holds(format, held));
+  if (type_does_it && source.type == type) return x;
+  const TensorId y = scratch(source.name, type, source.shape, source.purpose);
+  if (type_does_it) {
+    emit("cast " + source.name, op::Convert{x, y});
+  } else {
+    emit("round " + source.name, op::Quantize{x, y, format, scaled});
+    if (!scaled) narrowed_[y] = format;
+  }
+  return y;
+}
+
+TensorId ProgramBuilder::product_input(const Products& products, TensorId x, Format format) {
+  const DType type = storage_of(products.arithmetic);
+  // TF32 products round for themselves.
+  return rounded(x, format == products.arithmetic ? format_of(type) : format, type,
+                 products.scaled);
+}
+
+TensorId ProgramBuilder::gradient_operand(const Layer& layer, TensorId dy) {
+  const Products products(recipe_.for_layer(layer));
+  if (layer.is_product()) dy = product_input(products, dy, products.gradients);
+  if (taps_[&layer].output_gradient == no_tensor) taps_[&layer].output_gradient = dy;
+  return dy;
+}
+
 void ProgramBuilder::accumulate(const Layer& layer, std::size_t slot, TensorId gradient) {
+  if (layer.is_product()) gradient = rounded(gradient, recipe_.for_layer(layer).activations);
   const auto [entry, is_new] = gradients_.try_emplace(layer.parameters[slot], gradient);
-  if (is_new) return;
-  const TensorId sum = add_tensor(program_.tensors, program_[gradient]);
-  emit(layer.name + " add gradients", op::Add{entry->second, gradient, sum});
-  entry->second = sum;
+  if (!is_new) {
+    const TensorId sum = add_tensor(program_.tensors, program_[gradient]);
+    emit(layer.name + " add gradients", op::Add{entry->second, gradient, sum});
+    entry->second = sum;
+  }
+  if (slot == 0) taps_[&layer].weight_gradient = entry->second;
+}
+
+ProgramBuilder::Products::Products(const Recipe& recipe)
+    : operands(recipe.operands),
+      gradients(recipe.gradient_operands),
+      scaled(recipe.scaled_operands),
+      arithmetic(format_of(storage_of(recipe.activations))) {
+  // Narrower operands are rounded within the activations' type, and wider ones need FP32.
+  if (!holds(arithmetic, operands) || !holds(arithmetic, gradients)) arithmetic = Format::FP32;
+  if (operands == Format::TF32 && gradients == operands && !scaled) arithmetic = operands;
 }
 
 }  // namespace mantissa

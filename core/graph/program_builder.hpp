@@ -25,6 +25,13 @@ struct Pass {
   std::vector<Backward> tape;
 };
 
+/// Where a probe finds a layer's values in a step. A layer that runs twice shows its first pass.
+struct LayerTaps {
+  TensorId output = no_tensor;
+  TensorId output_gradient = no_tensor;  ///< As the layer's backward ops read it.
+  TensorId weight_gradient = no_tensor;  ///< As the optimizer reads it.
+};
+
 class ProgramBuilder {
  public:
   ProgramBuilder(const Model& model, const Recipe& recipe, const StateLayout& state);
@@ -33,8 +40,8 @@ class ProgramBuilder {
 
   TensorId input(std::string name, DType type, Shape shape);
   void mark_output(TensorId id) { program_.outputs.push_back(id); }
-  /// x / divisor + offset, in the activations' format.
-  TensorId to_activations(TensorId x, double divisor = 1, double offset = 0);
+  /// x / divisor + offset, in the type of a network's first layer.
+  TensorId to_activations(std::size_t network, TensorId x, double divisor = 1, double offset = 0);
 
   Pass forward(std::size_t network, TensorId x, Mode mode);
 
@@ -45,10 +52,13 @@ class ProgramBuilder {
   LossTensors loss(op::LossKind kind, TensorId prediction, TensorId target, std::size_t network);
 
   /// Weight gradients add up until `update`. Returns the input's gradient, if it is wanted.
-  static TensorId backward(const Pass& pass, TensorId dy, Wanted wanted);
+  TensorId backward(const Pass& pass, TensorId dy, Wanted wanted);
 
   /// Emits all that changes the state: the running statistics so far, then the optimizer's step.
-  void update(std::size_t network, const OptimizerRule& rule);
+  void update(std::size_t network, const OptimizerRule& rule, Index seed);
+
+  /// In the order of `Model::trained_layers`.
+  std::vector<LayerTaps> taps() const;
 
   Program finish() && { return std::move(program_); }
 
@@ -58,7 +68,17 @@ class ProgramBuilder {
     Pass::Backward backward;
   };
 
+  /// How a layer's products are done.
+  struct Products {
+    explicit Products(const Recipe& recipe);
+
+    Format operands, gradients;
+    bool scaled;
+    Format arithmetic;  ///< What the ops themselves are told. Their tensors have its type.
+  };
+
   Lowered lower(const Layer& layer, TensorId x, Mode mode);
+  Lowered lower_plainly(const Layer& layer, TensorId x, Mode mode);
   Lowered dense(const Layer& layer, TensorId x);
   Lowered convolution(const Layer& layer, TensorId x);
   Lowered batch_norm(const Layer& layer, TensorId x, Mode mode);
@@ -73,6 +93,11 @@ class ProgramBuilder {
   TensorId gradient_for(TensorId x, Purpose purpose = Purpose::Activations);
   TensorId stored(const Layer& layer, std::size_t slot) const;
   TensorId operand(const Layer& layer, std::size_t slot);
+  /// `x` as values of `format` in a tensor of `type`, with an op only if one is needed.
+  TensorId rounded(TensorId x, Format format, DType type, bool scaled = false);
+  TensorId rounded(TensorId x, Format format) { return rounded(x, format, storage_of(format)); }
+  TensorId product_input(const Products& products, TensorId x, Format format);
+  TensorId gradient_operand(const Layer& layer, TensorId dy);
   void accumulate(const Layer& layer, std::size_t slot, TensorId gradient);
 
   const Model& model_;
@@ -82,6 +107,9 @@ class ProgramBuilder {
   std::map<std::size_t, TensorId> casts_;      ///< By parameter, until it is updated.
   std::map<std::size_t, TensorId> gradients_;  ///< Likewise.
   std::vector<Instruction> pending_statistics_;
+  std::map<TensorId, Format> narrowed_;  ///< Tensors whose values are narrower than their type.
+  std::map<const Layer*, LayerTaps> taps_;
+  Phase phase_ = Phase::Forward;
 };
 
 }  // namespace mantissa

@@ -8,6 +8,43 @@
 #include "core/base/text.hpp"
 
 namespace mantissa {
+namespace {
+
+std::vector<Format> formats_in(const Recipe& recipe) {
+  std::vector<Format> formats{recipe.weights,     recipe.operands, recipe.gradient_operands,
+                              recipe.activations, recipe.norm,     recipe.optimizer};
+  for (const LayerFormat& each : recipe.layers) formats.push_back(each.format);
+  return formats;
+}
+
+bool is_scale(double value) {
+  return value >= 1 / LossScale::ceiling && value <= LossScale::ceiling;
+}
+
+}  // namespace
+
+Recipe Recipe::for_layer(const Layer& layer) const {
+  Recipe own = *this;
+  own.layers.clear();
+  for (const auto& [key, format] : layers) {
+    if (key != layer.key()) continue;
+    own.operands = format;
+    own.gradient_operands = is_fp8(format) ? Format::E5M2 : format;
+    own.scaled_operands = scaled_operands && !is_storable(format) && format != Format::TF32;
+    if (!is_fp8(format)) own.activations = format;
+    if (format == Format::FP32 || format == Format::TF32) {
+      own.weights = own.activations = own.norm = own.optimizer = Format::FP32;
+    }
+  }
+  return own;
+}
+
+bool Recipe::has_fields_of(const Recipe& other) const {
+  Recipe renamed = other;
+  renamed.name = name;
+  renamed.title = title;
+  return *this == renamed;
+}
 
 std::span<const Preset> all_presets() {
   using enum Format;
@@ -43,13 +80,25 @@ std::span<const Preset> all_presets() {
       Preset{{"bf16-pure", "BF16 pure", BF16, false, BF16, BF16, BF16, BF16, {}},
              "",
              "Everything in BF16. An update below about 1/256 of its weight is rounded away."},
+      Preset{{"fp8", "FP8 scaled", FP32, false, E4M3, BF16, FP32, FP32, {}, E5M2, true},
+             "",
+             "BF16 mixed, but products take E4M3 weights and activations and E5M2 gradients, each "
+             "tensor scaled to fill the format's range. Emulated on every device."},
+      Preset{{"fp8-unscaled", "FP8 unscaled", FP32, false, E4M3, BF16, FP32, FP32, {}, E5M2},
+             "",
+             "FP8 with no scaling. Gradients below 8e-6 become zero, and values above 448 are cut "
+             "off."},
   };
   return presets;
 }
 
-const Recipe& find_recipe(std::string_view name) {
+const Recipe& find_recipe(std::string_view name, std::span<const Recipe> custom) {
   const std::string wanted = lower_case(trimmed(name));
   std::vector<std::string> names;
+  for (const Recipe& recipe : custom) {
+    if (lower_case(recipe.name) == wanted) return recipe;
+    names.push_back(recipe.name);
+  }
   for (const Preset& preset : all_presets()) {
     if (preset.recipe.name == wanted) return preset.recipe;
     for (const std::string_view alias : split(preset.aliases, ' ')) {
@@ -60,21 +109,102 @@ const Recipe& find_recipe(std::string_view name) {
   throw InputError(fmt::format("There is no precision \"{}\". Use {}.", name, join(names, ", ")));
 }
 
+Recipe variant_of(const Recipe& original, Recipe changed, std::string_view suffix,
+                  std::string_view words) {
+  for (const Preset& preset : all_presets()) {
+    if (preset.recipe.has_fields_of(changed)) return preset.recipe;
+  }
+  changed.name = fmt::format("{}-{}", original.name, suffix);
+  changed.title = fmt::format("{} + {}", original.title, words);
+  return changed;
+}
+
+void check_custom_name(std::string_view name) {
+  const auto is_plain = [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '-' || c == '_' || c == '.';
+  };
+  const std::string lower = lower_case(name);
+  if (name.empty() || name.size() > 200 || name.front() == '.' || name.front() == '-' ||
+      !std::all_of(lower.begin(), lower.end(), is_plain)) {
+    throw InputError(fmt::format(
+        "A recipe cannot be named \"{}\", since its runs' folders take the name. Use letters, "
+        "digits and hyphens, as in my-fp16; its title may be any text.",
+        name));
+  }
+  for (const Preset& preset : all_presets()) {
+    const auto aliases = split(preset.aliases, ' ');
+    if (preset.recipe.name == lower || std::count(aliases.begin(), aliases.end(), lower) > 0) {
+      throw InputError(fmt::format("\"{}\" is a built-in recipe. Give yours another name.", name));
+    }
+  }
+}
+
+void check_recipe(const Recipe& recipe, const Model& model) {
+  const auto require = [&](bool holds, std::string_view fault) {
+    if (!holds)
+      throw InputError(fmt::format("The recipe {} cannot train: {}.", recipe.name, fault));
+  };
+  const std::vector<Format> formats = formats_in(recipe);
+  const auto doubles = std::count(formats.begin(), formats.end(), Format::FP64);
+  require(doubles == 0 || (doubles == std::ssize(formats) && !recipe.scaled_operands),
+          "FP64 does not mix with other formats or with scaling. Use it for everything, or for "
+          "nothing");
+  require(is_storable(recipe.norm), "batch norm takes fp64, fp32, fp16 or bf16. Use one of those");
+  const LossScale& scale = recipe.loss_scale;
+  require(is_scale(scale.initial) && (scale.mode != ScaleMode::None || scale.initial == 1),
+          "its loss scale must be a positive number, and 1 if there is no scaling");
+  require(scale.growth_interval >= 1, "its loss scale's growth interval must be 1 or more");
+  std::vector<std::string> keys;
+  for (const Network& network : model.networks) {
+    for (const Layer& layer : network.layers) keys.push_back(layer.key());
+  }
+  for (const LayerFormat& each : recipe.layers) {
+    require(std::count(keys.begin(), keys.end(), each.layer) > 0,
+            fmt::format("this model has no layer \"{}\". Its layers are {}", each.layer,
+                        join(keys, ", ")));
+  }
+}
+
+bool is_emulated(const Recipe& recipe, std::span<const Format> native) {
+  const std::vector<Format> formats = formats_in(recipe);
+  const bool all_native = std::all_of(formats.begin(), formats.end(), [&](Format format) {
+    return std::count(native.begin(), native.end(), format) > 0;
+  });
+  return !all_native || recipe.scaled_operands || recipe.gradient_operands != recipe.operands ||
+         format_of(storage_of(recipe.operands)) != recipe.activations;
+}
+
+std::optional<double> parse_scale_value(std::string_view text) {
+  const double value = text.starts_with("2^")
+                           ? std::exp2(parse_double(text.substr(2)).value_or(-1e9))
+                           : parse_double(text).value_or(0);
+  return is_scale(value) ? std::optional(value) : std::nullopt;
+}
+
 LossScale parse_loss_scale(std::string_view text) {
   const std::string word = lower_case(trimmed(text));
-  if (word == "dynamic") return LossScale::dynamic();
+  const std::vector<std::string_view> parts = split(word, ':');
+  const auto number = [](std::string_view part) { return parse_scale_value(part).value_or(0); };
   if (word == "none") return {};
-  const double scale = parse_double(word).value_or(0);
-  if (scale >= 1 / LossScale::ceiling && scale <= LossScale::ceiling) {
-    return {ScaleMode::Static, scale};
+  LossScale scale{ScaleMode::Static, number(word)};
+  if (parts[0] == "dynamic" && parts.size() <= 3) {
+    scale = LossScale::dynamic();
+    if (parts.size() > 1) scale.initial = number(parts[1]);
+    if (parts.size() > 2) scale.growth_interval = number(parts[2]);
   }
+  if (is_scale(scale.initial) && scale.growth_interval >= 1 && scale.growth_interval < 1e18)
+    return scale;
   throw InputError(fmt::format(
-      "\"{}\" is no loss scale. Use dynamic, none, or a positive number such as 1024.", text));
+      "\"{}\" is no loss scale. Use dynamic, none, a positive number such as 1024 or 2^10, or "
+      "dynamic:INITIAL:INTERVAL.",
+      text));
 }
 
 std::string to_text(const LossScale& scale) {
   if (scale.mode == ScaleMode::Static) return exact_text(scale.initial);
-  return scale.mode == ScaleMode::Dynamic ? "dynamic" : "none";
+  if (scale.mode == ScaleMode::None) return "none";
+  if (scale == LossScale::dynamic()) return "dynamic";
+  return fmt::format("dynamic:{}:{}", exact_text(scale.initial), exact_text(scale.growth_interval));
 }
 
 }  // namespace mantissa

@@ -1,7 +1,5 @@
 #include "core/graph/run_plan.hpp"
 
-#include "core/graph/program_builder.hpp"
-
 namespace mantissa {
 namespace {
 
@@ -22,8 +20,8 @@ class Composer {
     const auto loss =
         builder_.loss(classes ? op::LossKind::CrossEntropy : op::LossKind::SquaredError,
                       pass.output, bound_.targets, 0);
-    ProgramBuilder::backward(pass, loss.gradient, {});
-    builder_.update(0, options_.rule);
+    builder_.backward(pass, loss.gradient, {});
+    builder_.update(0, options_.rule, options_.seed);
     bound_.losses = {{loss.value}};
   }
 
@@ -36,7 +34,7 @@ class Composer {
       const Pass pass = builder_.forward(discriminator, images, Mode::Training);
       const auto loss = builder_.loss(verdict, pass.output, no_tensor, trained);
       bound_.losses[trained].push_back(loss.value);
-      return ProgramBuilder::backward(
+      return builder_.backward(
           pass, loss.gradient,
           {.weights = trained == discriminator, .input = trained == generator});
     };
@@ -44,9 +42,9 @@ class Composer {
     judge(data(), op::LossKind::Real, discriminator);
     const Pass drawn = builder_.forward(generator, noise(), Mode::Training);
     judge(drawn.output, op::LossKind::Fake, discriminator);
-    builder_.update(discriminator, options_.rule);
-    ProgramBuilder::backward(drawn, judge(drawn.output, op::LossKind::Real, generator), {});
-    builder_.update(generator, options_.rule);
+    builder_.update(discriminator, options_.rule, options_.seed);
+    builder_.backward(drawn, judge(drawn.output, op::LossKind::Real, generator), {});
+    builder_.update(generator, options_.rule, options_.seed);
   }
 
   void inference() {
@@ -58,6 +56,7 @@ class Composer {
   }
 
   BoundProgram finish(Backend& backend) {
+    bound_.taps = builder_.taps();
     bound_.program = std::move(builder_).finish();
     for (std::size_t network = 0; network < bound_.losses.size(); ++network) {
       std::vector<TensorId>& reported = bound_.program.reported;
@@ -73,17 +72,17 @@ class Composer {
     const Shape shape = model_.networks.front().input.with_batch(options_.batch);
     if (model_.task == Task::Regression) {
       bound_.inputs = builder_.input("features", DType::F64, shape);
-      return builder_.to_activations(bound_.inputs);
+      return builder_.to_activations(0, bound_.inputs);
     }
     bound_.inputs = builder_.input("pixels", DType::U8, shape);
     const PixelScale scale = scale_of(options_.pixel_range);
-    return builder_.to_activations(bound_.inputs, scale.divisor, scale.offset);
+    return builder_.to_activations(0, bound_.inputs, scale.divisor, scale.offset);
   }
 
   TensorId noise() {
     bound_.noise = builder_.input(
         "noise", DType::F32, model_.networks[Model::generator].input.with_batch(options_.batch));
-    return builder_.to_activations(bound_.noise);
+    return builder_.to_activations(Model::generator, bound_.noise);
   }
 
   const Model& model_;
@@ -109,7 +108,8 @@ MemoryProfile profile(const RunPlan& plan) {
 }  // namespace
 
 RunPlan plan_run(Model model, Recipe recipe, const StepOptions& options, Backend& backend) {
-  RunPlan plan{std::move(model), std::move(recipe)};
+  check_recipe(recipe, model);
+  RunPlan plan{std::move(model), std::move(recipe), options};
   plan.state = lay_out_state(plan.model, plan.recipe, options.rule);
 
   Composer step(plan, options);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/graph/memory_plan.hpp"
-#include "core/graph/state_layout.hpp"
+#include "core/graph/program_builder.hpp"
 
 namespace mantissa {
 
@@ -21,6 +21,7 @@ struct StepOptions {
   Index batch = 1;
   OptimizerRule rule;
   PixelRange pixel_range = PixelRange::Signed;
+  Index seed = 0;  ///< For stochastic rounding and a GAN's samples.
 };
 
 /// A program, and the tensors through which the host talks to it. Any may be absent.
@@ -33,6 +34,7 @@ struct BoundProgram {
   TensorId prediction = no_tensor;
   /// For each network, the terms of its loss. The program reports its control, then these.
   std::vector<std::vector<TensorId>> losses;
+  std::vector<LayerTaps> taps;
 };
 
 struct OpMemory {
@@ -50,6 +52,7 @@ struct MemoryProfile {
 struct RunPlan {
   Model model;
   Recipe recipe;
+  StepOptions options;
   StateLayout state;
   BoundProgram step;
   /// Reads the state and writes none: a classifier's predictions, or a generator's images.

@@ -7,9 +7,9 @@
 namespace mantissa {
 namespace {
 
-DType stored_type(Role role, const Recipe& recipe) {
-  if (role == Role::Counter) return DType::F64;
-  return storage_of(role == Role::Matrix ? recipe.weights : recipe.norm);
+Format stored_format(Role role, const Recipe& recipe) {
+  if (role == Role::Counter) return Format::FP64;
+  return role == Role::Matrix ? recipe.weights : recipe.norm;
 }
 
 }  // namespace
@@ -40,17 +40,24 @@ StateLayout lay_out_state(const Model& model, const Recipe& recipe, const Optimi
     return id;
   };
 
+  std::vector<const Layer*> layer_of(model.parameters.size());
+  for (const Layer* layer : model.trained_layers()) {
+    for (const std::size_t parameter : layer->parameters) layer_of[parameter] = layer;
+  }
   for (const Parameter& parameter : model.parameters) {
+    const Recipe own = recipe.for_layer(*layer_of[layout.parameters.size()]);
     ParameterState& state = layout.parameters.emplace_back();
-    const DType type = stored_type(parameter.role, recipe);
-    state.value = place(parameter.name, type, parameter.shape, Purpose::Weights);
+    state.format = stored_format(parameter.role, own);
+    state.moment_format = own.optimizer;
+    state.value =
+        place(parameter.name, storage_of(state.format), parameter.shape, Purpose::Weights);
     if (!parameter.is_trained()) continue;
-    if (recipe.master_copy && size_of(type) < size_of(DType::F32)) {
+    if (own.master_copy && !holds(state.format, Format::FP32)) {
       state.master =
           place(parameter.name + " master", DType::F32, parameter.shape, Purpose::MasterCopy);
     }
     const auto moment = [&](const char* suffix) {
-      return place(parameter.name + suffix, storage_of(recipe.optimizer), parameter.shape,
+      return place(parameter.name + suffix, storage_of(own.optimizer), parameter.shape,
                    Purpose::OptimizerState);
     };
     const bool adam = rule.kind == OptimizerKind::Adam;

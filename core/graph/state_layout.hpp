@@ -11,6 +11,11 @@ struct ParameterState {
   TensorId master = no_tensor;
   TensorId first_moment = no_tensor;
   TensorId second_moment = no_tensor;
+  Format format = Format::FP32;
+  Format moment_format = Format::FP32;
+
+  /// What updates go to.
+  TensorId kept() const { return master != no_tensor ? master : value; }
 };
 
 /// Every program of a run begins its tensor table with `tensors`, so their ids hold in all.

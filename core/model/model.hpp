@@ -47,6 +47,12 @@ struct Layer {
   Activation activation = Activation::Identity;  ///< Its own, or the one fused into a batch norm.
   /// Indices into the model's: weight, bias, running mean, running variance, batches seen.
   std::vector<std::size_t> parameters;
+
+  /// Its name in PyTorch: `4`, or `generator.0`.
+  std::string key() const { return name.substr(0, name.find(' ')); }
+  bool is_product() const {
+    return kind == LayerKind::Linear || kind == LayerKind::Conv || kind == LayerKind::ConvTranspose;
+  }
 };
 
 /// What one optimizer trains.
@@ -64,6 +70,17 @@ struct Model {
   Task task = Task::Classification;
   std::vector<Parameter> parameters;
   std::vector<Network> networks;
+
+  /// Those that have parameters, network by network.
+  std::vector<const Layer*> trained_layers() const {
+    std::vector<const Layer*> found;
+    for (const Network& network : networks) {
+      for (const Layer& layer : network.layers) {
+        if (!layer.parameters.empty()) found.push_back(&layer);
+      }
+    }
+    return found;
+  }
 
   Index trained_values() const {
     Index count = 0;

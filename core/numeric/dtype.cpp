@@ -5,16 +5,28 @@
 namespace mantissa {
 
 DType storage_of(Format format) {
-  switch (format) {
-    case Format::FP64: return DType::F64;
-    case Format::FP32:
-    case Format::TF32: return DType::F32;
-    case Format::FP16: return DType::F16;
-    case Format::BF16:
-    case Format::E4M3:
-    case Format::E5M2: break;
-  }
-  return DType::BF16;
+  if (format == Format::FP64) return DType::F64;
+  if (format == Format::FP16) return DType::F16;
+  return format == Format::BF16 || is_fp8(format) ? DType::BF16 : DType::F32;
+}
+
+Format format_of(DType type) {
+  if (type == DType::F64) return Format::FP64;
+  if (type == DType::F16) return Format::FP16;
+  return type == DType::BF16 ? Format::BF16 : Format::FP32;
+}
+
+void recode(DType from, const std::byte* source, DType to, std::byte* target, Index count) {
+  with_storage(from, [&]<class S>(std::type_identity<S>) {
+    with_storage(to, [&]<class T>(std::type_identity<T>) {
+      for (Index i = 0; i < count; ++i) {
+        S element{};
+        std::memcpy(&element, source + i * sizeof(S), sizeof element);
+        const auto converted = value_cast<T>(element);
+        std::memcpy(target + i * sizeof(T), &converted, sizeof converted);
+      }
+    });
+  });
 }
 
 void encode(DType type, std::span<const double> values, std::byte* stored) {

@@ -50,8 +50,12 @@ constexpr DType accumulator_of(DType type) {
   return type == DType::F64 ? DType::F64 : DType::F32;
 }
 
-/// The smallest type that holds every value of `format`.
+/// FP8 is kept in BF16, and a custom format in FP32.
 DType storage_of(Format format);
+Format format_of(DType type);
+
+/// Converts as a back end would. Any alignment will do.
+void recode(DType from, const std::byte* source, DType to, std::byte* target, Index count);
 
 /// Host-side conversion for weights and results, with a single rounding. Any alignment will do.
 void encode(DType type, std::span<const double> values, std::byte* stored);

@@ -1,38 +1,93 @@
 #include "core/numeric/format.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
+#include <vector>
+
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
 
 namespace mantissa {
 namespace {
 
-constexpr std::array formats{
-    FormatInfo{Format::FP64, "fp64", 11, 52, std::numeric_limits<double>::max()},
-    FormatInfo{Format::FP32, "fp32", 8, 23, 0x1.fffffep127},
-    FormatInfo{Format::TF32, "tf32", 8, 10, 0x1.ffcp127, false, true},
-    FormatInfo{Format::FP16, "fp16", 5, 10, 65504},
-    FormatInfo{Format::BF16, "bf16", 8, 7, 0x1.fep127},
-    FormatInfo{Format::E4M3, "e4m3", 4, 3, 448, true},
-    FormatInfo{Format::E5M2, "e5m2", 5, 2, 57344, true},
-};
+constexpr std::size_t named_count = 7;
+
+/// In the order of `Format`'s values.
+const std::vector<FormatInfo>& formats() {
+  static const std::vector<FormatInfo> table = [] {
+    std::vector<FormatInfo> all{{Format::FP64, "fp64", 11, 52, std::numeric_limits<double>::max()},
+                                {Format::FP32, "fp32", 8, 23, 0x1.fffffep127},
+                                {Format::TF32, "tf32", 8, 10, 0x1.ffcp127, false, true},
+                                {Format::FP16, "fp16", 5, 10, 65504},
+                                {Format::BF16, "bf16", 8, 7, 0x1.fep127},
+                                {Format::E4M3, "e4m3", 4, 3, 448, true},
+                                {Format::E5M2, "e5m2", 5, 2, 57344, true}};
+    for (int e = least_exponent_bits; e <= most_exponent_bits; ++e) {
+      for (int m = least_mantissa_bits; m <= most_mantissa_bits; ++m) {
+        all.push_back({static_cast<Format>(all.size()), fmt::format("e{}m{}", e, m), e, m,
+                       std::ldexp(2 - std::ldexp(1.0, -m), (1 << (e - 1)) - 1)});
+      }
+    }
+    return all;
+  }();
+  return table;
+}
 
 }  // namespace
 
-std::span<const FormatInfo> all_formats() {
-  return formats;
+double FormatInfo::smallest() const {
+  return std::ldexp(1.0, least_exponent() - mantissa_bits);
+}
+
+std::string FormatInfo::title() const {
+  std::string upper = name;
+  for (char& letter : upper)
+    letter = letter >= 'a' ? static_cast<char>(letter - 'a' + 'A') : letter;
+  return upper;
+}
+
+std::optional<Format> custom_format(int exponent_bits, int mantissa_bits) {
+  for (const FormatInfo& candidate : formats()) {
+    const bool same =
+        candidate.exponent_bits == exponent_bits && candidate.mantissa_bits == mantissa_bits;
+    if (same) return candidate.format;
+  }
+  return std::nullopt;
+}
+
+std::span<const FormatInfo> named_formats() {
+  return std::span(formats()).first(named_count);
 }
 
 const FormatInfo& info(Format format) {
-  return formats.at(static_cast<std::size_t>(format));
+  return formats().at(static_cast<std::size_t>(format));
 }
 
 std::optional<Format> find_format(std::string_view name) {
-  for (const FormatInfo& candidate : formats) {
-    if (candidate.name == name) return candidate.format;
+  for (const FormatInfo& candidate : formats()) {
+    if (candidate.name == name)
+      return custom_format(candidate.exponent_bits, candidate.mantissa_bits);
   }
   return std::nullopt;
+}
+
+Format parse_format(std::string_view name) {
+  if (const auto format = find_format(lower_case(trimmed(name)))) return *format;
+  throw InputError(fmt::format(
+      "There is no format \"{}\". Use fp64, fp32, tf32, fp16, bf16, e4m3, e5m2, or one such as "
+      "e6m9, "
+      "with {} to {} exponent bits and {} to {} mantissa bits.",
+      name, least_exponent_bits, most_exponent_bits, least_mantissa_bits, most_mantissa_bits));
+}
+
+bool holds(Format wide, Format narrow) {
+  const FormatInfo& outer = info(wide);
+  const FormatInfo& inner = info(narrow);
+  return outer.mantissa_bits >= inner.mantissa_bits && outer.largest >= inner.largest &&
+         outer.smallest() <= inner.smallest();
 }
 
 double round_to(Format format, double value) {
@@ -51,6 +106,18 @@ double round_to(Format format, double value) {
     magnitude = target.saturates ? target.largest : std::numeric_limits<double>::infinity();
   }
   return std::copysign(magnitude, value);
+}
+
+std::string rounding_remark(Format format, double value) {
+  const double rounded = round_to(format, value);
+  if (std::isnan(value)) return "not a number";
+  if (rounded == value) return "exact";
+  if (std::isinf(rounded)) return "overflow";
+  if (rounded == 0) return "underflow";
+  const FormatInfo& target = info(format);
+  if (target.saturates && std::abs(value) > target.largest) return "saturated";
+  return fmt::format("relative error {:.2g}{}", std::abs((rounded - value) / value),
+                     std::ilogb(rounded) < target.least_exponent() ? ", subnormal" : "");
 }
 
 }  // namespace mantissa

@@ -4,15 +4,17 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace mantissa {
 
+/// The values after these are custom formats: see `custom_format`.
 enum class Format : std::uint8_t { FP64, FP32, TF32, FP16, BF16, E4M3, E5M2 };
 
 struct FormatInfo {
   Format format;
-  std::string_view name;
+  std::string name;
   int exponent_bits;
   int mantissa_bits;
   double largest;
@@ -21,13 +23,44 @@ struct FormatInfo {
 
   /// The exponent of the smallest normal number.
   int least_exponent() const { return 2 - (1 << (exponent_bits - 1)); }
+  /// The smallest number above zero, a subnormal.
+  double smallest() const;
+  /// `FP16`, or `E6M9`
+  std::string title() const;
 };
 
-std::span<const FormatInfo> all_formats();
+inline constexpr int least_exponent_bits = 2;
+inline constexpr int most_exponent_bits = 8;
+inline constexpr int least_mantissa_bits = 1;
+inline constexpr int most_mantissa_bits = 23;
+
+/// A format laid out as IEEE's are, or the named one that has these bits.
+std::optional<Format> custom_format(int exponent_bits, int mantissa_bits);
+
+std::span<const FormatInfo> named_formats();
 const FormatInfo& info(Format format);
+/// By name, or as `e6m9`.
 std::optional<Format> find_format(std::string_view name);
+/// The same in any case. Throws `InputError` if there is none.
+Format parse_format(std::string_view name);
+
+constexpr bool is_fp8(Format format) {
+  return format == Format::E4M3 || format == Format::E5M2;
+}
+
+/// Whether tensors are stored in this format itself. Any other is rounded within a wider one.
+constexpr bool is_storable(Format format) {
+  return format == Format::FP64 || format == Format::FP32 || format == Format::FP16 ||
+         format == Format::BF16;
+}
+
+/// Whether every value of `narrow` is one of `wide`.
+bool holds(Format wide, Format narrow);
 
 /// Rounds once, to nearest, with subnormals.
 double round_to(Format format, double value);
+
+/// `exact`, `overflow`, `relative error 0.00024` and the like.
+std::string rounding_remark(Format format, double value);
 
 }  // namespace mantissa

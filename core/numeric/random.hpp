@@ -10,7 +10,16 @@
 namespace mantissa {
 
 /// The values are part of every run's bits: add to the end.
-enum class Draw : std::uint8_t { Weights, Shuffle, Noise, SampleNoise, Shapes, Table };
+enum class Draw : std::uint8_t {
+  Weights,
+  Shuffle,
+  Noise,
+  SampleNoise,
+  Shapes,
+  Table,
+  Rounding,
+  Scores
+};
 
 class RandomStream {
  public:

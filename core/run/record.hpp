@@ -2,13 +2,12 @@
 #pragma once
 
 #include <filesystem>
-#include <limits>
 
+#include "core/run/finding.hpp"
+#include "core/run/probe.hpp"
 #include "core/run/settings.hpp"
 
 namespace mantissa {
-
-inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 /// One optimizer's part of a step.
 struct UpdateMetrics {
@@ -48,12 +47,30 @@ struct StepFigures {
   double data_wait_share = not_a_number;
 };
 
+/// Distances from real images, times 1000.
+struct GanScores {
+  double frechet = not_a_number;  ///< Between the responses of fixed random filters. It is not FID.
+  double sliced = not_a_number;   ///< Sliced Wasserstein, on pixels.
+};
+
+/// On the test split. Each task fills in its own figures.
+struct Quality {
+  Index step = 0;
+  Index examples = 0;
+  double accuracy = not_a_number;
+  double test_error = not_a_number;  ///< A regression's mean squared error.
+  GanScores scores;
+  GanScores floor;  ///< What as many real images score.
+};
+
 struct RunSummary {
   Status status = Status::Running;
   std::string reason;  ///< Why it diverged or failed, or what its folder lacks.
   StepFigures figures;
-  double accuracy = not_a_number;
-  double test_error = not_a_number;  ///< A regression's mean squared error.
+  Quality quality;                ///< After the last step.
+  std::vector<Quality> progress;  ///< Along the way, on fewer examples.
+  std::vector<Finding> findings;
+  std::string probe_note;  ///< What probes left out.
   Index peak_bytes = 0;
   std::optional<CardMemory> card;  ///< While the run was on it.
   Index resident_bytes = 0;        ///< Examples kept on the card, for all the runs to share.
@@ -70,6 +87,7 @@ struct Image {
 struct RunRecord {
   Settings settings;  ///< With every default filled in.
   Recipe recipe;
+  std::vector<Change> changes;
   Task task = Task::Classification;
   Index parameters = 0;
   std::string data_credit;
@@ -84,6 +102,14 @@ struct RunRecord {
   RunSummary summary;
   std::vector<StepMetrics> steps;
   Image samples;  ///< A GAN's latest, in a grid.
+  std::vector<Probe> probes;
+
+  /// The last step in another recipe, or zero.
+  Index forked_at() const {
+    Index step = 0;
+    for (const Change& change : changes) step = change.from ? change.step : step;
+    return step;
+  }
 };
 
 }  // namespace mantissa

@@ -33,8 +33,13 @@ struct Settings {
   std::string device = "auto";
   Index threads = 0;
   Index memory_limit = 0;
+  std::optional<Rounding> rounding;          ///< Replaces every recipe's.
+  Index probe_every = probe_as_time_allows;  ///< Steps; zero for never.
+  Index validation = 0;  ///< The last so many training examples stand in for the test split.
 
   static constexpr Index all_images = -1;
+  static constexpr Index probe_as_time_allows = -1;
+  static constexpr Index default_gan_images = 2000;
   static constexpr Index default_steps = 400;
   static constexpr Index most_width = 65536;
   static constexpr Index most_depth = 1000;
@@ -45,9 +50,33 @@ struct Settings {
   bool operator==(const Settings&) const = default;
 };
 
+/// Something done to a run between two steps.
+struct Change {
+  enum class Kind : std::uint8_t { LearningRate, LossScale, Fork };
+
+  Index step = 0;  ///< The last one before it.
+  Kind kind = Kind::LearningRate;
+  double value = 0;
+  std::optional<Recipe> from;  ///< A fork's recipe up to here.
+};
+
 struct Experiment {
   Settings settings;
   std::vector<std::string> precisions{"fp32", "fp16", "bf16"};
+  std::vector<Recipe> recipes;  ///< Custom ones, which the precisions may name.
+  std::vector<Change> changes;  ///< For every run, in order.
+
+  /// As a precision, and unless it has a preset's name, as a custom recipe.
+  void add(const Recipe& recipe) {
+    precisions.push_back(recipe.name);
+    const auto presets = all_presets();
+    const auto is_named = [&](const Recipe& other) { return other.name == recipe.name; };
+    std::erase_if(recipes, is_named);
+    if (std::none_of(presets.begin(), presets.end(),
+                     [&](const Preset& preset) { return is_named(preset.recipe); })) {
+      recipes.push_back(recipe);
+    }
+  }
 };
 
 constexpr std::string_view to_text(OptimizerKind kind) {

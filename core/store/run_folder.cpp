@@ -15,6 +15,7 @@ namespace fs = std::filesystem;
 
 constexpr const char* run_file = "run.json";
 constexpr const char* metrics_file = "metrics.csv";
+constexpr const char* probes_file = "probes.jsonl";
 constexpr const char* samples_file = "samples.png";
 
 fs::path numbered(const fs::path& path, int number) {
@@ -45,12 +46,13 @@ RunRecord open_run(const fs::path& folder) {
   run.folder = fs::canonical(folder);
   run.steps = read_metrics(folder / metrics_file,
                            summary.status == Status::Running || summary.status == Status::Failed);
+  run.probes = read_probes(folder / probes_file);
   run.samples = read_png(folder / samples_file);
   if (std::ssize(run.steps) < summary.figures.steps && summary.reason.empty()) {
     summary.reason = fmt::format("Its {} holds only {} of its {} steps.", metrics_file,
                                  run.steps.size(), summary.figures.steps);
   }
-  StepStatistics statistics(run.settings.batch);
+  StepStatistics statistics(run.settings.batch, run.forked_at());
   for (const StepMetrics& step : run.steps) statistics.add(step);
   summary.figures = statistics.figures();
   if (summary.status == Status::Running) {
@@ -81,6 +83,16 @@ RunFolder::RunFolder(const fs::path& parent, const RunRecord& run)
 void RunFolder::append(const StepMetrics& metrics) {
   metrics_.write(metrics_row(task_, metrics));
   metrics_.flush();
+}
+
+void RunFolder::append(const Probe& probe) {
+  OutputFile& file = probes_ ? *probes_ : probes_.emplace(path_ / probes_file);
+  file.write(probe_line(probe));
+  file.flush();
+}
+
+std::vector<StepMetrics> RunFolder::steps() const {
+  return read_metrics(path_ / metrics_file, false);
 }
 
 void RunFolder::save(const RunRecord& run) const {

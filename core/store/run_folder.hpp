@@ -19,6 +19,8 @@ class RunFolder {
 
   /// The row is with the system when this returns, so it survives a killed process.
   void append(const StepMetrics& metrics);
+  void append(const Probe& probe);
+  std::vector<StepMetrics> steps() const;
   /// Replaces run.json and the samples.
   void save(const RunRecord& run) const;
 
@@ -26,6 +28,7 @@ class RunFolder {
   std::filesystem::path path_;
   Task task_;
   OutputFile metrics_;
+  std::optional<OutputFile> probes_;
 };
 
 /// Opens one run's folder, or all the runs inside a folder, oldest first. Throws `InputError`.

@@ -9,12 +9,16 @@ namespace mantissa {
 
 inline constexpr int run_format_version = 1;
 
-/// Everything but the steps and the samples.
+/// Everything but the steps, the probes and the samples.
 std::string run_to_json(const RunRecord& run);
 
 /// Leaves out the figures that follow from the steps. Throws `InputError` for a damaged file or
 /// a newer format.
 RunRecord read_run_json(const std::filesystem::path& path);
+
+/// probes.jsonl has one of these a probe, and is absent if there is none.
+std::string probe_line(const Probe& probe);
+std::vector<Probe> read_probes(const std::filesystem::path& path);
 
 std::string summaries_to_json(std::span<const RunRecord> runs);
 

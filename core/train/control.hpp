@@ -1,11 +1,25 @@
-// Pause and stop, asked for on one thread and obeyed on another.
+// Pause, stop and live changes, asked for on one thread and obeyed on another.
 #pragma once
 
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <mutex>
+#include <utility>
+
+#include "core/graph/recipe.hpp"
 
 namespace mantissa {
+
+/// Carried out between steps, once every run has come as far as the furthest.
+struct Command {
+  enum class Kind : std::uint8_t { StepTo, LearningRate, LossScale, Fork };
+
+  Kind kind;
+  std::optional<std::size_t> run;  ///< Empty for all.
+  double value = 0;
+  Recipe recipe;  ///< To fork into.
+};
 
 class Control {
  public:
@@ -16,7 +30,15 @@ class Control {
   /// Final. It takes no lock, so a signal handler may call it.
   void stop() {
     state_ = State::Stopped;
-    state_.notify_all();
+    wake();
+  }
+
+  /// It is carried out during a pause too.
+  void send(Command command) {
+    const std::scoped_lock lock(mutex_);
+    commands_.push_back(std::move(command));
+    has_commands_ = true;
+    wake();
   }
 
   bool is_paused() const { return state_ == State::Paused; }
@@ -24,11 +46,26 @@ class Control {
 
   // For the training thread alone:
 
+  /// Whether it should get to the end of its step and `serve`.
+  bool is_called() const { return has_commands_ && !serving_; }
+
+  /// No pause holds `obey` up.
+  template <class Obey>
+  void serve(const Obey& obey) {
+    std::unique_lock lock(mutex_);
+    const std::vector<Command> commands = std::exchange(commands_, {});
+    has_commands_ = false;
+    lock.unlock();
+    serving_ = true;
+    for (const Command& command : commands) obey(command);
+    serving_ = false;
+  }
+
   /// Waits out a pause. False once stopped.
   bool proceed() {
-    if (is_paused()) {
+    for (int seen = news_; is_paused() && !has_commands_ && !serving_; seen = news_) {
       const auto start = Clock::now();
-      state_.wait(State::Paused);
+      news_.wait(seen);
       paused_ += Clock::now() - start;
     }
     return !is_stopped();
@@ -42,14 +79,23 @@ class Control {
   }
 
  private:
-  // NOLINTNEXTLINE(performance-enum-size): the system waits on 32-bit words
-  enum class State : std::int32_t { Going, Paused, Stopped };
+  enum class State : std::uint8_t { Going, Paused, Stopped };
 
   void change(State from, State to) {
-    if (state_.compare_exchange_strong(from, to)) state_.notify_all();
+    if (state_.compare_exchange_strong(from, to)) wake();
+  }
+
+  void wake() {
+    ++news_;
+    news_.notify_all();
   }
 
   std::atomic<State> state_ = State::Going;
+  std::atomic<int> news_ = 0;
+  std::atomic<bool> has_commands_ = false;
+  std::mutex mutex_;
+  std::vector<Command> commands_;
+  bool serving_ = false;
   Clock::duration paused_{};
 };
 

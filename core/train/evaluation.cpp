@@ -28,17 +28,13 @@ double score(Trainer& trainer, Index row) {
   return chosen == target_of<std::int32_t>(trainer.batch(), row) ? 1 : 0;
 }
 
-/// NaN is drawn black. Data with neither one channel nor three shows its first ones.
-void paint(Image& grid, Index left, Index top, const Shape& shape, std::span<const double> values,
-           PixelScale scale) {
+/// Data with neither one channel nor three shows its first ones.
+void paint(Image& grid, Index left, Index top, const Shape& shape,
+           std::span<const std::uint8_t> pixels) {
   for (Index y = 0; y < shape.h; ++y) {
     for (Index x = 0; x < shape.w; ++x) {
-      for (Index c = 0; c < grid.channels; ++c) {
-        const double level =
-            (values[(y * shape.w + x) * shape.c + c] - scale.offset) * scale.divisor;
-        grid.pixels[((top + y) * grid.width + left + x) * grid.channels + c] =
-            static_cast<std::uint8_t>(level > 0 ? std::lround(std::min(level, 255.0)) : 0);
-      }
+      std::copy_n(&pixels[(y * shape.w + x) * shape.c], grid.channels,
+                  &grid.pixels[((top + y) * grid.width + left + x) * grid.channels]);
     }
   }
 }
@@ -82,23 +78,52 @@ std::optional<double> evaluate(Trainer& trainer, const Dataset& data, Index exam
   return total / static_cast<double>(examples);
 }
 
-std::optional<Image> draw_samples(Trainer& trainer, Index seed, PixelRange range,
-                                  const Gate& gate) {
+bool generate(Trainer& trainer, Index count, const Gate& gate,
+              const std::function<void(std::span<const std::uint8_t>)>& use) {
+  const RunPlan& plan = trainer.plan();
+  const Shape shape = batch_shape(trainer);
+  const PixelScale scale = scale_of(plan.options.pixel_range);
+  const Index latent = plan.model.networks[Model::generator].input.c;
+  std::vector<std::uint8_t> pixels;
+  for (Index image = 0; image < count; ++image) {
+    if (image % shape.n == 0) {
+      load_noise(trainer, RandomStream(plan.options.seed, Draw::SampleNoise, 0), image * latent);
+      if (!trainer.infer(gate)) return false;
+    }
+    pixels.clear();
+    for (const double value : trainer.prediction(image % shape.n)) {
+      const double level = (value - scale.offset) * scale.divisor;
+      pixels.push_back(
+          static_cast<std::uint8_t>(level > 0 ? std::lround(std::min(level, 255.0)) : 0));
+    }
+    use(pixels);
+  }
+  return true;
+}
+
+std::optional<Image> draw_samples(Trainer& trainer, const Gate& gate) {
   const Shape shape = batch_shape(trainer);
   const Index columns = std::clamp<Index>(256 / shape.w, 1, 4);
-  const Index samples = 2 * columns * columns;
-  const Index latent = trainer.plan().model.networks[Model::generator].input.c;
   Image grid{columns * shape.w, 2 * columns * shape.h, shape.c >= 3 ? 3 : 1, {}};
   grid.pixels.resize(grid.width * grid.height * grid.channels);
-  for (Index sample = 0; sample < samples; ++sample) {
-    if (sample % shape.n == 0) {
-      load_noise(trainer, RandomStream(seed, Draw::SampleNoise, 0), sample * latent);
-      if (!trainer.infer(gate)) return std::nullopt;
-    }
-    paint(grid, sample % columns * shape.w, sample / columns * shape.h, shape,
-          trainer.prediction(sample % shape.n), scale_of(range));
+  Index place = 0;
+  const bool whole =
+      generate(trainer, 2 * columns * columns, gate, [&](std::span<const std::uint8_t> pixels) {
+        paint(grid, place % columns * shape.w, place / columns * shape.h, shape, pixels);
+        ++place;
+      });
+  return whole ? std::optional(std::move(grid)) : std::nullopt;
+}
+
+std::string corrupt_statistic(const Trainer& trainer) {
+  const std::vector<Parameter>& parameters = trainer.plan().model.parameters;
+  for (std::size_t index = 0; index < parameters.size(); ++index) {
+    if (parameters[index].role != Role::Statistic) continue;
+    const std::vector<double> values = trainer.read_parameter(index, {0, 1});
+    if (!std::all_of(values.begin(), values.end(), [](double v) { return std::isfinite(v); }))
+      return parameters[index].name;
   }
-  return grid;
+  return {};
 }
 
 }  // namespace mantissa

@@ -19,7 +19,15 @@ void load_noise(Trainer& trainer, const RandomStream& random, Index first = 0);
 std::optional<double> evaluate(Trainer& trainer, const Dataset& data, Index examples,
                                const Gate& gate);
 
-/// A grid of the generator's images, from noise that depends on the seed alone.
-std::optional<Image> draw_samples(Trainer& trainer, Index seed, PixelRange range, const Gate& gate);
+/// Calls `use` with the bytes of each of a generator's first `count` images, whose noise depends on
+/// the seed alone. NaN is drawn black. False if the gate ended it.
+bool generate(Trainer& trainer, Index count, const Gate& gate,
+              const std::function<void(std::span<const std::uint8_t>)>& use);
+
+/// The first few of those, in a grid.
+std::optional<Image> draw_samples(Trainer& trainer, const Gate& gate);
+
+/// The name of the first running statistic that is not finite, or nothing.
+std::string corrupt_statistic(const Trainer& trainer);
 
 }  // namespace mantissa

@@ -1,7 +1,7 @@
 // How a comparison reports as it goes.
 #pragma once
 
-#include "core/run/record.hpp"
+#include "core/run/tuning.hpp"
 
 namespace mantissa {
 
@@ -10,6 +10,7 @@ struct Progress {
   Index steps_total = 0;
   double seconds_left = 0;
   bool evaluating = false;
+  std::string stage;  ///< Of auto-tune.
 };
 
 /// `step 120/400, 35 s left`
@@ -19,11 +20,17 @@ std::string to_text(const Progress& progress);
 class Observer {
  public:
   virtual ~Observer() = default;
-  /// Once for each run, in order, before any of them trains.
+  /// Once for each run, in order, before any of them trains; for a fork, with its steps so far.
   virtual void created(const RunRecord& /*run*/) {}
   virtual void stepped(std::size_t /*run*/, const StepMetrics& /*metrics*/) {}
   virtual void summarised(std::size_t /*run*/, const RunSummary& /*summary*/) {}
   virtual void sampled(std::size_t /*run*/, const Image& /*samples*/) {}
+  virtual void probed(std::size_t /*run*/, const Probe& /*probe*/) {}
+  virtual void changed(std::size_t /*run*/, const std::vector<Change>& /*all*/) {}
+  /// A command could not be carried out. The runs go on.
+  virtual void declined(const std::string& /*reason*/) {}
+  /// Auto-tune calls only this and the next.
+  virtual void tuned(const Tuning& /*tuning*/) {}
   virtual void progressed(const Progress& /*progress*/) {}
 };
 

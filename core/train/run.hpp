@@ -1,78 +1,81 @@
 // One run, from its empty folder to its saved weights.
 #pragma once
 
-#include <deque>
-
+#include "core/analysis/findings.hpp"
 #include "core/analysis/step_statistics.hpp"
-#include "core/data/example_order.hpp"
+#include "core/probe/prober.hpp"
 #include "core/store/run_folder.hpp"
-#include "core/train/control.hpp"
 #include "core/train/divergence.hpp"
+#include "core/train/examiner.hpp"
 #include "core/train/observer.hpp"
-#include "core/train/resident_examples.hpp"
-#include "core/train/setup.hpp"
-#include "core/train/trainer.hpp"
+#include "core/train/side_job.hpp"
+#include "core/train/stepper.hpp"
 
 namespace mantissa {
 
 /// What the runs of a comparison share.
 struct Surroundings {
-  const Setup& setup;
-  Backend& backend;
+  Workplace place;
   const std::string& device_note;
-  const Dataset& data;
-  const ResidentExamples* resident;  ///< Null if each batch is sent from the host.
-  Control& control;
+  const std::filesystem::path& folder;
   Observer& observer;
+  ProbeRoom& probe_room;
+  Examiner& examiner;
 };
 
 /// Once it is made, a run throws nothing: a fault ends it as failed, and the others go on.
 class Run {
  public:
-  /// Makes the run's folder in `parent`. Memory is taken at the first turn.
-  Run(const Surroundings& surroundings, std::size_t number, const std::filesystem::path& parent);
+  /// Makes the run's folder. Memory is taken at the first turn.
+  Run(const Surroundings& surroundings, std::size_t number, const RunPlan& plan);
+  /// A fork of an open run, with its steps so far. Memory is taken at once.
+  Run(Run& parent, std::size_t number, const Recipe& recipe);
 
   /// Without the steps, which go to the observer and the folder.
   const RunRecord& record() const { return record_; }
   bool is_open() const { return record_.summary.status == Status::Running; }
-  Index steps_left() const;
+  Index steps() const { return record_.summary.figures.steps; }
+  Index steps_left() const { return is_open() ? record_.settings.steps - steps() : 0; }
 
-  /// Trains at most this many steps. A run that diverges closes itself.
-  void take_turn(Index steps);
+  /// Trains up to this step. A run that diverges closes itself.
+  void take_turn(Index last_step);
+  void change(Change::Kind kind, double value);
   /// Evaluates a complete run, saves it, and frees its memory.
   void close();
 
  private:
-  /// The host's times for a step that the device may still be working on.
-  struct OpenStep {
-    double load_ms;
-    double begin_ms;
-    /// Since the step before it was begun, if that was still open then.
-    std::optional<double> interval_ms;
-  };
+  Stepper& stepper();
+  Trainer& trainer() { return *stepper().trainer(); }
+  bool record_step(const StepResult& result);
+  void note_memory();
 
-  void begin();
-  void train_until(Index last_step);
-  bool begin_step();
-  void finish_step();
-  void note_card_memory();
+  void look_in();
+  /// Returns the time that it took, without setting up.
+  double probe();
+  void examine_on_the_way();
   void sample();
-  void evaluate_and_save();
+  void examine_finished();
+  void find_the_cause();
+  void publish();
+
   template <class Work>
   void attempt(const Work& work);
 
   Surroundings around_;
   std::size_t number_;
+  std::optional<Stepper> stepper_;
   RunRecord record_;
   RunFolder folder_;
-  Gate gate_;
-  ExampleOrder order_;
-  StepStatistics statistics_;
-  DivergenceWatch divergence_;
-  std::unique_ptr<Trainer> trainer_;
-  std::deque<OpenStep> open_steps_;
-  std::vector<Index> rows_;
-  Control::Clock::time_point last_begun_, last_sampled_;
+  Gate gate_ = [&control = around_.place.control](std::size_t) { return control.proceed(); };
+  StepStatistics statistics_{record_.settings.batch, record_.forked_at()};
+  DivergenceWatch divergence_{record_.task, record_.recipe.loss_scale};
+  std::shared_ptr<Trainer> probed_;  ///< Kept for the prober, which refers to it.
+  std::optional<Prober> prober_;
+  SideJob probes_{0.08, record_.settings.steps};
+  SideJob examinations_{0.05, record_.settings.steps};
+  Symptoms symptoms_;
+  Index broken_at_ = 0;  ///< The step after which a weight was not finite.
+  Control::Clock::time_point last_sampled_;
   Index last_sampled_step_ = 0;
 };
 

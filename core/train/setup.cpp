@@ -49,15 +49,25 @@ DataInfo resolve_data(Settings& settings, const ModelEntry& entry) {
 
   require(data.train_examples > 0,
           fmt::format("{} holds no training examples. Use other data.", data.name));
+  if (settings.validation != 0) {
+    require_between("number of validation examples", settings.validation, 1,
+                    data.train_examples - 1);
+    data.train_examples -= data.test_examples = settings.validation;
+  }
   require(settings.batch <= data.train_examples,
           fmt::format("A batch of {} is larger than the {} training examples of {}. Lower the "
                       "batch to {} or less.",
                       settings.batch, data.train_examples, data.name, data.train_examples));
   require_between("batch", settings.batch, 1, data.train_examples);
+  if (entry.task == Task::Generation) {
+    // Its scores are held against those of as many training images.
+    const Index wanted =
+        settings.eval_images < 0 ? Settings::default_gan_images : settings.eval_images;
+    settings.eval_images = std::min(wanted, data.train_examples);
+  }
   if (settings.eval_images < 0 || settings.eval_images > data.test_examples) {
     settings.eval_images = data.test_examples;
   }
-  if (entry.task == Task::Generation) settings.eval_images = 0;
   return data;
 }
 
@@ -101,7 +111,28 @@ StepOptions step_options(const Settings& settings, Task task) {
                      .weight_decay = settings.weight_decay};
   if (task == Task::Generation) rule.beta1 = 0.5;
   if (settings.optimizer == OptimizerKind::Sgd) rule.beta1 = settings.momentum;
-  return {settings.batch, rule, settings.pixel_range};
+  return {settings.batch, rule, settings.pixel_range, settings.seed};
+}
+
+Model build_model(const ModelEntry& entry, const Settings& settings, const DataInfo& data) {
+  const Index side = data.is_table ? 1 : settings.resolution;
+  return entry.build(
+      {{1, side, side, data.channels}, data.classes, settings.width, settings.depth});
+}
+
+void check_changes(const std::vector<Change>& changes, const Model& model) {
+  Index earlier = 0;
+  for (const Change& change : changes) {
+    const bool is_fork = change.kind == Change::Kind::Fork;
+    require(change.step >= earlier, "The changes are not in the order of their steps. Sort them.");
+    require(is_fork == change.from.has_value(),
+            "A fork, and no other change, needs the recipe that it came from.");
+    require(is_fork || (change.value > 0 && change.value <= LossScale::ceiling),
+            fmt::format("The change after step {} cannot set {}. Use a positive number.",
+                        change.step, change.value));
+    if (change.from) check_recipe(*change.from, model);
+    earlier = change.step;
+  }
 }
 
 /// Zero if not even one example fits.
@@ -142,8 +173,9 @@ Experiment experiment_of(const std::vector<RunRecord>& runs) {
   Experiment experiment{runs.back().settings, {}};
   Settings& settings = experiment.settings;
   for (const RunRecord& run : runs) {
-    if (run.settings == settings) experiment.precisions.push_back(run.recipe.name);
+    if (run.settings == settings && run.forked_at() == 0) experiment.add(run.recipe);
   }
+  if (experiment.precisions.empty()) experiment.add(runs.back().recipe);
   const ModelEntry& entry = find_model(settings.model);
   if (entry.task == Task::Regression) settings.resolution = Settings{}.resolution;
   if (settings.data == table_name) settings.data.clear();
@@ -152,8 +184,30 @@ Experiment experiment_of(const std::vector<RunRecord>& runs) {
   unset(settings.depth, entry.default_depth);
   unset(settings.learning_rate, default_rate(settings.optimizer, entry.task));
   unset(settings.adam_epsilon, OptimizerRule{}.epsilon);
-  if (entry.task == Task::Generation) settings.eval_images = Settings::all_images;
+  if (entry.task == Task::Generation && settings.eval_images == Settings::default_gan_images)
+    settings.eval_images = Settings::all_images;
   return experiment;
+}
+
+Recipe recipe_in(const Experiment& experiment, std::string_view name) {
+  Recipe recipe = find_recipe(name, experiment.recipes);
+  recipe.rounding = experiment.settings.rounding.value_or(recipe.rounding);
+  recipe.loss_scale = experiment.settings.loss_scale.value_or(recipe.loss_scale);
+  return recipe;
+}
+
+Settings with_optimizer_defaults(Settings settings) {
+  const ModelEntry& entry = find_model(settings.model);
+  settings.model = entry.name;
+  resolve_optimizer(settings, entry.task);
+  return settings;
+}
+
+Model model_of(Settings settings) {
+  const ModelEntry& entry = find_model(settings.model);
+  resolve_model(settings, entry);
+  const DataInfo data = resolve_data(settings, entry);
+  return build_model(entry, settings, data);
 }
 
 Setup plan_experiment(const Experiment& experiment, Backend& backend) {
@@ -165,14 +219,14 @@ Setup plan_experiment(const Experiment& experiment, Backend& backend) {
   resolve_length(settings, setup.data);
   resolve_optimizer(settings, entry.task);
 
-  const Index side = setup.data.is_table ? 1 : settings.resolution;
-  const Model model = entry.build(
-      {{1, side, side, setup.data.channels}, setup.data.classes, settings.width, settings.depth});
+  require_between("seed", settings.seed, 0, std::numeric_limits<Index>::max());
+  require_between("interval of probes", settings.probe_every, -1, Settings::most_steps);
+  const Model model = build_model(entry, settings, setup.data);
+  check_changes(setup.changes = experiment.changes, model);
   require(!experiment.precisions.empty(), "No precision is chosen. Choose at least one.");
   for (const std::string& name : experiment.precisions) {
-    Recipe recipe = find_recipe(name);
-    recipe.loss_scale = settings.loss_scale.value_or(recipe.loss_scale);
-    setup.plans.push_back(plan_run(model, recipe, step_options(settings, entry.task), backend));
+    setup.plans.push_back(
+        plan_run(model, recipe_in(experiment, name), step_options(settings, entry.task), backend));
   }
   if (!settings.weights.empty()) {
     check_weights(model, settings.weights);
@@ -199,11 +253,12 @@ void check_memory(const Setup& setup, Backend& backend) {
       batch_advice(batch)));
 }
 
-std::string out_of_memory_advice(const Setup& setup, std::size_t run, Backend& backend) {
+std::string out_of_memory_advice(const Setup& setup, const Recipe& recipe, Backend& backend) {
   const std::string fact = "The memory ran out: other programs may have taken some.";
   try {
     const Index free = backend.free_bytes();
-    const RunPlan& plan = setup.plans[run];
+    const RunPlan& like = setup.plans.front();
+    const RunPlan plan = plan_run(like.model, recipe, like.options, backend);
     // It failed with this much free, or with less than the plan needs.
     const Index room = std::min(free, plan.planned_bytes());
     return fact + " " +

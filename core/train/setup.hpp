@@ -10,6 +10,7 @@ struct Setup {
   Settings settings;  ///< With every default filled in.
   DataInfo data;
   std::vector<RunPlan> plans;  ///< One a precision.
+  std::vector<Change> changes;
 
   Index total_bytes() const;
   const RunPlan& largest() const;
@@ -21,6 +22,14 @@ struct Setup {
 /// depend on the model are left open again, so that they do not follow it to another model.
 Experiment experiment_of(const std::vector<RunRecord>& runs);
 
+/// With what the settings replace in it.
+Recipe recipe_in(const Experiment& experiment, std::string_view name);
+
+Settings with_optimizer_defaults(Settings settings);
+
+/// The model that these settings would train. Throws `InputError`.
+Model model_of(Settings settings);
+
 /// Throws `InputError` for anything that would keep a run from training, lack of memory included.
 Setup plan_experiment(const Experiment& experiment, Backend& backend);
 
@@ -28,6 +37,6 @@ Setup plan_experiment(const Experiment& experiment, Backend& backend);
 void check_memory(const Setup& setup, Backend& backend);
 
 /// For a run that found less room than its plan had seen.
-std::string out_of_memory_advice(const Setup& setup, std::size_t run, Backend& backend);
+std::string out_of_memory_advice(const Setup& setup, const Recipe& recipe, Backend& backend);
 
 }  // namespace mantissa

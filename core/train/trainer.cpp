@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "core/train/state_transfer.hpp"
+
 namespace mantissa {
 namespace {
 
@@ -36,7 +38,18 @@ std::vector<double> transposed(std::span<const double> values, Index rows, Index
   return result;
 }
 
+std::span<const std::byte> host_values(const Batch& batch, const BoundProgram& bound,
+                                       TensorId input) {
+  if (input == bound.noise) return batch.noise;
+  return input == bound.inputs ? batch.inputs : batch.targets;
+}
+
 }  // namespace
+
+void upload(const Batch& batch, const BoundProgram& bound, Buffer& arena) {
+  for (const TensorId id : bound.program.inputs)
+    arena.write(bound.program[id].offset, host_values(batch, bound, id));
+}
 
 Trainer::Trainer(const RunPlan& plan, Backend& backend, double learning_rate)
     : plan_(plan),
@@ -51,9 +64,8 @@ Trainer::Trainer(const RunPlan& plan, Backend& backend, double learning_rate)
     return std::vector<std::byte>(id == no_tensor ? 0 : plan.step.program[id].bytes());
   };
   batch_ = {host_copy(plan.step.inputs), host_copy(plan.step.targets), host_copy(plan.step.noise)};
-  const UpdateControl control{plan.recipe.loss_scale.initial, learning_rate};
-  for (const TensorId id : plan.state.controls) {
-    state_->write(plan.state.tensors[id].offset, std::as_bytes(std::span(&control, 1)));
+  for (std::size_t network = 0; network < plan.state.controls.size(); ++network) {
+    write_control(plan, *state_, network, {plan.recipe.loss_scale.initial, learning_rate});
   }
 }
 
@@ -67,7 +79,8 @@ bool Trainer::begin_step(const Gate& gate, ExampleTables tables, std::span<const
   for (const TensorId id : step.program.inputs) {
     const Buffer* table = nullptr;
     if (id != step.noise) table = id == step.inputs ? tables.inputs : tables.targets;
-    inputs_.push_back({table != nullptr ? std::as_bytes(rows) : host_values(step, id), table});
+    inputs_.push_back(
+        {table != nullptr ? std::as_bytes(rows) : host_values(batch_, step, id), table});
   }
   return steps_->push(inputs_, [&](std::size_t op) { return gate(op) || !may_stop_before_[op]; });
 }
@@ -91,10 +104,7 @@ StepResult Trainer::finish_step() {
 }
 
 bool Trainer::infer(const Gate& gate) {
-  const BoundProgram& inference = plan_.inference;
-  for (const TensorId id : inference.program.inputs) {
-    arena_->write(inference.program[id].offset, host_values(inference, id));
-  }
+  upload(batch_, plan_.inference, *arena_);
   return inference_->run(gate);
 }
 
@@ -111,10 +121,13 @@ std::vector<double> Trainer::read_parameter(std::size_t parameter, Range items) 
 
 void Trainer::write_parameter(std::size_t parameter, Range items, std::span<const double> values) {
   const Shape& shape = kept_tensor(parameter).shape;
-  const std::vector<double> ordered = transposed(values, shape.c, shape.h * shape.w);
+  std::vector<double> ordered = transposed(values, shape.c, shape.h * shape.w);
   const ParameterState& state = plan_.state.parameters[parameter];
-  for (const TensorId id : {state.value, state.master}) {
+  for (const TensorId id : {state.master, state.value}) {
     if (id == no_tensor) continue;
+    if (id == state.value && !is_storable(state.format)) {
+      for (double& value : ordered) value = round_to(state.format, value);
+    }
     const Tensor& tensor = plan_.state.tensors[id];
     std::vector<std::byte> stored(ordered.size() * size_of(tensor.type));
     encode(tensor.type, ordered, stored.data());
@@ -122,14 +135,8 @@ void Trainer::write_parameter(std::size_t parameter, Range items, std::span<cons
   }
 }
 
-std::span<const std::byte> Trainer::host_values(const BoundProgram& bound, TensorId input) const {
-  if (input == bound.noise) return batch_.noise;
-  return input == bound.inputs ? batch_.inputs : batch_.targets;
-}
-
 const Tensor& Trainer::kept_tensor(std::size_t parameter) const {
-  const ParameterState& state = plan_.state.parameters[parameter];
-  return plan_.state.tensors[state.master != no_tensor ? state.master : state.value];
+  return plan_.state.tensors[plan_.state.parameters[parameter].kept()];
 }
 
 }  // namespace mantissa

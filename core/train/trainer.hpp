@@ -10,6 +10,8 @@ struct Batch {
   std::vector<std::byte> inputs, targets, noise;
 };
 
+void upload(const Batch& batch, const BoundProgram& bound, Buffer& arena);
+
 /// Training examples that lie on the device, a row each.
 struct ExampleTables {
   const Buffer* inputs = nullptr;
@@ -29,6 +31,7 @@ class Trainer {
 
   const RunPlan& plan() const { return plan_; }
   Index allocated_bytes() const;
+  Buffer& state() { return *state_; }
   Buffer& arena() { return *arena_; }
   std::vector<EngineChoice> engines() const { return steps_->engines(); }
 
@@ -54,7 +57,6 @@ class Trainer {
   DType saved_type(std::size_t parameter) const { return kept_tensor(parameter).type; }
 
  private:
-  std::span<const std::byte> host_values(const BoundProgram& bound, TensorId input) const;
   const Tensor& kept_tensor(std::size_t parameter) const;
 
   const RunPlan& plan_;

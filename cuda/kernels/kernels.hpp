@@ -11,6 +11,7 @@ namespace mantissa::cuda {
 int oldest_architecture();
 
 void bind(Binding& binding, const op::Convert& op);
+void bind(Binding& binding, const op::Quantize& op);
 void bind(Binding& binding, const op::Add& op);
 void bind(Binding& binding, const op::Activate& op);
 void bind(Binding& binding, const op::ActivateBackward& op);

@@ -68,17 +68,20 @@ __device__ T warp_sum(T value) {
   return warp_reduce(value, [](T a, T b) { return a + b; });
 }
 
-/// Every thread of the block must call this, once in a kernel. Thread 0 gets the result.
-__device__ inline double block_sum(double value) {
-  __shared__ std::array<double, block_threads / warp_threads> sums;
-  value = warp_sum(value);
-  if (threadIdx.x % warp_threads == 0) sums[threadIdx.x / warp_threads] = value;
+/// Every thread of the block must call this, once in a kernel, and all get the result.
+template <class T, class Combine>
+__device__ T block_reduce(T value, const Combine& combine) {
+  __shared__ std::array<T, block_threads / warp_threads> by_warp;
+  value = warp_reduce(value, combine);
+  if (threadIdx.x % warp_threads == 0) by_warp[threadIdx.x / warp_threads] = value;
   __syncthreads();
-  double total = 0;
-  if (threadIdx.x == 0) {
-    for (const double sum : sums) total += sum;
-  }
-  return total;
+  value = by_warp[0];
+  for (std::size_t warp = 1; warp < by_warp.size(); ++warp) value = combine(value, by_warp[warp]);
+  return value;
+}
+
+__device__ inline double block_sum(double value) {
+  return block_reduce(value, [](double a, double b) { return a + b; });
 }
 
 /// The same, for an array that the whole block adds up.

@@ -1,5 +1,6 @@
 // The optimizer step for all of a network's tensors at once: measure the gradient, decide, apply.
 // The decision stays on the card, so a skipped step needs no word from the host.
+#include "core/numeric/random.hpp"
 #include "cuda/kernels/pack.cuh"
 
 namespace mantissa::cuda {
@@ -7,14 +8,36 @@ namespace {
 
 constexpr int update_width = 4;
 
+/// Rounding that a tensor's type does not do.
+struct ExtraRounding {
+  bool applies = false;
+  Rounder rounder;
+
+  ExtraRounding() = default;
+  explicit ExtraRounding(std::optional<Format> format) : applies(format) {
+    if (format) rounder = Rounder(info(*format));
+  }
+
+  template <class T, int N>
+  __device__ Pack<T, N> nearest(Pack<T, N> values) const {
+    if (applies) {
+      for_each_lane<N>([&](int i) { values[i] = rounder.nearest(static_cast<float>(values[i])); });
+    }
+    return values;
+  }
+};
+
 struct Slot {
   Values weight, kept, gradient, first, second;
   Index count;
+  ExtraRounding weights, moments;
+  bool stochastic;
+  Index first_draw;
 };
 
 /// As many tensors as fit in a kernel's arguments. A block takes one chunk of one of them.
 struct SlotGroup {
-  static constexpr int capacity = 40;
+  static constexpr int capacity = 24;
 
   std::array<Slot, capacity> slots{};
   std::array<int, capacity + 1> first_block{};
@@ -84,6 +107,7 @@ struct ApplyKernel {
   SlotGroup group;
   UpdateControl* control;
   const UpdateTerms<T>* shared_terms;
+  Index seed;
 
   __device__ void operator()() const {
     if (control->skipped != 0) return;
@@ -94,8 +118,8 @@ struct ApplyKernel {
       for_each_lane<N>([&](int i) { g[i] = terms.gradient(g[i], weights[i]); });
       const Pack<T, N> step = direction(terms, slot, first, g);
       for_each_lane<N>([&](int i) { weights[i] = terms.stepped(weights[i], step[i]); });
-      Pack<T, N> stored = store(slot.kept, first, weights);
-      if (slot.weight.data != slot.kept.data) stored = store(slot.weight, first, weights);
+      if (slot.weight.data != slot.kept.data) store(slot.kept, first, weights);
+      const Pack<T, N> stored = store(slot.weight, first, rounded_weights(slot, first, weights));
       // Threads may race here, but all write the same value.
       for_each_lane<N>([&](int i) {
         if (!std::isfinite(stored[i])) control->non_finite_weights = 1;
@@ -104,6 +128,17 @@ struct ApplyKernel {
   }
 
  private:
+  template <int N>
+  __device__ Pack<T, N> rounded_weights(const Slot& slot, Index first,
+                                        const Pack<T, N>& weights) const {
+    if (!slot.stochastic) return slot.weights.nearest(weights);
+    const RandomStream random(seed, Draw::Rounding, static_cast<Index>(control->updates));
+    return pack_of<N>([&](int i) -> T {
+      return slot.weights.rounder.stochastic(static_cast<float>(weights[i]),
+                                             random.bits(slot.first_draw + first + i));
+    });
+  }
+
   /// Moves the moments on.
   template <int N>
   __device__ static Pack<T, N> direction(const UpdateTerms<T>& terms, const Slot& slot, Index first,
@@ -112,12 +147,13 @@ struct ApplyKernel {
     const bool adam = slot.second.data != nullptr;
     Pack<T, N> m = load<T, N>(slot.first, first);
     Pack<T, N> v = adam ? load<T, N>(slot.second, first) : m;
-    m = store(slot.first, first, pack_of<N>([&](int i) { return terms.first_moment(m[i], g[i]); }));
+    for_each_lane<N>([&](int i) { m[i] = terms.first_moment(m[i], g[i]); });
+    m = store(slot.first, first, slot.moments.nearest(m));
     if (!adam) return m;
-    v = store(slot.second, first,
-              pack_of<N>([&](int i) { return terms.second_moment(v[i], g[i]); }));
+    for_each_lane<N>([&](int i) { v[i] = terms.second_moment(v[i], g[i]); });
+    v = store(slot.second, first, slot.moments.nearest(v));
     for_each_lane<N>([&](int i) { v[i] = terms.denominator(v[i]); });
-    v = with_pointer(slot.second, [&]<class S>(S*) { return rounded<S>(v); });
+    v = with_pointer(slot.second, [&]<class S>(S*) { return rounded<S>(slot.moments.nearest(v)); });
     return pack_of<N>([&](int i) { return m[i] / v[i]; });
   }
 };
@@ -135,7 +171,10 @@ std::vector<SlotGroup> group_slots(const Binding& binding, const op::Update& op)
     groups.back().add({binding.values(slot.weight),
                        binding.values(slot.master != no_tensor ? slot.master : slot.weight),
                        binding.values(slot.gradient), binding.values(slot.first_moment),
-                       binding.values(slot.second_moment), binding[slot.weight].shape.elements()});
+                       binding.values(slot.second_moment), binding[slot.weight].shape.elements(),
+                       ExtraRounding(slot.weight_format), ExtraRounding(slot.moment_format),
+                       slot.weight_format && slot.rounding == Rounding::Stochastic,
+                       op::Update::rounding_draw(&slot - op.slots.data(), 0)});
   }
   return groups;
 }
@@ -158,7 +197,7 @@ void bind(Binding& binding, const op::Update& op) {
     }
     add_kernel(binding, {}, DecideKernel<T>{op.rule, op.scale, squares, blocks, control, terms});
     for (const SlotGroup& group : groups) {
-      add_kernel(binding, {group.blocks()}, ApplyKernel<T>{group, control, terms});
+      add_kernel(binding, {group.blocks()}, ApplyKernel<T>{group, control, terms, op.seed});
     }
   });
 }

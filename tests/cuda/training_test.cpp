@@ -80,7 +80,7 @@ TEST_P(Models, TrainAsOnTheCpuInEveryRecipe) {
   }
   EXPECT_EQ(got[0].samples.pixels, wanted[0].samples.pixels);
   if (got[0].task == Task::Classification) {
-    EXPECT_EQ(got[0].summary.accuracy, wanted[0].summary.accuracy);
+    EXPECT_EQ(got[0].summary.quality.accuracy, wanted[0].summary.quality.accuracy);
   }
 }
 

@@ -13,7 +13,7 @@ from harness import Section, Summary, column
 
 PEER = Path(__file__).resolve().parent.parent / "peer"
 MIB = 2**20
-RECIPES = "fp64,fp32,tf32,fp16,fp16-master,fp16-pure,bf16,bf16-pure"
+RECIPES = "fp64,fp32,tf32,fp16,fp16-master,fp16-pure,bf16,bf16-pure,fp8"
 MODELS = ("--model tiny", *(f"--model {name} --data shapes" for name in ("mlp", "cnn", "dcgan")))
 
 SMALL_CASES = [f"{model}:32:64:{recipe}:3" for model in ("cnn", "dcgan")

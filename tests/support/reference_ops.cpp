@@ -3,6 +3,8 @@
 #include <cmath>
 #include <limits>
 
+#include "core/numeric/random.hpp"
+
 namespace mantissa::test {
 namespace {
 
@@ -32,12 +34,32 @@ void slide(const Window& window, const Shape& input, const Shape& output, const 
   }
 }
 
+double either_neighbour(Format format, double value, double chance) {
+  const double place = std::ldexp(
+      1.0, std::max(std::ilogb(value), info(format).least_exponent()) - info(format).mantissa_bits);
+  const double inner = std::trunc(value / place) * place;
+  return chance < std::abs(value - inner) / place ? inner + std::copysign(place, value) : inner;
+}
+
 class Reference {
  public:
   Reference(const Program& program, TensorValues& values) : program_(program), v_(values) {}
 
   void operator()(const op::Convert& op) {
     set(op.y, [&](Index i) { return v_[op.x][i] / op.divisor + op.offset; });
+  }
+
+  void operator()(const op::Quantize& op) {
+    double greatest = 0;
+    for (const double x : v_[op.x])
+      greatest = std::isfinite(x) ? std::max(greatest, std::abs(x)) : greatest;
+    const double scale = op.scaled && greatest > 0
+                             ? std::exp2(std::floor(std::log2(info(op.format).largest / greatest)))
+                             : 1;
+    set(op.y, [&](Index i) {
+      const double x = v_[op.x][i];
+      return std::isfinite(x) ? round_to(op.format, x * scale) / scale : x;
+    });
   }
 
   void operator()(const op::Add& op) {
@@ -212,7 +234,14 @@ class Reference {
       set(kept, [&](Index i) {
         const double g =
             v_[slot.gradient][i] / stored.loss_scale + op.rule.weight_decay * v_[kept][i];
-        return v_[kept][i] - stored.learning_rate * direction(op.rule, slot, i, g, stored.updates);
+        const double exact =
+            v_[kept][i] - stored.learning_rate * direction(op.rule, slot, i, g, stored.updates);
+        if (!slot.weight_format || kept != slot.weight) return exact;
+        if (slot.rounding == Rounding::Nearest) return round_to(*slot.weight_format, exact);
+        const RandomStream random(op.seed, Draw::Rounding, static_cast<Index>(stored.updates));
+        return either_neighbour(
+            *slot.weight_format, exact,
+            random.uniform(op::Update::rounding_draw(&slot - op.slots.data(), i)));
       });
       set(slot.weight, [&](Index i) { return v_[kept][i]; });
     }
@@ -276,7 +305,10 @@ class Reference {
                    double step) {
     if (slot.first_moment == no_tensor) return g;
     double& m = v_[slot.first_moment][i];
-    if (rule.kind == OptimizerKind::Sgd) return m = rounded(slot.first_moment, rule.beta1 * m + g);
+    if (rule.kind == OptimizerKind::Sgd) {
+      return m = round_to(slot.moment_format.value_or(format_of(program_[slot.first_moment].type)),
+                          rule.beta1 * m + g);
+    }
     double& v = v_[slot.second_moment][i];
     m = rounded(slot.first_moment, std::lerp(g, m, rule.beta1));
     v = rounded(slot.second_moment, std::lerp(g * g, v, rule.beta2));

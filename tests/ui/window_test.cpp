@@ -1,103 +1,19 @@
 // The window, driven by clicks and keys.
-#include <QAbstractItemModelTester>
-#include <QComboBox>
 #include <QLabel>
 #include <QLineEdit>
-#include <QMessageBox>
 #include <QProgressBar>
 #include <QSpinBox>
 #include <QTabBar>
-#include <QTableView>
-#include <QTest>
 #include <QToolButton>
 #include <QToolTip>
 
 #include "core/store/run_folder.hpp"
-#include "tests/support/helpers.hpp"
+#include "tests/ui/window_fixture.hpp"
 #include "ui/charts/annotations.hpp"
-#include "ui/charts/chart_view.hpp"
-#include "ui/charts/figure.hpp"
 #include "ui/widgets/appearance.hpp"
-#include "ui/widgets/main_window.hpp"
-#include "ui/widgets/setup_panel.hpp"
 
 namespace mantissa::test {
 namespace {
-
-using namespace ui;
-
-[[nodiscard]] bool eventually(const std::function<bool()>& holds) {
-  return QTest::qWaitFor(holds, 60'000);
-}
-
-class Window : public ::testing::Test {
- protected:
-  Window() {
-    window->setup().set_experiment(small_experiment("cnn", {"fp32", "fp16"}));
-    window->setup().set_folder(folder.path());
-    window->resize(1280, 720);
-    window->show();
-    EXPECT_TRUE(QTest::qWaitForWindowExposed(window.get()));
-    new QAbstractItemModelTester(find<QTableView>("runs").model(),
-                                 QAbstractItemModelTester::FailureReportingMode::Warning,
-                                 window.get());
-  }
-
-  template <class Widget = QWidget>
-  Widget& find(const char* name, const QWidget* within = nullptr) const {
-    auto* widget = (within != nullptr ? within : window.get())->findChild<Widget*>(name);
-    if (widget == nullptr) throw std::runtime_error(std::string("there is no ") + name);
-    return *widget;
-  }
-
-  static void click(QWidget& widget) {
-    QTest::mouseClick(&widget, Qt::LeftButton, {}, {8, widget.height() / 2});
-  }
-  void click(const char* name) const { click(find(name)); }
-
-  static void type(QWidget& widget, const QString& text) {
-    QTest::keyClick(&widget, Qt::Key_A, Qt::ControlModifier);
-    QTest::keyClicks(&widget, text);
-  }
-
-  void choose(const char* name, int index) const {
-    auto& box = find<QComboBox>(name);
-    QTest::keyClick(&box, Qt::Key_Home);
-    for (int step = 0; step < index; ++step) QTest::keyClick(&box, Qt::Key_Down);
-  }
-
-  bool is_idle() const { return window->session().activity() == Activity::Idle; }
-
-  void train_to_the_end() const {
-    click("start");
-    ASSERT_TRUE(eventually([&] { return is_idle(); }));
-    QTest::qWait(20);
-  }
-
-  void start_endless() const {
-    type(find("length"), "10000000");
-    click("start");
-    ASSERT_TRUE(eventually([&] { return runs().size() == 2 && runs()[1].steps.size() > 3; }));
-  }
-
-  const RunSet& runs() const { return window->session().runs(); }
-  const Figure& figure(const char* name) const { return find<ChartView>(name).figure(); }
-
-  std::string cell(int row, int column) const {
-    return find<QTableView>("runs").model()->index(row, column).data().toString().toStdString();
-  }
-
-  std::string dismiss_problem() const {
-    auto* box = window->findChild<QMessageBox*>();
-    if (box == nullptr) return "no problem is shown";
-    const std::string text = box->text().toStdString();
-    delete box;
-    return text;
-  }
-
-  TempFolder folder;
-  std::unique_ptr<MainWindow> window = std::make_unique<MainWindow>();
-};
 
 TEST_F(Window, StartFillsTheChartsAndTheTable) {
   EXPECT_FALSE(find<QToolButton>("export").isEnabled());

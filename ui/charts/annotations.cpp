@@ -70,7 +70,8 @@ void Annotations::flow_legend() {
   }
 }
 
-void Annotations::set_bars(QRectF plot, std::vector<QRectF> bars) {
+void Annotations::set_plot(QRectF plot, Interval x, std::vector<QRectF> bars) {
+  x_ = x;
   plot_ = plot;
   bars_ = std::move(bars);
   update();
@@ -103,11 +104,50 @@ void Annotations::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*opt
   } else {
     painter->drawText(subtitle_, Qt::TextWordWrap | Qt::TextDontClip, spec_.subtitle);
   }
+  paint_bands(*painter);
+  paint_map(*painter);
   paint_legend(*painter);
   for (std::size_t bar = 0; bar < bars_.size(); ++bar) {
     if (spec_.bars[bar].hatched) paint_hatching(*painter, bars_[bar]);
     paint_bar_label(*painter, spec_.bars[bar], bars_[bar]);
   }
+}
+
+QRectF Annotations::strip(double low, double high) const {
+  const auto across = [&](double x) {
+    return plot_.left() + std::clamp(x_.fraction(x), 0.0, 1.0) * plot_.width();
+  };
+  return {QPointF(across(low), plot_.top()), QPointF(across(high), plot_.bottom())};
+}
+
+void Annotations::paint_bands(QPainter& painter) const {
+  for (const Band& band : spec_.bands) {
+    QRectF rect = strip(band.low, band.high);
+    QColor tint = band.colour;
+    tint.setAlphaF(0.2F);
+    painter.fillRect(rect, tint);
+    rect.setHeight(QFontMetricsF(font_).height() + 4);
+    if (QFontMetricsF(font_).horizontalAdvance(band.name) < rect.width() + 8) {
+      painter.drawText(rect, Qt::AlignCenter | Qt::TextDontClip, band.name);
+    }
+  }
+}
+
+void Annotations::paint_map(QPainter& painter) const {
+  const double height =
+      plot_.height() / static_cast<double>(std::max<Index>(1, spec_.map.rows.size()));
+  painter.save();
+  painter.setRenderHint(QPainter::Antialiasing, false);  // It would leave seams between cells.
+  for (const HeatMap::Cell& cell : spec_.map.cells) {
+    QRectF rect = strip(static_cast<double>(cell.steps.begin), static_cast<double>(cell.steps.end));
+    if (rect.width() <= 0) continue;
+    // A probe of the last step must still show.
+    rect.setLeft(std::max(plot_.left(), std::min(rect.left(), rect.right() - 3)));
+    painter.fillRect(QRectF(rect.left(), plot_.top() + cell.row * height, rect.width(),
+                            height - (height > 8 ? 1 : 0)),
+                     cell.colour);
+  }
+  painter.restore();
 }
 
 void Annotations::paint_legend(QPainter& painter) const {
@@ -167,6 +207,7 @@ void Annotations::paint_symbol(QPainter& painter, Symbol symbol, const QColor& c
       }
       break;
     case Symbol::Box: painter.drawRect(cell); break;
+    case Symbol::Dot: painter.drawEllipse(centre, reach, reach); break;
     case Symbol::HatchedBox:
       painter.drawRect(cell);
       paint_hatching(painter, cell);

@@ -42,12 +42,18 @@ std::string charts_to_csv(std::span<const ChartSpec> charts) {
     for (const Curve& curve : chart.curves) {
       const SeriesRows rows(csv, chart, curve.source, curve.name, chart.unit);
       for (Index i = 0; i < std::ssize(curve.values); ++i) {
-        rows.add(std::to_string(i + 1), curve.point_names.value(i), curve.values[i]);
+        rows.add(curve.positions.empty() ? std::to_string(i + 1) : exact_text(curve.positions[i]),
+                 curve.point_names.value(i), curve.values[i]);
       }
     }
     for (const Marks& marks : chart.marks) {
       const SeriesRows rows(csv, chart, marks.source, marks.name, {});
-      for (const Index step : marks.steps) rows.add(std::to_string(step), {}, 1);
+      for (Index i = 0; i < std::ssize(marks.steps); ++i)
+        rows.add(std::to_string(marks.steps[i]), marks.labels.value(i), 1);
+    }
+    const SeriesRows cells(csv, chart, chart.map.source, chart.title.toLower(), chart.unit);
+    for (const HeatMap::Cell& cell : chart.map.cells) {
+      cells.add(std::to_string(cell.steps.begin + 1), chart.map.rows.value(cell.row), cell.value);
     }
     for (const Bar& bar : chart.bars) {
       const bool split = bar.segments.size() > 1;

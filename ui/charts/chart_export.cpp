@@ -26,20 +26,32 @@ std::vector<ChartSpec> specs_of(const RunSet& runs, const ExportRequest& request
   for (const ChartKind kind : request.charts) {
     ChartSpec& spec = specs.emplace_back(chart_of(kind, runs, request.options, Theme{}));
     std::erase_if(spec.legend, [](const LegendEntry& entry) { return entry.dimmed; });
-    if (runs.visible().empty() || request.options.loss != LossView::Difference) {
+    const bool explains = kind == ChartKind::HeatMap || kind == ChartKind::Histogram ||
+                          request.options.loss == LossView::Difference;
+    if (runs.visible().empty() || !explains) {
       spec.placeholder = "There is nothing to draw.";
     }
   }
   return specs;
 }
 
-QString caption_of(const RunSet& runs) {
+QString caption_of(const RunSet& runs, const ExportRequest& request) {
+  const ChartKind kind = request.charts.front();
+  if (kind == ChartKind::Tuning) {
+    if (!runs.tuning) return {};
+    return QString::fromStdString(runs.tuning->conclusion +
+                                  " Model: " + runs.tuning->settings.model + ". Measured on " +
+                                  runs.tuning->device + ".");
+  }
+  const bool is_of_one =
+      runs.size() > 0 && (kind == ChartKind::HeatMap || kind == ChartKind::Histogram);
   std::vector<const RunRecord*> shown;
   std::string endings;
   bool emulated = false;
-  for (const int run : runs.visible()) {
+  for (const int run :
+       is_of_one ? std::vector{probed_run(runs, request.options)} : runs.visible()) {
     const RunSummary& summary = shown.emplace_back(&runs[run])->summary;
-    emulated = emulated || runs[run].emulated;
+    emulated = emulated || (runs[run].emulated && kind <= ChartKind::Speed);
     if (summary.status == Status::Finished) continue;
     endings += " " + runs.standings()[run].label + ": " + std::string(to_text(summary.status)) +
                " at step " + std::to_string(summary.figures.steps) + ".";
@@ -52,7 +64,7 @@ QString caption_of(const RunSet& runs) {
 /// proportion at any size in pixels.
 class Page {
  public:
-  Page(const RunSet& runs, const ExportRequest& request) : caption_(caption_of(runs)) {
+  Page(const RunSet& runs, const ExportRequest& request) : caption_(caption_of(runs, request)) {
     const QSize pixels = request.size_or_default();
     request.check_size();
     const double area = request.charts.size() == 1 ? 760.0 * 480 : 1360.0 * 560;

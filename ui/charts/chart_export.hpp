@@ -9,9 +9,9 @@
 namespace mantissa::ui {
 
 struct ExportRequest {
-  std::vector<ChartKind> charts{all_charts.begin(), all_charts.end()};
+  std::vector<ChartKind> charts{comparing_charts.begin(), comparing_charts.end()};
   ChartOptions options;
-  std::array<Zoom, all_charts.size()> zooms;  ///< By `ChartKind`.
+  std::array<Zoom, chart_keys.size()> zooms;  ///< By `ChartKind`.
   /// A PNG's pixels; SVG and PDF take only the shape. Invalid for the default.
   QSize size;
 

@@ -15,7 +15,7 @@ namespace mantissa::ui {
 inline constexpr int no_run = -1;
 
 enum class Scale : std::uint8_t { Linear, Log10, Log2 };
-enum class Symbol : std::uint8_t { Line, DashedLine, Box, HatchedBox, Triangle, Diamond };
+enum class Symbol : std::uint8_t { Line, DashedLine, Box, HatchedBox, Triangle, Diamond, Dot };
 
 /// Where a figure comes from.
 struct Source {
@@ -31,11 +31,14 @@ struct Curve {
   bool dashed = false;
   bool filled = false;  ///< Stacked on the filled curves before it.
   bool in_tooltip = true;
-  std::vector<double> values;  ///< At x = 1, 2, 3 and so on.
+  std::vector<double> values;  ///< At x = 1, 2, 3 and so on, unless there are `positions`.
   QStringList point_names;
   /// Puts squares along the line, shifted by this share of their spacing, so that it can be seen
   /// where other lines cover it.
   std::optional<double> bead_phase;
+  std::vector<double> positions;  ///< For a few values, which are all drawn.
+  std::optional<Symbol> symbol;   ///< Marks each of those.
+  bool is_histogram = false;      ///< Each value holds from its position to one beyond.
 };
 
 /// Steps of one run that are flagged in a row above the curves.
@@ -46,6 +49,7 @@ struct Marks {
   Symbol symbol = Symbol::Triangle;
   int row = 0;
   std::vector<Index> steps;
+  QStringList labels;  ///< If any, one a step.
 };
 
 struct Segment {
@@ -69,6 +73,26 @@ struct Bar {
   }
 };
 
+/// A stretch of x that is tinted and named.
+struct Band {
+  double low, high;
+  QColor colour;
+  QString name;
+};
+
+struct HeatMap {
+  struct Cell {
+    int row;      ///< From the top.
+    Range steps;  ///< It was measured in the step that ends at `begin` + 1.
+    double value;
+    QColor colour;
+  };
+
+  Source source;
+  QStringList rows;
+  std::vector<Cell> cells;
+};
+
 struct LegendEntry {
   QString text;
   QColor colour;
@@ -77,7 +101,7 @@ struct LegendEntry {
   bool dimmed = false;
 };
 
-/// Holds either curves or bars.
+/// Holds curves, bars or a heat map.
 struct ChartSpec {
   QString key;
   QString title;
@@ -93,8 +117,12 @@ struct ChartSpec {
   std::vector<Marks> marks;
   std::vector<Bar> bars;
   std::vector<LegendEntry> legend;
+  HeatMap map;
+  std::vector<Band> bands;
+  std::optional<std::pair<double, double>> x_range;  ///< Where x is not a step.
+  Scale x_scale = Scale::Linear;                     ///< Positions are exponents on any other.
 
-  bool is_empty() const { return curves.empty() && bars.empty(); }
+  bool is_empty() const { return curves.empty() && bars.empty() && map.cells.empty(); }
 };
 
 }  // namespace mantissa::ui

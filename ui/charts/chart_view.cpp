@@ -97,7 +97,10 @@ void ChartView::mouseReleaseEvent(QMouseEvent* event) {
   if (!drag_start_) return;
   const QRectF box = QRectF(*drag_start_, event->pos()).normalized() & figure_->plotArea();
   drag_start_.reset();
-  if (box.width() < least_drag) return;
+  if (box.width() < least_drag) {
+    Q_EMIT clicked(figure_->to_axes(event->position()));
+    return;
+  }
   const QPointF low = figure_->to_axes(box.bottomLeft());
   const QPointF high = figure_->to_axes(box.topRight());
   // A flat drag chooses steps only, and the other axis fits what they hold.
@@ -152,7 +155,7 @@ void ChartView::zoom_to(Interval x, std::optional<Interval> y) {
     set_zoom(end < full.high ? Zoom{Interval{0, end}} : Zoom{});
     return;
   }
-  const double size = std::clamp(x.size(), 2.0, full.size());
+  const double size = std::clamp(x.size(), std::min(2.0, full.size() / 2), full.size());
   const double low = std::clamp(x.low, full.low, full.high - size);
   if (y && y->size() < 1e-8 * std::max(std::abs(y->low), 1e-280)) y = zoom().y;
   set_zoom({size < full.size() ? std::optional(Interval{low, low + size}) : std::nullopt, y});

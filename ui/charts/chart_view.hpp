@@ -28,6 +28,8 @@ class ChartView final : public QGraphicsView {
 
  Q_SIGNALS:
   void legend_clicked(int run);
+  /// On the plot, in the axes' coordinates.
+  void clicked(QPointF point);
 
  protected:
   bool viewportEvent(QEvent* event) override;

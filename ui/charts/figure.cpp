@@ -16,7 +16,18 @@ namespace {
 QScatterSeries::MarkerShape shape_of(std::optional<Symbol> symbol) {
   if (symbol == Symbol::Triangle) return QScatterSeries::MarkerShapeTriangle;
   if (symbol == Symbol::Diamond) return QScatterSeries::MarkerShapeRotatedRectangle;
-  return symbol ? QScatterSeries::MarkerShapeRectangle : QScatterSeries::MarkerShapeCircle;
+  return symbol == Symbol::Box ? QScatterSeries::MarkerShapeRectangle
+                               : QScatterSeries::MarkerShapeCircle;
+}
+
+/// As many of a heat map's rows as there is room to name. Qt Charts reads labels as HTML.
+std::vector<Tick> row_ticks(const QStringList& rows, int most) {
+  std::vector<Tick> ticks;
+  const Index stride = ceil_div(rows.size(), std::max(most, 1));
+  for (Index row = (rows.size() - 1) / stride * stride; row >= 0; row -= stride) {
+    ticks.push_back({static_cast<double>(rows.size() - row) - 0.5, rows[row].toHtmlEscaped()});
+  }
+  return ticks;
 }
 
 }  // namespace
@@ -59,6 +70,7 @@ void Figure::set_least_text_margins(QMarginsF margins) {
 void Figure::redraw() {
   const double em = font_.pixelSize();
   const bool has_bars = !spec_.bars.empty();
+  const bool has_map = !spec_.map.cells.empty();
   setBackgroundBrush(theme_.paper());
   text_margins_ = annotations_->arrange(size(), font_, theme_);
   const int top = qRound(std::max(text_margins_.top(), least_text_margins_.top()));
@@ -88,11 +100,13 @@ void Figure::redraw() {
   empty_unused(points_);
 
   set_axis(x_, plot_.x,
-           ticks_for(plot_.x, Scale::Linear, static_cast<int>(width / (4 * em)), !has_bars),
+           ticks_for(plot_.x, spec_.x_scale, static_cast<int>(width / ((has_map ? 7 : 4) * em)),
+                     !has_bars && !spec_.x_range),
            spec_.x_title);
   set_axis(y_, plot_.y,
-           has_bars ? std::vector<Tick>()
-                    : ticks_for(plot_.y, spec_.scale, static_cast<int>(height / (2.5 * em))),
+           has_bars  ? std::vector<Tick>()
+           : has_map ? row_ticks(spec_.map.rows, static_cast<int>(height / (1.6 * em)))
+                     : ticks_for(plot_.y, spec_.scale, static_cast<int>(height / (2.5 * em))),
            spec_.y_title);
   x_.item->setVisible(!spec_.is_empty());
   x_.item->setGridLineVisible(!has_bars);
@@ -102,7 +116,7 @@ void Figure::redraw() {
   y_.item->setGridLineVisible(!has_bars);
   layout()->invalidate();
   layout()->activate();
-  annotations_->set_bars(plotArea(), bar_rects());
+  annotations_->set_plot(plotArea(), plot_.x, bar_rects());
 }
 
 QPointF Figure::to_axes(QPointF position) const {
@@ -192,14 +206,14 @@ void Figure::draw_curve(const Curve& curve, const Trace& whole) {
     draw_points(beads_on(clipped(trace, plot_.x, y), plot_.x, count, *curve.bead_phase),
                 curve.colour, Symbol::Box);
   }
-  if (!trace.dots.empty()) draw_points(trace.dots, curve.colour, std::nullopt);
+  if (!trace.dots.empty()) draw_points(trace.dots, curve.colour, curve.symbol);
 }
 
 void Figure::draw_points(const QList<QPointF>& points, const QColor& colour,
                          std::optional<Symbol> symbol) {
   QScatterSeries* series = next_from(points_);
   series->setMarkerShape(shape_of(symbol));
-  series->setMarkerSize(!symbol ? 6 : *symbol == Symbol::Box ? 8 : 9);
+  series->setMarkerSize(spec_.x_range ? 14 : !symbol ? 6 : *symbol == Symbol::Box ? 8 : 9);
   series->setPen(symbol == Symbol::Box ? QPen(theme_.paper(), 1) : QPen(Qt::NoPen));
   series->setBrush(colour);
   series->replace(as_fractions(points));

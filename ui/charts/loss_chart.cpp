@@ -126,7 +126,13 @@ class LossChart {
         skipped.steps.push_back(step.step);
       }
     }
-    for (Marks* marks : {&skipped, &broken}) {
+    Marks changed{source(run), "live change", input_.colour(run), Symbol::Dot, row};
+    for (const Change& change : record.changes) {
+      if (change.step > std::ssize(record.steps)) break;
+      changed.steps.push_back(change.step);
+      changed.labels.push_back(QString::fromStdString(to_text(change)));
+    }
+    for (Marks* marks : {&skipped, &broken, &changed}) {
       if (!marks->steps.empty()) spec_.marks.push_back(std::move(*marks));
     }
   }
@@ -143,7 +149,7 @@ class LossChart {
       spec_.legend.push_back({"discriminator", neutral, Symbol::Line});
       spec_.legend.push_back({"generator", neutral, Symbol::DashedLine});
     }
-    for (const Symbol symbol : {Symbol::Triangle, Symbol::Diamond}) {
+    for (const Symbol symbol : {Symbol::Triangle, Symbol::Diamond, Symbol::Dot}) {
       const auto found = std::find_if(spec_.marks.begin(), spec_.marks.end(),
                                       [&](const Marks& marks) { return marks.symbol == symbol; });
       if (found != spec_.marks.end()) spec_.legend.push_back({found->name, neutral, symbol});

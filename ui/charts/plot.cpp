@@ -8,10 +8,30 @@ namespace {
 
 constexpr double mark_row_pixels = 11;
 
+Trace placed_trace(const Curve& curve, Scale scale) {
+  QList<QPointF> line;
+  for (std::size_t i = 0; i < curve.values.size(); ++i) {
+    const QPointF point(curve.positions[i], to_axis(scale, curve.values[i]));
+    if (!std::isfinite(point.x()) || !std::isfinite(point.y())) continue;
+    line.push_back(point);
+    if (curve.is_histogram) line.push_back(point + QPointF(1, 0));
+  }
+  if (curve.is_histogram && !line.empty()) {
+    line.push_front({line.front().x(), 0});
+    line.push_back({line.back().x(), 0});
+  }
+  return {line.size() > 1 ? QList<QList<QPointF>>{line} : QList<QList<QPointF>>{},
+          curve.symbol ? line : QList<QPointF>{}};
+}
+
 std::vector<Trace> traces_of(const ChartSpec& spec, Interval x, double width) {
   std::vector<Trace> traces;
   std::vector<double> stack;
   for (const Curve& curve : spec.curves) {
+    if (!curve.positions.empty()) {
+      traces.push_back(placed_trace(curve, spec.scale));
+      continue;
+    }
     std::span<const double> values = curve.values;
     if (curve.filled) {
       stack.resize(values.size());
@@ -37,6 +57,10 @@ Interval y_range_of(const ChartSpec& spec, const std::vector<Trace>& traces) {
   }
   if (range.low > range.high) return {};
   if (spec.includes_zero && spec.scale == Scale::Linear) cover(0);
+  // A symbol on the plot's edge would be cut in half.
+  if (spec.curves.front().symbol) range = {range.at(-0.04), range.at(1.04)};
+  // A band's name needs room.
+  if (!spec.bands.empty()) range.high = range.at(1.12);
   range = rounded_out(range, spec.scale);
   // Scales are powers of two, which would lie on the plot's edges.
   return spec.scale == Scale::Log2 ? Interval{range.low - 0.5, range.high + 0.5} : range;
@@ -74,6 +98,40 @@ QStringList bar_values(const ChartSpec& spec, double y) {
   return lines;
 }
 
+QStringList cell_values(const ChartSpec& spec, QPointF point) {
+  const auto row = spec.map.rows.size() - 1 - static_cast<Index>(point.y());
+  const auto step = static_cast<Index>(point.x());
+  for (const HeatMap::Cell& cell : spec.map.cells) {
+    if (cell.row != row || step < cell.steps.begin || step >= cell.steps.end) continue;
+    return {QString("%1, step %2").arg(spec.map.rows.value(row)).arg(cell.steps.begin + 1),
+            spec.title + ": " +
+                (std::isnan(cell.value) ? "no figure, as for a skipped step"
+                                        : with_unit(spec, cell.value))};
+  }
+  return {};
+}
+
+QStringList placed_values(const ChartSpec& spec, double x, double reach) {
+  QStringList lines;
+  for (const Curve& curve : spec.curves) {
+    for (Index i = 0; curve.in_tooltip && i < std::ssize(curve.positions); ++i) {
+      const double place = curve.positions[i];
+      const QString value = with_unit(spec, curve.values[i]);
+      if (curve.is_histogram && x >= place && x < place + 1) {
+        lines.push_back(
+            QString("%1 to %2: %3")
+                .arg(value_text(std::exp2(place)), value_text(std::exp2(place + 1)), value));
+      } else if (!curve.is_histogram && std::abs(x - place) <= reach) {
+        lines.push_back(QString("%1: %2; %3: %4  %5")
+                            .arg(curve.source.run, value, spec.x_title, value_text(place),
+                                 curve.point_names.value(i))
+                            .trimmed());
+      }
+    }
+  }
+  return lines;
+}
+
 }  // namespace
 
 Interval full_x_range(const ChartSpec& spec) {
@@ -82,6 +140,7 @@ Interval full_x_range(const ChartSpec& spec) {
     for (const Bar& bar : spec.bars) longest = std::max(longest, bar.total());
     return rounded_out({0, longest > 0 ? longest : 1}, Scale::Linear);
   }
+  if (spec.x_range) return {spec.x_range->first, spec.x_range->second};
   Index extent = spec.least_x_extent;
   for (const Curve& curve : spec.curves) extent = std::max<Index>(extent, std::ssize(curve.values));
   return {0, static_cast<double>(std::max<Index>(extent, 2))};
@@ -92,6 +151,10 @@ Plot plot_of(const ChartSpec& spec, const Zoom& zoom, double width, double heigh
   if (!spec.bars.empty()) {
     // A bar's label stands above it.
     plot.y = {-0.32, static_cast<double>(spec.bars.size()) - 0.15};
+    return plot;
+  }
+  if (!spec.map.cells.empty()) {
+    plot.y = {0, static_cast<double>(spec.map.rows.size())};
     return plot;
   }
   plot.curves = traces_of(spec, plot.x, width);
@@ -108,6 +171,9 @@ Plot plot_of(const ChartSpec& spec, const Zoom& zoom, double width, double heigh
 
 QStringList values_at(const ChartSpec& spec, QPointF point, double x_tolerance) {
   if (!spec.bars.empty()) return bar_values(spec, point.y());
+  if (!spec.map.cells.empty()) return cell_values(spec, point);
+  if (!spec.curves.empty() && !spec.curves.front().positions.empty())
+    return placed_values(spec, point.x(), 3 * x_tolerance);
   const Index x = std::max(1L, std::lround(point.x()));
   QStringList lines;
   for (const Curve& curve : spec.curves) {
@@ -126,8 +192,10 @@ QStringList values_at(const ChartSpec& spec, QPointF point, double x_tolerance) 
     const auto reach = static_cast<Index>(x_tolerance);
     const auto near = std::lower_bound(marks.steps.begin(), marks.steps.end(), x - reach);
     if (near == marks.steps.end() || *near > x + reach) continue;
-    lines.push_back(
-        QString("%1: %2 at %3").arg(marks.source.run, marks.name, QString::number(*near)));
+    lines.push_back(QString("%1: %2 at %3")
+                        .arg(marks.source.run,
+                             marks.labels.value(near - marks.steps.begin(), marks.name),
+                             QString::number(*near)));
   }
   if (!lines.empty()) lines.push_front(QString("%1: %2").arg(spec.x_title).arg(x));
   return lines;

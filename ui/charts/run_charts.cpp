@@ -6,10 +6,10 @@ namespace mantissa::ui {
 
 ChartSpec chart_of(ChartKind kind, const RunSet& runs, const ChartOptions& options, Theme theme) {
   const ChartInput input{runs, options, theme};
-  ChartSpec spec = kind == ChartKind::Loss     ? loss_chart(input)
-                   : kind == ChartKind::Memory ? memory_chart(input)
-                                               : speed_chart(input);
-  if (runs.size() > 0 && runs.visible().empty()) {
+  constexpr std::array makers{loss_chart,     memory_chart,    speed_chart, quality_chart,
+                              heat_map_chart, histogram_chart, tuning_chart};
+  ChartSpec spec = makers.at(static_cast<std::size_t>(kind))(input);
+  if (kind <= ChartKind::Quality && runs.size() > 0 && runs.visible().empty()) {
     spec.placeholder = "Every run is hidden. Tick one in the table.";
   }
   return spec;

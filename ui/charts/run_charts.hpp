@@ -1,4 +1,4 @@
-// The three charts of a set of runs.
+// The charts of a set of runs.
 #pragma once
 
 #include "ui/charts/chart_spec.hpp"
@@ -7,12 +7,17 @@
 
 namespace mantissa::ui {
 
-enum class ChartKind : std::uint8_t { Loss, Memory, Speed };
-inline constexpr std::array all_charts{ChartKind::Loss, ChartKind::Memory, ChartKind::Speed};
+enum class ChartKind : std::uint8_t { Loss, Memory, Speed, Quality, HeatMap, Histogram, Tuning };
+inline constexpr std::array chart_keys{"loss",    "memory",    "speed", "quality",
+                                       "heatmap", "histogram", "tuning"};
+inline constexpr std::array comparing_charts{ChartKind::Loss, ChartKind::Memory, ChartKind::Speed};
 
 enum class LossView : std::uint8_t { Loss, Difference, Scale, Gradient };
 enum class MemoryView : std::uint8_t { Purpose, Ops, StackedOps };
 enum class SpeedView : std::uint8_t { Mean, Steps };
+
+enum class MapView : std::uint8_t { Error, Flushed, Headroom, Lost };
+enum class ProbedTensor : std::uint8_t { Gradients, Activations, Weights };
 
 struct ChartOptions {
   LossView loss = LossView::Loss;
@@ -22,11 +27,29 @@ struct ChartOptions {
   MemoryView memory = MemoryView::Purpose;
   int stacked_run = no_run;  ///< The first visible one, if this is none or hidden.
   SpeedView speed = SpeedView::Mean;
+  bool sliced_score = false;  ///< A GAN's, in place of the Fréchet one.
+  int probed_run = no_run;    ///< The one most worth a look, if this is none.
+  MapView map = MapView::Error;
+  int layer = 0;
+  ProbedTensor tensor = ProbedTensor::Gradients;
+  Index probe_step = 0;               ///< Zero for the latest.
+  std::optional<int> scale_exponent;  ///< A loss scale to try in place of the run's.
 };
 
 ChartSpec chart_of(ChartKind kind, const RunSet& runs, const ChartOptions& options, Theme theme);
 
-// What the three share:
+/// `no_run` only if there is none.
+int probed_run(const RunSet& runs, const ChartOptions& options);
+
+struct ShownHistogram {
+  int run;
+  const Probe* probe;
+  const LayerProbe* layer;
+  const Histogram* histogram;
+};
+std::optional<ShownHistogram> shown_histogram(const RunSet& runs, const ChartOptions& options);
+
+// What the charts share:
 
 struct ChartInput {
   const RunSet& runs;
@@ -45,6 +68,10 @@ struct ChartInput {
 ChartSpec loss_chart(const ChartInput& input);
 ChartSpec memory_chart(const ChartInput& input);
 ChartSpec speed_chart(const ChartInput& input);
+ChartSpec quality_chart(const ChartInput& input);
+ChartSpec heat_map_chart(const ChartInput& input);
+ChartSpec histogram_chart(const ChartInput& input);
+ChartSpec tuning_chart(const ChartInput& input);
 
 /// Non-finite values stay as they are, so gaps stay gaps.
 std::vector<double> smoothed(const std::vector<double>& values);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/analysis/run_comparison.hpp"
+#include "core/run/tuning.hpp"
 
 namespace mantissa::ui {
 
@@ -34,6 +35,8 @@ class RunSet {
     edit(std::span(runs_));
     standings_ = compare_runs(runs_);
   }
+
+  std::optional<Tuning> tuning;  ///< The latest.
 
  private:
   struct Look {

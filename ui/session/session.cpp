@@ -5,6 +5,8 @@
 #include <QStandardPaths>
 
 #include "core/store/run_folder.hpp"
+#include "core/train/comparison.hpp"
+#include "core/tune/auto_tune.hpp"
 #include "ui/session/worker.hpp"
 
 namespace mantissa::ui {
@@ -13,6 +15,8 @@ namespace {
 void apply(RunNews& news, RunRecord& run) {
   run.steps.insert(run.steps.end(), news.steps.begin(), news.steps.end());
   if (news.summary) run.summary = std::move(*news.summary);
+  run.probes.insert(run.probes.end(), news.probes.begin(), news.probes.end());
+  if (news.changes) run.changes = std::move(*news.changes);
   if (news.samples) run.samples = std::move(*news.samples);
 }
 
@@ -47,11 +51,57 @@ void Session::start(const Experiment& experiment, std::filesystem::path folder, 
       folder = dated_folder(default_parent_folder(), experiment.settings.model);
   }
   earlier_ = earlier;
+  is_tuning_ = false;
+  begin([=](Control& control, Observer& observer) {
+    train_comparison(experiment, folder, control, observer);
+  });
+}
+
+void Session::start_next(const Experiment& experiment) {
+  worker_ ? waiting_.push_back(experiment) : start(experiment, {}, Earlier::Keep);
+}
+
+void Session::tune(const Experiment& experiment, const TuneOptions& options,
+                   const std::filesystem::path& parent) {
+  if (worker_) return;
+  const auto folder = dated_folder(parent.empty() ? default_parent_folder() : parent,
+                                   experiment.settings.model + "-tune");
+  is_tuning_ = true;
+  runs_.tuning.reset();
+  begin([=](Control& control, Observer& observer) {
+    auto_tune(experiment, options, folder, control, observer);
+  });
+  Q_EMIT changed();
+}
+
+void Session::begin(std::function<void(Control&, Observer&)> job) {
   first_new_run_.reset();
   progress_ = {};
-  worker_ = std::make_unique<Worker>(experiment, std::move(folder));
+  stepped_to_ = 0;
+  worker_ = std::make_unique<Worker>(std::move(job));
   timer_.start();
   Q_EMIT activity_changed();
+}
+
+Range Session::live_runs() const {
+  if (!worker_ || !first_new_run_ || worker_->control().is_stopped()) return {};
+  return {*first_new_run_, runs_.size()};
+}
+
+void Session::send(Command command) {
+  if (live_runs().size() > 0) worker_->control().send(std::move(command));
+}
+
+void Session::step_once() {
+  if (live_runs().size() == 0) return;
+  set_paused(true);
+  // Presses that come faster than the news still count one each.
+  for (Index run = live_runs().begin; run < live_runs().end; ++run) {
+    const RunRecord& record = runs_.records()[run];
+    if (record.summary.status == Status::Running)
+      stepped_to_ = std::max(stepped_to_, std::ssize(record.steps));
+  }
+  send({Command::Kind::StepTo, std::nullopt, static_cast<double>(++stepped_to_)});
 }
 
 void Session::set_paused(bool paused) {
@@ -66,6 +116,7 @@ void Session::set_paused(bool paused) {
 
 void Session::stop() {
   if (!worker_) return;
+  waiting_.clear();
   worker_->control().stop();
   Q_EMIT activity_changed();
 }
@@ -82,6 +133,12 @@ void Session::show(std::vector<RunRecord> runs, Earlier earlier) {
   announce_rearranged();
 }
 
+void Session::show(Tuning tuning) {
+  if (worker_) return;
+  runs_.tuning = std::move(tuning);
+  Q_EMIT changed();
+}
+
 void Session::remove(int run) {
   if (worker_) return;
   runs_.remove(run);
@@ -91,6 +148,7 @@ void Session::remove(int run) {
 void Session::clear() {
   if (worker_) return;
   runs_.clear();
+  runs_.tuning.reset();
   progress_ = {};
   announce_rearranged();
   Q_EMIT activity_changed();
@@ -121,6 +179,10 @@ void Session::collect() {
     });
     Q_EMIT changed();
   }
+  if (news.tuning) {
+    runs_.tuning = std::move(news.tuning);
+    Q_EMIT changed();
+  }
   progress_ = news.progress.value_or(progress_);
   if (news.ended) {
     timer_.stop();
@@ -128,6 +190,10 @@ void Session::collect() {
   }
   if (news.progress || news.ended) Q_EMIT activity_changed();
   if (!news.refusal.empty()) Q_EMIT refused(QString::fromStdString(news.refusal));
+  if (news.ended && !waiting_.empty()) {
+    start(waiting_.front(), {}, Earlier::Keep);
+    waiting_.pop_front();
+  }
 }
 
 void Session::announce_rearranged() {

@@ -3,8 +3,10 @@
 
 #include <QObject>
 #include <QTimer>
+#include <deque>
 #include <memory>
 
+#include "core/train/control.hpp"
 #include "core/train/observer.hpp"
 #include "ui/session/run_set.hpp"
 
@@ -30,11 +32,25 @@ class Session : public QObject {
 
   /// With an empty `folder`, runs go beside those that they join, or else to a dated folder.
   void start(const Experiment& experiment, std::filesystem::path folder, Earlier earlier);
+  /// Beside the runs on the charts, once any training has ended by itself.
+  void start_next(const Experiment& experiment);
+  /// With an empty `parent`, its trials go to a dated folder of the usual one.
+  void tune(const Experiment& experiment, const TuneOptions& options,
+            const std::filesystem::path& parent);
+  bool is_tuning() const { return worker_ && is_tuning_; }
+
+  /// The runs that commands can reach. A command's run counts from the first of them.
+  Range live_runs() const;
+  void send(Command command);
+  /// Pauses, and brings every run one step beyond the furthest.
+  void step_once();
+
   void set_paused(bool paused);
   void stop();
 
-  // These three do nothing during training.
+  // These four do nothing during training.
   void show(std::vector<RunRecord> runs, Earlier earlier);
+  void show(Tuning tuning);
   void remove(int run);
   void clear();
 
@@ -47,10 +63,11 @@ class Session : public QObject {
   void rearranged();
   void changed();
   void activity_changed();
-  /// Nothing was trained, for the reason given.
+  /// Nothing was trained or changed, for the reason given.
   void refused(const QString& message);
 
  private:
+  void begin(std::function<void(Control&, Observer&)> job);
   void collect();
   void announce_rearranged();
 
@@ -58,6 +75,9 @@ class Session : public QObject {
   Progress progress_;
   std::unique_ptr<Worker> worker_;
   QTimer timer_;
+  bool is_tuning_ = false;
+  Index stepped_to_ = 0;
+  std::deque<Experiment> waiting_;
   Earlier earlier_ = Earlier::Replace;
   std::optional<int> first_new_run_;  ///< Set once the worker has made its runs.
 };

@@ -2,12 +2,9 @@
 
 #include <utility>
 
-#include "core/train/comparison.hpp"
-
 namespace mantissa::ui {
 
-Worker::Worker(Experiment experiment, std::filesystem::path folder)
-    : thread_(&Worker::train, this, std::move(experiment), std::move(folder)) {}
+Worker::Worker(Job job) : thread_(&Worker::work, this, std::move(job)) {}
 
 Worker::~Worker() {
   control_.stop();
@@ -19,15 +16,13 @@ News Worker::collect() {
   return std::exchange(news_, {});
 }
 
-void Worker::train(const Experiment& experiment, const std::filesystem::path& folder) {
-  std::string refusal;
+void Worker::work(const Job& job) {
   try {
-    train_comparison(experiment, folder, control_, *this);
+    job(control_, *this);
   } catch (const std::exception& error) {
-    refusal = error.what();
+    declined(error.what());
   }
   const std::scoped_lock lock(mutex_);
-  news_.refusal = std::move(refusal);
   news_.ended = true;
 }
 
@@ -54,6 +49,26 @@ void Worker::summarised(std::size_t run, const RunSummary& summary) {
 void Worker::sampled(std::size_t run, const Image& samples) {
   const std::scoped_lock lock(mutex_);
   news_of(run).samples = samples;
+}
+
+void Worker::probed(std::size_t run, const Probe& probe) {
+  const std::scoped_lock lock(mutex_);
+  news_of(run).probes.push_back(probe);
+}
+
+void Worker::changed(std::size_t run, const std::vector<Change>& all) {
+  const std::scoped_lock lock(mutex_);
+  news_of(run).changes = all;
+}
+
+void Worker::declined(const std::string& reason) {
+  const std::scoped_lock lock(mutex_);
+  news_.refusal = reason;
+}
+
+void Worker::tuned(const Tuning& tuning) {
+  const std::scoped_lock lock(mutex_);
+  news_.tuning = tuning;
 }
 
 void Worker::progressed(const Progress& progress) {

@@ -1,4 +1,4 @@
-// Trains a comparison on a thread of its own, and keeps the news until it is collected.
+// Trains on a thread of its own, and keeps the news until it is collected.
 #pragma once
 
 #include <mutex>
@@ -13,19 +13,24 @@ struct RunNews {
   std::vector<StepMetrics> steps;
   std::optional<RunSummary> summary;
   std::optional<Image> samples;
+  std::vector<Probe> probes;
+  std::optional<std::vector<Change>> changes;
 };
 
 struct News {
   std::vector<RunRecord> created;
   std::vector<RunNews> runs;
   std::optional<Progress> progress;
-  std::string refusal;  ///< Why nothing was trained.
+  std::string refusal;  ///< Why nothing was trained, or a command was not carried out.
+  std::optional<Tuning> tuning;
   bool ended = false;
 };
 
 class Worker final : private Observer {
  public:
-  Worker(Experiment experiment, std::filesystem::path folder);
+  using Job = std::function<void(Control&, Observer&)>;
+
+  explicit Worker(Job job);
   /// Stops the training, and waits until its runs are saved.
   ~Worker() override;
   Worker(const Worker&) = delete;
@@ -36,13 +41,17 @@ class Worker final : private Observer {
   News collect();
 
  private:
-  void train(const Experiment& experiment, const std::filesystem::path& folder);
+  void work(const Job& job);
   RunNews& news_of(std::size_t run);
 
   void created(const RunRecord& run) override;
   void stepped(std::size_t run, const StepMetrics& metrics) override;
   void summarised(std::size_t run, const RunSummary& summary) override;
   void sampled(std::size_t run, const Image& samples) override;
+  void probed(std::size_t run, const Probe& probe) override;
+  void changed(std::size_t run, const std::vector<Change>& all) override;
+  void declined(const std::string& reason) override;
+  void tuned(const Tuning& tuning) override;
   void progressed(const Progress& progress) override;
 
   Control control_;

@@ -67,14 +67,25 @@ void AdvancedForm::add_optimizer_rows() {
              &Settings::weight_decay);
   add_text(
       {"loss_scale", "Loss scale",
-       "Multiplies the loss, to lift small gradients into FP16's range. Type dynamic, none or a "
-       "number; it then applies to every chosen precision."},
+       "Multiplies the loss, to lift small gradients into FP16's range. Type dynamic, none, a "
+       "number or dynamic:INITIAL:INTERVAL; it then applies to every chosen precision."},
       "each recipe's own",
       [](const Settings& settings) {
         return settings.loss_scale ? to_text(*settings.loss_scale) : "";
       },
       [](Settings& settings, const std::string& text) {
         settings.loss_scale = parse_loss_scale(text);
+      });
+  add_choice(
+      {"rounding", "Rounding",
+       "How a narrow weight is rounded after its update. By chance, a small update still counts on "
+       "average."},
+      {"Each recipe's own", "To nearest", "Stochastic"},
+      [](const Settings& settings) {
+        return settings.rounding ? 1 + static_cast<int>(*settings.rounding) : 0;
+      },
+      [](Settings& settings, int index) {
+        if (index > 0) settings.rounding = static_cast<Rounding>(index - 1);
       });
 
   const auto follow_optimizer = [=, this] {
@@ -100,12 +111,21 @@ void AdvancedForm::add_data_rows() {
       {"−1 to 1", "0 to 1"},
       [](const Settings& settings) { return static_cast<int>(settings.pixel_range); },
       [](Settings& settings, int index) { settings.pixel_range = static_cast<PixelRange>(index); });
-  eval_images_ = add_integer({"eval_images", "Test images",
-                              "How much of the test split is evaluated after the last step."},
-                             &Settings::eval_images, {Settings::all_images, int_end}, "all");
+  add_integer(
+      {"eval_images", "Test images",
+       "How much of the test split is evaluated after the last step. For a GAN, all means 2000."},
+      &Settings::eval_images, {Settings::all_images, int_end}, "all");
+  add_integer({"validation", "Validation",
+               "So many training examples are held out, and stand in for the test split."},
+              &Settings::validation, {0, int_end}, "none");
 }
 
 void AdvancedForm::add_resource_rows() {
+  add_integer({"probes", "Probes",
+               "Every so many steps, a probe looks inside each run; 0 is never. Automatic ones "
+               "take under a tenth of the time."},
+              &Settings::probe_every, {Settings::probe_as_time_allows, Settings::most_steps + 1},
+              "automatic");
   add_integer({"threads", "Threads", "The cores that a run trains on. Runs take turns on them."},
               &Settings::threads, {0, Settings::most_threads + 1}, "all cores");
   add_text(
@@ -144,7 +164,6 @@ void AdvancedForm::add_browse_action(QLineEdit* edit, const std::function<QStrin
 void AdvancedForm::suit(const ModelEntry& model) {
   enable(depth_, model.default_depth > 0);
   enable(pixel_range_, model.task != Task::Regression);
-  enable(eval_images_, model.task != Task::Generation);
 }
 
 QString AdvancedForm::folder() const {

@@ -23,7 +23,6 @@ class AdvancedForm final : public Form {
   void add_browse_action(QLineEdit* edit, const std::function<QString()>& choose);
 
   QSpinBox* depth_ = nullptr;
-  QSpinBox* eval_images_ = nullptr;
   QComboBox* pixel_range_ = nullptr;
   QLineEdit* folder_ = nullptr;
 };

@@ -1,51 +1,24 @@
 // The three live charts side by side, each under its controls.
 #pragma once
 
-#include <QElapsedTimer>
-#include <QTimer>
-#include <QWidget>
+#include "ui/widgets/chart_page.hpp"
 
-#include "ui/charts/chart_export.hpp"
-
-class QBoxLayout;
 class QCheckBox;
-class QComboBox;
 
 namespace mantissa::ui {
 
-class ChartView;
-class Session;
-
-class ChartsPanel final : public QWidget {
-  Q_OBJECT
-
+class ChartsPanel final : public ChartPage {
  public:
-  explicit ChartsPanel(Session& session, QWidget* parent = nullptr);
+  explicit ChartsPanel(Session& session);
 
-  /// All three charts, with the views and the zoom that are on the screen.
-  ExportRequest as_shown() const;
   void set_stacked_run(int run);
-  void reset_zoom();
-
- Q_SIGNALS:
-  void export_requested(mantissa::ui::ChartKind chart);
-  void copy_requested(mantissa::ui::ChartKind chart);
-
- protected:
-  void changeEvent(QEvent* event) override;
 
  private:
-  QComboBox* add_choice(QBoxLayout& row, const QString& name, const QStringList& titles,
-                        const QString& tooltip) const;
   QCheckBox* add_toggle(QBoxLayout& row, const QString& text, bool checked,
                         const QString& tooltip) const;
-  ChartView* make_view(ChartKind kind);
-  ChartOptions options() const;
-  void schedule_refresh();
-  void refresh();
+  ChartOptions options() const override;
+  void update_controls() override;
 
-  Session& session_;
-  std::array<ChartView*, all_charts.size()> views_{};
   QComboBox* loss_view_;
   QComboBox* memory_view_;
   QComboBox* speed_view_;
@@ -53,9 +26,6 @@ class ChartsPanel final : public QWidget {
   QCheckBox* smoothed_;
   QCheckBox* logarithmic_;
   int stacked_run_ = no_run;
-  QTimer refresh_timer_;
-  QElapsedTimer since_refresh_;
-  qint64 refresh_cost_ms_ = 0;
 };
 
 }  // namespace mantissa::ui

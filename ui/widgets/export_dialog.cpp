@@ -38,7 +38,8 @@ ExportDialog::ExportDialog(const RunSet& runs, ExportRequest request, QWidget* p
       problem_(plain_label("problem", this)) {
   setWindowTitle("Export charts");
   chart_->setObjectName("chart");
-  chart_->addItems({"All three", "Loss stability", "Memory", "Speed"});
+  chart_->addItems({shown_.charts.size() == 2 ? "Both" : "Loss, memory and speed", "Loss stability",
+                    "Memory", "Speed", "Quality", "Heat map", "Histogram", "Auto-tune's trials"});
   chart_->setToolTip("Charts are exported with the view and the zoom that they have now.");
   chart_->setCurrentIndex(shown_.charts.size() == 1 ? static_cast<int>(shown_.charts.front()) + 1
                                                     : 0);
@@ -119,8 +120,9 @@ QLayout* ExportDialog::make_file_row() {
 
 ExportRequest ExportDialog::request() const {
   ExportRequest request = shown_;
-  request.charts = ExportRequest{}.charts;
-  if (chart_->currentIndex() > 0) request.charts = {all_charts.at(chart_->currentIndex() - 1)};
+  if (request.charts.size() == 1) request.charts = ExportRequest{}.charts;
+  if (chart_->currentIndex() > 0)
+    request.charts = {static_cast<ChartKind>(chart_->currentIndex() - 1)};
   request.size = {width_->value(), height_->value()};
   return request;
 }

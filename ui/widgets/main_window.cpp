@@ -8,18 +8,24 @@
 #include <QMessageBox>
 #include <QScreen>
 #include <QStatusBar>
-#include <QTabWidget>
 
+#include "core/store/experiment_file.hpp"
 #include "core/store/run_folder.hpp"
+#include "core/store/tuning_file.hpp"
 #include "core/train/setup.hpp"
 #include "ui/widgets/appearance.hpp"
 #include "ui/widgets/charts_panel.hpp"
 #include "ui/widgets/export_dialog.hpp"
+#include "ui/widgets/findings_page.hpp"
+#include "ui/widgets/live_bar.hpp"
 #include "ui/widgets/plain_text.hpp"
+#include "ui/widgets/recipe_list.hpp"
+#include "ui/widgets/result_tabs.hpp"
 #include "ui/widgets/run_bar.hpp"
 #include "ui/widgets/run_table_view.hpp"
-#include "ui/widgets/samples_view.hpp"
 #include "ui/widgets/setup_panel.hpp"
+#include "ui/widgets/snippet_dialog.hpp"
+#include "ui/widgets/tune_page.hpp"
 
 namespace mantissa::ui {
 namespace {
@@ -37,24 +43,20 @@ constexpr const char* about_text =
 
 MainWindow::MainWindow()
     : setup_(new SetupPanel),
-      charts_(new ChartsPanel(session_)),
+      tabs_(new ResultTabs(session_)),
       saved_in_(plain_label("saved_in", this)),
       export_(make_action("export", "&Export charts…", Qt::CTRL | Qt::SHIFT | Qt::Key_E,
-                          [this] { export_charts(charts_->as_shown()); })) {
+                          [this] { export_charts(tabs_->as_shown()); })) {
   setWindowTitle("Mantissa");
   export_->setIconText("Export…");
   export_->setToolTip("Save the charts as PNG, SVG, PDF or CSV, or copy them (Ctrl+Shift+E)");
   auto* bar = new RunBar(session_, export_);
   auto* table = new RunTableView(session_);
-  auto* tabs = new QTabWidget;
-  tabs->setObjectName("tabs");
-  tabs->setDocumentMode(true);
-  tabs->addTab(charts_, "&Compare");
-  tabs->addTab(new SamplesView(session_), "&Samples");
 
   auto* results = new QVBoxLayout;
   results->addWidget(bar);
-  results->addWidget(tabs, 1);
+  results->addWidget(new LiveBar(session_, [this] { return setup_->recipes().custom(); }));
+  results->addWidget(tabs_, 1);
   results->addWidget(table);
   setCentralWidget(new QWidget);
   auto* layout = new QHBoxLayout(centralWidget());
@@ -66,17 +68,9 @@ MainWindow::MainWindow()
   statusBar()->addWidget(saved_in_, 1);
   add_menus(*bar);
 
-  const auto one_chart = [this](ChartKind chart) {
-    ExportRequest request = charts_->as_shown();
-    request.charts = {chart};
-    return request;
-  };
+  connect_tabs();
   connect(bar, &RunBar::start_requested, this, &MainWindow::start);
-  connect(table, &RunTableView::run_selected, charts_, &ChartsPanel::set_stacked_run);
-  connect(charts_, &ChartsPanel::export_requested, this,
-          [=, this](ChartKind chart) { export_charts(one_chart(chart)); });
-  connect(charts_, &ChartsPanel::copy_requested, this,
-          [=, this](ChartKind chart) { copy_charts(one_chart(chart)); });
+  connect(table, &RunTableView::run_selected, &tabs_->compare(), &ChartsPanel::set_stacked_run);
   connect(&session_, &Session::refused, this,
           [this](const QString& message) { show_problem(this, message); });
   connect(&session_, &Session::rearranged, this, &MainWindow::refresh);
@@ -89,6 +83,31 @@ MainWindow::MainWindow()
 // The panels refer to the session, which would otherwise go before them.
 MainWindow::~MainWindow() {
   delete centralWidget();
+}
+
+void MainWindow::connect_tabs() {
+  for (ChartPage* page : tabs_->chart_pages()) {
+    connect(page, &ChartPage::export_requested, this, &MainWindow::export_charts);
+    connect(page, &ChartPage::copy_requested, this, &MainWindow::copy_charts);
+  }
+  connect(&tabs_->findings(), &FindingsPage::cure_requested, this, [this](const Experiment& cured) {
+    if (session_.activity() != Activity::Idle)
+      statusBar()->showMessage("The cured run starts when these have ended.", message_ms);
+    for (const Recipe& recipe : cured.recipes) setup_->recipes().add(recipe);
+    session_.start_next(cured);
+    tabs_->setCurrentIndex(0);
+  });
+  const TunePage& tune = tabs_->tune();
+  connect(&tune, &TunePage::start_requested, this, [&] {
+    attempt([&] {
+      session_.tune(tune.trials_of(setup_->experiment()), tune.tune_options(), setup_->folder());
+    });
+  });
+  connect(&tune, &TunePage::use_requested, this, [this](const Recipe& recipe) {
+    setup_->recipes().add(recipe);
+    setup_->recipes().tick_only({"fp32", recipe.name});
+  });
+  connect(&tune, &TunePage::take_home_requested, this, &MainWindow::take_home);
 }
 
 void MainWindow::start() {
@@ -107,6 +126,14 @@ void MainWindow::attempt(const std::function<void()>& work) {
 void MainWindow::show_runs(std::vector<RunRecord> runs, Earlier earlier) {
   if (earlier == Earlier::Replace) setup_->set_experiment(experiment_of(runs));
   session_.show(std::move(runs), earlier);
+}
+
+void MainWindow::show_tuning_in(const std::filesystem::path& folder) {
+  if (std::optional<Tuning> tuning = read_tuning(folder)) {
+    setup_->set_experiment({tuning->settings});
+    session_.show(std::move(*tuning));
+    tabs_->setCurrentWidget(&tabs_->tune());
+  }
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
@@ -130,19 +157,26 @@ void MainWindow::add_menus(const RunBar& bar) {
                                [this] { choose_folder(Earlier::Keep); }),
                    make_action("clear", "C&lear the charts", {}, [this] { session_.clear(); })};
   needing_runs_ = {export_, make_action("copy", "&Copy charts", Qt::CTRL | Qt::SHIFT | Qt::Key_C,
-                                        [this] { copy_charts(charts_->as_shown()); })};
+                                        [this] { copy_charts(tabs_->as_shown()); })};
   QMenu* file = menuBar()->addMenu("&File");
   file->addActions(needing_idle_);
   file->addSeparator();
+  file->addAction(
+      make_action("open_experiment", "Open ex&periment…", {}, [this] { open_experiment(); }));
+  file->addAction(make_action("save_experiment", "&Save experiment…", QKeySequence::Save,
+                              [this] { save_experiment(); }));
+  file->addSeparator();
   file->addActions(needing_runs_);
+  file->addAction(make_action("take_home", "&Take a recipe home…", {}, [this] { take_home(); }));
   file->addSeparator();
   file->addAction(make_action("quit", "&Quit", Qt::CTRL | Qt::Key_Q, [this] { close(); }));
 
   menuBar()->addMenu("&Run")->addActions(bar.commands());
 
   QMenu* view = menuBar()->addMenu("&View");
-  view->addAction(
-      make_action("reset", "&Reset zoom", Qt::CTRL | Qt::Key_0, [this] { charts_->reset_zoom(); }));
+  view->addAction(make_action("reset", "&Reset zoom", Qt::CTRL | Qt::Key_0, [this] {
+    for (ChartPage* page : tabs_->chart_pages()) page->reset_zoom();
+  }));
   view->addSeparator();
   add_appearances(*view);
 
@@ -168,11 +202,62 @@ void MainWindow::add_appearances(QMenu& menu) {
 void MainWindow::choose_folder(Earlier earlier) {
   const QString folder = QFileDialog::getExistingDirectory(
       this, "A folder of runs", to_qt(Session::default_parent_folder().string()));
-  if (!folder.isEmpty()) attempt([&] { show_runs(open_runs(folder.toStdString()), earlier); });
+  if (!folder.isEmpty())
+    attempt([&] {
+      show_runs(open_runs(folder.toStdString()), earlier);
+      show_tuning_in(folder.toStdString());
+    });
+}
+
+void MainWindow::open_experiment() {
+  const QString path = QFileDialog::getOpenFileName(this, "An experiment, or a run.json to replay",
+                                                    {}, "JSON (*.json)");
+  if (path.isEmpty()) return;
+  attempt([&] {
+    const Experiment experiment = read_experiment(path.toStdString());
+    // A control would quietly move a value that is out of range.
+    model_of(with_optimizer_defaults(experiment.settings));
+    setup_->set_experiment(experiment);
+  });
+}
+
+void MainWindow::save_experiment() {
+  attempt([&] {
+    const Experiment experiment = setup_->experiment();
+    const QString path = QFileDialog::getSaveFileName(this, "Save the settings and your recipes",
+                                                      "experiment.json", "JSON (*.json)");
+    if (path.isEmpty()) return;
+    write_experiment(path.toStdString(), experiment);
+    statusBar()->showMessage("Saved " + path, message_ms);
+  });
+}
+
+void MainWindow::take_home() {
+  attempt([&] {
+    std::vector<SnippetDialog::Offer> offers;
+    const RunSet& runs = session_.runs();
+    if (runs.tuning && runs.tuning->choice) {
+      offers.push_back({"Auto-tune's choice: " + runs.tuning->choice->title, *runs.tuning->choice,
+                        with_optimizer_defaults(runs.tuning->settings)});
+    }
+    for (int run = runs.size(); run-- > 0;)
+      offers.push_back(
+          {"Run: " + runs.standings()[run].label, runs[run].recipe, runs[run].settings});
+    const Experiment experiment = setup_->experiment();
+    std::vector<Recipe> recipes = experiment.recipes;
+    for (const Preset& preset : all_presets()) recipes.push_back(preset.recipe);
+    for (const Recipe& recipe : recipes) {
+      offers.push_back({recipe.title, recipe_in(experiment, recipe.name),
+                        with_optimizer_defaults(experiment.settings)});
+    }
+    auto* dialog = new SnippetDialog(offers, this);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->open();
+  });
 }
 
 void MainWindow::export_charts(const ExportRequest& request) {
-  if (session_.runs().size() == 0) return;
+  if (!has_charts()) return;
   auto* dialog = new ExportDialog(session_.runs(), request, this);
   dialog->setAttribute(Qt::WA_DeleteOnClose);
   connect(dialog, &ExportDialog::exported, this,
@@ -181,7 +266,7 @@ void MainWindow::export_charts(const ExportRequest& request) {
 }
 
 void MainWindow::copy_charts(const ExportRequest& request) {
-  if (session_.runs().size() == 0) return;
+  if (!has_charts()) return;
   attempt([&] {
     export_to_clipboard(session_.runs(), request);
     statusBar()->showMessage("Copied to the clipboard.", message_ms);
@@ -190,7 +275,7 @@ void MainWindow::copy_charts(const ExportRequest& request) {
 
 void MainWindow::refresh() {
   const std::vector<RunRecord>& runs = session_.runs().records();
-  for (QAction* action : needing_runs_) action->setEnabled(!runs.empty());
+  for (QAction* action : needing_runs_) action->setEnabled(has_charts());
   for (QAction* action : needing_idle_) action->setEnabled(session_.activity() == Activity::Idle);
   saved_in_->setText(runs.empty() ? QString()
                                   : "Saved in " + to_qt(runs.back().folder.parent_path().string()));

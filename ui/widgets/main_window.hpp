@@ -10,7 +10,7 @@ class QMenu;
 
 namespace mantissa::ui {
 
-class ChartsPanel;
+class ResultTabs;
 class RunBar;
 class SetupPanel;
 struct ExportRequest;
@@ -26,6 +26,8 @@ class MainWindow final : public QMainWindow {
   void start();
   /// If they replace the others, the panel takes their settings.
   void show_runs(std::vector<RunRecord> runs, Earlier earlier);
+  /// Auto-tune's result, if the folder holds one. Throws `InputError`.
+  void show_tuning_in(const std::filesystem::path& folder);
 
  protected:
   void closeEvent(QCloseEvent* event) override;
@@ -33,9 +35,14 @@ class MainWindow final : public QMainWindow {
  private:
   QAction* make_action(const QString& name, const QString& text, const QKeySequence& shortcut,
                        const std::function<void()>& act);
+  void connect_tabs();
   void add_menus(const RunBar& bar);
   void add_appearances(QMenu& menu);
   void choose_folder(Earlier earlier);
+  void open_experiment();
+  void save_experiment();
+  void take_home();
+  bool has_charts() const { return session_.runs().size() > 0 || session_.runs().tuning; }
   void export_charts(const ExportRequest& request);
   void copy_charts(const ExportRequest& request);
   /// Shows what goes wrong in a message box.
@@ -44,7 +51,7 @@ class MainWindow final : public QMainWindow {
 
   Session session_;
   SetupPanel* setup_;
-  ChartsPanel* charts_;
+  ResultTabs* tabs_;
   QLabel* saved_in_;
   QAction* export_;
   QList<QAction*> needing_runs_, needing_idle_;

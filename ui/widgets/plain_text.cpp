@@ -1,8 +1,10 @@
 #include "ui/widgets/plain_text.hpp"
 
+#include <QComboBox>
 #include <QDir>
 #include <QLabel>
 #include <QMessageBox>
+#include <QPushButton>
 
 namespace mantissa::ui {
 
@@ -29,6 +31,22 @@ void show_as_error(QLabel& label, bool is_error) {
   // Readable on a light and on a dark window.
   if (is_error) palette.setColor(QPalette::WindowText, QColor(0xe0, 0x40, 0x30));
   label.setPalette(palette);
+}
+
+QPushButton* make_button(const QString& name, const QString& text, const QString& tooltip) {
+  auto* button = new QPushButton(text);
+  button->setObjectName(name);
+  button->setToolTip(as_tooltip(tooltip));
+  return button;
+}
+
+void set_items(QComboBox& box, const QStringList& items) {
+  const QSignalBlocker quiet(box);
+  while (box.count() > items.size()) box.removeItem(box.count() - 1);
+  for (int item = 0; item < items.size(); ++item) {
+    if (item == box.count()) box.addItem(items[item]);
+    if (box.itemText(item) != items[item]) box.setItemText(item, items[item]);
+  }
 }
 
 void show_problem(QWidget* parent, const QString& message) {

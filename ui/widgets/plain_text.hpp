@@ -1,10 +1,12 @@
 // Users' text in widgets. It stays text, where Qt would guess that it is HTML.
 #pragma once
 
-#include <QString>
+#include <QStringList>
 #include <string_view>
 
+class QComboBox;
 class QLabel;
+class QPushButton;
 class QWidget;
 
 namespace mantissa::ui {
@@ -22,6 +24,11 @@ QString as_tooltip(const QString& text);
 /// A label that wraps, and whose text can be copied.
 QLabel* plain_label(const QString& name, QWidget* parent);
 void show_as_error(QLabel& label, bool is_error);
+
+QPushButton* make_button(const QString& name, const QString& text, const QString& tooltip);
+
+/// Keeps the place of the choice, and emits nothing. An open list stays open if they are the same.
+void set_items(QComboBox& box, const QStringList& items);
 
 /// Returns at once; the box stays until it is dismissed.
 void show_problem(QWidget* parent, const QString& message);

@@ -16,6 +16,8 @@ RunBar::RunBar(Session& session, QAction* last, QWidget* parent)
   row->setContentsMargins(0, 0, 0, 0);
   start_ = add_command("start", "&Start", Qt::Key_F5, "Train one run for each chosen precision");
   pause_ = add_command("pause", "&Pause", Qt::Key_F6, "Hold the training; pauses are not timed");
+  step_ = add_command("step", "Step &once", Qt::Key_F8, "Pause, and train one more step");
+  step_->setIconText("▶❚ Step");
   stop_ = add_command("stop", "S&top", Qt::Key_F7, "End the runs here, and save what they have");
   start_->setIconText("▶ Start");
   stop_->setIconText("■ Stop");
@@ -27,6 +29,8 @@ RunBar::RunBar(Session& session, QAction* last, QWidget* parent)
   connect(start_, &QAction::triggered, this, &RunBar::start_requested);
   connect(pause_, &QAction::triggered, this,
           [this] { session_.set_paused(session_.activity() != Activity::Paused); });
+  connect(step_, &QAction::triggered, &session, &Session::step_once);
+  connect(&session, &Session::rearranged, this, &RunBar::refresh);
   connect(stop_, &QAction::triggered, &session, &Session::stop);
   connect(&session, &Session::activity_changed, this, &RunBar::refresh);
   refresh();
@@ -58,6 +62,7 @@ void RunBar::refresh() {
   const bool going = activity != Activity::Idle && activity != Activity::Stopping;
   start_->setEnabled(activity == Activity::Idle);
   pause_->setEnabled(going);
+  step_->setEnabled(session_.live_runs().size() > 0);
   stop_->setEnabled(going);
   pause_->setText(paused ? "&Resume" : "&Pause");
   pause_->setIconText(paused ? "▶ Resume" : "❚❚ Pause");

@@ -1,4 +1,4 @@
-// Start, Pause and Stop, with the progress of the training.
+// Start, Pause, Step and Stop, with the progress of the training.
 #pragma once
 
 #include <QWidget>
@@ -17,8 +17,8 @@ class RunBar final : public QWidget {
   /// `last` gets a button at the far end.
   RunBar(Session& session, QAction* last, QWidget* parent = nullptr);
 
-  /// The three commands, for a menu.
-  QList<QAction*> commands() const { return {start_, pause_, stop_}; }
+  /// The commands, for a menu.
+  QList<QAction*> commands() const { return {start_, pause_, step_, stop_}; }
 
  Q_SIGNALS:
   void start_requested();
@@ -32,6 +32,7 @@ class RunBar final : public QWidget {
   Session& session_;
   QAction* start_;
   QAction* pause_;
+  QAction* step_;
   QAction* stop_;
   QProgressBar* progress_;
 };

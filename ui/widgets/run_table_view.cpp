@@ -9,6 +9,7 @@
 #include <QVBoxLayout>
 
 #include "core/analysis/run_table.hpp"
+#include "core/analysis/verdict.hpp"
 #include "core/base/text.hpp"
 #include "ui/charts/theme.hpp"
 #include "ui/session/session.hpp"
@@ -159,6 +160,11 @@ void RunTableView::refresh() {
   }
   const RunSet& runs = session_.runs();
   std::vector<std::string> notes = table_notes(runs.records(), runs.standings());
+  // Many runs' verdict would crowd out the charts. The Findings tab has it whole.
+  if (const std::string verdict = verdict_on(runs.records(), runs.standings());
+      !verdict.empty() && verdict.size() < 400) {
+    notes.insert(notes.begin(), verdict);
+  }
   notes_->setToolTip(as_tooltip(to_qt(join(notes, "\n"))));
   if (constexpr std::size_t most = 3; notes.size() > most) {
     notes[most - 1] =

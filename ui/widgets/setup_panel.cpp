@@ -1,20 +1,20 @@
 #include "ui/widgets/setup_panel.hpp"
 
+#include <QBoxLayout>
 #include <QCheckBox>
 #include <QComboBox>
 #include <QFileDialog>
-#include <QGridLayout>
-#include <QGroupBox>
 #include <QLabel>
 #include <QScrollArea>
 #include <QSpinBox>
 #include <QToolButton>
 #include <bit>
 
-#include "core/data/dataset.hpp"
+#include "core/train/setup.hpp"
 #include "ui/widgets/advanced_form.hpp"
 #include "ui/widgets/device_box.hpp"
 #include "ui/widgets/plain_text.hpp"
+#include "ui/widgets/recipe_list.hpp"
 
 namespace mantissa::ui {
 
@@ -22,6 +22,7 @@ SetupPanel::SetupPanel(QWidget* parent)
     : QWidget(parent),
       form_(new Form),
       advanced_(new AdvancedForm),
+      recipes_(new RecipeList([this] { return model_of(experiment().settings); })),
       keep_(new QCheckBox("&Keep earlier runs on the charts")),
       estimate_(plain_label("estimate", this)),
       chosen_images_(to_qt(default_images())) {
@@ -46,8 +47,7 @@ SetupPanel::SetupPanel(QWidget* parent)
   auto* content = new QWidget;
   auto* column = new QVBoxLayout(content);
   column->setContentsMargins(0, 0, 4, 0);
-  for (QWidget* part :
-       std::initializer_list<QWidget*>{form_, make_precisions(), keep_, unfold, advanced_}) {
+  for (QWidget* part : std::initializer_list<QWidget*>{form_, recipes_, keep_, unfold, advanced_}) {
     column->addWidget(part);
   }
   column->addStretch();
@@ -70,9 +70,11 @@ SetupPanel::SetupPanel(QWidget* parent)
   for (Form* form : std::initializer_list<Form*>{form_, advanced_}) {
     connect(form, &Form::edited, this, [this] {
       is_untouched_ = false;
+      changes_.clear();
       estimate_timer_.start();
     });
   }
+  connect(recipes_, &RecipeList::edited, form_, &Form::edited);
   set_experiment({});
   is_untouched_ = true;
   connect(&estimator_, &Estimator::found, this, &SetupPanel::offer_devices);
@@ -147,31 +149,14 @@ void SetupPanel::add_length_row() {
           [this](int unit) { length_->setValue(unit == 0 ? Settings::default_steps : 1); });
 }
 
-QWidget* SetupPanel::make_precisions() {
-  auto* group = new QGroupBox("Precisions, a run each");
-  auto* column = new QVBoxLayout(group);
-  column->setSpacing(2);
-  for (const Preset& preset : all_presets()) {
-    auto* box = new QCheckBox(to_qt(preset.recipe.title));
-    box->setObjectName(to_qt(preset.recipe.name));
-    box->setToolTip(as_tooltip(to_qt(preset.description)));
-    connect(box, &QCheckBox::toggled, form_, &Form::edited);
-    column->addWidget(precisions_.emplace_back(box));
-  }
-  return group;
-}
-
 Experiment SetupPanel::experiment() const {
-  Experiment experiment{{}, {}};
+  Experiment experiment{{}, recipes_->ticked(), recipes_->custom(), changes_};
   Settings& settings = experiment.settings;
   form_->store(settings);
   advanced_->store(settings);
   settings.device = device_->device();
   settings.data = data_->currentData().toString().toStdString();
   (length_unit_->currentIndex() == 0 ? settings.steps : settings.epochs) = length_->value();
-  for (const QCheckBox* box : precisions_) {
-    if (box->isChecked()) experiment.precisions.push_back(box->objectName().toStdString());
-  }
   return experiment;
 }
 
@@ -189,11 +174,10 @@ void SetupPanel::set_experiment(const Experiment& experiment) {
   length_unit_->setCurrentIndex(settings.epochs > 0 ? 1 : 0);
   length_->setValue(static_cast<int>(
       std::min(settings.epochs > 0 ? settings.epochs : steps, Settings::most_steps)));
-  for (QCheckBox* box : precisions_) {
-    box->setChecked(std::count(experiment.precisions.begin(), experiment.precisions.end(),
-                               box->objectName().toStdString()) > 0);
-  }
+  for (const Recipe& recipe : experiment.recipes) recipes_->add(recipe);
+  recipes_->tick_only(experiment.precisions);
   Q_EMIT form_->edited();
+  changes_ = experiment.changes;
 }
 
 std::filesystem::path SetupPanel::folder() const {

@@ -18,6 +18,7 @@ namespace mantissa::ui {
 class AdvancedForm;
 class DeviceBox;
 class Form;
+class RecipeList;
 
 class SetupPanel final : public QWidget {
  public:
@@ -27,6 +28,8 @@ class SetupPanel final : public QWidget {
   Experiment experiment() const;
   /// Throws `InputError` for a model or a precision that does not exist.
   void set_experiment(const Experiment& experiment);
+
+  RecipeList& recipes() { return *recipes_; }
 
   /// From now on, finding a card does not raise the defaults to suit it.
   void keep_choices() { is_untouched_ = false; }
@@ -39,7 +42,6 @@ class SetupPanel final : public QWidget {
  private:
   void add_main_rows();
   void add_length_row();
-  QWidget* make_precisions();
   void follow_model();
   void offer_data(bool table);
   void select_data(const QString& name);
@@ -56,7 +58,8 @@ class SetupPanel final : public QWidget {
   QSpinBox* length_ = nullptr;
   QComboBox* length_unit_ = nullptr;
   DeviceBox* device_ = nullptr;
-  std::vector<QCheckBox*> precisions_;  ///< In the order of the presets.
+  RecipeList* recipes_;
+  std::vector<Change> changes_;  ///< Of a replay, until anything is edited.
   QCheckBox* keep_;
   QLabel* estimate_;
   QTimer estimate_timer_;

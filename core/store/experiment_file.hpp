@@ -1,0 +1,17 @@
+// Experiment files: settings, precisions and custom recipes, in JSON that people may write.
+#pragma once
+
+#include <filesystem>
+
+#include "core/run/settings.hpp"
+
+namespace mantissa {
+
+inline constexpr int experiment_format_version = 1;
+
+void write_experiment(const std::filesystem::path& path, const Experiment& experiment);
+
+/// A run.json gives the experiment that replays its run. Throws `InputError`.
+Experiment read_experiment(const std::filesystem::path& path);
+
+}  // namespace mantissa

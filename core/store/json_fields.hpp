@@ -1,0 +1,425 @@
+// Mantissa's values to and from JSON. Each `fields` names a type's keys once, for both ways.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "core/base/error.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
+#include "core/run/tuning.hpp"
+
+namespace mantissa::json {
+
+using Json = nlohmann::ordered_json;
+
+template <class T, class Stored>
+concept Is = std::is_same_v<std::remove_const_t<T>, Stored>;
+
+void fields(Is<Settings> auto& settings, const auto& visit) {
+  visit("model", settings.model);
+  visit("width", settings.width);
+  visit("depth", settings.depth);
+  visit("data", settings.data);
+  visit("resolution", settings.resolution);
+  visit("batch", settings.batch);
+  visit("steps", settings.steps);
+  visit("epochs", settings.epochs);
+  visit("eval_images", settings.eval_images);
+  visit("validation", settings.validation);
+  visit("optimizer", settings.optimizer);
+  visit("lr", settings.learning_rate);
+  visit("momentum", settings.momentum);
+  visit("adam_eps", settings.adam_epsilon);
+  visit("weight_decay", settings.weight_decay);
+  visit("loss_scale", settings.loss_scale);
+  visit("rounding", settings.rounding);
+  visit("probe_every", settings.probe_every);
+  visit("seed", settings.seed);
+  visit("shuffle", settings.shuffle);
+  visit("pixel_range", settings.pixel_range);
+  visit("weights", settings.weights);
+  visit("device", settings.device);
+  visit("threads", settings.threads);
+  visit("memory_limit", settings.memory_limit);
+}
+
+void fields(Is<LossScale> auto& scale, const auto& visit) {
+  visit("mode", scale.mode);
+  visit("initial", scale.initial);
+  visit("growth_interval", scale.growth_interval);
+}
+
+void fields(Is<Recipe> auto& recipe, const auto& visit) {
+  visit("name", recipe.name);
+  visit("title", recipe.title);
+  visit("weights", recipe.weights);
+  visit("master_copy", recipe.master_copy);
+  visit("operands", recipe.operands);
+  visit("gradient_operands", recipe.gradient_operands);
+  visit("scaled_operands", recipe.scaled_operands);
+  visit("activations", recipe.activations);
+  visit("batch_norm", recipe.norm);
+  visit("optimizer_state", recipe.optimizer);
+  visit("loss_scale", recipe.loss_scale);
+  visit("rounding", recipe.rounding);
+  visit("layers", recipe.layers);
+}
+
+void fields(Is<DeviceInfo> auto& device, const auto& visit) {
+  visit("device", device.id);
+  visit("name", device.name);
+  visit("instruction_set", device.instruction_set);
+  visit("threads", device.threads);
+  visit("native_formats", device.native_formats);
+  visit("libraries", device.libraries);
+}
+
+void fields(Is<CardMemory> auto& card, const auto& visit) {
+  visit("total_bytes", card.total);
+  visit("free_bytes", card.free);
+  visit("context_bytes", card.context);
+}
+
+void fields(Is<EngineChoice> auto& choice, const auto& visit) {
+  visit("op", choice.op);
+  visit("engine", choice.engine);
+  visit("notes", choice.notes);
+}
+
+void fields(Is<Breakdown> auto& breakdown, const auto& visit) {
+  for (std::size_t purpose = 0; purpose < purpose_count; ++purpose) {
+    visit(purpose_keys.at(purpose), breakdown.bytes.at(purpose));
+  }
+}
+
+void fields(Is<OpMemory> auto& op, const auto& visit) {
+  visit("op", op.label);
+  fields(op.in_use, visit);
+}
+
+void fields(Is<MemoryProfile> auto& memory, const auto& visit) {
+  visit("peak", memory.peak);
+  visit("ops", memory.ops);
+}
+
+void fields(Is<RunSummary> auto& summary, const auto& visit) {
+  visit("status", summary.status);
+  visit("reason", summary.reason);
+  visit("steps", summary.figures.steps);
+  visit("quality", summary.quality);
+  visit("quality_on_the_way", summary.progress);
+  visit("findings", summary.findings);
+  visit("probe_note", summary.probe_note);
+  visit("peak_bytes", summary.peak_bytes);
+  visit("card", summary.card);
+  visit("resident_bytes", summary.resident_bytes);
+}
+
+void fields(Is<RunRecord> auto& run, const auto& visit) {
+  visit("created_us", run.created_us);
+  visit("task", run.task);
+  visit("parameters", run.parameters);
+  visit("data_credit", run.data_credit);
+  visit("emulated", run.emulated);
+  visit("settings", run.settings);
+  visit("recipe", run.recipe);
+  visit("changes", run.changes);
+  visit("hardware", run.device);
+  visit("device_note", run.device_note);
+  visit("summary", run.summary);
+  visit("engines", run.engines);
+  visit("memory", run.memory);
+}
+
+void fields(Is<Change> auto& change, const auto& visit) {
+  visit("after_step", change.step);
+  visit("kind", change.kind);
+  visit("value", change.value);
+  visit("from", change.from);
+}
+
+void fields(Is<Cure> auto& cure, const auto& visit) {
+  visit("title", cure.title);
+  visit("recipe", cure.recipe);
+  visit("lr", cure.learning_rate);
+  visit("adam_eps", cure.adam_epsilon);
+}
+
+void fields(Is<Finding> auto& finding, const auto& visit) {
+  visit("kind", finding.kind);
+  visit("text", finding.text);
+  visit("tensor", finding.tensor);
+  visit("op", finding.op);
+  visit("cures", finding.cures);
+}
+
+void fields(Is<Quality> auto& quality, const auto& visit) {
+  visit("step", quality.step);
+  visit("examples", quality.examples);
+  visit("accuracy", quality.accuracy);
+  visit("test_error", quality.test_error);
+  visit("frechet", quality.scores.frechet);
+  visit("frechet_floor", quality.floor.frechet);
+  visit("sliced_wasserstein", quality.scores.sliced);
+  visit("sliced_wasserstein_floor", quality.floor.sliced);
+}
+
+void fields(Is<Histogram> auto& histogram, const auto& visit) {
+  visit("first_exponent", histogram.first_exponent);
+  visit("counts", histogram.counts);
+  visit("zeros", histogram.zeros);
+  visit("non_finite", histogram.non_finite);
+  visit("format", histogram.format);
+  visit("scale", histogram.scale);
+}
+
+void fields(Is<LayerProbe> auto& layer, const auto& visit) {
+  visit("layer", layer.layer);
+  visit("gradient_error", layer.gradient_error);
+  visit("flushed_share", layer.flushed_share);
+  visit("flushed_energy", layer.flushed_energy);
+  visit("headroom_bits", layer.headroom_bits);
+  visit("lost_updates", layer.lost_updates);
+  visit("activations", layer.activations);
+  visit("gradients", layer.gradients);
+  visit("weights", layer.weights);
+}
+
+void fields(Is<Fault> auto& fault, const auto& visit) {
+  visit("op", fault.op);
+  visit("tensor", fault.tensor);
+  visit("format", fault.format);
+  visit("phase", fault.phase);
+}
+
+void fields(Is<Probe> auto& probe, const auto& visit) {
+  visit("step", probe.step);
+  visit("reference", probe.reference);
+  visit("fault", probe.fault);
+  visit("lost_updates", probe.lost_updates);
+  visit("zero_moments", probe.zero_moments);
+  visit("layers", probe.layers);
+}
+
+void fields(Is<Trial> auto& trial, const auto& visit) {
+  visit("recipe", trial.recipe);
+  visit("outcome", trial.outcome);
+  visit("reason", trial.reason);
+  visit("peak_bytes", trial.bytes);
+  visit("images_per_second", trial.images_per_second);
+  visit("emulated", trial.emulated);
+  visit("quality", trial.quality);
+  visit("loss_of_quality", trial.loss);
+}
+
+void fields(Is<Tuning> auto& tuning, const auto& visit) {
+  visit("goal", tuning.options.goal);
+  visit("tolerance", tuning.options.tolerance);
+  visit("allowed_loss", tuning.allowed_loss);
+  visit("seeds", tuning.options.seeds);
+  visit("choice", tuning.choice);
+  visit("conclusion", tuning.conclusion);
+  visit("trials", tuning.trials);
+  visit("task", tuning.task);
+  visit("device", tuning.device);
+  visit("settings", tuning.settings);
+}
+
+// An enumeration's names, in the order of its values.
+
+using Names = std::vector<std::string_view>;
+
+inline Names names_of(Task /*tag*/) {
+  return {"classification", "regression", "generation"};
+}
+inline Names names_of(ScaleMode /*tag*/) {
+  return {"none", "static", "dynamic"};
+}
+inline Names names_of(Status /*tag*/) {
+  return {status_names.begin(), status_names.end()};
+}
+inline Names names_of(OptimizerKind /*tag*/) {
+  return {to_text(OptimizerKind::Adam), to_text(OptimizerKind::Sgd)};
+}
+inline Names names_of(PixelRange /*tag*/) {
+  return {to_text(PixelRange::Signed), to_text(PixelRange::Unit)};
+}
+inline Names names_of(Rounding /*tag*/) {
+  return {to_text(Rounding::Nearest), to_text(Rounding::Stochastic)};
+}
+inline Names names_of(Goal /*tag*/) {
+  return {"memory", "speed"};
+}
+inline Names names_of(Outcome /*tag*/) {
+  return {outcome_names.begin(), outcome_names.end()};
+}
+inline Names names_of(Phase /*tag*/) {
+  return {"forward", "backward", "update"};
+}
+inline Names names_of(Change::Kind /*tag*/) {
+  return {"lr", "loss_scale", "fork"};
+}
+inline Names names_of(FindingKind /*tag*/) {
+  return {finding_names.begin(), finding_names.end()};
+}
+
+template <class T>
+constexpr bool is_plain = std::is_arithmetic_v<T> || std::is_same_v<T, std::string>;
+
+// NOLINTBEGIN(misc-no-recursion): as deep as the types are, whatever the file holds
+template <class T>
+Json written(const T& value) {
+  Json json;
+  if constexpr (is_plain<T>) {
+    json = value;
+  } else if constexpr (std::is_same_v<T, Format>) {
+    json = info(value).name;
+  } else if constexpr (std::is_enum_v<T>) {
+    json = names_of(value).at(static_cast<std::size_t>(value));
+  } else if constexpr (std::is_same_v<T, std::vector<LayerFormat>>) {
+    json = Json::object();
+    for (const auto& [layer, format] : value) json[layer] = written(format);
+  } else if constexpr (requires { value.has_value(); }) {
+    if (value) json = written(*value);
+  } else if constexpr (requires { value.begin(); }) {
+    json = Json::array();
+    for (const auto& element : value) json.push_back(written(element));
+  } else {
+    fields(value, [&](const char* key, const auto& field) { json[key] = written(field); });
+  }
+  return json;
+}
+
+/// Mantissa writes every key, and may add some later. People leave keys out, and misspell them.
+enum class Author : std::uint8_t { Mantissa, Person };
+
+inline void require(bool holds, const Json& json, std::string_view wanted) {
+  if (holds) return;
+  const std::string given = json.is_structured() ? json.type_name() : json.dump().substr(0, 60);
+  throw InputError(fmt::format("{} stands where {} belongs", given, wanted));
+}
+
+template <class T>
+void read_plain(const Json& json, T& value) {
+  if constexpr (std::is_same_v<T, double>) {
+    require(json.is_number() || json.is_null(), json, "a number");
+    value = json.is_null() ? not_a_number : json.get<double>();
+  } else if constexpr (std::is_same_v<T, bool>) {
+    require(json.is_boolean(), json, "true or false");
+    json.get_to(value);
+  } else if constexpr (std::is_integral_v<T>) {
+    const double number = json.is_number() ? json.get<double>() : 0.5;
+    require(number == std::trunc(number) && std::abs(number) < 0x1p63, json, "a whole number");
+    json.get_to(value);
+  } else if constexpr (std::is_same_v<T, Format>) {
+    require(json.is_string(), json, "a format's name");
+    value = parse_format(json.get<std::string>());
+  } else if constexpr (std::is_enum_v<T>) {
+    const Names names = names_of(value);
+    const auto found = std::find(names.begin(), names.end(),
+                                 lower_case(json.is_string() ? json.get<std::string>() : ""));
+    require(found != names.end(), json, "one of " + join({names.begin(), names.end()}, ", "));
+    value = static_cast<T>(found - names.begin());
+  } else {
+    require(json.is_string(), json, "text");
+    json.get_to(value);
+  }
+}
+
+template <class T>
+void read_into(const Json& json, T& value, Author author);
+
+template <class T>
+void read_key(const Json& json, const std::string& key, T& value, Author author) {
+  if (author == Author::Person && !json.contains(key)) return;
+  try {
+    if (!json.contains(key)) throw InputError("it is missing");
+    read_into(json.at(key), value, author);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("at \"{}\", {}", key, error.what()));
+  }
+}
+
+inline void refuse_other_keys(const Json& json, const std::vector<std::string>& known) {
+  for (const auto& entry : json.items()) {
+    if (std::count(known.begin(), known.end(), entry.key()) > 0) continue;
+    throw InputError(
+        fmt::format("there is no key \"{}\"; the keys are {}", entry.key(), join(known, ", ")));
+  }
+}
+
+template <class T>
+void read_fields(const Json& json, T& value, Author author) {
+  require(json.is_object(), json, "an object in braces");
+  std::vector<std::string> keys;
+  fields(value, [&](const char* key, auto& field) {
+    read_key(json, keys.emplace_back(key), field, author);
+  });
+  if (author == Author::Person) refuse_other_keys(json, keys);
+}
+
+template <class T>
+void read_into(const Json& json, T& value, Author author) {
+  if constexpr (is_plain<T> || std::is_enum_v<T>) {
+    read_plain(json, value);
+  } else if constexpr (std::is_same_v<T, std::vector<LayerFormat>>) {
+    require(json.is_object(), json, R"(an object such as {"0": "fp32"})");
+    value.clear();
+    for (const auto& entry : json.items()) {
+      read_key(json, entry.key(), value.emplace_back(LayerFormat{entry.key()}).format, author);
+    }
+  } else if constexpr (requires { value.has_value(); }) {
+    value.reset();
+    if (!json.is_null()) read_into(json, value.emplace(), author);
+  } else if constexpr (requires { value.begin(); }) {
+    require(json.is_array(), json, "a list in brackets");
+    value.clear();
+    for (const Json& element : json) read_into(element, value.emplace_back(), author);
+  } else if constexpr (std::is_same_v<T, LossScale>) {
+    if (json.is_structured()) return read_fields(json, value, author);
+    value = parse_loss_scale(json.is_string() ? json.get<std::string>() : json.dump());
+  } else {
+    read_fields(json, value, author);
+  }
+}
+// NOLINTEND(misc-no-recursion)
+
+/// A path need not be UTF-8, but JSON must be. A negative indent gives one line.
+inline std::string text_of(const Json& json, int indent = 2) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+/// An exception's words, without the library's code or a closing stop.
+inline std::string_view fault_of(const std::exception& error) {
+  std::string_view fault = error.what();
+  if (fault.starts_with('[')) fault.remove_prefix(fault.find(' ') + 1);
+  if (fault.ends_with('.')) fault.remove_suffix(1);
+  return fault;
+}
+
+inline void refuse_newer(const std::filesystem::path& path, int version, int newest) {
+  if (version <= newest) return;
+  throw InputError(fmt::format(
+      "{} has format version {}, and this Mantissa reads up to {}. Open it with a newer one.",
+      path.string(), version, newest));
+}
+
+/// For a file that Mantissa wrote.
+template <class T>
+void read_versioned(const std::filesystem::path& path, int newest, T& value) {
+  const std::string text = read_file(path);
+  int version = 0;
+  try {
+    const Json json = Json::parse(text);
+    read_key(json, "format_version", version, Author::Mantissa);
+    if (version <= newest) read_into(json, value, Author::Mantissa);
+  } catch (const std::exception& error) {
+    throw InputError(fmt::format("{} is damaged: {}. Restore the file as Mantissa wrote it.",
+                                 path.string(), fault_of(error)));
+  }
+  refuse_newer(path, version, newest);
+}
+
+}  // namespace mantissa::json

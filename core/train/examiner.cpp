@@ -1,0 +1,72 @@
+#include "core/train/examiner.hpp"
+
+#include "core/data/resize.hpp"
+#include "core/train/evaluation.hpp"
+
+namespace mantissa {
+namespace {
+
+class FeatureMaker {
+ public:
+  explicit FeatureMaker(const Shape& image)
+      : features(image.c),
+        resizer_({image.h, image.w, image.c}, ImageFeatures::side),
+        small_(ImageFeatures::side * ImageFeatures::side * image.c) {}
+
+  void add(std::span<const std::uint8_t> pixels) {
+    resizer_.resize(pixels.data(), small_.data());
+    features.add(small_);
+  }
+
+  ImageFeatures features;
+
+ private:
+  Resizer resizer_;
+  std::vector<std::uint8_t> small_;
+};
+
+ImageFeatures features_of(const Dataset& data, Split split, const Shape& image, Index examples) {
+  FeatureMaker maker(image);
+  std::vector<std::uint8_t> pixels(image.per_item());
+  std::array<std::byte, sizeof(double)> label{};
+  for (Index example = 0; example < examples; ++example) {
+    data.read(split, example, std::as_writable_bytes(std::span(pixels)), label);
+    maker.add(pixels);
+  }
+  return std::move(maker.features);
+}
+
+}  // namespace
+
+std::optional<Quality> Examiner::examine(Trainer& trainer, Index examples, const Gate& gate) {
+  const RunPlan& plan = trainer.plan();
+  Quality quality{.examples = examples};
+  if (plan.model.task != Task::Generation) {
+    const std::optional<double> score = evaluate(trainer, data_, examples, gate);
+    if (!score) return std::nullopt;
+    (plan.model.task == Task::Regression ? quality.test_error : quality.accuracy) = *score;
+    return quality;
+  }
+  if (examples < 2) return std::nullopt;
+  const Shape& image = plan.model.networks[Model::discriminator].input;
+  FeatureMaker drawn(image);
+  if (!generate(trainer, examples, gate,
+                [&](std::span<const std::uint8_t> pixels) { drawn.add(pixels); })) {
+    return std::nullopt;
+  }
+  const RealImages& real = real_images(image, examples);
+  quality.scores = real.test.score(drawn.features);
+  quality.floor = real.floor;
+  return quality;
+}
+
+const Examiner::RealImages& Examiner::real_images(const Shape& image, Index examples) {
+  if (!real_.contains(examples)) {
+    GanJudge test(features_of(data_, Split::Test, image, examples));
+    const GanScores floor = test.score(features_of(data_, Split::Train, image, examples));
+    real_.emplace(examples, RealImages{std::move(test), floor});
+  }
+  return real_.at(examples);
+}
+
+}  // namespace mantissa

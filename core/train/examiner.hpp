@@ -1,0 +1,32 @@
+// Measures the quality of a comparison's models.
+#pragma once
+
+#include <map>
+
+#include "core/analysis/gan_score.hpp"
+#include "core/data/dataset.hpp"
+#include "core/train/trainer.hpp"
+
+namespace mantissa {
+
+class Examiner {
+ public:
+  explicit Examiner(const Dataset& data) : data_(data) {}
+
+  /// On the first `examples` of the test split, or for a GAN on as many of its own images against
+  /// them. Empty if the gate ended it.
+  std::optional<Quality> examine(Trainer& trainer, Index examples, const Gate& gate);
+
+ private:
+  struct RealImages {
+    GanJudge test;
+    GanScores floor;  ///< Of as many training images.
+  };
+
+  const RealImages& real_images(const Shape& image, Index examples);
+
+  const Dataset& data_;
+  std::map<Index, RealImages> real_;  ///< By their number.
+};
+
+}  // namespace mantissa

@@ -1,0 +1,145 @@
+#include "core/train/stepper.hpp"
+
+#include "core/train/evaluation.hpp"
+#include "core/train/state_transfer.hpp"
+#include "core/train/weights.hpp"
+
+namespace mantissa {
+
+Stepper::Stepper(const Workplace& place, const Recipe& recipe, std::vector<Change> changes)
+    : place_(place),
+      recipe_(recipe),
+      changes_(std::move(changes)),
+      order_(place.setup.data.train_examples, place.setup.settings.batch, place.setup.settings.seed,
+             place.setup.settings.shuffle),
+      trainer_(new_trainer()) {
+  const Settings& settings = place_.setup.settings;
+  if (settings.weights.empty()) {
+    initialise_weights(*trainer_, settings.seed);
+  } else {
+    load_weights(*trainer_, settings.weights);
+  }
+}
+
+Stepper::Stepper(Stepper& parent, const Recipe& recipe)
+    : place_(parent.place_), recipe_(recipe), order_(parent.order_), steps_(parent.steps_) {
+  parent.make_due_changes();
+  changes_ = parent.changes_;
+  changes_.resize(changes_made_ = parent.changes_made_);
+  trainer_ = parent.trainer_;
+  changes_.push_back({steps_, Change::Kind::Fork, 0, trainer_->plan().recipe});
+  make_due_changes();
+}
+
+void Stepper::change(Change::Kind kind, double value) {
+  make_due_changes();
+  changes_.insert(changes_.begin() + static_cast<Index>(changes_made_), {steps_, kind, value});
+  make_due_changes();
+}
+
+std::shared_ptr<Trainer> Stepper::new_trainer() const {
+  const Recipe* recipe = &recipe_;
+  for (std::size_t number = changes_.size(); number-- > changes_made_;) {
+    if (const auto& from = changes_[number].from) recipe = &*from;
+  }
+  struct Planned {
+    RunPlan plan;
+    Trainer trainer;
+
+    Planned(RunPlan made, const Workplace& place)
+        : plan(std::move(made)), trainer(plan, place.backend, place.setup.settings.learning_rate) {}
+  };
+  const RunPlan& like = place_.setup.plans.front();
+  const auto both = std::make_shared<Planned>(
+      plan_run(like.model, *recipe, like.options, place_.backend), place_);
+  return {both, &both->trainer};
+}
+
+bool Stepper::is_change_due(Index step) const {
+  return changes_made_ < changes_.size() && changes_[changes_made_].step <= step;
+}
+
+void Stepper::make_due_changes() {
+  while (is_change_due(steps_)) {
+    const Change& change = changes_[changes_made_++];
+    const RunPlan& plan = trainer_->plan();
+    if (change.kind == Change::Kind::Fork) {
+      std::shared_ptr<Trainer> next = new_trainer();
+      convert_state(plan, trainer_->state(), next->plan(), next->state());
+      trainer_ = std::move(next);
+      continue;
+    }
+    for (std::size_t network = 0; network < plan.model.networks.size(); ++network) {
+      UpdateControl control = read_control(plan, trainer_->state(), network);
+      (change.kind == Change::Kind::LossScale ? control.loss_scale : control.learning_rate) =
+          change.value;
+      write_control(plan, trainer_->state(), network, control);
+    }
+  }
+}
+
+void Stepper::train_until(Index last_step, const Listener& listener) {
+  const Control& control = place_.control;
+  const Index most_open = trainer_->most_open_steps();
+  bool diverged = false;
+  while (true) {
+    const Index begun = steps_ + std::ssize(open_steps_);
+    if (control.is_called() && !diverged) last_step = begun;
+    const bool must_drain = control.is_paused() || is_change_due(begun);
+    if (begun < last_step && std::ssize(open_steps_) < (must_drain ? 1 : most_open)) {
+      if (!begin_step()) last_step = begun;
+    } else if (open_steps_.empty()) {
+      return;
+    } else if (!listener(finish_step()) && !std::exchange(diverged, true)) {
+      // As many steps follow a divergence as may be open, wherever a turn happened to end.
+      last_step = std::min(place_.setup.settings.steps, steps_ + most_open - 1);
+    }
+  }
+}
+
+void Stepper::set_up_next_step() {
+  make_due_changes();
+  load_examples(*trainer_, place_.data, Split::Train, order_.batch(steps_));
+  load_noise(*trainer_, RandomStream(place_.setup.settings.seed, Draw::Noise, steps_));
+}
+
+bool Stepper::begin_step() {
+  make_due_changes();
+  Control& control = place_.control;
+  const Index before = steps_ + std::ssize(open_steps_);
+  const auto asked = control.now();
+  ExampleTables tables;
+  if (place_.resident != nullptr) {
+    tables = place_.resident->tables();
+    place_.resident->find_rows(order_.batch(before), rows_);
+  } else {
+    load_examples(*trainer_, place_.data, Split::Train, order_.batch(before));
+  }
+  load_noise(*trainer_, RandomStream(place_.setup.settings.seed, Draw::Noise, before));
+  OpenStep step{.load_ms = control.milliseconds_since(asked)};
+
+  const auto started = control.now();
+  if (!trainer_->begin_step([&](std::size_t) { return control.proceed(); }, tables, rows_))
+    return false;
+  step.begin_ms = control.milliseconds_since(started);
+  if (!open_steps_.empty()) step.interval_ms = control.milliseconds_since(last_begun_);
+  last_begun_ = control.now();
+  open_steps_.push_back(step);
+  return true;
+}
+
+StepResult Stepper::finish_step() {
+  StepResult result = trainer_->finish_step();
+  auto& [metrics, timing, non_finite_weights] = result;
+  const OpenStep step = open_steps_.front();
+  open_steps_.pop_front();
+  metrics.step = ++steps_;
+  metrics.step_ms = timing ? timing->busy_ms : step.begin_ms;
+  // A device that works ahead waits for input only while it is idle. Its clock runs through a
+  // pause, and the host's does not.
+  metrics.data_ms =
+      timing && step.interval_ms ? std::min(timing->idle_ms, *step.interval_ms) : step.load_ms;
+  return result;
+}
+
+}  // namespace mantissa

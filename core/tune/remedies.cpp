@@ -1,0 +1,56 @@
+#include "core/tune/remedies.hpp"
+
+#include "core/base/text.hpp"
+
+namespace mantissa {
+namespace {
+
+std::string key_of(const LayerProbe& layer) {
+  return Layer{.name = layer.layer}.key();
+}
+
+double blame(const LayerProbe& layer, const Probe& probe) {
+  const bool at_fault = probe.fault && (probe.fault->tensor.starts_with(layer.layer) ||
+                                        probe.fault->tensor.starts_with(key_of(layer) + "."));
+  return at_fault || layer.headroom_bits < 0
+             ? 1
+             : std::fmax(0, std::fmax(layer.gradient_error, layer.lost_updates));
+}
+
+/// All that are plainly at fault, or else the worst one.
+std::vector<std::string> layers_to_raise(const Recipe& recipe, const Probe& probe) {
+  std::vector<LayerProbe> layers = probe.layers;
+  std::erase_if(layers, [&](const LayerProbe& layer) {
+    return std::count(recipe.layers.begin(), recipe.layers.end(), LayerFormat{key_of(layer)}) > 0;
+  });
+  std::stable_sort(layers.begin(), layers.end(), [&](const LayerProbe& a, const LayerProbe& b) {
+    return blame(a, probe) > blame(b, probe);
+  });
+  std::vector<std::string> keys;
+  for (const LayerProbe& layer : layers) {
+    if (keys.empty() || blame(layer, probe) > 0.5) keys.push_back(key_of(layer));
+  }
+  return keys;
+}
+
+}  // namespace
+
+std::vector<Recipe> remedies_for(const RunRecord& run) {
+  std::vector<Recipe> remedies;
+  for (const Finding& finding : run.summary.findings) {
+    for (const Cure& cure : finding.cures) {
+      if (cure.learning_rate == 0 && cure.adam_epsilon == 0) remedies.push_back(cure.recipe);
+    }
+  }
+  if (run.probes.empty()) return remedies;
+  const std::vector<std::string> keys = layers_to_raise(run.recipe, run.probes.back());
+  if (keys.empty()) return remedies;
+  Recipe raised = run.recipe;
+  for (const std::string& key : keys) raised.layers.push_back({key, Format::FP32});
+  const std::string which =
+      keys.size() > 3 ? std::to_string(keys.size()) + " layers" : "layer " + join(keys, ", ");
+  remedies.push_back(variant_of(run.recipe, raised, "raised", "FP32 in " + which));
+  return remedies;
+}
+
+}  // namespace mantissa

@@ -1,0 +1,108 @@
+// Quality along the way, and auto-tune's trials by quality and cost.
+#include "ui/charts/run_charts.hpp"
+
+namespace mantissa::ui {
+namespace {
+
+QString qt(std::string_view text) {
+  return QString::fromStdString(std::string(text));
+}
+
+double figure_of(const Quality& quality, Task task, double GanScores::*score) {
+  if (task == Task::Classification) return 100 * quality.accuracy;
+  return task == Task::Regression ? quality.test_error : quality.scores.*score;
+}
+
+Curve level_line(const ChartInput& input, const QString& name, double value, double from,
+                 double to) {
+  Curve line{{name, "measured"}, name, input.theme.muted_ink(), 1.5, true};
+  line.in_tooltip = false;
+  line.positions = {from, to};
+  line.values = {value, value};
+  return line;
+}
+
+}  // namespace
+
+ChartSpec quality_chart(const ChartInput& input) {
+  ChartSpec spec{.key = "quality", .title = "Quality", .x_title = "Step"};
+  spec.placeholder = "Press Start. Each run is tested now and then as it trains, and at its end.";
+  std::vector<int> shown = input.runs.visible();
+  std::erase_if(shown, [&](int run) { return input.runs[run].summary.progress.empty(); });
+  if (shown.empty()) return spec;
+  // Tasks have different scores, so the latest run's decides.
+  const RunRecord& latest = input.runs[shown.back()];
+  const Task task = latest.task;
+  const auto score = input.options.sliced_score ? &GanScores::sliced : &GanScores::frechet;
+  const bool is_gan = task == Task::Generation;
+  spec.y_title = is_gan && input.options.sliced_score ? "Sliced Wasserstein distance"
+                                                      : qt(quality_title(task));
+  spec.scale = task == Task::Classification ? Scale::Linear : Scale::Log10;
+  spec.legend = input.legend(Symbol::Line);
+  for (const int run : shown) {
+    const RunRecord& record = input.runs[run];
+    if (record.task != task) continue;
+    Curve curve = input.line(run, speed_kind(record), spec.y_title);
+    curve.bead_phase.reset();
+    curve.symbol = Symbol::Box;
+    for (const Quality& quality : record.summary.progress) {
+      curve.positions.push_back(static_cast<double>(quality.step));
+      curve.values.push_back(figure_of(quality, task, score));
+    }
+    spec.least_x_extent = std::max(spec.least_x_extent, record.settings.steps);
+    spec.curves.push_back(std::move(curve));
+  }
+  const Quality& last = latest.summary.progress.back();
+  spec.subtitle =
+      QString("Measured on %1 %2")
+          .arg(last.examples)
+          .arg(is_gan ? "images, times 1000. Lower is better; this is not FID" : "test examples");
+  if (spec.scale != Scale::Linear) spec.y_title += " (log)";
+  if (is_gan) {
+    spec.curves.push_back(level_line(input, "real images (noise floor)", last.floor.*score, 0,
+                                     static_cast<double>(spec.least_x_extent)));
+    spec.legend.push_back({spec.curves.back().name, input.theme.muted_ink(), Symbol::DashedLine});
+  }
+  return spec;
+}
+
+ChartSpec tuning_chart(const ChartInput& input) {
+  ChartSpec spec{.key = "tuning", .title = "Auto-tune's trials"};
+  spec.placeholder =
+      "Auto-tune trains short trials of the model on the left, and finds the cheapest recipe that "
+      "does as well as FP32.";
+  const std::optional<Tuning>& tuning = input.runs.tuning;
+  if (!tuning || tuning->trials.empty()) return spec;
+  const bool by_speed = tuning->options.goal == Goal::Speed;
+  spec.x_title = by_speed ? "Images a second" : "Memory (MiB)";
+  spec.y_title = qt(quality_title(tuning->task));
+  spec.subtitle = "Measured on the validation split. Squares passed, triangles were rejected";
+  double greatest = 0;
+  int colour = 0;
+  for (const Trial& trial : tuning->trials) {
+    const double cost =
+        by_speed ? trial.images_per_second : static_cast<double>(trial.bytes) / (1 << 20);
+    Curve point{{qt(trial.recipe.title), trial.emulated ? "measured, emulated" : "measured"},
+                spec.y_title,
+                input.theme.run(++colour)};
+    point.positions = {cost};
+    point.values = {trial.quality};
+    point.symbol = trial.outcome == Outcome::Rejected ? Symbol::Triangle : Symbol::Box;
+    const QString outcome =
+        qt(to_text(trial.outcome)) + (trial.reason.empty() ? "" : ", " + qt(trial.reason));
+    point.point_names = {outcome};
+    spec.legend.push_back({point.source.run + ": " + outcome, point.colour, *point.symbol});
+    greatest = std::fmax(greatest, cost);
+    spec.curves.push_back(std::move(point));
+  }
+  spec.x_range = {0, greatest > 0 ? 1.1 * greatest : 1};
+  const double fp32 = tuning->trials.front().quality;
+  const double limit = tuning->task == Task::Classification
+                           ? fp32 - tuning->allowed_loss
+                           : fp32 * (1 + tuning->allowed_loss / 100);
+  spec.curves.push_back(level_line(input, "tolerance", limit, 0, spec.x_range->second));
+  spec.legend.push_back({"tolerance", input.theme.muted_ink(), Symbol::DashedLine});
+  return spec;
+}
+
+}  // namespace mantissa::ui

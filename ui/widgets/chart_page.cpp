@@ -1,0 +1,105 @@
+#include "ui/widgets/chart_page.hpp"
+
+#include <QAction>
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QEvent>
+
+#include "ui/charts/chart_view.hpp"
+#include "ui/session/session.hpp"
+#include "ui/widgets/plain_text.hpp"
+
+namespace mantissa::ui {
+
+ChartPage::ChartPage(Session& session) : session_(session) {
+  since_refresh_.start();
+  refresh_timer_.setSingleShot(true);
+  connect(&refresh_timer_, &QTimer::timeout, this, &ChartPage::refresh);
+  connect(&session, &Session::changed, this, &ChartPage::schedule_refresh);
+  connect(&session, &Session::rearranged, this, [this] {
+    refresh_cost_ms_ = 0;
+    reset_zoom();
+  });
+}
+
+QComboBox* ChartPage::add_choice(QBoxLayout& row, const QString& name, const QStringList& titles,
+                                 const QString& tooltip) const {
+  auto* box = new QComboBox;
+  box->setObjectName(name);
+  box->addItems(titles);
+  box->setToolTip(as_tooltip(tooltip));
+  box->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+  row.addWidget(box, 1);
+  connect(box, &QComboBox::currentIndexChanged, this, &ChartPage::refresh);
+  return box;
+}
+
+ChartView* ChartPage::make_view(ChartKind kind) {
+  ChartView* view = views_[kind] = new ChartView;
+  view->setObjectName(chart_keys.at(static_cast<std::size_t>(kind)));
+  view->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Expanding);
+  view->setContextMenuPolicy(Qt::ActionsContextMenu);
+  const auto add_action = [&](const QString& text, const auto& act) {
+    auto* action = new QAction(text, view);
+    connect(action, &QAction::triggered, this, act);
+    view->addAction(action);
+  };
+  const auto alone = [=, this] {
+    ExportRequest request = as_shown();
+    request.charts = {kind};
+    return request;
+  };
+  add_action("Export this chart…", [=, this] { Q_EMIT export_requested(alone()); });
+  add_action("Copy this chart", [=, this] { Q_EMIT copy_requested(alone()); });
+  add_action("Reset zoom", [=] { view->reset_zoom(); });
+  connect(view, &ChartView::legend_clicked, this, [this](int run) {
+    if (run < session_.runs().size()) session_.set_hidden(run, !session_.runs().is_hidden(run));
+    refresh();
+  });
+  return view;
+}
+
+ExportRequest ChartPage::as_shown() const {
+  ExportRequest request{{}, options()};
+  for (const auto& [kind, view] : views_) {
+    request.charts.push_back(kind);
+    request.zooms.at(static_cast<std::size_t>(kind)) = view->zoom();
+  }
+  return request;
+}
+
+void ChartPage::reset_zoom() {
+  for (const auto& [kind, view] : views_) view->reset_zoom();
+}
+
+void ChartPage::changeEvent(QEvent* event) {
+  if (event->type() == QEvent::PaletteChange) schedule_refresh();
+  QWidget::changeEvent(event);
+}
+
+void ChartPage::showEvent(QShowEvent* event) {
+  refresh();
+  QWidget::showEvent(event);
+}
+
+// Drawing takes a core from the training that is being timed, so it gets a tenth of the time.
+void ChartPage::schedule_refresh() {
+  if (refresh_timer_.isActive() || !isVisible()) return;
+  const bool training = session_.activity() == Activity::Training;
+  const qint64 wait = std::min<qint64>(10 * refresh_cost_ms_, 1000) - since_refresh_.elapsed();
+  refresh_timer_.start(training ? static_cast<int>(std::max<qint64>(0, wait)) : 0);
+}
+
+void ChartPage::refresh() {
+  refresh_timer_.stop();
+  since_refresh_.start();
+  update_controls();
+  const ChartOptions chosen = options();
+  const Theme theme = Theme::of(palette());
+  for (const auto& [kind, view] : views_)
+    view->show_chart(chart_of(kind, session_.runs(), chosen, theme), theme);
+  // Painting follows, and takes about twice as long.
+  refresh_cost_ms_ = 3 * since_refresh_.elapsed();
+}
+
+}  // namespace mantissa::ui

@@ -1,0 +1,45 @@
+#include "ui/widgets/result_tabs.hpp"
+
+#include "ui/widgets/charts_panel.hpp"
+#include "ui/widgets/findings_page.hpp"
+#include "ui/widgets/formats_page.hpp"
+#include "ui/widgets/numerics_page.hpp"
+#include "ui/widgets/quality_page.hpp"
+#include "ui/widgets/samples_view.hpp"
+#include "ui/widgets/tune_page.hpp"
+
+namespace mantissa::ui {
+
+ResultTabs::ResultTabs(Session& session)
+    : compare_(new ChartsPanel(session)),
+      findings_(new FindingsPage(session)),
+      tune_(new TunePage(session)) {
+  setObjectName("tabs");
+  setDocumentMode(true);
+  auto* numerics = new NumericsPage(session);
+  auto* quality = new QualityPage(session);
+  chart_pages_ = {compare_, quality, numerics, tune_};
+  addTab(compare_, "&Compare");
+  addTab(new SamplesView(session), "&Samples");
+  addTab(quality, "&Quality");
+  addTab(findings_, "F&indings");
+  addTab(numerics, "N&umerics");
+  addTab(tune_, "Auto-&tune");
+  addTab(new FormatsPage, "F&ormats");
+
+  connect(findings_, &FindingsPage::alarms_counted, this, [this](int alarms) {
+    const QString text = alarms == 0 ? "F&indings" : QString("⚠ F&indings (%1)").arg(alarms);
+    if (text != tabText(indexOf(findings_))) setTabText(indexOf(findings_), text);
+  });
+  connect(findings_, &FindingsPage::look_requested, this, [=, this](int run) {
+    numerics->show_run(run);
+    setCurrentWidget(numerics);
+  });
+}
+
+ExportRequest ResultTabs::as_shown() const {
+  const auto* page = qobject_cast<ChartPage*>(currentWidget());
+  return (page != nullptr ? page : compare_)->as_shown();
+}
+
+}  // namespace mantissa::ui
