@@ -272,6 +272,7 @@ CliCommand parse_over(int argc, char** argv, const std::optional<Experiment>& ba
   Options doctor_options(*doctor_app);
   doctor_options.text("--device", "cpu|cuda[:N]", doctor.device,
                       "Check this one, and fail if it is absent");
+  doctor_options.text("--ops", "A,B,...", doctor.ops, "Only these rows of the table");
   doctor_options.flag("--quick", doctor.quick, true,
                       "Only the check that precedes a card's first use");
   doctor_options.flag("--json", doctor.json, true, "Print JSON, and nothing else");

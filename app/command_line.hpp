@@ -35,6 +35,7 @@ struct RoundCommand {
 
 struct DoctorCommand {
   std::string device = "auto";  ///< Which here means every card.
+  std::string ops;              ///< Families, between commas; empty for all.
   bool quick = false;
   bool json = false;
 };

@@ -5,6 +5,7 @@
 
 #include "app/cli_commands.hpp"
 #include "core/analysis/device_text.hpp"
+#include "core/base/text.hpp"
 #include "core/check/device_check.hpp"
 #include "core/train/device_choice.hpp"
 
@@ -86,15 +87,21 @@ void print_json(const std::vector<Examined>& devices, const std::string& no_card
 int execute(const DoctorCommand& command) {
   const std::optional<std::size_t> chosen = card_number(command.device);
   const Thoroughness thoroughness = command.quick ? Thoroughness::Quick : Thoroughness::Full;
+  std::vector<std::string> names;
+  for (const auto name : split(command.ops, ',')) {
+    if (!trimmed(name).empty()) names.emplace_back(trimmed(name));
+  }
+  const std::vector<OpFamily> ops = families_named(names);
   const std::unique_ptr<Backend> cpu = open_cpu(0);
   std::vector<Examined> devices{{{cpu->info()}}};
   const auto examine = [&](Backend& card) {
-    devices.push_back({{card.info()}, card.card_memory(), check_device(card, *cpu, thoroughness)});
+    devices.push_back(
+        {{card.info()}, card.card_memory(), check_device(card, *cpu, thoroughness, ops)});
   };
 
   const Cards cards = command.device == "cpu" ? Cards{} : find_cards();
   if (command.device == "cpu") {
-    devices.front().verdicts = check_device(*cpu, *open_cpu(1), thoroughness);
+    devices.front().verdicts = check_device(*cpu, *open_cpu(1), thoroughness, ops);
   } else if (chosen) {
     examine(*open_card(cards, *chosen));
   } else {

@@ -47,7 +47,8 @@ class Problem {
         in_double_(format == Format::FP64),
         a_(row_major(format, op.rows, op.depth, op.transpose_a)),
         b_(row_major(format, op.depth, op.columns, op.transpose_b)),
-        out_(row_major(format, op.rows, op.columns, false)) {
+        out_(row_major(op.bias == no_tensor || in_double_ ? format : Format::FP32, op.rows,
+                       op.columns, false)) {
     cublasLtMatmulDesc_t product = nullptr;
     check(cublasLtMatmulDescCreate(&product, compute_type(format),
                                    in_double_ ? CUDA_R_64F : CUDA_R_32F),
@@ -55,7 +56,6 @@ class Problem {
     product_.reset(product);
     set(CUBLASLT_MATMUL_DESC_TRANSA, op.transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N);
     set(CUBLASLT_MATMUL_DESC_TRANSB, op.transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N);
-    if (op.bias != no_tensor) set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
   }
 
   std::vector<cublasLtMatmulHeuristicResult_t> algorithms(Index workspace_bytes) const {
@@ -81,8 +81,7 @@ class Problem {
   }
 
   void run(const cublasLtMatmulAlgo_t& algorithm, const Operands& operands, Index workspace_bytes,
-           cudaStream_t stream) {
-    if (operands.bias != nullptr) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, operands.bias);
+           cudaStream_t stream) const {
     const auto multiply = [&](auto one, auto zero) {
       check(cublasLtMatmul(handle_, product_.get(), &one, operands.b, b_.get(), operands.a,
                            a_.get(), &zero, operands.out, out_.get(), operands.out, out_.get(),

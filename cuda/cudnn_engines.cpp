@@ -13,6 +13,9 @@ namespace {
 /// The ids of a graph's tensors, in the order of the pointers that a run gives.
 constexpr std::array<std::int64_t, 3> tensor_ids{'a', 'b', 'o'};
 
+/// It takes any problem, and seconds for a large one.
+constexpr std::string_view naive_engine = "cuDNN eng0";
+
 /// What differs between a convolution and its two gradients.
 struct Direction {
   cudnnBackendDescriptorType_t operation;
@@ -53,7 +56,7 @@ Descriptor describe_tensor(const Shape& shape, Format format, std::int64_t id) {
       .set_integers(CUDNN_ATTR_TENSOR_DIMENSIONS, {shape.n, shape.c, shape.h, shape.w})
       .set_integers(CUDNN_ATTR_TENSOR_STRIDES, {shape.per_item(), 1, shape.w * shape.c, shape.c})
       .set_integers(CUDNN_ATTR_TENSOR_UNIQUE_ID, {id})
-      .set_integers(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, {32})
+      .set_integers(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, {convolution_alignment})
       .finalize();
 }
 
@@ -187,9 +190,11 @@ Candidates Cudnn::candidates(const Convolution& convolution, const Demand& deman
       const std::string name = name_of(configuration, engine);
       const auto same = [&](const Candidate& other) { return other.name == name; };
       if (std::any_of(found.begin(), found.end(), same)) continue;
-      found.push_back({name, *notes, [handle = handle_, configuration, demand] {
+      found.push_back({name, *notes,
+                       [handle = handle_, configuration, demand] {
                          return build_engine(handle, configuration, demand.workspace_bytes);
-                       }});
+                       },
+                       name == naive_engine});
     }
   }
   return found;

@@ -14,8 +14,7 @@ namespace mantissa::cuda {
 struct Operands {
   void* a = nullptr;
   void* b = nullptr;
-  void* bias = nullptr;
-  void* out = nullptr;
+  void* out = nullptr;  ///< For a product with a bias: the sums without it, in FP32 or better.
   void* workspace = nullptr;
 };
 
@@ -24,7 +23,7 @@ using Engine = std::function<void(const Operands&, cudaStream_t)>;
 
 /// What is asked of an engine, besides being deterministic and summing in FP32 or better.
 struct Demand {
-  Format format;  ///< All operands and the result are stored in its type.
+  Format format;  ///< The operands are stored in its type, and so is a result with no bias.
   Index workspace_bytes;
 
   /// FP32 on tensor cores is TF32, and nothing else tells the two apart.
@@ -39,10 +38,14 @@ struct Candidate {
   std::string notes;
   /// Gives nothing if the library cannot build it within the workspace.
   std::function<Engine()> build;
+  bool last_resort = false;  ///< So slow that it is not timed if any other works.
 };
 
 /// The likeliest to be fast come first.
 using Candidates = std::vector<Candidate>;
+
+/// Of a convolution's tensors, in bytes.
+inline constexpr Index convolution_alignment = 32;
 
 struct Convolution {
   op::ConvResult result;

@@ -18,7 +18,7 @@ std::mutex turn;
 std::map<std::string, std::string>& take_turn(const std::string& card_identity) {
   static std::map<std::string, std::map<std::string, std::string>> by_card;
   std::unique_lock lock(turn);
-  auto& known = by_card[card_identity];
+  auto& known = by_card[cache_folder() / card_identity];
   lock.release();
   return known;
 }

@@ -3,8 +3,12 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <numeric>
 #include <utility>
 
+#include "core/base/error.hpp"
+#include "core/base/machine.hpp"
+#include "core/base/text.hpp"
 #include "cuda/kernels/kernels.hpp"
 
 namespace mantissa::cuda {
@@ -22,6 +26,15 @@ struct Product {
     format = matrices != nullptr ? matrices->operands : std::get<op::Convolve>(op).operands;
   }
 
+  /// Some of cuBLASLt's kernels round to 16 bits before they add a bias or an earlier result, so
+  /// the sums are kept whole until a kernel of ours has added it.
+  Index wide_sums_bytes(const Program& program) const {
+    const bool needs_them = inputs.size() > 2 && size_of(storage_of(format)) < size_of(DType::F32);
+    return needs_them
+               ? round_up(program[result].shape.elements() * size_of(DType::F32), tensor_alignment)
+               : 0;
+  }
+
   /// Of all its tensors, if they were stored as `type`.
   Index bytes_as(const Program& program, DType type) const {
     const auto padded = [&](TensorId id) {
@@ -33,39 +46,63 @@ struct Product {
   }
 };
 
+Index most_workspace_bytes() {
+  const std::string text = environment("MANTISSA_CUDA_WORKSPACE");
+  const std::optional<Index> bytes = text.empty() ? 256 * mebibyte : parse_bytes(text);
+  if (!bytes) throw InputError("MANTISSA_CUDA_WORKSPACE is not a size. Write it like 64MiB.");
+  return round_up(*bytes, tensor_alignment);
+}
+
 /// What the engine itself may use.
 Index engine_workspace_bytes(const Program& program, const Product& product, Format format) {
   const Index tensors = product.bytes_as(program, storage_of(format));
-  return round_up(std::clamp(tensors, 8 * mebibyte, 256 * mebibyte), mebibyte);
+  return std::min(round_up(std::max(tensors, 8 * mebibyte), mebibyte), most_workspace_bytes());
+}
+
+Convolution convolution_of(const Program& program, const op::Convolve& op) {
+  return {op.result, program[op.input].shape, program[op.filter].shape, program[op.output].shape,
+          op.window};
 }
 
 std::string text_of(const Shape& shape) {
   return fmt::format("{}x{}x{}x{}", shape.n, shape.h, shape.w, shape.c);
 }
 
-std::string problem_text(const Program& program, const Op& op) {
-  if (const auto* product = std::get_if<op::MatMul>(&op)) {
-    return fmt::format("product {}x{}x{} {}{}{}", product->rows, product->columns, product->depth,
-                       product->transpose_a ? 'T' : 'N', product->transpose_b ? 'T' : 'N',
-                       product->bias == no_tensor ? "" : " bias");
-  }
-  const auto& convolve = std::get<op::Convolve>(op);
-  constexpr std::array results{"output", "input", "filter"};
-  return fmt::format(
-      "convolution {} {} {} stride {} padding {}",
-      results.at(static_cast<std::size_t>(convolve.result)), text_of(program[convolve.input].shape),
-      text_of(program[convolve.filter].shape), convolve.window.stride, convolve.window.padding);
+std::string text_of(const op::MatMul& product) {
+  return fmt::format("product {}x{}x{} {}{}{}", product.rows, product.columns, product.depth,
+                     product.transpose_a ? 'T' : 'N', product.transpose_b ? 'T' : 'N',
+                     product.bias == no_tensor ? "" : " before a bias");
 }
 
-Candidates candidates_for(const Program& program, const Op& op, const Demand& demand, Card& card) {
-  if (const auto* product = std::get_if<op::MatMul>(&op)) {
-    return card.cublas().candidates(*product, demand);
+std::string text_of(const Convolution& problem) {
+  constexpr std::array results{"output", "input", "filter"};
+  return fmt::format("convolution {} {} {} stride {} padding {}",
+                     results.at(static_cast<std::size_t>(problem.result)), text_of(problem.input),
+                     text_of(problem.filter), problem.window.stride, problem.window.padding);
+}
+
+/// cuDNN's engines for tensor cores work in place, unless they must pad the channels. Its others
+/// work on copies in another layout, or in one long sum.
+bool suits_tensor_cores(const Convolution& problem, Format format) {
+  return !holds(format, Format::FP32) && problem.input.c % 8 == 0 && problem.output.c % 8 == 0;
+}
+
+/// So few that the copies which a fast engine makes fit in the workspace.
+Index images_at_once(const Convolution& problem, Format format) {
+  const Index batch = problem.input.n;
+  const Index size = size_of(storage_of(format));
+  const Index filter = problem.filter.elements() * size;
+  const Index input = problem.input.per_item() * size;
+  const Index output = problem.output.per_item() * size;
+  const Index room = most_workspace_bytes() / 16 * 15;
+  if (problem.result == op::ConvResult::Filter || suits_tensor_cores(problem, format) ||
+      2 * filter > room) {
+    return batch;
   }
-  const auto& convolve = std::get<op::Convolve>(op);
-  const Convolution convolution{convolve.result, program[convolve.input].shape,
-                                program[convolve.filter].shape, program[convolve.output].shape,
-                                convolve.window};
-  return card.cudnn().candidates(convolution, demand);
+  const Index aligned =
+      convolution_alignment / std::gcd(convolution_alignment, std::gcd(input, output));
+  const Index most = std::max(aligned, (room - filter) / (input + output) / aligned * aligned);
+  return std::min(batch, round_up(ceil_div(batch, ceil_div(batch, most)), aligned));
 }
 
 class ProductBinder {
@@ -83,8 +120,8 @@ class ProductBinder {
     const auto data = [&](std::size_t input) {
       return input < product_.inputs.size() ? binding_.data<void>(product_.inputs[input]) : nullptr;
     };
-    return bind_engine(product_.format,
-                       {data(0), data(1), data(2), binding_.data<void>(product_.result)});
+    return bind_engine(product_.format, {data(0), data(1), binding_.data<void>(product_.result)},
+                       data(2));
   }
 
   /// Every value of a narrower format is an FP32 value, so an FP32 engine on copies gives what
@@ -101,7 +138,7 @@ class ProductBinder {
     const Values out = binding_.values(product_.result);
     void* wide = result.type == DType::F32 ? out.data : take_copy_of(product_.result);
     std::optional<Chosen> chosen =
-        bind_engine(Format::FP32, {copies[0], copies[1], copies[2], wide});
+        bind_engine(Format::FP32, {copies[0], copies[1], wide}, copies[2]);
     if (wide != out.data) bind_copy(binding_, {wide}, out, result.shape.elements(), Format::FP32);
     if (chosen) chosen->notes = "emulated in FP32";
     return chosen;
@@ -115,18 +152,73 @@ class ProductBinder {
     return std::exchange(workspace_, workspace_ + bytes);
   }
 
-  std::optional<Chosen> bind_engine(Format format, Operands operands) {
+  std::optional<Chosen> bind_engine(Format format, Operands operands, void* bias) {
     operands.workspace = workspace_;
-    const std::string problem = fmt::format(
-        "{} {} in {}", info(format).name, problem_text(binding_.program(), op_), workspace_bytes_);
-    std::optional<Chosen> chosen = tuner_.choose(
-        problem, candidates_for(binding_.program(), op_, {format, workspace_bytes_}, card_),
-        operands);
-    if (chosen) {
-      binding_.add(
-          [engine = chosen->engine, operands](cudaStream_t stream) { engine(operands, stream); });
+    Demand demand{format, workspace_bytes_};
+    const auto* product = std::get_if<op::MatMul>(&op_);
+    if (product == nullptr) return bind_convolution(demand, operands);
+    const Values out{operands.out, storage_of(format)};
+    const Index sums_bytes =
+        format == product_.format ? product_.wide_sums_bytes(binding_.program()) : 0;
+    if (sums_bytes > 0) {
+      demand.workspace_bytes -= sums_bytes;
+      operands.out = workspace_ + demand.workspace_bytes;
+    }
+    std::optional<Chosen> chosen =
+        choose(text_of(*product), card_.cublas().candidates(*product, demand), demand, operands);
+    if (!chosen) return std::nullopt;
+    add(*chosen, operands);
+    if (bias != nullptr) {
+      bind_bias(binding_, operands.out, {bias, out.type}, out, product->rows, product->columns);
     }
     return chosen;
+  }
+
+  std::optional<Chosen> bind_convolution(const Demand& demand, const Operands& operands) {
+    const Convolution whole = convolution_of(binding_.program(), std::get<op::Convolve>(op_));
+    const auto choose_for = [&](Index images) {
+      Convolution part = whole;
+      part.input.n = part.output.n = images;
+      return choose(text_of(part), candidates_for(part, demand), demand, operands);
+    };
+    const Index at_once = images_at_once(whole, demand.format);
+    const Index left_over = whole.input.n % at_once;
+    std::optional<Chosen> chosen = choose_for(at_once);
+    const std::optional<Chosen> last = left_over == 0 ? chosen : choose_for(left_over);
+    if (!chosen || !last) return std::nullopt;
+    const bool forward = whole.result == op::ConvResult::Output;
+    for_each_piece({0, whole.input.n}, at_once, [&](Range images) {
+      const auto skip = [&](void* data, const Shape& shape) {
+        return static_cast<std::byte*>(data) +
+               images.begin * shape.per_item() * size_of(storage_of(demand.format));
+      };
+      Operands part = operands;
+      part.a = skip(operands.a, forward ? whole.input : whole.output);
+      part.out = skip(operands.out, forward ? whole.output : whole.input);
+      add(images.size() == at_once ? *chosen : *last, part);
+    });
+    return chosen;
+  }
+
+  Candidates candidates_for(const Convolution& problem, const Demand& demand) {
+    Candidates found = card_.cudnn().candidates(problem, demand);
+    if (problem.result == op::ConvResult::Filter && !suits_tensor_cores(problem, demand.format)) {
+      const Candidates own = filter_gradient_candidates(problem, demand, card_.multiprocessors());
+      found.insert(found.begin(), own.begin(), own.end());
+    }
+    return found;
+  }
+
+  std::optional<Chosen> choose(const std::string& problem, Candidates candidates,
+                               const Demand& demand, const Operands& operands) {
+    return tuner_.choose(
+        fmt::format("{} {} in {}", info(demand.format).name, problem, demand.workspace_bytes),
+        std::move(candidates), operands);
+  }
+
+  void add(const Chosen& chosen, const Operands& operands) {
+    binding_.add(
+        [engine = chosen.engine, operands](cudaStream_t stream) { engine(operands, stream); });
   }
 
   Binding& binding_;
@@ -143,7 +235,8 @@ class ProductBinder {
 Index product_workspace_bytes(const Program& program, const Op& op, const DeviceInfo& device) {
   const Product product(op);
   if (device.is_native(product.format)) {
-    return engine_workspace_bytes(program, product, product.format);
+    return product.wide_sums_bytes(program) +
+           engine_workspace_bytes(program, product, product.format);
   }
   return product.bytes_as(program, DType::F32) +
          engine_workspace_bytes(program, product, Format::FP32);
@@ -161,10 +254,13 @@ Chosen bind_product(Binding& binding, const Op& op, Card& card, Tuner& tuner) {
       product.bytes_as(program, DType::F32) <= product_workspace_bytes(program, op, card.info());
   if (!chosen && can_widen) chosen = binder.bind_through_fp32();
   if (chosen) return *chosen;
+  const auto* matrices = std::get_if<op::MatMul>(&op);
   throw std::runtime_error(fmt::format(
       "The GPU's libraries have no exact, repeatable engine for the {} {}. Lower the batch or the "
       "resolution, or use the device cpu.",
-      info(product.format).name, problem_text(program, op)));
+      info(product.format).name,
+      matrices != nullptr ? text_of(*matrices)
+                          : text_of(convolution_of(program, std::get<op::Convolve>(op)))));
 }
 
 }  // namespace mantissa::cuda

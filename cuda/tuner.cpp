@@ -1,5 +1,6 @@
 #include "cuda/tuner.hpp"
 
+#include <algorithm>
 #include <limits>
 
 namespace mantissa::cuda {
@@ -12,7 +13,7 @@ constexpr int most_trials = 24;
 
 }  // namespace
 
-std::optional<Chosen> Tuner::choose(const std::string& problem, const Candidates& candidates,
+std::optional<Chosen> Tuner::choose(const std::string& problem, Candidates candidates,
                                     const Operands& operands) {
   const std::string earlier = choices_.find(problem);
   for (const Candidate& candidate : candidates) {
@@ -23,7 +24,10 @@ std::optional<Chosen> Tuner::choose(const std::string& problem, const Candidates
   std::optional<Chosen> best;
   double best_ms = never;
   int trials = 0;
+  std::stable_partition(candidates.begin(), candidates.end(),
+                        [](const Candidate& candidate) { return !candidate.last_resort; });
   for (const Candidate& candidate : candidates) {
+    if (candidate.last_resort && best) break;
     Engine engine = candidate.build();
     if (!engine) continue;
     const double ms = time_engine(engine, operands, best_ms);

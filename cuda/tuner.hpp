@@ -19,7 +19,7 @@ class Tuner {
 
   /// The engine that was chosen before, or else the one that is fastest on `operands`, whose result
   /// and workspace are overwritten. Empty if none works.
-  std::optional<Chosen> choose(const std::string& problem, const Candidates& candidates,
+  std::optional<Chosen> choose(const std::string& problem, Candidates candidates,
                                const Operands& operands);
 
  private:

@@ -63,8 +63,12 @@ class Doctor {
 
   bool check_optimizer() {
     const double epsilon = run_.settings.adam_epsilon;
-    const auto worst = std::find_if(probes_.begin(), probes_.end(),
-                                    [](const Probe* probe) { return probe->zero_moments > 0.5; });
+    // With no epsilon left, a single moment of zero makes a weight infinite.
+    const bool is_fatal =
+        diverged_ && round_to(recipe_.optimizer, epsilon) == 0 && fault().phase == Phase::Update;
+    const auto worst = std::find_if(probes_.begin(), probes_.end(), [&](const Probe* probe) {
+      return probe->zero_moments > 0.5 || (is_fatal && probe->zero_moments >= 0);
+    });
     // An epsilon that is large enough stands in for the moments that are lost.
     const bool is_covered = epsilon >= 5e-5 && !diverged_;
     if (worst == probes_.end() || is_covered || info(recipe_.optimizer).largest > usual_range)

@@ -4,7 +4,8 @@
 
 #include <limits>
 
-#include "core/check/op_cases.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
 
 namespace mantissa {
 namespace {
@@ -74,9 +75,27 @@ OpVerdict check_family(const OpFamily& family, Format format, Backend& device, B
 
 }  // namespace
 
-std::vector<OpVerdict> check_device(Backend& device, Backend& cpu, Thoroughness thoroughness) {
+std::vector<OpFamily> families_named(const std::vector<std::string>& names) {
+  std::vector<OpFamily> all = op_families();
+  if (names.empty()) return all;
+  std::vector<std::string> known;
+  for (const OpFamily& family : all) known.push_back(family.name);
+  std::vector<OpFamily> chosen;
+  for (const std::string& name : names) {
+    const auto place = std::find(known.begin(), known.end(), name);
+    if (place == known.end()) {
+      throw InputError(
+          fmt::format("There are no ops named \"{}\". Use {}.", name, join(known, ", ")));
+    }
+    chosen.push_back(all[place - known.begin()]);
+  }
+  return chosen;
+}
+
+std::vector<OpVerdict> check_device(Backend& device, Backend& cpu, Thoroughness thoroughness,
+                                    const std::vector<OpFamily>& families) {
   std::vector<OpVerdict> verdicts;
-  for (const OpFamily& family : op_families()) {
+  for (const OpFamily& family : families) {
     for (const Format format : checked_formats) {
       verdicts.push_back(check_family(family, format, device, cpu, thoroughness));
     }

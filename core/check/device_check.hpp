@@ -1,7 +1,7 @@
 // Holds every op on a device against the CPU.
 #pragma once
 
-#include "core/backend/backend.hpp"
+#include "core/check/op_cases.hpp"
 
 namespace mantissa {
 
@@ -17,7 +17,11 @@ struct OpVerdict {
   std::string fault;  ///< A sentence; empty if it passed.
 };
 
+/// All of them if there are no names. Throws `InputError` for an unknown one.
+std::vector<OpFamily> families_named(const std::vector<std::string>& names);
+
 /// A verdict for each family of ops and each format. What the device throws becomes a fault.
-std::vector<OpVerdict> check_device(Backend& device, Backend& cpu, Thoroughness thoroughness);
+std::vector<OpVerdict> check_device(Backend& device, Backend& cpu, Thoroughness thoroughness,
+                                    const std::vector<OpFamily>& families = op_families());
 
 }  // namespace mantissa

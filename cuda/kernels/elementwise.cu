@@ -33,6 +33,19 @@ struct ConvertKernel {
   }
 };
 
+template <class T>
+struct BiasKernel {
+  const T* sums;
+  Values bias, out;
+  Index columns, count;
+
+  __device__ void operator()() const {
+    for (Index i = thread_in_grid(); i < count; i += threads_in_grid()) {
+      store_one(out, i, sums[i] + load_one<T>(bias, i % columns));
+    }
+  }
+};
+
 /// out = rule(a, b). A rule of one operand is given `a` twice.
 template <class S, class Rule>
 struct MapKernel {
@@ -96,6 +109,14 @@ void add_conversion(Binding& binding, const ConvertKernel<T>& kernel) {
 
 void bind_copy(Binding& binding, Values from, Values to, Index count, Format format) {
   add_conversion<float>(binding, {from, to, count, 1, 0, format == Format::TF32});
+}
+
+void bind_bias(Binding& binding, const void* sums, Values bias, Values out, Index rows,
+               Index columns) {
+  with_wide(out.type, [&]<class T>(std::type_identity<T>) {
+    add_kernel(binding, grid_for(binding, rows * columns),
+               BiasKernel<T>{static_cast<const T*>(sums), bias, out, columns, rows * columns});
+  });
 }
 
 void bind(Binding& binding, const op::Convert& op) {

@@ -1,9 +1,10 @@
-// The ops that Mantissa's own kernels carry out: all but matrix products and convolutions.
+// What Mantissa's own kernels carry out.
 #pragma once
 
 #include <span>
 
 #include "cuda/binding.hpp"
+#include "cuda/engine.hpp"
 
 namespace mantissa::cuda {
 
@@ -32,6 +33,14 @@ void bind(Binding& binding, const op::Update& op);
 
 /// Copies values into another type, rounding them to TF32 on the way if that is the `format`.
 void bind_copy(Binding& binding, Values from, Values to, Index count, Format format);
+
+/// Adds `bias` to each row of `sums`, which are in the type that arithmetic on `out` is done in.
+void bind_bias(Binding& binding, const void* sums, Values bias, Values out, Index rows,
+               Index columns);
+
+/// Engines without tensor cores, for a convolution whose result is the filter's gradient.
+Candidates filter_gradient_candidates(const Convolution& problem, const Demand& demand,
+                                      Index multiprocessors);
 
 /// Copies `rows` rows to consecutive places. Both ends are aligned to 16 bytes, or hold less.
 struct Transfer {

@@ -20,8 +20,15 @@ struct Grid {
   Index y = 1;
 };
 
+/// How many blocks must fit on a multiprocessor, which limits their registers. Zero for no limit.
 template <class Kernel>
-__global__ void __launch_bounds__(block_threads)
+inline constexpr int least_blocks = 0;
+
+template <class Kernel>
+requires(Kernel::least_blocks > 0) inline constexpr int least_blocks<Kernel> = Kernel::least_blocks;
+
+template <class Kernel>
+__global__ void __launch_bounds__(block_threads, least_blocks<Kernel>)
     run_kernel(const MANTISSA_GRID_CONSTANT Kernel kernel) {
   kernel();
 }

@@ -36,7 +36,9 @@ TEST_P(Plans, EveryConvolutionOfEveryModelAndRecipeGetsAnEngineThatSuitsIt) {
     if (model.task != Task::Regression) experiment.settings.data = "shapes";
     for (const Preset& preset : all_presets()) experiment.precisions.push_back(preset.recipe.name);
     for (const RunPlan& plan : plan_experiment(experiment, *card).plans) {
-      const Format format = plan.recipe.operands;
+      // FP8 values are multiplied as the wider type that holds them.
+      const Format format =
+          is_fp8(plan.recipe.operands) ? plan.recipe.activations : plan.recipe.operands;
       for (const EngineChoice& choice : Trainer(plan, *card, 0).engines()) {
         if (!choice.engine.starts_with("cuDNN")) continue;
         ++convolutions;
@@ -47,6 +49,21 @@ TEST_P(Plans, EveryConvolutionOfEveryModelAndRecipeGetsAnEngineThatSuitsIt) {
     }
   }
   EXPECT_GE(convolutions, 200);
+}
+
+TEST(EngineChoices, ALargeLayerIsNotLeftToTheNaiveEngine) {
+  const StandInCards cards("plan-only");
+  const auto card = StandInCards::open(Hopper);
+  const TempFolder cache;
+  const ScopedVariable fresh("XDG_CACHE_HOME", cache.path());
+  const Experiment experiment{
+      {.model = "cnn", .width = 128, .data = "shapes", .resolution = 128, .batch = 250},
+      {"fp32", "bf16"}};
+  for (const RunPlan& plan : plan_experiment(experiment, *card).plans) {
+    const std::vector<EngineChoice> engines = Trainer(plan, *card, 0).engines();
+    EXPECT_EQ(engines.size(), 11U);
+    for (const EngineChoice& choice : engines) EXPECT_NE(choice.engine, "cuDNN eng0") << choice.op;
+  }
 }
 
 TEST(EngineChoices, AreReusedByLaterProcessesAndSurviveDamage) {

@@ -36,5 +36,36 @@ TEST_P(CardOps, ProductsMatchTheReferenceNativeOrEmulated) {
   }
 }
 
+/// With no choice of engines on record, and none left behind.
+void expect_convolutions_match(const std::string& mode, Format format) {
+  SCOPED_TRACE(mode);
+  const StandInCards cards(mode);
+  const auto backend = StandInCards::open(SmallCard);
+  const TempFolder cache;
+  const ScopedVariable fresh("XDG_CACHE_HOME", cache.path());
+  const OpFamily family{"convolution",
+                        {[](OpCase& ops) {
+                           add_convolution(ops, {19, 7, 6, 3}, 5, {3, 1, 1});
+                         },
+                         [](OpCase& ops) {
+                           add_convolution(ops, {1, 5, 5, 9}, 70, {4, 2, 1});
+                         },
+                         [](OpCase& ops) {
+                           add_convolution(ops, {5, 8, 8, 12}, 132, {4, 2, 1});
+                         }}};
+  expect_matches_reference(family, format, *backend);
+}
+
+TEST_P(CardOps, OwnFilterGradientsMatchTheReference) {
+  expect_convolutions_match("small-tiles", GetParam());
+  if (GetParam() == Format::FP32) expect_convolutions_match("large-tiles backwards", GetParam());
+}
+
+TEST_P(CardOps, ABatchThatExceedsTheWorkspaceIsConvolvedInParts) {
+  const ScopedVariable little("MANTISSA_CUDA_WORKSPACE",
+                              GetParam() == Format::TF32 ? "1MiB" : "8KiB");
+  expect_convolutions_match("small-tiles", GetParam());
+}
+
 }  // namespace
 }  // namespace mantissa::test

@@ -14,11 +14,12 @@ from harness import Section, Summary, column
 PEER = Path(__file__).resolve().parent.parent / "peer"
 MIB = 2**20
 RECIPES = "fp64,fp32,tf32,fp16,fp16-master,fp16-pure,bf16,bf16-pure,fp8"
+OWN_OPS = "conversion,activation,batch_norm,pooling,loss,update"
 MODELS = ("--model tiny", *(f"--model {name} --data shapes" for name in ("mlp", "cnn", "dcgan")))
 
 SMALL_CASES = [f"{model}:32:64:{recipe}:3" for model in ("cnn", "dcgan")
                for recipe in ("fp32", "fp16", "bf16")]  # fmt: skip
-LARGE_MODELS = ("cnn/128:128:256", "dcgan/128:128:256")
+LARGE_MODELS = ("cnn/128:64:512", "dcgan/128:64:512")
 LARGE_CASES = [f"{model}:{recipe}:1" for model in LARGE_MODELS
                for recipe in ("fp32", "tf32", "bf16")]  # fmt: skip
 
@@ -40,6 +41,18 @@ def parity(section: Section) -> None:
     )  # fmt: skip
 
 
+def expect_as_on_cpu(section: Section, name: str, options: str, run: Summary) -> None:
+    on_cpu = section.train(f"{options} --device cpu --precision fp64 --probes off --threads 4")[0]
+    gaps = [
+        abs(float(ours) / float(wanted) - 1)
+        for ours, wanted in zip(column(run, "loss"), column(on_cpu, "loss"), strict=True)
+    ]
+    section.expect(
+        all(gap < 1e-8 for gap in gaps) and run["accuracy"] == on_cpu["accuracy"],
+        f"{name}: {len(gaps)} fp64 losses are within {max(gaps):.1e} of the CPU's",
+    )
+
+
 def replay(section: Section) -> None:
     """A replayed graph against eager steps, bit for bit, and whole runs against the CPU"""
     for model in MODELS:
@@ -50,17 +63,10 @@ def replay(section: Section) -> None:
             a["precision"] for a, b in zip(replayed, eager, strict=True) if bits(a) != bits(b)
         ]
         section.expect(not differing, f"{model}: {len(eager)} recipes; differing: {differing}")
-        on_cpu = section.train(f"{options} --device cpu --precision fp64 --threads 2")[0]
-        gaps = [
-            abs(float(ours) / float(wanted) - 1)
-            for ours, wanted in zip(
-                column(replayed[0], "loss"), column(on_cpu, "loss"), strict=True
-            )
-        ]
-        section.expect(
-            all(gap < 1e-8 for gap in gaps) and replayed[0]["accuracy"] == on_cpu["accuracy"],
-            f"{model}: 12 fp64 losses are within {max(gaps):.1e} of the CPU's",
-        )
+        expect_as_on_cpu(section, model, options, replayed[0])
+    in_parts = "--data shapes --width 64 --resolution 128 --batch 41 --steps 2 --eval-images 0"
+    run = section.train(f"{in_parts} --precision fp64 --probes off")[0]
+    expect_as_on_cpu(section, "a batch that is convolved in parts", in_parts, run)
 
 
 def sanitizer(section: Section) -> None:
@@ -76,7 +82,8 @@ def sanitizer(section: Section) -> None:
         ("doctor", doctor, "memcheck"),
         ("cnn", cnn, "memcheck"),
         ("dcgan", dcgan, "memcheck"),
-        ("doctor", doctor, f"racecheck {own_kernels}"),
+        # The tool itself faults on some of the libraries' kernels.
+        ("own ops", [*doctor, "--ops", OWN_OPS], f"racecheck {own_kernels}"),
         ("doctor", doctor, f"synccheck {own_kernels}"),
     ]
     for command in (doctor, cnn, dcgan):
@@ -116,7 +123,7 @@ def memory(section: Section) -> None:
         return section.expect(abs(share - 1) < 0.01, f"allocated {share:.4f} of the plan")
     section.train(f"{options} --batch 8 --steps 1")  # The card's first use is checked here.
     for model, batch in (("cnn", 64), ("cnn", 2048), ("dcgan", 1024)):
-        run, used = watch_memory(section, f"--model {model} {options} --batch {batch} --steps 12")
+        run, used = watch_memory(section, f"--model {model} {options} --batch {batch} --steps 12 --probes off")
         planned, data = run["planned_bytes"], run["resident_bytes"]
         rest = used - planned - data
         section.expect(

@@ -56,17 +56,15 @@ TEST(Recipes, WeightsInACustomFormatStayOnItsGrid) {
 }
 
 TEST(Recipes, EachMantissaBitBringsTheLossCloserToFp32s) {
-  const double wanted = losses(small_experiment("tiny", {"fp32"})).front();
+  const std::vector<double> wanted = losses(small_experiment("tiny", {"fp32"}));
   double earlier = 1;
   for (const char* name : {"e6m2", "e6m8", "e6m15"}) {
-    const double gap = std::abs(losses(with_recipe("tiny", "fp32",
-                                                   [&](Recipe& recipe) {
-                                                     recipe.operands = recipe.gradient_operands =
-                                                         recipe.activations = parse_format(name);
-                                                   }))
-                                        .front() /
-                                    wanted -
-                                1);
+    const std::vector<double> got = losses(with_recipe("tiny", "fp32", [&](Recipe& recipe) {
+      recipe.operands = recipe.gradient_operands = recipe.activations = parse_format(name);
+    }));
+    double gap = 0;  // Over all steps, since one alone may be close by chance.
+    for (std::size_t step = 0; step < wanted.size(); ++step)
+      gap += std::abs(got.at(step) / wanted[step] - 1);
     EXPECT_GT(gap, 0);
     EXPECT_LT(gap, earlier / 4) << name;
     earlier = gap;

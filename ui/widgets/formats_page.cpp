@@ -110,7 +110,7 @@ QLayout* FormatsPage::make_bit_row() {
   auto* row = new QHBoxLayout;
   row->setSpacing(1);
   for (int bit = 0; bit < most_bits; ++bit) {
-    QToolButton* button = bits_.emplace_back(new QToolButton);
+    QToolButton* button = bits_.emplace_back(new QToolButton(this));
     button->setObjectName(QString("bit%1").arg(bit));
     button->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     button->setMaximumWidth(40);

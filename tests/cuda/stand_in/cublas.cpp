@@ -61,18 +61,14 @@ struct Matrix {
   }
 };
 
-void multiply(const Matrix& a, const Matrix& b, const StoredValues& bias, const Matrix& out,
-              bool on_tensor_cores) {
+void multiply(const Matrix& a, const Matrix& b, const Matrix& out, bool on_tensor_cores) {
   const std::vector<double> left = a.values.read(on_tensor_cores);
   const std::vector<double> right = b.values.read(on_tensor_cores);
-  const std::vector<double> offsets =
-      bias.data != nullptr ? bias.read(false) : std::vector<double>(out.rows);
   std::vector<double> sums(out.values.count);
   for (Index column = 0; column < out.columns; ++column) {
     for (Index row = 0; row < out.rows; ++row) {
-      double sum = offsets[row];
+      double& sum = sums[out.at(row, column)];
       for (Index k = 0; k < a.columns; ++k) sum += left[a.at(row, k)] * right[b.at(k, column)];
-      sums[out.at(row, column)] = sum;
     }
   }
   out.values.write(sums);
@@ -175,17 +171,16 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
   const std::uint64_t numerics = algorithms.at(algorithm->data[0]);
   require((numerics & narrow_sums) == 0, "sums must not be in 16 bits");
 
-  StoredValues bias{nullptr, out.values.type, out.rows};
-  if (setting(CUBLASLT_MATMUL_DESC_EPILOGUE) == CUBLASLT_EPILOGUE_BIAS) {
-    bias.data = attribute<void*>(cublasLtMatmulDescGetAttribute, product,
-                                 CUBLASLT_MATMUL_DESC_BIAS_POINTER);
-    bias.require_on_card(16);
-  }
+  require(setting(CUBLASLT_MATMUL_DESC_EPILOGUE) == CUBLASLT_EPILOGUE_DEFAULT,
+          "a result must be rounded once, which an epilogue does not promise");
+  require(a.values.type == b.values.type && (out.values.type == a.values.type ||
+                                             out.values.type == accumulator_of(a.values.type)),
+          "a result must have the operands' type, or that of their sums");
   const StoredValues workspace{workspace_data, DType::U8, static_cast<Index>(workspace_bytes)};
   workspace.require_on_card(256);
   const cudaError_t status = enqueue(stream, numerics == plain ? 3 : 1, [=] {
     workspace.spoil();
-    multiply(a, b, bias, out, numerics != plain);
+    multiply(a, b, out, numerics != plain);
   });
   return status == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
 }

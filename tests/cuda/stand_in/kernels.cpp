@@ -13,7 +13,7 @@
 #undef __launch_bounds__
 #undef __grid_constant__
 #define __shared__ static
-#define __launch_bounds__(threads)
+#define __launch_bounds__(threads, blocks)
 #define __grid_constant__
 #define __CUDA_ARCH_LIST__ 750, 900
 
@@ -47,6 +47,12 @@ cudaError_t cudaLaunchKernel(void (*entry)(Kernel), dim3 grid, dim3 block, void*
     if (mode_is("frozen-scale") && is_capturing(stream)) {
       frozen = std::make_shared<mantissa::UpdateControl>(*kernel.control);
       kernel.control = frozen.get();
+    }
+  }
+  if constexpr (requires { kernel.stretch_pixels; }) {
+    // It competes with cuDNN's engines, and takes long on the host, so it runs only where it wins.
+    if (!mode_is(Kernel::side == 64 ? "small-tiles" : "large-tiles")) {
+      return enqueue(stream, 100, [] {});
     }
   }
   return enqueue_kernel(stream, grid, block, [entry, kernel, frozen] { entry(kernel); });

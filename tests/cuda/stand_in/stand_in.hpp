@@ -17,6 +17,7 @@ namespace mantissa::stand_in {
 
 /// - `backwards`: threads run from the last, and uploads as early as they may, not as late.
 /// - `plan-only`: engines are checked, but compute nothing.
+/// - `small-tiles`, `large-tiles`: that one of Mantissa's own filter gradients beats cuDNN's.
 /// - `crowded`: another program takes all but 12 MiB as soon as that much is asked for.
 /// - `lost`: the card fails in the fifth replay of a training step.
 /// - `swapped-strides`, `wrong-transpose`, `frozen-scale`: what a bug in cuda/ would cause.
