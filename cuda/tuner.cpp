@@ -11,6 +11,13 @@ constexpr double never = std::numeric_limits<double>::infinity();
 /// Each trial loads a kernel onto the card, which takes time and memory.
 constexpr int most_trials = 24;
 
+/// A large problem tries only the likeliest engines, so that its run starts within seconds.
+constexpr int least_trials = 5;
+constexpr double patience_ms = 50;
+
+/// One run that is this long is exact enough.
+constexpr double long_ms = 1;
+
 }  // namespace
 
 std::optional<Chosen> Tuner::choose(const std::string& problem, Candidates candidates,
@@ -24,6 +31,7 @@ std::optional<Chosen> Tuner::choose(const std::string& problem, Candidates candi
   std::optional<Chosen> best;
   double best_ms = never;
   int trials = 0;
+  double spent_ms = 0;
   std::stable_partition(candidates.begin(), candidates.end(),
                         [](const Candidate& candidate) { return !candidate.last_resort; });
   for (const Candidate& candidate : candidates) {
@@ -35,7 +43,8 @@ std::optional<Chosen> Tuner::choose(const std::string& problem, Candidates candi
       best = {std::move(engine), candidate.name, candidate.notes};
       best_ms = ms;
     }
-    if (++trials >= most_trials && best) break;
+    if (ms != never) spent_ms += ms;
+    if (++trials >= (spent_ms > patience_ms ? least_trials : most_trials) && best) break;
   }
   if (best) choices_.keep(problem, best->name);
   return best;
@@ -63,7 +72,7 @@ double Tuner::time_engine(const Engine& engine, const Operands& operands, double
   try {
     engine(operands, stream_);  // Loads its kernels, which must not happen in a capture.
     const double rough_ms = replay_ms(graph_of(1));
-    if (rough_ms > 2 * best_ms + 0.05) return rough_ms;
+    if (rough_ms > std::min(long_ms, 2 * best_ms + 0.05)) return rough_ms;
     const int repeats = static_cast<int>(std::clamp(0.5 / rough_ms, 1.0, 8.0));
     const Graph graph = graph_of(repeats);
     return std::min({replay_ms(graph), replay_ms(graph), replay_ms(graph)}) / repeats;

@@ -19,12 +19,12 @@ except ImportError as missing:
 
 Check = Callable[[Section], None]
 
-# A stage's sections run together, and must end this many seconds after the start. Those that
+# A stage's sections run together, and must end within this share of the time. Those that
 # measure have the card to themselves.
-STAGES: list[tuple[list[Check], int]] = [
-    ([sections.ops, sections.parity, sections.replay, sections.sanitizer], 200),
-    ([sections.memory], 260),
-    ([sections.speed], 470),
+STAGES: list[tuple[list[Check], float]] = [
+    ([sections.ops, sections.parity, sections.replay, sections.sanitizer], 0.45),
+    ([sections.memory], 0.62),
+    ([sections.speed], 1.0),
 ]
 
 
@@ -46,6 +46,7 @@ def main() -> int:
     parser.add_argument("sections", nargs="*", help=f"only these, of {', '.join(names)}")
     parser.add_argument("--device", default="cuda", choices=["cuda", "cpu"], help="cpu rehearses")
     parser.add_argument("--report", type=Path, default=Path("gpu-report.txt"))
+    parser.add_argument("--seconds", type=float, default=470, help="what is not done by then fails")
     args = parser.parse_intermixed_args()
     if unknown := set(args.sections) - set(names):
         parser.error(f"there is no section {unknown.pop()}; use {', '.join(names)}")
@@ -59,9 +60,9 @@ def main() -> int:
 
         cli = write_launcher(args.build.resolve(), Path(scratch))
         publish(f"Mantissa on {args.device}, PyTorch {torch.__version__}. All is measured.\n")
-        for checks, seconds in STAGES:
+        for checks, share in STAGES:
             chosen = [c for c in checks if c.__name__ in (args.sections or names)]
-            parts = [Section(cli, args.device, STARTED + seconds) for _ in chosen]
+            parts = [Section(cli, args.device, STARTED + share * args.seconds) for _ in chosen]
             with ThreadPoolExecutor() as pool:
                 for text in pool.map(carry_out, chosen, parts):
                     publish(text)

@@ -20,8 +20,8 @@ MODELS = ("--model tiny", *(f"--model {name} --data shapes" for name in ("mlp", 
 SMALL_CASES = [f"{model}:32:64:{recipe}:3" for model in ("cnn", "dcgan")
                for recipe in ("fp32", "fp16", "bf16")]  # fmt: skip
 LARGE_MODELS = ("cnn/128:64:512", "dcgan/128:64:512")
-LARGE_CASES = [f"{model}:{recipe}:1" for model in LARGE_MODELS
-               for recipe in ("fp32", "tf32", "bf16")]  # fmt: skip
+LARGE_CASES = [f"{model}:{recipe}:1" for recipe in ("bf16", "tf32", "fp32")
+               for model in LARGE_MODELS]  # fmt: skip
 
 
 def bits(run: Summary) -> tuple[list[str], bytes]:
