@@ -10,6 +10,7 @@ inline int execute(const Answered& /*command*/) {
 }
 int execute(const RunCommand& command);
 int execute(const TuneCommand& command);
+int execute(const PlanCommand& command);
 int execute(const SnippetCommand& command);
 int execute(const RoundCommand& command);
 int execute(const DoctorCommand& command);

@@ -42,6 +42,13 @@ class Options {
     });
   }
 
+  void size(const std::string& name, Index& target, const std::string& help) {
+    add(name, "SIZE", help, [=, &target](const std::string& given) {
+      target = parse_bytes(given).value_or(0);
+      if (target == 0) reject(name, given, "a size such as 512MiB, 11GiB or 11GB");
+    });
+  }
+
   enum class Zero : std::uint8_t { Allowed, Refused };
 
   void number(const std::string& name, double& target, Zero zero, const std::string& help) {
@@ -67,7 +74,8 @@ class Options {
     choice(name, choices, help, [&target](const std::string& word) { target = word; });
   }
 
-  void flag(const std::string& name, bool& target, bool value, const std::string& help) {
+  template <class Value>
+  void flag(const std::string& name, Value& target, Value value, const std::string& help) {
     app_.add_flag_callback(
             name, [&target, value] { target = value; }, help)
         ->group(group_);
@@ -86,7 +94,13 @@ class Options {
 void add_model_options(Options& options, Experiment& experiment) {
   Settings& settings = experiment.settings;
   options.group("What to train");
-  options.text("--model", "NAME", settings.model, "cnn (default), dcgan, mlp or tiny");
+  options.add("--model", "NAME|FILE",
+              "cnn (default), dcgan, mlp, tiny, resnet18, resnet50,\nefficientnet_b0, "
+              "efficientnet_b3, or a model file",
+              [&](const std::string& given) {
+                settings.model = given;
+                settings.model_text.clear();
+              });
   options.integer("--width", settings.width, 1, "Channels or units of the first layer");
   options.integer("--depth", settings.depth, 1, "Hidden layers of mlp (default 2)");
   options.text("--weights", "FILE", settings.weights, "Initial weights, as safetensors");
@@ -158,14 +172,31 @@ void add_run_options(Options& options, Experiment& experiment, std::filesystem::
   options.text("--device", "auto|cpu|cuda[:N]", settings.device,
                "Default auto: a GPU that works, or the CPU");
   options.integer("--threads", settings.threads, 1, "Default: all usable cores");
-  options.add("--memory-limit", "SIZE", "Refuse a run that needs more, such as 512MiB or 11GB",
-              [&](const std::string& given) {
-                settings.memory_limit = parse_bytes(given).value_or(0);
-                if (settings.memory_limit == 0) {
-                  Options::reject("--memory-limit", given, "a size such as 512MiB, 11GiB or 11GB");
-                }
-              });
+  options.text("--gpu", "NAME", settings.gpu,
+               "A card to estimate for, such as gtx-1080-ti or a100-40");
+  options.size("--memory-limit", settings.memory_limit,
+               "Refuse a run that needs more, such as 512MiB or 11GB");
   options.text("--out", "FOLDER", out, "Each run gets a new folder inside this one");
+}
+
+void add_plan_options(CLI::App& app, PlanCommand& command) {
+  Options options(app);
+  PlanOptions& plan = command.options;
+  options.group("What to plan for");
+  options.size("--memory", plan.memory, "In place of the device's or the --gpu's memory");
+  options.choice(
+      "--framework", "mantissa|pytorch", "Default mantissa", [&](const std::string& word) {
+        plan.framework = word == "pytorch" ? PlannedFramework::PyTorch : PlannedFramework::Mantissa;
+      });
+  options.choice(
+      "--layout", "nchw|nhwc", "PyTorch's, for its speed (default nchw)",
+      [&](const std::string& word) { plan.layout = word == "nhwc" ? Layout::Nhwc : Layout::Nchw; });
+  options.integer("--channels", plan.channels, 1, "In place of the data's");
+  options.integer("--classes", plan.classes, 1, "In place of the data's");
+  options.flag("--layers", command.shows, PlanCommand::Shows::Layers,
+               "Print each layer's shape, parameters, FLOPs and bytes instead");
+  options.flag("--source", command.shows, PlanCommand::Shows::Source,
+               "Print the model's file instead, to start your own from");
 }
 
 void add_export_options(CLI::App& app, ExportCommand& command) {
@@ -186,6 +217,7 @@ void add_export_options(CLI::App& app, ExportCommand& command) {
   options.choice("--memory-view", "purpose|ops|stacked", command.memory_view,
                  "At the peak, across one step, or the first run's step by purpose");
   options.choice("--speed-view", "mean|steps", command.speed_view, "The mean, or step by step");
+  options.text("--gpu", "NAME", command.gpu, "Show this card's estimate beside each mean speed");
   options.flag("--log", command.logarithmic, true, "A logarithmic loss axis");
   options.add("--size", "WxH", "A PNG's size in pixels; an SVG or PDF takes its shape",
               [&](const std::string& given) {
@@ -257,6 +289,11 @@ CliCommand parse_over(int argc, char** argv, const std::optional<Experiment>& ba
                       "Points of accuracy, or percent of an error, that may be lost (default 1)");
   tune_options.integer("--seeds", tune.seeds, 1, "Shared seeds of each trial (default 2)");
 
+  PlanCommand plan;
+  CLI::App* plan_app =
+      add_training("plan", "Memory, the largest batch and speed, without training");
+  add_plan_options(*plan_app, plan);
+
   std::string framework = "pytorch";
   CLI::App* snippet_app = add_training("snippet", "Print recipes as PyTorch or Keras code");
   Options(*snippet_app).choice("--framework", "pytorch|keras", framework, "Default pytorch");
@@ -285,11 +322,12 @@ CliCommand parse_over(int argc, char** argv, const std::optional<Experiment>& ba
   if (doctor_app->parsed()) return doctor;
   if (app.get_subcommands().empty()) {
     throw InputError(
-        "A command is needed: run, tune, snippet, round or doctor. See mantissa-cli --help.");
+        "A command is needed: run, plan, tune, snippet, round or doctor. See mantissa-cli --help.");
   }
   if (!file.empty() && !base) return Answered{};
   settle(*app.get_subcommands().front(), run.experiment);
   if (run_app->parsed()) return run;
+  if (plan_app->parsed()) return PlanCommand{run.experiment, plan.options, plan.shows, run.json};
   if (snippet_app->parsed())
     return SnippetCommand{run.experiment,
                           framework == "keras" ? Framework::Keras : Framework::PyTorch};

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "core/analysis/snippet.hpp"
+#include "core/plan/plan.hpp"
 #include "core/run/tuning.hpp"
 
 namespace mantissa {
@@ -22,6 +23,15 @@ struct RunCommand {
 struct TuneCommand {
   RunCommand run;
   TuneOptions options;
+};
+
+struct PlanCommand {
+  enum class Shows : std::uint8_t { Capacity, Layers, Source };
+
+  Experiment experiment;
+  PlanOptions options;
+  Shows shows = Shows::Capacity;
+  bool json = false;
 };
 
 struct SnippetCommand {
@@ -60,13 +70,14 @@ struct ExportCommand {
   std::string layer;  ///< A key; empty for the first.
   std::string tensor = "gradients";
   std::string gan_score = "frechet";
+  std::string gpu;  ///< Whose estimate stands beside each run's speed.
   bool logarithmic = false;
   Index width = 0;  ///< Zero for the default size.
   Index height = 0;
 };
 
-using CliCommand =
-    std::variant<Answered, RunCommand, TuneCommand, SnippetCommand, RoundCommand, DoctorCommand>;
+using CliCommand = std::variant<Answered, RunCommand, TuneCommand, PlanCommand, SnippetCommand,
+                                RoundCommand, DoctorCommand>;
 
 /// Both throw `InputError` for a bad command line.
 CliCommand parse_cli(int argc, char** argv);

@@ -30,8 +30,9 @@ Control& interruptible_control() {
 ProgressBar::ProgressBar() : on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 void ProgressBar::created(const RunRecord& run) {
-  if (!run.device_note.empty() && !std::exchange(noted_, true)) {
-    fmt::print(stderr, "mantissa-cli: {}\n", run.device_note);
+  if (std::exchange(noted_, true)) return;
+  for (const std::string& note : {run.device_note, run.weights_note}) {
+    if (!note.empty()) fmt::print(stderr, "mantissa-cli: {}\n", note);
   }
 }
 

@@ -14,11 +14,17 @@ namespace {
 
 void print_trials(const Tuning& tuning) {
   std::vector<std::vector<std::string>> columns{
-      {"Recipe"}, {"Memory"}, {"Images/s"}, {std::string(quality_title(tuning.task))}, {"Outcome"}};
+      {"Recipe"},
+      {"Memory"},
+      {tuning.estimated_on.empty() ? "Images/s" : "Images/s, estimated"},
+      {std::string(quality_title(tuning.task))},
+      {"Outcome"}};
   for (const Trial& trial : tuning.trials) {
     columns[0].push_back(trial.recipe.title);
     columns[1].push_back(bytes_text(trial.bytes));
-    columns[2].push_back(trial.emulated ? "emulated" : rate_text(trial.images_per_second));
+    columns[2].push_back(trial.emulated && tuning.estimated_on.empty()
+                             ? "emulated"
+                             : rate_text(trial.images_per_second));
     columns[3].push_back(std::isnan(trial.quality) ? "–" : fmt::format("{:#.3g}", trial.quality));
     columns[4].push_back(fmt::format("{}{}{}", to_text(trial.outcome),
                                      trial.reason.empty() ? "" : ", ", trial.reason));
@@ -32,7 +38,7 @@ void print_trials(const Tuning& tuning) {
 int execute(const TuneCommand& command) {
   const RunCommand& run = command.run;
   const std::filesystem::path folder =
-      run.out.empty() ? dated_folder("mantissa-runs", run.experiment.settings.model + "-tune")
+      run.out.empty() ? dated_folder("mantissa-runs", run.experiment.settings.model, "-tune")
                       : run.out;
   ProgressBar bar;
   const Tuning tuning =

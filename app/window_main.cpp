@@ -69,6 +69,7 @@ int export_charts(const ExportCommand& command, char** argv) {
       .sliced_score = command.gan_score == "sliced",
       .map = chosen<ui::MapView>(command.map, {"error", "flushed", "headroom", "lost"}),
       .tensor = chosen<ui::ProbedTensor>(command.tensor, {"gradients", "activations", "weights"})};
+  if (!command.gpu.empty()) request.options.card = find_card(command.gpu);
   if (command.chart == "heatmap" || command.chart == "histogram")
     choose_probes(command, runs, request.options);
   if (command.width > 0) {
@@ -106,8 +107,11 @@ int show_window(WindowCommand command, int arguments, char** argv) {
     command = std::get<WindowCommand>(parse_window(arguments, argv, experiment_of(runs)));
   }
   // A mistake on the command line is answered there, not hidden by a control's limits.
-  if (command.has_run_options) {
-    plan_experiment(command.experiment, *open_device(command.experiment.settings).backend);
+  try {
+    if (command.has_run_options)
+      plan_experiment(command.experiment, *open_device(command.experiment.settings).backend);
+  } catch (const NoRoom&) {
+    if (command.start) throw;  // Otherwise it is a question for the planner.
   }
   const auto unset = [](const char* name) { return qEnvironmentVariableIsEmpty(name); };
   if (unset("DISPLAY") && unset("WAYLAND_DISPLAY") && unset("QT_QPA_PLATFORM")) {

@@ -1,6 +1,8 @@
 // One NVIDIA card: what it is, and the stream and libraries that work on it.
 #pragma once
 
+#include <map>
+
 #include "core/backend/backend.hpp"
 #include "cuda/cublas_engines.hpp"
 #include "cuda/cudnn_engines.hpp"
@@ -25,6 +27,9 @@ class Card {
   const Cudnn& cudnn() { return cudnn_ ? *cudnn_ : cudnn_.emplace(); }
   const Cublas& cublas() { return cublas_ ? *cublas_ : cublas_.emplace(); }
 
+  /// By problem. A deep model asks for each many times, and the libraries are slow to answer.
+  std::map<std::string, Chosen>& built_engines() { return built_engines_; }
+
   CardMemory memory() const;
 
  private:
@@ -35,6 +40,7 @@ class Card {
   Stream stream_;
   std::optional<Cudnn> cudnn_;
   std::optional<Cublas> cublas_;
+  std::map<std::string, Chosen> built_engines_;
   Index buffer_bytes_ = 0;
 };
 

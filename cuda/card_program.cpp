@@ -1,5 +1,6 @@
 #include "cuda/card_program.hpp"
 
+#include "core/backend/card_product.hpp"
 #include "cuda/kernels/kernels.hpp"
 #include "cuda/products.hpp"
 
@@ -23,7 +24,7 @@ bool bind_kernels(Binding& binding, const Op& op) {
 Index workspace_bytes(const Program& program, const Op& op, const Card& card) {
   Binding dry_run(program, card.multiprocessors());
   if (bind_kernels(dry_run, op)) return dry_run.workspace_bytes();
-  return product_workspace_bytes(program, op, card.info());
+  return CardProduct(op).workspace_bytes(program, card.info());
 }
 
 CardProgram::CardProgram(std::shared_ptr<Card> card, const Program& program, Buffer& state,
@@ -32,7 +33,7 @@ CardProgram::CardProgram(std::shared_ptr<Card> card, const Program& program, Buf
       program_(program),
       state_(CardBuffer::address_of(state)),
       arena_(CardBuffer::address_of(arena)) {
-  Tuner tuner(card_->identity(), card_->stream());
+  Tuner tuner(*card_);
   for (const Instruction& instruction : program.instructions) {
     Binding binding(program, card_->multiprocessors(), state_, arena_, instruction.workspace);
     if (!bind_kernels(binding, instruction.op)) {

@@ -41,6 +41,12 @@ struct Candidate {
   bool last_resort = false;  ///< So slow that it is not timed if any other works.
 };
 
+struct Chosen {
+  Engine engine;
+  std::string name;
+  std::string notes;
+};
+
 /// The likeliest to be fast come first.
 using Candidates = std::vector<Candidate>;
 

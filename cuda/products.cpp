@@ -6,58 +6,11 @@
 #include <numeric>
 #include <utility>
 
-#include "core/base/error.hpp"
-#include "core/base/machine.hpp"
-#include "core/base/text.hpp"
+#include "core/backend/card_product.hpp"
 #include "cuda/kernels/kernels.hpp"
 
 namespace mantissa::cuda {
 namespace {
-
-constexpr Index mebibyte = Index{1} << 20;
-
-struct Product {
-  Format format;
-  std::vector<TensorId> inputs;  ///< The two operands, then any bias.
-  TensorId result;
-
-  explicit Product(const Op& op) : inputs(access_of(op).reads), result(access_of(op).writes[0]) {
-    const auto* matrices = std::get_if<op::MatMul>(&op);
-    format = matrices != nullptr ? matrices->operands : std::get<op::Convolve>(op).operands;
-  }
-
-  /// Some of cuBLASLt's kernels round to 16 bits before they add a bias or an earlier result, so
-  /// the sums are kept whole until a kernel of ours has added it.
-  Index wide_sums_bytes(const Program& program) const {
-    const bool needs_them = inputs.size() > 2 && size_of(storage_of(format)) < size_of(DType::F32);
-    return needs_them
-               ? round_up(program[result].shape.elements() * size_of(DType::F32), tensor_alignment)
-               : 0;
-  }
-
-  /// Of all its tensors, if they were stored as `type`.
-  Index bytes_as(const Program& program, DType type) const {
-    const auto padded = [&](TensorId id) {
-      return round_up(program[id].shape.elements() * size_of(type), tensor_alignment);
-    };
-    Index bytes = padded(result);
-    for (const TensorId id : inputs) bytes += padded(id);
-    return bytes;
-  }
-};
-
-Index most_workspace_bytes() {
-  const std::string text = environment("MANTISSA_CUDA_WORKSPACE");
-  const std::optional<Index> bytes = text.empty() ? 256 * mebibyte : parse_bytes(text);
-  if (!bytes) throw InputError("MANTISSA_CUDA_WORKSPACE is not a size. Write it like 64MiB.");
-  return round_up(*bytes, tensor_alignment);
-}
-
-/// What the engine itself may use.
-Index engine_workspace_bytes(const Program& program, const Product& product, Format format) {
-  const Index tensors = product.bytes_as(program, storage_of(format));
-  return std::min(round_up(std::max(tensors, 8 * mebibyte), mebibyte), most_workspace_bytes());
-}
 
 Convolution convolution_of(const Program& program, const op::Convolve& op) {
   return {op.result, program[op.input].shape, program[op.filter].shape, program[op.output].shape,
@@ -113,7 +66,7 @@ class ProductBinder {
         product_(op),
         card_(card),
         tuner_(tuner),
-        workspace_bytes_(product_workspace_bytes(binding.program(), op, card.info())),
+        workspace_bytes_(product_.workspace_bytes(binding.program(), card.info())),
         workspace_(binding.take<std::byte>(workspace_bytes_)) {}
 
   std::optional<Chosen> bind_native() {
@@ -164,8 +117,9 @@ class ProductBinder {
       demand.workspace_bytes -= sums_bytes;
       operands.out = workspace_ + demand.workspace_bytes;
     }
-    std::optional<Chosen> chosen =
-        choose(text_of(*product), card_.cublas().candidates(*product, demand), demand, operands);
+    std::optional<Chosen> chosen = choose(
+        text_of(*product), [&] { return card_.cublas().candidates(*product, demand); }, demand,
+        operands);
     if (!chosen) return std::nullopt;
     add(*chosen, operands);
     if (bias != nullptr) {
@@ -179,7 +133,8 @@ class ProductBinder {
     const auto choose_for = [&](Index images) {
       Convolution part = whole;
       part.input.n = part.output.n = images;
-      return choose(text_of(part), candidates_for(part, demand), demand, operands);
+      return choose(
+          text_of(part), [&] { return candidates_for(part, demand); }, demand, operands);
     };
     const Index at_once = images_at_once(whole, demand.format);
     const Index left_over = whole.input.n % at_once;
@@ -202,18 +157,20 @@ class ProductBinder {
 
   Candidates candidates_for(const Convolution& problem, const Demand& demand) {
     Candidates found = card_.cudnn().candidates(problem, demand);
-    if (problem.result == op::ConvResult::Filter && !suits_tensor_cores(problem, demand.format)) {
+    const bool has_groups = problem.filter.c != problem.input.c;
+    if (problem.result == op::ConvResult::Filter && !has_groups &&
+        !suits_tensor_cores(problem, demand.format)) {
       const Candidates own = filter_gradient_candidates(problem, demand, card_.multiprocessors());
       found.insert(found.begin(), own.begin(), own.end());
     }
     return found;
   }
 
-  std::optional<Chosen> choose(const std::string& problem, Candidates candidates,
+  std::optional<Chosen> choose(const std::string& problem, const std::function<Candidates()>& find,
                                const Demand& demand, const Operands& operands) {
     return tuner_.choose(
-        fmt::format("{} {} in {}", info(demand.format).name, problem, demand.workspace_bytes),
-        std::move(candidates), operands);
+        fmt::format("{} {} in {}", info(demand.format).name, problem, demand.workspace_bytes), find,
+        operands);
   }
 
   void add(const Chosen& chosen, const Operands& operands) {
@@ -223,7 +180,7 @@ class ProductBinder {
 
   Binding& binding_;
   const Op& op_;
-  Product product_;
+  CardProduct product_;
   Card& card_;
   Tuner& tuner_;
   Index workspace_bytes_;
@@ -232,18 +189,8 @@ class ProductBinder {
 
 }  // namespace
 
-Index product_workspace_bytes(const Program& program, const Op& op, const DeviceInfo& device) {
-  const Product product(op);
-  if (device.is_native(product.format)) {
-    return product.wide_sums_bytes(program) +
-           engine_workspace_bytes(program, product, product.format);
-  }
-  return product.bytes_as(program, DType::F32) +
-         engine_workspace_bytes(program, product, Format::FP32);
-}
-
 Chosen bind_product(Binding& binding, const Op& op, Card& card, Tuner& tuner) {
-  const Product product(op);
+  const CardProduct product(op);
   const Program& program = binding.program();
   ProductBinder binder(binding, op, card, tuner);
   std::optional<Chosen> chosen;
@@ -251,7 +198,7 @@ Chosen bind_product(Binding& binding, const Op& op, Card& card, Tuner& tuner) {
   // A native format may lack an engine too: TF32 has none for a product with a single column.
   const bool can_widen =
       product.format != Format::FP64 && product.format != Format::FP32 &&
-      product.bytes_as(program, DType::F32) <= product_workspace_bytes(program, op, card.info());
+      product.bytes_as(program, DType::F32) <= product.workspace_bytes(program, card.info());
   if (!chosen && can_widen) chosen = binder.bind_through_fp32();
   if (chosen) return *chosen;
   const auto* matrices = std::get_if<op::MatMul>(&op);

@@ -20,8 +20,17 @@ constexpr double long_ms = 1;
 
 }  // namespace
 
-std::optional<Chosen> Tuner::choose(const std::string& problem, Candidates candidates,
+std::optional<Chosen> Tuner::choose(const std::string& problem,
+                                    const std::function<Candidates()>& find,
                                     const Operands& operands) {
+  if (const auto known = built_.find(problem); known != built_.end()) return known->second;
+  std::optional<Chosen> chosen = build(problem, find(), operands);
+  if (chosen) built_[problem] = *chosen;
+  return chosen;
+}
+
+std::optional<Chosen> Tuner::build(const std::string& problem, Candidates candidates,
+                                   const Operands& operands) {
   const std::string earlier = choices_.find(problem);
   for (const Candidate& candidate : candidates) {
     if (candidate.name != earlier) continue;

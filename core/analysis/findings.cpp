@@ -4,6 +4,7 @@
 
 #include "core/analysis/step_statistics.hpp"
 #include "core/base/text.hpp"
+#include "core/plan/speed_estimate.hpp"
 
 namespace mantissa {
 namespace {
@@ -35,6 +36,7 @@ class Doctor {
     check_gradients();
     check_updates();
     check_speed();
+    check_estimate();
     return std::move(found_);
   }
 
@@ -269,6 +271,21 @@ class Doctor {
                "narrower format cannot be faster. Raise the batch, the width or the resolution.",
                op_us)});
     }
+  }
+
+  void check_estimate() {
+    if (!symptoms_.card || (run_.device.is_card() && !run_.emulated)) return;
+    if (!found_.empty() && found_.back().kind == FindingKind::OverheadBound) return;
+    const SpeedEstimate speed =
+        estimate_speed(run_.work, run_.settings.batch, recipe_, *symptoms_.card);
+    if (!speed.is_overhead_bound()) return;
+    found_.push_back(
+        {FindingKind::OverheadBound,
+         fmt::format("By the estimate for eager PyTorch on {}, overhead would set its time: "
+                     "{:.0f}% of a step goes to starting "
+                     "ops, so a narrower format cannot be faster. Raise the batch, the width or "
+                     "the resolution.",
+                     symptoms_.card->title, 100 * speed.overhead_ms / speed.step_ms())});
   }
 
   const RunRecord& run_;

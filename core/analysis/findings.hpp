@@ -1,6 +1,7 @@
 // Says in plain words what went wrong in a run, from its measurements, and what would cure it.
 #pragma once
 
+#include "core/plan/cards.hpp"
 #include "core/run/record.hpp"
 
 namespace mantissa {
@@ -9,6 +10,7 @@ namespace mantissa {
 struct Symptoms {
   StepMetrics last_step;
   std::string corrupt_statistic;  ///< The first running statistic that is not finite.
+  std::optional<CardSpec> card;   ///< To go by where the device says nothing of a GPU.
 };
 
 /// More than the search for a first loss scale would explain.

@@ -35,7 +35,14 @@ Trait path_trait(Importance importance, std::string_view prefix, const std::stri
   return {importance, path, path.empty() ? "" : std::string(prefix) + name};
 }
 
-/// The same list, in the same order, for every run.
+/// A file may have been edited between two runs, so its name comes with a short sum of its text.
+Trait model_trait(const Settings& settings) {
+  if (settings.model_text.empty()) return trait(Importance::Model, settings.model);
+  return {Importance::Model, settings.model_text,
+          fmt::format("{} #{:04x}", std::filesystem::path(settings.model).filename().string(),
+                      std::hash<std::string>{}(settings.model_text) & 0xffff)};
+}
+
 std::string changes_text(const RunRecord& run, Change::Kind kind) {
   std::vector<std::string> texts;
   for (const Change& change : run.changes) {
@@ -45,6 +52,7 @@ std::string changes_text(const RunRecord& run, Change::Kind kind) {
   return join(texts, ", ");
 }
 
+/// The same list, in the same order, for every run.
 std::vector<Trait> traits_of(const RunRecord& run) {
   using enum Importance;
   const Settings& s = run.settings;
@@ -53,8 +61,8 @@ std::vector<Trait> traits_of(const RunRecord& run) {
   const int threads = run.device.threads;
   const auto when = [](bool applies, const std::string& text) { return applies ? text : ""; };
   return {
-      trait(Model, s.model),
-      trait(Model, fmt::format("width {}", s.width)),
+      model_trait(s),
+      trait(Model, when(s.width > 0, fmt::format("width {}", s.width))),
       trait(Model, when(s.depth > 0, fmt::format("depth {}", s.depth))),
       path_trait(Model, "", s.data),
       trait(Model, when(images, fmt::format("{} px", s.resolution))),

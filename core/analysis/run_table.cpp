@@ -145,6 +145,7 @@ std::vector<std::string> table_notes(std::span<const RunRecord> runs,
   if (!runs.empty()) {
     const RunRecord& latest = runs.back();
     if (!latest.device_note.empty()) notes.push_back(latest.device_note);
+    if (!latest.weights_note.empty()) notes.push_back(latest.weights_note);
     if (latest.summary.card) notes.push_back(card_note(latest.summary));
   }
   return notes;

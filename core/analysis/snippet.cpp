@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/train/setup.hpp"
 
 namespace mantissa {
 namespace {
@@ -27,13 +28,13 @@ std::string_view lack_of(const Recipe& recipe) {
                                          : "it has no such mix of formats";
 }
 
-std::string no_equivalent(std::string_view framework, const Recipe& recipe) {
+std::string no_equivalent(std::string_view framework, const Recipe& recipe, std::string_view lack) {
   const bool like_fp16 = recipe.activations == Format::FP16;
   const std::string_view nearest = like_fp16                            ? "fp16"
                                    : recipe.activations == Format::BF16 ? "bf16"
                                                                         : "fp32";
   return fmt::format("# {} has no equivalent of {}:\n# {}.\n# The nearest that it has is {}.\n",
-                     framework, recipe.name, lack_of(recipe), nearest);
+                     framework, recipe.name, lack, nearest);
 }
 
 std::string_view python_type(Format format) {
@@ -50,8 +51,8 @@ std::string torch_optimizer(const Settings& settings) {
                        settings.momentum, decay);
   }
   return fmt::format("Adam(model.parameters(), lr={}, {}eps={}{})", settings.learning_rate,
-                     settings.model == "dcgan" ? "betas=(0.5, 0.999), " : "", settings.adam_epsilon,
-                     decay);
+                     model_in(settings).task == Task::Generation ? "betas=(0.5, 0.999), " : "",
+                     settings.adam_epsilon, decay);
 }
 
 std::string pytorch(const Recipe& recipe, const Settings& settings) {
@@ -59,7 +60,7 @@ std::string pytorch(const Recipe& recipe, const Settings& settings) {
   const LossScale& scale = recipe.loss_scale;
   const bool scales = scale.mode != ScaleMode::None;
   if (kind.empty() || recipe.master_copy || is_fp8(recipe.operands))
-    return no_equivalent("PyTorch", recipe);
+    return no_equivalent("PyTorch", recipe, lack_of(recipe));
   if (scales && !holds(recipe.weights, Format::FP32)) {
     return fmt::format(
         "# PyTorch has no equivalent of {} with a loss scale:\n# its scaler does not unscale "
@@ -100,13 +101,18 @@ std::string pytorch(const Recipe& recipe, const Settings& settings) {
 std::string keras(const Recipe& recipe, const Settings& settings) {
   const std::string kind = kind_of(recipe);
   if (kind.empty() || kind == "tf32" || recipe.master_copy || is_fp8(recipe.operands))
-    return no_equivalent("Keras", recipe);
+    return no_equivalent("Keras", recipe, lack_of(recipe));
+  if (kind == "bf16-pure" && settings.optimizer == OptimizerKind::Adam) {
+    return no_equivalent("Keras", recipe,
+                         "its Adam rounds a beta of 0.999 to 1 in BF16, and then moves no weight");
+  }
   const LossScale& scale = recipe.loss_scale;
   std::string arguments =
       settings.optimizer == OptimizerKind::Sgd
           ? fmt::format("SGD({}, momentum={}", settings.learning_rate, settings.momentum)
           : fmt::format("Adam({}, {}epsilon={}", settings.learning_rate,
-                        settings.model == "dcgan" ? "beta_1=0.5, " : "", settings.adam_epsilon);
+                        model_in(settings).task == Task::Generation ? "beta_1=0.5, " : "",
+                        settings.adam_epsilon);
   if (scale.mode == ScaleMode::Static)
     arguments += ", loss_scale_factor=" + exact_text(scale.initial);
   std::string code = fmt::format(
@@ -116,6 +122,13 @@ std::string keras(const Recipe& recipe, const Settings& settings) {
       python_type(kind == "fp64" ? Format::FP64 : Format::FP32),
       recipe.activations != recipe.weights ? "mixed_" : "", python_type(recipe.activations),
       arguments);
+  if (kind == "fp64") {
+    code +=
+        "# Without this, some of its back ends compute in FP32 all the same: check a layer's "
+        "output.\n"
+        "if hasattr(keras.config, \"set_x64_mode\"):\n    "
+        "keras.config.set_x64_mode(\"explicit_x64\")\n";
+  }
   if (scale.mode == ScaleMode::Dynamic) {
     code += fmt::format(
         "optimizer = keras.optimizers.LossScaleOptimizer(\n    optimizer, initial_scale={:.1f}, "

@@ -93,17 +93,22 @@ class StepQueue {
   virtual std::optional<DeviceTiming> pop(std::span<double> reported) = 0;
 };
 
-/// It belongs to the thread that opened it.
-class Backend {
+/// All that a memory plan needs to know of a device.
+class WorkspaceRule {
  public:
-  virtual ~Backend() = default;
+  virtual ~WorkspaceRule() = default;
+  /// All the scratch that `op` needs: running a program allocates nothing.
+  virtual Index workspace_bytes(const Program& program, const Op& op) = 0;
+};
+
+/// It belongs to the thread that opened it.
+class Backend : public WorkspaceRule {
+ public:
   virtual DeviceInfo info() const = 0;
   /// What runs may take.
   virtual Index free_bytes() const = 0;
   /// Empty if the device uses the host's memory.
   virtual std::optional<CardMemory> card_memory() const = 0;
-  /// All the scratch that `op` needs: running a program allocates nothing.
-  virtual Index workspace_bytes(const Program& program, const Op& op) = 0;
   /// Throws `std::bad_alloc` if the device has no room.
   virtual std::unique_ptr<Buffer> allocate(Index bytes) = 0;
 
@@ -131,7 +136,7 @@ class Devices {
 };
 
 /// Raise this when a type that crosses the module boundary changes.
-inline constexpr int backend_interface_version = 3;
+inline constexpr int backend_interface_version = 4;
 
 /// A module's one symbol. It returns null if `version` is not the one that it was built with.
 using ModuleEntry = const Devices*(int version);

@@ -23,7 +23,21 @@ Access uses(const op::ChannelSum& op) {
   return {{op.x}, {op.sum}};
 }
 
-Access uses(const op::Convolve& op) {
+Access uses(const op::AddBias& op) {
+  return {{op.x, op.bias}, {op.y}, op.x};
+}
+
+Access uses(const op::ScaleChannels& op) {
+  return {{op.x, op.gate}, {op.y}, op.x};
+}
+
+Access uses(const op::GateGradient& op) {
+  return {{op.x, op.dy}, {op.dgate}};
+}
+
+template <class Convolution>
+requires std::is_same_v<decltype(Convolution::result), op::ConvResult> Access
+uses(const Convolution& op) {
   if (op.result == op::ConvResult::Output) return {{op.input, op.filter}, {op.output}};
   if (op.result == op::ConvResult::Input) return {{op.output, op.filter}, {op.input}};
   return {{op.input, op.output}, {op.filter}};
@@ -34,7 +48,7 @@ Access uses(const op::Activate& op) {
 }
 
 Access uses(const op::ActivateBackward& op) {
-  return {{op.y, op.dy}, {op.dx}, op.dy};
+  return {{op.kept, op.dy}, {op.dx}, op.dy};
 }
 
 Access uses(const op::BatchStatistics& op) {

@@ -63,15 +63,38 @@ struct ChannelSum {
   TensorId x, sum;
 };
 
+/// y = x + bias, for each channel.
+struct AddBias {
+  TensorId x, bias, y;
+};
+
+/// y = x gate, with a gate for each image and channel. It is its own gradient for x.
+struct ScaleChannels {
+  TensorId x, gate, y;
+};
+
+struct GateGradient {
+  TensorId x, dy, dgate;
+};
+
 /// Which of a convolution's three tensors is computed from the other two.
 enum class ConvResult : std::uint8_t { Output, Input, Filter };
 
 /// A cross-correlation or one of its two gradients. A transposed convolution swaps the roles.
+/// If the filter has fewer channels than the input, they fall into groups that do not mix.
 struct Convolve {
   ConvResult result;
   TensorId input, filter, output;
   Window window;
   Format operands = Format::FP32;
+};
+
+/// A convolution with a group for each channel. It has no matrix product, so TF32 does not round
+/// it. With no filter, it takes each window's mean.
+struct Depthwise {
+  ConvResult result;
+  TensorId input, filter, output;
+  Window window;
 };
 
 struct Activate {
@@ -81,7 +104,8 @@ struct Activate {
 
 struct ActivateBackward {
   Activation activation;
-  TensorId y, dy, dx;
+  TensorId kept;  ///< Its input or its output: see `keeps_input`.
+  TensorId dy, dx;
 };
 
 /// Each channel's mean and biased variance.
@@ -91,7 +115,7 @@ struct BatchStatistics {
 
 struct NormTerms {
   TensorId mean, variance, gamma, beta;
-  Activation activation = Activation::Identity;  ///< One whose gradient needs only y's sign.
+  Activation activation = Activation::Identity;  ///< One that `fuses_with_norm`.
   double epsilon = 1e-5;
 };
 
@@ -101,7 +125,8 @@ struct Normalize {
   TensorId x, y;
 };
 
-/// Recomputes y from x, so y need not be kept. The statistics must be those of x.
+/// Recomputes the activation's input from x, so y need not be kept: ReLU's gradient asks only for
+/// a sign, which the two share. The statistics must be those of x.
 struct NormalizeBackward {
   NormTerms terms;
   TensorId x, dy, dx;
@@ -171,10 +196,11 @@ struct Update {
 }  // namespace op
 
 using Op =
-    std::variant<op::Convert, op::Quantize, op::Add, op::MatMul, op::ChannelSum, op::Convolve,
-                 op::Activate, op::ActivateBackward, op::BatchStatistics, op::Normalize,
-                 op::NormalizeBackward, op::TrackStatistics, op::MaxPool, op::MaxPoolBackward,
-                 op::AveragePool, op::AveragePoolBackward, op::Loss, op::Update>;
+    std::variant<op::Convert, op::Quantize, op::Add, op::MatMul, op::ChannelSum, op::AddBias,
+                 op::ScaleChannels, op::GateGradient, op::Convolve, op::Depthwise, op::Activate,
+                 op::ActivateBackward, op::BatchStatistics, op::Normalize, op::NormalizeBackward,
+                 op::TrackStatistics, op::MaxPool, op::MaxPoolBackward, op::AveragePool,
+                 op::AveragePoolBackward, op::Loss, op::Update>;
 
 struct Access {
   std::vector<TensorId> reads;

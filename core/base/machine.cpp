@@ -78,6 +78,13 @@ std::optional<Index> cores_in_group(const fs::path& group) {
   return ceil_div(*quota, *period);
 }
 
+std::filesystem::path own_folder(const char* variable, const char* in_home) {
+  const std::filesystem::path chosen = environment(variable);
+  if (chosen.is_absolute()) return chosen / "mantissa";
+  const std::filesystem::path home = environment("HOME");
+  return home.is_absolute() ? home / in_home / "mantissa" : std::filesystem::path();
+}
+
 }  // namespace
 
 Index free_host_memory(const fs::path& root) {
@@ -117,10 +124,11 @@ std::string environment(const char* name) {
 }
 
 std::filesystem::path cache_folder() {
-  const std::filesystem::path chosen = environment("XDG_CACHE_HOME");
-  if (chosen.is_absolute()) return chosen / "mantissa";
-  const std::filesystem::path home = environment("HOME");
-  return home.is_absolute() ? home / ".cache/mantissa" : std::filesystem::path();
+  return own_folder("XDG_CACHE_HOME", ".cache");
+}
+
+std::filesystem::path config_folder() {
+  return own_folder("XDG_CONFIG_HOME", ".config");
 }
 
 }  // namespace mantissa

@@ -22,4 +22,7 @@ std::string environment(const char* name);
 /// Where Mantissa keeps what it can work out again. Empty if there is no such place.
 std::filesystem::path cache_folder();
 
+/// Where the user keeps additions to Mantissa. Empty if there is no such place.
+std::filesystem::path config_folder();
+
 }  // namespace mantissa

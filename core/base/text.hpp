@@ -25,6 +25,10 @@ std::string rate_text(double per_second);
 /// `12 s`, `3 min 05 s` or `2 h 10 min`
 std::string duration_text(double seconds);
 
+/// A file's text without its byte order mark. It may be in UTF-8, in UTF-16 with such a mark, or
+/// failing those, in Windows-1252.
+std::string as_utf8(std::string_view bytes);
+
 std::string lower_case(std::string_view text);
 std::string_view trimmed(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);

@@ -65,6 +65,25 @@ void add_update(OpCase& ops, const OptimizerRule& rule, bool master,
   ops.add(update);
 }
 
+/// SiLU's input is a multiple of a half, at which no slope lies near a tie, and its gradient is a
+/// power of two. So no back end's rounding can tip, and spoil the sums that follow.
+void add_normalized_silu(OpCase& ops, Shape shape) {
+  const Claim ends = add_ends(ops, shape, shape);
+  const auto on_grid = [&](TensorId id, double step) {
+    for (double& value : ops.values(id)) value = std::round(value / step) * step;
+    return id;
+  };
+  const auto each = [&](double low, double high, double step = 0.5) {
+    return on_grid(ops.tensor({.c = shape.c}, ops.wide(), low, high), step);
+  };
+  on_grid(ends.x, 0.5);
+  on_grid(ends.dy, 0.5);
+  const op::NormTerms terms{each(0, 0.5),   each(1, 1),       each(1, 2, 1),
+                            each(0.5, 1.5), Activation::Silu, 0};
+  ops.add(op::Normalize{terms, ends.x, ends.y});
+  ops.add(op::NormalizeBackward{terms, ends.x, ends.dy, ends.dx, each(0, 1), each(0, 1)});
+}
+
 using Builders = std::vector<OpFamily::Builder>;
 
 Builders linear_cases() {
@@ -82,6 +101,7 @@ Builders convolution_cases() {
     Shape input;
     Index filters;
     Window window;
+    Index groups = 1;
   };
   Builders cases;
   for (const Layer& each :
@@ -90,9 +110,38 @@ Builders convolution_cases() {
         Layer{{2, 10, 9, 6}, 1, {1, 2, 0}}, Layer{{2, 11, 12, 3}, 4, {7, 2, 3}},
         Layer{{70, 2, 2, 4}, 3, {3, 1, 1}}, Layer{{1, 71, 90, 45}, 2, {4, 2, 1}},
         Layer{{1, 50, 200, 30}, 2, {3, 1, 1}}, Layer{{6, 16, 16, 3}, 32, {3, 1, 1}},
-        Layer{{4, 8, 8, 32}, 64, {4, 2, 1}}}) {
-    cases.emplace_back(
-        [=](OpCase& ops) { add_convolution(ops, each.input, each.filters, each.window); });
+        Layer{{4, 8, 8, 32}, 64, {4, 2, 1}}, Layer{{3, 7, 6, 24}, 40, {1, 1, 0}},
+        Layer{{3, 7, 6, 32}, 48, {3, 2, 1}, 2}}) {
+    cases.emplace_back([=](OpCase& ops) {
+      add_convolution(ops, each.input, each.filters, each.window, each.groups);
+    });
+  }
+  return cases;
+}
+
+Builders depthwise_cases() {
+  Builders cases;
+  for (const auto& [shape, window] : {std::pair<Shape, Window>{{3, 9, 8, 40}, {3, 1, 1}},
+                                      {{2, 11, 10, 328}, {5, 2, 2}},
+                                      {{2, 9, 12, 3}, {7, 3, 3}},
+                                      {{5, 2, 2, 16}, {5, 1, 2}},
+                                      {{4, 40, 37, 11}, {2, 2, 0}}}) {
+    cases.emplace_back([input = shape, slid = window](OpCase& ops) {
+      add_depthwise(ops, input, slid);
+      add_window_mean(ops, input, slid);
+    });
+  }
+  return cases;
+}
+
+Builders broadcast_cases() {
+  Builders cases;
+  for (const Shape shape :
+       {Shape{3, 11, 10, 24}, Shape{2, 7, 5, 3}, Shape{5, 1, 1, 328}, Shape{9, 30, 28, 19}}) {
+    cases.emplace_back([=](OpCase& ops) {
+      add_bias(ops, shape);
+      add_gate(ops, shape);
+    });
   }
   return cases;
 }
@@ -112,9 +161,10 @@ Builders batch_norm_cases() {
                             Shape{40, 1, 1, 700}, Shape{5, 3, 3, 328}}) {
     cases.emplace_back(
         [=](OpCase& ops) { add_batch_norm(ops, shape, Activation::Relu, ops.type()); });
-    for (const Activation kind : fused_activations) {
+    for (const Activation kind : {Activation::Identity, Activation::Relu, Activation::LeakyRelu}) {
       cases.emplace_back([=](OpCase& ops) { add_batch_norm(ops, shape, kind, ops.wide()); });
     }
+    cases.emplace_back([=](OpCase& ops) { add_normalized_silu(ops, shape); });
   }
   return cases;
 }
@@ -165,20 +215,56 @@ Claims add_linear(OpCase& ops, Index rows, Index inputs, Index outputs) {
   return {{x, dx, y, dy}, {w, dw, y, dy}, {b, db, y, dy}};
 }
 
-Claims add_convolution(OpCase& ops, Shape input, Index filters, Window window) {
+Claims add_convolution(OpCase& ops, Shape input, Index filters, Window window, Index groups) {
   const Claim ends = add_ends(ops, input, windowed(input, window, filters));
-  const TensorId w = ops.tensor({filters, window.size, window.size, input.c});
-  const TensorId dw = ops.tensor({filters, window.size, window.size, input.c});
+  const Shape filter{filters, window.size, window.size, input.c / groups};
+  const TensorId w = ops.tensor(filter);
+  const TensorId dw = ops.tensor(filter);
   ops.add(op::Convolve{op::ConvResult::Output, ends.x, w, ends.y, window, ops.format()});
   ops.add(op::Convolve{op::ConvResult::Input, ends.dx, w, ends.dy, window, ops.format()});
   ops.add(op::Convolve{op::ConvResult::Filter, ends.x, dw, ends.dy, window, ops.format()});
   return {ends, {w, dw, ends.y, ends.dy}};
 }
 
+Claims add_depthwise(OpCase& ops, Shape input, Window window) {
+  const Claim ends = add_ends(ops, input, windowed(input, window, input.c));
+  const TensorId w = ops.tensor({input.c, window.size, window.size, 1});
+  const TensorId dw = ops.tensor({input.c, window.size, window.size, 1});
+  ops.add(op::Depthwise{op::ConvResult::Output, ends.x, w, ends.y, window});
+  ops.add(op::Depthwise{op::ConvResult::Input, ends.dx, w, ends.dy, window});
+  ops.add(op::Depthwise{op::ConvResult::Filter, ends.x, dw, ends.dy, window});
+  return {ends, {w, dw, ends.y, ends.dy}};
+}
+
+Claims add_window_mean(OpCase& ops, Shape input, Window window) {
+  const Claim ends = add_ends(ops, input, windowed(input, window, input.c));
+  ops.add(op::Depthwise{op::ConvResult::Output, ends.x, no_tensor, ends.y, window});
+  ops.add(op::Depthwise{op::ConvResult::Input, ends.dx, no_tensor, ends.dy, window});
+  return {ends};
+}
+
+Claims add_bias(OpCase& ops, Shape shape) {
+  const Claim ends = add_ends(ops, {.c = shape.c}, shape);
+  ops.add(op::AddBias{ops.tensor(shape), ends.x, ends.y});
+  ops.add(op::ChannelSum{ends.dy, ends.dx});
+  return {ends};
+}
+
+Claims add_gate(OpCase& ops, Shape shape) {
+  const Claim ends = add_ends(ops, shape, shape);
+  const TensorId gate = ops.tensor({shape.n, 1, 1, shape.c});
+  const TensorId dgate = ops.tensor({shape.n, 1, 1, shape.c});
+  ops.add(op::ScaleChannels{ends.x, gate, ends.y});
+  ops.add(op::ScaleChannels{ends.dy, gate, ends.dx});
+  ops.add(op::GateGradient{ends.x, ends.dy, dgate});
+  return {ends, {gate, dgate, ends.y, ends.dy}};
+}
+
 Claims add_activation(OpCase& ops, Shape shape, Activation kind) {
   const Claim ends = add_ends(ops, shape, shape);
+  for (double& value : ops.values(ends.x)) value *= kind == Activation::Relu6 ? 8 : 1;
   ops.add(op::Activate{kind, ends.x, ends.y});
-  ops.add(op::ActivateBackward{kind, ends.y, ends.dy, ends.dx});
+  ops.add(op::ActivateBackward{kind, keeps_input(kind) ? ends.x : ends.y, ends.dy, ends.dx});
   return {ends};
 }
 
@@ -235,6 +321,8 @@ Claims add_losses(OpCase& ops, Index rows, Index width) {
 std::vector<OpFamily> op_families() {
   return {{"linear", linear_cases()},
           {"convolution", convolution_cases()},
+          {"depthwise", depthwise_cases()},
+          {"broadcast", broadcast_cases()},
           {"conversion",
            {[](OpCase& ops) {
               add_sum_and_conversions(ops, {3, 41, 37, 9});

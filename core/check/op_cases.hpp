@@ -5,9 +5,10 @@
 
 namespace mantissa {
 
-inline constexpr std::array all_activations{Activation::Identity, Activation::Relu,
-                                            Activation::LeakyRelu, Activation::Tanh};
-inline constexpr auto fused_activations = std::span(all_activations).first<3>();
+inline constexpr std::array all_activations{
+    Activation::Identity, Activation::Relu,    Activation::LeakyRelu, Activation::Silu,
+    Activation::Tanh,     Activation::Sigmoid, Activation::Relu6,     Activation::Gelu};
+inline constexpr auto fused_activations = std::span(all_activations).first<4>();
 
 /// A gradient that a layer's ops claim: dx, for the sum of y times dy.
 struct Claim {
@@ -17,7 +18,11 @@ using Claims = std::vector<Claim>;
 
 // Each adds a layer's forward and backward ops. The first claim is about the layer's input.
 Claims add_linear(OpCase& ops, Index rows, Index inputs, Index outputs);
-Claims add_convolution(OpCase& ops, Shape input, Index filters, Window window);
+Claims add_convolution(OpCase& ops, Shape input, Index filters, Window window, Index groups = 1);
+Claims add_depthwise(OpCase& ops, Shape input, Window window);
+Claims add_window_mean(OpCase& ops, Shape input, Window window);
+Claims add_bias(OpCase& ops, Shape shape);
+Claims add_gate(OpCase& ops, Shape shape);
 Claims add_activation(OpCase& ops, Shape shape, Activation kind);
 Claims add_batch_norm(OpCase& ops, Shape shape, Activation kind, DType parameters);
 Claims add_max_pool(OpCase& ops, Shape input, Window window);

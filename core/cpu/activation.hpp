@@ -11,6 +11,6 @@ template <class T>
 void activate_run(Activation kind, const T* x, T* y, Index count);
 
 template <class T>
-void activation_gradient_run(Activation kind, const T* y, const T* dy, T* dx, Index count);
+void activation_gradient_run(Activation kind, const T* kept, const T* dy, T* dx, Index count);
 
 }  // namespace mantissa::cpu

@@ -214,10 +214,10 @@ void ChannelKernels<T>::run(Context& context, const op::NormalizeBackward& op) {
     chunks.for_each_in(task, [&](Range chunk) {
       const Index count = chunk.size();
       const T* input = x.read(chunk, x_staging[lane]);
-      T* output = y_staging[lane];
-      normalizer.apply(op.terms.activation, x, input, output, count);
+      T* kept = y_staging[lane];
+      normalizer.apply(Activation::Identity, x, input, kept, count);
       T* gradient = dx.target(chunk, gradient_staging[lane]);
-      activation_gradient_run(op.terms.activation, output, dy.read(chunk, gradient_staging[lane]),
+      activation_gradient_run(op.terms.activation, kept, dy.read(chunk, gradient_staging[lane]),
                               gradient, count);
       dx.store(chunk, gradient);
       dx.read(chunk, gradient);

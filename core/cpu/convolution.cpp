@@ -125,15 +125,21 @@ class InputParts {
   Index rows_;
 };
 
+template <class T>
+struct Tensors {
+  View<T> input, filter, output;
+};
+
 /// Computes the patch matrix's gradient and adds it back where each patch came from (col2im).
 /// Unlike a convolution with the flipped filter, this multiplies no zeros when there is a stride.
 template <class T>
-void input_gradient(Context& context, const op::Convolve& op, const Geometry& geometry) {
+void input_gradient(Context& context, const Tensors<T>& tensors, const Geometry& geometry,
+                    Format format) {
   const Index filters = geometry.output.c;
   const Index patch = geometry.patch_size();
-  const auto dx = context.view<T>(op.input);
-  const StoredMatrix<T> dy(context.view<T>(op.output), filters, false, op.operands);
-  const StoredMatrix<T> filter(context.view<T>(op.filter), patch, false, op.operands);
+  const View<T> dx = tensors.input;
+  const StoredMatrix<T> dy(tensors.output, filters, false, format);
+  const StoredMatrix<T> filter(tensors.filter, patch, false, format);
   const InputParts parts(geometry);
   const Index row_tile = std::min(InputParts::pixel_tile, geometry.output.pixels());
   const Index column_tile = TileProduct<T>::column_tile(patch);
@@ -163,28 +169,84 @@ void input_gradient(Context& context, const op::Convolve& op, const Geometry& ge
   });
 }
 
+template <class T>
+void convolve(Context& context, const op::Convolve& op, const Tensors<T>& tensors) {
+  const auto& [input, filter, output] = tensors;
+  const Geometry geometry{input.shape, output.shape, op.window};
+  const Index pixels = output.shape.pixels();
+  const Index filters = output.shape.c;
+  const Index patch = geometry.patch_size();
+  // Such an input is its own patch matrix.
+  const bool pointwise = op.window.size == 1 && op.window.stride == 1 && op.window.padding == 0;
+  const StoredMatrix<T> plain(input, patch, false, op.operands);
+  const PatchMatrix<T> gathered(input, geometry, op.operands);
+  const Operand<T>& patches = pointwise ? static_cast<const Operand<T>&>(plain) : gathered;
+  if (op.result == op::ConvResult::Output) {
+    multiply<T>(context, {pixels, filters, patch}, patches,
+                StoredMatrix<T>(filter, patch, true, op.operands), output);
+  } else if (op.result == op::ConvResult::Filter) {
+    multiply<T>(context, {filters, patch, pixels},
+                StoredMatrix<T>(output, filters, true, op.operands), patches, filter);
+  } else if (pointwise) {
+    multiply<T>(context, {pixels, patch, filters},
+                StoredMatrix<T>(output, filters, false, op.operands),
+                StoredMatrix<T>(filter, patch, false, op.operands), input);
+  } else {
+    input_gradient<T>(context, tensors, geometry, op.operands);
+  }
+}
+
+/// One group's channels of an image tensor, as a tensor of their own in the workspace.
+template <class T>
+struct GroupCopy {
+  GroupCopy(Context& context, View<T> of, Index groups) : whole(of), part(of) {
+    part.shape.c /= groups;
+    part.data = context.take<std::byte>(part.shape.elements() * size_of(part.type));
+  }
+
+  void move(Index group, bool into_part) const {
+    const Index bytes = part.shape.c * size_of(part.type);
+    const Index stride = whole.shape.c * size_of(whole.type);
+    for (Index pixel = 0; pixel < part.shape.pixels(); ++pixel) {
+      std::byte* there = whole.data + pixel * stride + group * bytes;
+      std::byte* here = part.data + pixel * bytes;
+      std::copy_n(into_part ? there : here, bytes, into_part ? here : there);
+    }
+  }
+
+  View<T> whole, part;
+};
+
+template <class T>
+void convolve_groups(Context& context, const op::Convolve& op, const Tensors<T>& whole) {
+  const Index groups = whole.input.shape.c / whole.filter.shape.c;
+  const GroupCopy<T> input(context, whole.input, groups);
+  const GroupCopy<T> output(context, whole.output, groups);
+  View<T> filter = whole.filter;
+  filter.shape.n /= groups;
+  if (context.measuring()) return convolve<T>(context, op, {input.part, filter, output.part});
+
+  for (Index group = 0; group < groups; ++group) {
+    if (op.result != op::ConvResult::Input) input.move(group, true);
+    if (op.result != op::ConvResult::Output) output.move(group, true);
+    Context same_workspace = context;
+    convolve<T>(same_workspace, op, {input.part, filter, output.part});
+    if (op.result == op::ConvResult::Input) input.move(group, false);
+    if (op.result == op::ConvResult::Output) output.move(group, false);
+    filter.data += filter.shape.elements() * size_of(filter.type);
+  }
+}
+
 }  // namespace
 
 template <class T>
 void ConvolutionKernels<T>::run(Context& context, const op::Convolve& op) {
-  const auto input = context.view<T>(op.input);
-  const auto filter = context.view<T>(op.filter);
-  const auto output = context.view<T>(op.output);
-  const Geometry geometry{input.shape, output.shape, op.window};
-  const PatchMatrix<T> patches(input, geometry, op.operands);
-  const Index pixels = output.shape.pixels();
-  const Index filters = output.shape.c;
-  const Index patch = geometry.patch_size();
-  switch (op.result) {
-    case op::ConvResult::Output:
-      multiply<T>(context, {pixels, filters, patch}, patches,
-                  StoredMatrix<T>(filter, patch, true, op.operands), output);
-      break;
-    case op::ConvResult::Filter:
-      multiply<T>(context, {filters, patch, pixels},
-                  StoredMatrix<T>(output, filters, true, op.operands), patches, filter);
-      break;
-    case op::ConvResult::Input: input_gradient<T>(context, op, geometry); break;
+  const Tensors<T> tensors{context.view<T>(op.input), context.view<T>(op.filter),
+                           context.view<T>(op.output)};
+  if (tensors.filter.shape.c == tensors.input.shape.c) {
+    convolve(context, op, tensors);
+  } else {
+    convolve_groups(context, op, tensors);
   }
 }
 

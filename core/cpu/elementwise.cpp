@@ -94,9 +94,10 @@ void ElementwiseKernels<T>::run(Context& context, const op::Activate& op) {
 
 template <class T>
 void ElementwiseKernels<T>::run(Context& context, const op::ActivateBackward& op) {
-  map_chunks<T>(context, op.y, op.dy, op.dx, [&](const T* y, const T* dy, T* dx, Index count) {
-    activation_gradient_run(op.activation, y, dy, dx, count);
-  });
+  map_chunks<T>(context, op.kept, op.dy, op.dx,
+                [&](const T* kept, const T* dy, T* dx, Index count) {
+                  activation_gradient_run(op.activation, kept, dy, dx, count);
+                });
 }
 
 template struct ElementwiseKernels<float>;

@@ -26,6 +26,18 @@ struct ConvolutionKernels {
 };
 
 template <class T>
+struct DepthwiseKernels {
+  static void run(Context& context, const op::Depthwise& op);
+};
+
+template <class T>
+struct BroadcastKernels {
+  static void run(Context& context, const op::AddBias& op);
+  static void run(Context& context, const op::ScaleChannels& op);
+  static void run(Context& context, const op::GateGradient& op);
+};
+
+template <class T>
 struct ChannelKernels {
   static void run(Context& context, const op::ChannelSum& op);
   static void run(Context& context, const op::BatchStatistics& op);
@@ -59,6 +71,7 @@ struct KernelSet : Families... {
 
 template <class T>
 using Kernels = KernelSet<ElementwiseKernels<T>, MatMulKernels<T>, ConvolutionKernels<T>,
-                          ChannelKernels<T>, PoolingKernels<T>, LossKernels<T>, UpdateKernels<T>>;
+                          DepthwiseKernels<T>, BroadcastKernels<T>, ChannelKernels<T>,
+                          PoolingKernels<T>, LossKernels<T>, UpdateKernels<T>>;
 
 }  // namespace mantissa::cpu

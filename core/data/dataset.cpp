@@ -47,6 +47,23 @@ class HeldOut final : public Dataset {
   Index first_;
 };
 
+class Repeated final : public Dataset {
+ public:
+  Repeated(std::unique_ptr<Dataset> data, Index channels)
+      : data_(std::move(data)), channels_(channels) {}
+
+  void read(Split split, Index example, std::span<std::byte> input,
+            std::span<std::byte> target) const override {
+    data_->read(split, example, input.first(input.size() / channels_), target);
+    // From the end, so that no pixel is overwritten before it is read.
+    for (std::size_t i = input.size(); i-- > 0;) input[i] = input[i / channels_];
+  }
+
+ private:
+  std::unique_ptr<Dataset> data_;
+  std::size_t channels_;
+};
+
 }  // namespace
 
 bool fashion_mnist_is_installed() {
@@ -75,6 +92,10 @@ std::unique_ptr<Dataset> open_data(const DataInfo& info, Index resolution) {
   if (info.name == table_name) return open_synthetic_table();
   return open_idx_folder(
       info.name == fashion_mnist_name ? fashion_mnist_folder() : fs::path(info.name), resolution);
+}
+
+std::unique_ptr<Dataset> repeated(std::unique_ptr<Dataset> data, Index channels) {
+  return std::make_unique<Repeated>(std::move(data), channels);
 }
 
 std::unique_ptr<Dataset> held_out(std::unique_ptr<Dataset> data, Index first) {

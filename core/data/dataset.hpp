@@ -48,6 +48,9 @@ DataInfo describe_data(std::string_view name_or_path);
 /// Reads and checks the whole source. Throws `InputError`.
 std::unique_ptr<Dataset> open_data(const DataInfo& info, Index resolution);
 
+/// Grey images, with each pixel repeated for a model that takes more channels.
+std::unique_ptr<Dataset> repeated(std::unique_ptr<Dataset> data, Index channels);
+
 /// With the training examples from `first` on in place of the test split.
 std::unique_ptr<Dataset> held_out(std::unique_ptr<Dataset> data, Index first);
 

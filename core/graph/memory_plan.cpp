@@ -6,9 +6,9 @@
 namespace mantissa {
 namespace {
 
-void add_workspaces(Program& program, Backend& backend) {
+void add_workspaces(Program& program, WorkspaceRule& device) {
   for (Instruction& instruction : program.instructions) {
-    const Index bytes = backend.workspace_bytes(program, instruction.op);
+    const Index bytes = device.workspace_bytes(program, instruction.op);
     if (bytes == 0) continue;
     instruction.workspace = static_cast<TensorId>(program.tensors.size());
     program.tensors.push_back(
@@ -84,8 +84,8 @@ Index Breakdown::total() const {
   return std::accumulate(bytes.begin(), bytes.end(), Index{0});
 }
 
-std::vector<ArenaBlock> plan_arena(Program& program, Backend& backend) {
-  add_workspaces(program, backend);
+std::vector<ArenaBlock> plan_arena(Program& program, WorkspaceRule& device) {
+  add_workspaces(program, device);
   const std::vector<Range> lives = lifetimes(program);
   const std::vector<TensorId> owner = owners(program, lives);
 

@@ -24,7 +24,7 @@ struct ArenaBlock {
 };
 
 /// Gives every op its workspace and every scratch tensor its offset, and sets `arena_bytes`.
-std::vector<ArenaBlock> plan_arena(Program& program, Backend& backend);
+std::vector<ArenaBlock> plan_arena(Program& program, WorkspaceRule& device);
 
 /// What is in use during each op, the state included.
 std::vector<Breakdown> memory_by_op(const Program& program, const std::vector<ArenaBlock>& blocks);

@@ -20,13 +20,10 @@ TensorId ProgramBuilder::to_activations(std::size_t network, TensorId x, double 
 }
 
 Pass ProgramBuilder::forward(std::size_t network, TensorId x, Mode mode) {
-  Pass pass{x};
+  Pass pass{&model_.networks[network], x};
   phase_ = Phase::Forward;
-  for (const Layer& layer : model_.networks[network].layers) {
-    Lowered lowered = lower(layer, pass.output, mode);
-    pass.output = lowered.output;
-    pass.tape.push_back(std::move(lowered.backward));
-  }
+  for (const Layer& layer : pass.network->layers) pass.tape.push_back(lower(layer, pass, mode));
+  pass.output = pass.tape.back().output;
   return pass;
 }
 
@@ -42,10 +39,29 @@ ProgramBuilder::LossTensors ProgramBuilder::loss(op::LossKind kind, TensorId pre
 
 TensorId ProgramBuilder::backward(const Pass& pass, TensorId dy, Wanted wanted) {
   phase_ = Phase::Backward;
-  for (std::size_t layer = pass.tape.size(); layer-- > 0;) {
-    dy = pass.tape[layer](dy, {wanted.weights, wanted.input || layer > 0});
+  const std::vector<bool> reached = pass.network->trains_through();
+  std::map<int, TensorId> gradients{{static_cast<int>(pass.tape.size()) - 1, dy}};
+  for (int number = static_cast<int>(pass.tape.size()) - 1; number >= 0; --number) {
+    if (!wanted.input && !reached[number]) continue;
+    const Layer& layer = pass.network->layers[number];
+    // The first input comes last, so that its gradient can take over the output's memory.
+    for (std::size_t input = layer.inputs.size(); input-- > 0;) {
+      const int from = layer.inputs[input];
+      const bool goes_on = wanted.input || (from != Layer::network_input && reached[from]);
+      if (!goes_on && layer.parameters.empty()) continue;
+      const Lowered& lowered = pass.tape[number];
+      const TensorId dx = (input == 0 ? lowered.backward : lowered.backward_to_second)(
+          gradients.at(number), {wanted.weights, goes_on});
+      const auto [entry, is_first] = gradients.try_emplace(from, dx);
+      if (is_first || !goes_on) continue;
+      const TensorId x = pass.value_at(from);
+      const Format format = format_of(program_[x].type);
+      const op::Add add{rounded(entry->second, format), rounded(dx, format), gradient_for(x)};
+      emit(layer.name + " add gradients", add);
+      entry->second = add.sum;
+    }
   }
-  return dy;
+  return wanted.input ? gradients.at(Layer::network_input) : no_tensor;
 }
 
 void ProgramBuilder::update(std::size_t network, const OptimizerRule& rule, Index seed) {

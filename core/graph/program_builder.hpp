@@ -21,8 +21,20 @@ struct Wanted {
 struct Pass {
   using Backward = std::function<TensorId(TensorId dy, Wanted wanted)>;
 
+  struct Lowered {
+    TensorId output;
+    Backward backward;
+    Backward backward_to_second;  ///< For a layer with two inputs.
+  };
+
+  const Network* network = nullptr;
+  TensorId input = no_tensor;
   TensorId output = no_tensor;
-  std::vector<Backward> tape;
+  std::vector<Lowered> tape;  ///< For each layer.
+
+  TensorId value_at(int layer) const {
+    return layer == Layer::network_input ? input : tape[layer].output;
+  }
 };
 
 /// Where a probe finds a layer's values in a step. A layer that runs twice shows its first pass.
@@ -63,10 +75,7 @@ class ProgramBuilder {
   Program finish() && { return std::move(program_); }
 
  private:
-  struct Lowered {
-    TensorId output;
-    Pass::Backward backward;
-  };
+  using Lowered = Pass::Lowered;
 
   /// How a layer's products are done.
   struct Products {
@@ -77,14 +86,18 @@ class ProgramBuilder {
     Format arithmetic;  ///< What the ops themselves are told. Their tensors have its type.
   };
 
-  Lowered lower(const Layer& layer, TensorId x, Mode mode);
-  Lowered lower_plainly(const Layer& layer, TensorId x, Mode mode);
+  Lowered lower(const Layer& layer, const Pass& pass, Mode mode);
+  Lowered lower_plainly(const Layer& layer, const std::vector<TensorId>& inputs, Mode mode);
   Lowered dense(const Layer& layer, TensorId x);
   Lowered convolution(const Layer& layer, TensorId x);
   Lowered batch_norm(const Layer& layer, TensorId x, Mode mode);
   Lowered activation(const Layer& layer, TensorId x);
   Lowered max_pool(const Layer& layer, TensorId x);
+  Lowered window_mean(const Layer& layer, TensorId x);
   Lowered average_pool(const Layer& layer, TensorId x);
+  Lowered sum(const Layer& layer, TensorId a, TensorId b);
+  Lowered gate(const Layer& layer, TensorId x, TensorId gate);
+  void bias_gradient(const Layer& layer, TensorId bias, TensorId dy);
 
   void emit(std::string label, Op op);
   TensorId scratch(std::string name, DType type, Shape shape,

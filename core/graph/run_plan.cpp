@@ -55,7 +55,7 @@ class Composer {
     builder_.mark_output(pass.output);
   }
 
-  BoundProgram finish(Backend& backend) {
+  BoundProgram finish(WorkspaceRule& device) {
     bound_.taps = builder_.taps();
     bound_.program = std::move(builder_).finish();
     for (std::size_t network = 0; network < bound_.losses.size(); ++network) {
@@ -63,7 +63,7 @@ class Composer {
       reported.push_back(state_.controls[network]);
       reported.insert(reported.end(), bound_.losses[network].begin(), bound_.losses[network].end());
     }
-    bound_.blocks = plan_arena(bound_.program, backend);
+    bound_.blocks = plan_arena(bound_.program, device);
     return std::move(bound_);
   }
 
@@ -107,7 +107,7 @@ MemoryProfile profile(const RunPlan& plan) {
 
 }  // namespace
 
-RunPlan plan_run(Model model, Recipe recipe, const StepOptions& options, Backend& backend) {
+RunPlan plan_run(Model model, Recipe recipe, const StepOptions& options, WorkspaceRule& device) {
   check_recipe(recipe, model);
   RunPlan plan{std::move(model), std::move(recipe), options};
   plan.state = lay_out_state(plan.model, plan.recipe, options.rule);
@@ -118,11 +118,11 @@ RunPlan plan_run(Model model, Recipe recipe, const StepOptions& options, Backend
   } else {
     step.supervised_step();
   }
-  plan.step = step.finish(backend);
+  plan.step = step.finish(device);
 
   Composer inference(plan, options);
   inference.inference();
-  plan.inference = inference.finish(backend);
+  plan.inference = inference.finish(device);
 
   plan.arena_bytes = std::max(plan.step.program.arena_bytes, plan.inference.program.arena_bytes);
   plan.memory = profile(plan);

@@ -63,6 +63,6 @@ struct RunPlan {
   Index planned_bytes() const { return memory.peak.total(); }
 };
 
-RunPlan plan_run(Model model, Recipe recipe, const StepOptions& options, Backend& backend);
+RunPlan plan_run(Model model, Recipe recipe, const StepOptions& options, WorkspaceRule& device);
 
 }  // namespace mantissa

@@ -14,19 +14,22 @@ Format stored_format(Role role, const Recipe& recipe) {
 
 }  // namespace
 
-TensorId add_tensor(std::vector<Tensor>& tensors, Tensor tensor) {
+void check_extent(std::string_view name, const Shape& shape) {
   constexpr double most_elements = 0x1p42;
-  const Shape& shape = tensor.shape;
   double elements = 1;
   for (const Index extent : {shape.n, shape.h, shape.w, shape.c}) {
     elements *= static_cast<double>(extent);
   }
   if (elements > most_elements) {
     throw InputError(fmt::format(
-        "The tensor \"{}\" would hold {:.1e} values, more than any memory. Lower the batch, the "
+        "A tensor of {} would hold {:.1e} values, more than any memory. Lower the batch, the "
         "resolution or the width.",
-        tensor.name, elements));
+        name, elements));
   }
+}
+
+TensorId add_tensor(std::vector<Tensor>& tensors, Tensor tensor) {
+  check_extent(tensor.name, tensor.shape);
   tensors.push_back(std::move(tensor));
   return static_cast<TensorId>(tensors.size() - 1);
 }

@@ -28,7 +28,10 @@ struct StateLayout {
 
 StateLayout lay_out_state(const Model& model, const Recipe& recipe, const OptimizerRule& rule);
 
-/// Appends a tensor. Throws `InputError` if it is so large that sums of sizes could overflow.
+/// Throws `InputError` if a tensor is so large that sums of sizes could overflow.
+void check_extent(std::string_view name, const Shape& shape);
+
+/// Appends a tensor, with that check.
 TensorId add_tensor(std::vector<Tensor>& tensors, Tensor tensor);
 
 }  // namespace mantissa

@@ -2,117 +2,50 @@
 
 #include <fmt/core.h>
 
-#include <array>
-#include <bit>
-
 #include "core/base/error.hpp"
+#include "core/base/files.hpp"
+#include "core/base/resources.hpp"
 #include "core/base/text.hpp"
-#include "core/model/sequence.hpp"
 
 namespace mantissa {
-namespace {
-
-Model tiny(const ModelOptions& options) {
-  Model model{Task::Regression};
-  const Index second_width = (7 * options.width + 5) / 10;
-  Sequence net(model, "", options.input);
-  net.linear(options.width).activation(Activation::Tanh);
-  net.linear(second_width).activation(Activation::Tanh);
-  net.linear(1);
-  return model;
-}
-
-Model mlp(const ModelOptions& options) {
-  Model model{Task::Classification};
-  Sequence net(model, "", options.input);
-  net.flatten();
-  for (Index layer = 0; layer < options.depth; ++layer) {
-    net.linear(options.width).activation(Activation::Relu);
-  }
-  net.linear(options.classes);
-  return model;
-}
-
-Model cnn(const ModelOptions& options) {
-  if (options.input.h < 8) {
-    throw InputError(fmt::format(
-        "cnn halves its images three times, so {} px is too small. Use a resolution of 8 or more.",
-        options.input.h));
-  }
-  Model model{Task::Classification};
-  Sequence net(model, "", options.input);
-  for (const Index factor : {1, 2, 4}) {
-    net.conv(factor * options.width, {3, 1, 1}).batch_norm().activation(Activation::Relu);
-    net.max_pool({2, 2, 0});
-  }
-  net.average_pool().flatten().linear(options.classes);
-  return model;
-}
-
-Model dcgan(const ModelOptions& options) {
-  constexpr Index latent = 100;
-  constexpr Window halving{4, 2, 1};
-  constexpr Window whole{4, 1, 0};
-  constexpr Initialiser filters{Initialiser::Kind::Normal, 0.02};
-  const auto resolution = static_cast<std::uint64_t>(options.input.h);
-  if (resolution < 16 || !std::has_single_bit(resolution)) {
-    throw InputError(fmt::format(
-        "dcgan doubles its images from 4 px, so it cannot draw {} px. Use a resolution that is a "
-        "power of two from 16, such as {}.",
-        resolution, std::max<std::uint64_t>(16, std::bit_ceil(resolution))));
-  }
-  const int levels = std::countr_zero(resolution) - 2;
-  const auto width = [&](int level) { return options.width << std::min(level, 3); };
-
-  Model model{Task::Generation};
-  Sequence judge(model, "discriminator", options.input, filters);
-  judge.conv(width(0), halving).activation(Activation::LeakyRelu);
-  for (int level = 1; level < levels; ++level) {
-    judge.conv(width(level), halving).batch_norm().activation(Activation::LeakyRelu);
-  }
-  judge.conv(1, whole);
-
-  Sequence painter(model, "generator", {.c = latent}, filters);
-  for (int level = levels - 1; level >= 0; --level) {
-    painter.conv_transpose(width(level), level == levels - 1 ? whole : halving);
-    painter.batch_norm().activation(Activation::Relu);
-  }
-  painter.conv_transpose(options.input.c, halving).activation(Activation::Tanh);
-  return model;
-}
-
-constexpr std::array models{
-    ModelEntry{"cnn", "CNN",
-               "A classifier of three convolution blocks. Its memory is mostly activations, which "
-               "16-bit formats halve.",
-               Task::Classification, 32, 0, cnn},
-    ModelEntry{"dcgan", "DCGAN",
-               "A generator and a discriminator that train against each other: the harder test of "
-               "a format's stability.",
-               Task::Generation, 32, 0, dcgan},
-    ModelEntry{"mlp", "MLP",
-               "A classifier of fully connected layers. Its memory is mostly weights and optimizer "
-               "state, which mixed precision keeps in FP32.",
-               Task::Classification, 512, 2, mlp},
-    ModelEntry{"tiny", "Tiny",
-               "A regression net of 489 weights, on a table: so small that overhead, not "
-               "arithmetic, sets its speed.",
-               Task::Regression, 20, 0, tiny},
-};
-
-}  // namespace
 
 std::span<const ModelEntry> all_models() {
+  static const std::vector<ModelEntry> models = [] {
+    std::vector<ModelEntry> all;
+    for (const char* name : {"cnn", "dcgan", "mlp", "tiny", "resnet18", "resnet50",
+                             "efficientnet_b0", "efficientnet_b3"}) {
+      all.push_back(
+          describe_model(name, std::string(resource(fmt::format("models/{}.json", name)))));
+    }
+    return all;
+  }();
   return models;
 }
 
-const ModelEntry& find_model(std::string_view name) {
+bool is_built_in_model(std::string_view name) {
+  return std::any_of(all_models().begin(), all_models().end(),
+                     [&](const ModelEntry& entry) { return entry.name == lower_case(name); });
+}
+
+ModelEntry find_model(std::string_view name_or_path) {
+  namespace fs = std::filesystem;
   std::vector<std::string> names;
-  for (const ModelEntry& entry : models) {
-    if (entry.name == lower_case(name)) return entry;
-    names.emplace_back(entry.name);
+  for (const ModelEntry& entry : all_models()) {
+    if (entry.name == lower_case(name_or_path)) return entry;
+    names.push_back(entry.name);
   }
-  throw InputError(fmt::format("There is no model \"{}\". Use {}.", name, join(names, ", ")));
+  std::error_code ignored;
+  if (!fs::is_regular_file(name_or_path, ignored)) {
+    throw InputError(fmt::format("There is no model \"{}\". Use {}, or a model file.", name_or_path,
+                                 join(names, ", ")));
+  }
+  if (fs::file_size(name_or_path) > ModelEntry::most_bytes) {
+    throw InputError(
+        fmt::format("{} is over {}, so it is no model file. Those describe layers in JSON; weights "
+                    "go in --weights.",
+                    name_or_path, bytes_text(ModelEntry::most_bytes)));
+  }
+  return describe_model(fs::canonical(name_or_path).string(), as_utf8(read_file(name_or_path)));
 }
 
 }  // namespace mantissa

@@ -1,34 +1,18 @@
-// The built-in models.
+// The built-in models, and how a name or a path becomes a model.
 #pragma once
 
 #include <span>
 #include <string_view>
 
-#include "core/model/model.hpp"
+#include "core/model/description.hpp"
 
 namespace mantissa {
 
-struct ModelOptions {
-  Shape input;  ///< One image, or one row of a table.
-  Index classes = 0;
-  Index width = 0;
-  Index depth = 0;
-};
-
-struct ModelEntry {
-  std::string_view name;
-  std::string_view title;
-  std::string_view description;
-  Task task;
-  Index default_width;
-  Index default_depth;  ///< Zero if the depth is fixed.
-  /// Throws `InputError` if the resolution does not suit the model.
-  Model (*build)(const ModelOptions&);
-};
-
 std::span<const ModelEntry> all_models();
 
-/// Throws `InputError` for an unknown name.
-const ModelEntry& find_model(std::string_view name);
+bool is_built_in_model(std::string_view name);
+
+/// Throws `InputError` for an unknown name or a bad file.
+ModelEntry find_model(std::string_view name_or_path);
 
 }  // namespace mantissa

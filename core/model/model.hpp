@@ -36,10 +36,15 @@ enum class LayerKind : std::uint8_t {
   BatchNorm,
   Activation,
   MaxPool,
-  AveragePool
+  WindowMean,
+  AveragePool,
+  Sum,
+  Gating
 };
 
 struct Layer {
+  static constexpr int network_input = -1;
+
   LayerKind kind;
   std::string name;
   Shape output;  ///< For one image.
@@ -47,6 +52,12 @@ struct Layer {
   Activation activation = Activation::Identity;  ///< Its own, or the one fused into a batch norm.
   /// Indices into the model's: weight, bias, running mean, running variance, batches seen.
   std::vector<std::size_t> parameters;
+  /// Earlier layers of its network. A sum has two; a gate has the image, then the gate.
+  std::vector<int> inputs;
+  Index groups = 1;
+  bool is_depthwise = false;  ///< Each of its groups has one channel in and one out.
+  double epsilon = 1e-5;      ///< This and the momentum are a batch norm's.
+  double momentum = 0.1;
 
   /// Its name in PyTorch: `4`, or `generator.0`.
   std::string key() const { return name.substr(0, name.find(' ')); }
@@ -59,7 +70,22 @@ struct Layer {
 struct Network {
   std::string name;
   Shape input;
-  std::vector<Layer> layers;
+  std::vector<Layer> layers;  ///< The last gives the output.
+
+  const Shape& shape_at(int layer) const {
+    return layer == Layer::network_input ? input : layers[layer].output;
+  }
+
+  /// Whether a backward pass for the weights reaches each layer: it or one before it has some.
+  std::vector<bool> trains_through() const {
+    std::vector<bool> reached;
+    for (const Layer& layer : layers) {
+      reached.push_back(!layer.parameters.empty() ||
+                        std::any_of(layer.inputs.begin(), layer.inputs.end(),
+                                    [&](int from) { return from >= 0 && reached[from]; }));
+    }
+    return reached;
+  }
 };
 
 struct Model {

@@ -3,51 +3,98 @@
 
 #include <cmath>
 #include <cstdint>
+#include <numbers>
+#include <type_traits>
 
 #include "core/numeric/portable.hpp"
 
 namespace mantissa {
 
-enum class Activation : std::uint8_t { Identity, Relu, LeakyRelu, Tanh };
+enum class Activation : std::uint8_t {
+  Identity,
+  Relu,
+  LeakyRelu,
+  Silu,
+  Tanh,
+  Sigmoid,
+  Relu6,
+  Gelu
+};
 
 inline constexpr double leaky_slope = 0.2;
+
+template <Activation kind>
+using ActivationKind = std::integral_constant<Activation, kind>;
+
+/// Lifts the choice out of a loop.
+template <class Visit>
+MANTISSA_SHARED inline auto with_activation(Activation kind, const Visit& visit) {
+  switch (kind) {
+    case Activation::Identity: break;
+    case Activation::Relu: return visit(ActivationKind<Activation::Relu>{});
+    case Activation::LeakyRelu: return visit(ActivationKind<Activation::LeakyRelu>{});
+    case Activation::Silu: return visit(ActivationKind<Activation::Silu>{});
+    case Activation::Tanh: return visit(ActivationKind<Activation::Tanh>{});
+    case Activation::Sigmoid: return visit(ActivationKind<Activation::Sigmoid>{});
+    case Activation::Relu6: return visit(ActivationKind<Activation::Relu6>{});
+    case Activation::Gelu: return visit(ActivationKind<Activation::Gelu>{});
+  }
+  return visit(ActivationKind<Activation::Identity>{});
+}
+
+/// Whether batch norm's ops can apply it.
+MANTISSA_SHARED constexpr bool fuses_with_norm(Activation kind) {
+  return kind <= Activation::Silu;
+}
+
+/// The gradient of any other follows from its output, so that its input need not be kept.
+MANTISSA_SHARED constexpr bool keeps_input(Activation kind) {
+  return kind == Activation::Silu || kind == Activation::Gelu;
+}
+
+template <class T>
+MANTISSA_SHARED inline T sigmoid(T x) {
+  const T small = std::exp(-std::abs(x));
+  return (x < 0 ? small : T{1}) / (1 + small);
+}
+
+/// The standard normal distribution's share below x.
+template <class T>
+MANTISSA_SHARED inline T normal_share(T x) {
+  return std::erfc(x * static_cast<T>(-std::numbers::sqrt2 / 2)) / 2;
+}
 
 /// Comparisons are written so that NaN passes on, which a maximum instruction would not do.
 template <Activation kind, class T>
 MANTISSA_SHARED inline T activate(T x) {
   if constexpr (kind == Activation::Relu) return x < 0 ? T{0} : x;
   if constexpr (kind == Activation::LeakyRelu) return x < 0 ? x * static_cast<T>(leaky_slope) : x;
+  if constexpr (kind == Activation::Silu) return x * sigmoid(x);
   if constexpr (kind == Activation::Tanh) return std::tanh(x);
+  if constexpr (kind == Activation::Sigmoid) return sigmoid(x);
+  if constexpr (kind == Activation::Relu6) return x > 6 ? T{6} : activate<Activation::Relu>(x);
+  if constexpr (kind == Activation::Gelu) return x * normal_share(x);
   return x;
 }
 
-/// Takes the activation's output, so its input need not be kept.
+template <class T>
+MANTISSA_SHARED inline T silu_slope(T x, T its_sigmoid) {
+  return its_sigmoid * (1 + x * (1 - its_sigmoid));
+}
+
+/// `kept` is the activation's input or its output: see `keeps_input`.
 template <Activation kind, class T>
-MANTISSA_SHARED inline T activation_gradient(T y, T dy) {
-  if constexpr (kind == Activation::Relu) return y <= 0 ? T{0} : dy;
-  if constexpr (kind == Activation::LeakyRelu) return y > 0 ? dy : dy * static_cast<T>(leaky_slope);
-  if constexpr (kind == Activation::Tanh) return dy * (1 - y * y);
-  return dy;
-}
-
-template <class T>
-MANTISSA_SHARED inline T activate(Activation kind, T x) {
-  switch (kind) {
-    case Activation::Identity: break;
-    case Activation::Relu: return activate<Activation::Relu>(x);
-    case Activation::LeakyRelu: return activate<Activation::LeakyRelu>(x);
-    case Activation::Tanh: return activate<Activation::Tanh>(x);
-  }
-  return x;
-}
-
-template <class T>
-MANTISSA_SHARED inline T activation_gradient(Activation kind, T y, T dy) {
-  switch (kind) {
-    case Activation::Identity: break;
-    case Activation::Relu: return activation_gradient<Activation::Relu>(y, dy);
-    case Activation::LeakyRelu: return activation_gradient<Activation::LeakyRelu>(y, dy);
-    case Activation::Tanh: return activation_gradient<Activation::Tanh>(y, dy);
+MANTISSA_SHARED inline T activation_gradient(T kept, T dy) {
+  if constexpr (kind == Activation::Relu) return kept <= 0 ? T{0} : dy;
+  if constexpr (kind == Activation::LeakyRelu)
+    return kept > 0 ? dy : dy * static_cast<T>(leaky_slope);
+  if constexpr (kind == Activation::Silu) return dy * silu_slope(kept, sigmoid(kept));
+  if constexpr (kind == Activation::Tanh) return dy * (1 - kept * kept);
+  if constexpr (kind == Activation::Sigmoid) return dy * kept * (1 - kept);
+  if constexpr (kind == Activation::Relu6) return kept <= 0 || kept >= 6 ? T{0} : dy;
+  if constexpr (kind == Activation::Gelu) {
+    constexpr auto peak = static_cast<T>(std::numbers::inv_sqrtpi / std::numbers::sqrt2);
+    return dy * (normal_share(kept) + kept * peak * std::exp(-kept * kept / 2));
   }
   return dy;
 }
@@ -72,12 +119,6 @@ MANTISSA_SHARED inline bool replaces_maximum(T candidate, T best) {
 template <class T>
 MANTISSA_SHARED inline T softplus(T x) {
   return (x < 0 ? T{0} : x) + std::log1p(std::exp(-std::abs(x)));
-}
-
-template <class T>
-MANTISSA_SHARED inline T sigmoid(T x) {
-  const T small = std::exp(-std::abs(x));
-  return (x < 0 ? small : T{1}) / (1 + small);
 }
 
 template <class T>

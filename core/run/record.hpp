@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "core/plan/step_work.hpp"
 #include "core/run/finding.hpp"
 #include "core/run/probe.hpp"
 #include "core/run/settings.hpp"
@@ -90,9 +91,11 @@ struct RunRecord {
   std::vector<Change> changes;
   Task task = Task::Classification;
   Index parameters = 0;
+  StepWork work;
   std::string data_credit;
   DeviceInfo device;
-  std::string device_note;  ///< Why `auto` passed over a card.
+  std::string device_note;   ///< Why `auto` passed over a card.
+  std::string weights_note;  ///< What of the initial weights was replaced.
   std::vector<EngineChoice> engines;
   bool emulated = false;
   MemoryProfile memory;

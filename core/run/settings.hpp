@@ -11,7 +11,7 @@ namespace mantissa {
 
 /// What the runs of one comparison share.
 struct Settings {
-  std::string model = "cnn";
+  std::string model = "cnn";  ///< A built-in name, or a file.
   Index width = 0;
   Index depth = 0;
   std::string data;
@@ -37,10 +37,16 @@ struct Settings {
   Index probe_every = probe_as_time_allows;  ///< Steps; zero for never.
   Index validation = 0;  ///< The last so many training examples stand in for the test split.
 
+  std::string
+      model_text;  ///< What the model's file held when it was run; it stands in for the file.
+  std::string
+      gpu;  ///< A card of the catalogue, whose speed is estimated where the device's is emulated.
+
   static constexpr Index all_images = -1;
   static constexpr Index probe_as_time_allows = -1;
   static constexpr Index default_gan_images = 2000;
   static constexpr Index default_steps = 400;
+  static constexpr Index most_batch = 100'000'000;
   static constexpr Index most_width = 65536;
   static constexpr Index most_depth = 1000;
   static constexpr Index most_resolution = 8192;

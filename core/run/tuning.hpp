@@ -49,6 +49,7 @@ struct Tuning {
   Settings settings;  ///< As they were given.
   Task task = Task::Classification;
   std::string device;
+  std::string estimated_on;   ///< The card that the trials' speeds are estimated for, if they are.
   double allowed_loss = 0;    ///< The tolerance, or FP32's spread between seeds where that counts.
   std::vector<Trial> trials;  ///< FP32's is the first.
   std::optional<Recipe> choice;

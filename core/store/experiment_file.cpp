@@ -1,6 +1,7 @@
 #include "core/store/experiment_file.hpp"
 
 #include "core/base/files.hpp"
+#include "core/model/catalogue.hpp"
 #include "core/store/json_fields.hpp"
 #include "core/store/run_json.hpp"
 
@@ -44,6 +45,7 @@ Experiment experiment_from(Json json, const fs::path& folder) {
     if (const auto bytes = parse_bytes(limit.get<std::string>())) limit = *bytes;
   }
   read_key(json, "settings", experiment.settings, Author::Person);
+  if (!is_built_in_model(experiment.settings.model)) resolve(experiment.settings.model, folder);
   resolve(experiment.settings.data, folder);
   resolve(experiment.settings.weights, folder);
   const Json recipes = json.value("recipes", Json::array());
@@ -77,10 +79,7 @@ Experiment read_experiment(const fs::path& path) {
   const std::string text = read_file(path);
   int version = experiment_format_version;
   try {
-    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
-      throw InputError("it is in UTF-16, not UTF-8");
-    const Json json = Json::parse(text, nullptr, true, true);
-    require(json.is_object(), json, "an object in braces");
+    const Json json = parse_object(text);
     read_key(json, "format_version", version, Author::Person);
     if (!json.contains("summary") && version <= experiment_format_version)
       return experiment_from(json, path.parent_path());

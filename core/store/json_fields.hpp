@@ -1,24 +1,18 @@
 // Mantissa's values to and from JSON. Each `fields` names a type's keys once, for both ways.
 #pragma once
 
-#include <fmt/core.h>
-
-#include <nlohmann/json.hpp>
-
-#include "core/base/error.hpp"
 #include "core/base/files.hpp"
-#include "core/base/text.hpp"
+#include "core/base/json.hpp"
 #include "core/run/tuning.hpp"
 
 namespace mantissa::json {
-
-using Json = nlohmann::ordered_json;
 
 template <class T, class Stored>
 concept Is = std::is_same_v<std::remove_const_t<T>, Stored>;
 
 void fields(Is<Settings> auto& settings, const auto& visit) {
   visit("model", settings.model);
+  visit("model_text", settings.model_text);
   visit("width", settings.width);
   visit("depth", settings.depth);
   visit("data", settings.data);
@@ -41,6 +35,7 @@ void fields(Is<Settings> auto& settings, const auto& visit) {
   visit("pixel_range", settings.pixel_range);
   visit("weights", settings.weights);
   visit("device", settings.device);
+  visit("gpu", settings.gpu);
   visit("threads", settings.threads);
   visit("memory_limit", settings.memory_limit);
 }
@@ -104,6 +99,17 @@ void fields(Is<MemoryProfile> auto& memory, const auto& visit) {
   visit("ops", memory.ops);
 }
 
+void fields(Is<StepWork> auto& work, const auto& visit) {
+  visit("product_flops", work.product_flops);
+  visit("product_values", work.product_values);
+  visit("image_values", work.image_values);
+  visit("depthwise_values", work.depthwise_values);
+  visit("other_values", work.other_values);
+  visit("weight_values", work.weight_values);
+  visit("ops", work.ops);
+  visit("casts", work.casts);
+}
+
 void fields(Is<RunSummary> auto& summary, const auto& visit) {
   visit("status", summary.status);
   visit("reason", summary.reason);
@@ -121,6 +127,7 @@ void fields(Is<RunRecord> auto& run, const auto& visit) {
   visit("created_us", run.created_us);
   visit("task", run.task);
   visit("parameters", run.parameters);
+  visit("work", run.work);
   visit("data_credit", run.data_credit);
   visit("emulated", run.emulated);
   visit("settings", run.settings);
@@ -128,6 +135,7 @@ void fields(Is<RunRecord> auto& run, const auto& visit) {
   visit("changes", run.changes);
   visit("hardware", run.device);
   visit("device_note", run.device_note);
+  visit("weights_note", run.weights_note);
   visit("summary", run.summary);
   visit("engines", run.engines);
   visit("memory", run.memory);
@@ -224,6 +232,7 @@ void fields(Is<Tuning> auto& tuning, const auto& visit) {
   visit("trials", tuning.trials);
   visit("task", tuning.task);
   visit("device", tuning.device);
+  visit("estimated_on", tuning.estimated_on);
   visit("settings", tuning.settings);
 }
 
@@ -295,12 +304,6 @@ Json written(const T& value) {
 /// Mantissa writes every key, and may add some later. People leave keys out, and misspell them.
 enum class Author : std::uint8_t { Mantissa, Person };
 
-inline void require(bool holds, const Json& json, std::string_view wanted) {
-  if (holds) return;
-  const std::string given = json.is_structured() ? json.type_name() : json.dump().substr(0, 60);
-  throw InputError(fmt::format("{} stands where {} belongs", given, wanted));
-}
-
 template <class T>
 void read_plain(const Json& json, T& value) {
   if constexpr (std::is_same_v<T, double>) {
@@ -342,14 +345,6 @@ void read_key(const Json& json, const std::string& key, T& value, Author author)
   }
 }
 
-inline void refuse_other_keys(const Json& json, const std::vector<std::string>& known) {
-  for (const auto& entry : json.items()) {
-    if (std::count(known.begin(), known.end(), entry.key()) > 0) continue;
-    throw InputError(
-        fmt::format("there is no key \"{}\"; the keys are {}", entry.key(), join(known, ", ")));
-  }
-}
-
 template <class T>
 void read_fields(const Json& json, T& value, Author author) {
   require(json.is_object(), json, "an object in braces");
@@ -385,26 +380,6 @@ void read_into(const Json& json, T& value, Author author) {
   }
 }
 // NOLINTEND(misc-no-recursion)
-
-/// A path need not be UTF-8, but JSON must be. A negative indent gives one line.
-inline std::string text_of(const Json& json, int indent = 2) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
-/// An exception's words, without the library's code or a closing stop.
-inline std::string_view fault_of(const std::exception& error) {
-  std::string_view fault = error.what();
-  if (fault.starts_with('[')) fault.remove_prefix(fault.find(' ') + 1);
-  if (fault.ends_with('.')) fault.remove_suffix(1);
-  return fault;
-}
-
-inline void refuse_newer(const std::filesystem::path& path, int version, int newest) {
-  if (version <= newest) return;
-  throw InputError(fmt::format(
-      "{} has format version {}, and this Mantissa reads up to {}. Open it with a newer one.",
-      path.string(), version, newest));
-}
 
 /// For a file that Mantissa wrote.
 template <class T>

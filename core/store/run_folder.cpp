@@ -64,9 +64,10 @@ RunRecord open_run(const fs::path& folder) {
 
 }  // namespace
 
-fs::path dated_folder(const fs::path& parent, std::string_view model) {
+fs::path dated_folder(const fs::path& parent, std::string_view model, std::string_view suffix) {
   const fs::path folder =
-      parent / fmt::format("{:%Y-%m-%d-%H%M%S}-{}", fmt::localtime(std::time(nullptr)), model);
+      parent / fmt::format("{:%Y-%m-%d-%H%M%S}-{}{}", fmt::localtime(std::time(nullptr)),
+                           fs::path(model).stem().string(), suffix);
   int number = 1;
   for (std::error_code ignored; fs::exists(numbered(folder, number), ignored);) ++number;
   return numbered(folder, number);

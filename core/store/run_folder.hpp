@@ -7,7 +7,8 @@
 namespace mantissa {
 
 /// A name inside `parent` from the date, the time and the model.
-std::filesystem::path dated_folder(const std::filesystem::path& parent, std::string_view model);
+std::filesystem::path dated_folder(const std::filesystem::path& parent, std::string_view model,
+                                   std::string_view suffix = {});
 
 class RunFolder {
  public:

@@ -175,8 +175,7 @@ std::vector<RunRecord> train_comparison(const Experiment& experiment,
                                         Observer& observer) {
   const auto [backend, note] = open_device(experiment.settings);
   const Setup setup = plan_experiment(experiment, *backend);
-  std::unique_ptr<Dataset> data = open_data(setup.data, setup.settings.resolution);
-  if (setup.settings.validation > 0) data = held_out(std::move(data), setup.data.train_examples);
+  const std::unique_ptr<Dataset> data = open_examples(setup);
   check_memory(setup, *backend);  // The data has taken its share by now.
   const auto resident = ResidentExamples::upload(setup, *data, *backend, control);
   ProbeRoom probe_room(*backend, spare_bytes(setup, *backend));

@@ -16,9 +16,11 @@ RunRecord new_record(const Surroundings& around, const RunPlan& plan, std::vecto
           .changes = std::move(changes),
           .task = plan.model.task,
           .parameters = plan.model.trained_values(),
+          .work = work_of(plan.model, plan.options.batch),
           .data_credit = setup.data.credit,
           .device = device,
           .device_note = around.device_note,
+          .weights_note = setup.weights_note,
           .emulated = is_emulated(plan.recipe, device.native_formats),
           .memory = plan.memory,
           .created_us = std::chrono::duration_cast<std::chrono::microseconds>(now).count()};

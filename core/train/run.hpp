@@ -73,7 +73,7 @@ class Run {
   std::optional<Prober> prober_;
   SideJob probes_{0.08, record_.settings.steps};
   SideJob examinations_{0.05, record_.settings.steps};
-  Symptoms symptoms_;
+  Symptoms symptoms_{.card = around_.place.setup.card};
   Index broken_at_ = 0;  ///< The step after which a weight was not finite.
   Control::Clock::time_point last_sampled_;
   Index last_sampled_step_ = 0;

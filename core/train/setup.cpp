@@ -5,6 +5,8 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/model/catalogue.hpp"
+#include "core/model/network_builder.hpp"
+#include "core/plan/largest_batch.hpp"
 #include "core/train/weights.hpp"
 
 namespace mantissa {
@@ -21,15 +23,15 @@ void require_between(std::string_view name, Index value, Index least, Index most
 
 void resolve_model(Settings& settings, const ModelEntry& entry) {
   settings.model = entry.name;
-  if (settings.width == 0) settings.width = entry.default_width;
-  require_between("width", settings.width, 1, Settings::most_width);
-  if (entry.default_depth == 0) {
-    require(settings.depth == 0,
-            fmt::format("The depth of {} is fixed. Leave it out, or use mlp.", entry.name));
-  } else {
-    if (settings.depth == 0) settings.depth = entry.default_depth;
-    require_between("depth", settings.depth, 1, Settings::most_depth);
-  }
+  settings.model_text = is_built_in_model(entry.name) ? "" : entry.text;
+  const auto resolve = [&](std::string_view name, Index& value, Index usual, Index most) {
+    require(usual > 0 || value == 0,
+            fmt::format("The {} of {} is fixed. Leave it out, or use mlp.", name, entry.name));
+    if (value == 0) value = usual;
+    if (usual > 0) require_between(name, value, 1, most);
+  };
+  resolve("width", settings.width, entry.default_width, Settings::most_width);
+  resolve("depth", settings.depth, entry.default_depth, Settings::most_depth);
   if (entry.task == Task::Regression) {
     settings.resolution = 0;
   } else {
@@ -46,7 +48,20 @@ DataInfo resolve_data(Settings& settings, const ModelEntry& entry) {
                       entry.name, wants_table ? "a table" : "a set of images", settings.data,
                       wants_table ? table_name : default_images()));
   settings.data = data.name;
+  return data;
+}
 
+Shape input_of(const ModelEntry& entry, const Settings& settings, const DataInfo& data) {
+  const Index side = data.is_table ? 1 : settings.resolution;
+  const bool repeats = !data.is_table && data.channels == 1;
+  require(
+      entry.channels == 0 || entry.channels == data.channels || repeats,
+      fmt::format("{} takes {} channels, but the data has {}. Use other data, or another model.",
+                  entry.name, entry.channels, data.channels));
+  return {1, side, side, std::max(entry.channels, data.channels)};
+}
+
+void resolve_examples(Settings& settings, const ModelEntry& entry, DataInfo& data) {
   require(data.train_examples > 0,
           fmt::format("{} holds no training examples. Use other data.", data.name));
   if (settings.validation != 0) {
@@ -68,7 +83,6 @@ DataInfo resolve_data(Settings& settings, const ModelEntry& entry) {
   if (settings.eval_images < 0 || settings.eval_images > data.test_examples) {
     settings.eval_images = data.test_examples;
   }
-  return data;
 }
 
 void resolve_length(Settings& settings, const DataInfo& data) {
@@ -105,19 +119,18 @@ void resolve_optimizer(Settings& settings, Task task) {
   if (adam && settings.adam_epsilon == 0) settings.adam_epsilon = OptimizerRule{}.epsilon;
 }
 
-StepOptions step_options(const Settings& settings, Task task) {
-  OptimizerRule rule{.kind = settings.optimizer,
-                     .epsilon = settings.adam_epsilon,
-                     .weight_decay = settings.weight_decay};
-  if (task == Task::Generation) rule.beta1 = 0.5;
-  if (settings.optimizer == OptimizerKind::Sgd) rule.beta1 = settings.momentum;
-  return {settings.batch, rule, settings.pixel_range, settings.seed};
+Model model_for(const ModelEntry& entry, const Settings& settings, const DataInfo& data) {
+  return build_model(
+      entry, {input_of(entry, settings, data), data.classes, settings.width, settings.depth});
 }
 
-Model build_model(const ModelEntry& entry, const Settings& settings, const DataInfo& data) {
-  const Index side = data.is_table ? 1 : settings.resolution;
-  return entry.build(
-      {{1, side, side, data.channels}, data.classes, settings.width, settings.depth});
+void check_batch_statistics(const Model& model, Index batch) {
+  for (const Layer* layer : model.trained_layers()) {
+    require(layer->kind != LayerKind::BatchNorm || batch * layer->output.pixels() > 1,
+            fmt::format("Layer {} would have one value a channel, which has no variance. Raise the "
+                        "batch or the resolution.",
+                        layer->name));
+  }
 }
 
 void check_changes(const std::vector<Change>& changes, const Model& model) {
@@ -135,19 +148,17 @@ void check_changes(const std::vector<Change>& changes, const Model& model) {
   }
 }
 
-/// Zero if not even one example fits.
-Index largest_batch(const RunPlan& plan, const Settings& settings, Backend& backend, Index bytes) {
-  StepOptions options = step_options(settings, plan.model.task);
-  Range untried{1, settings.batch};
-  while (untried.size() > 0) {
-    options.batch = untried.begin + untried.size() / 2;
-    if (plan_run(plan.model, plan.recipe, options, backend).planned_bytes() <= bytes) {
-      untried.begin = options.batch + 1;
-    } else {
-      untried.end = options.batch;
-    }
-  }
-  return untried.begin - 1;
+/// One that is less than the plan's own. Zero if not even one example fits.
+Index batch_within(const RunPlan& plan, Backend& backend, Index bytes) {
+  const auto bytes_at = [&](Index batch) {
+    StepOptions options = plan.options;
+    options.batch = batch;
+    return plan_run(plan.model, plan.recipe, options, backend).planned_bytes();
+  };
+  // Memory now and then dips as the batch grows, so the planner's search comes first: they agree.
+  const Index batch = largest_batch(bytes_at, bytes, Settings::most_batch);
+  return batch < plan.options.batch ? batch
+                                    : largest_batch(bytes_at, bytes, plan.options.batch - 1);
 }
 
 std::string batch_advice(Index batch) {
@@ -169,6 +180,12 @@ const RunPlan& Setup::largest() const {
   });
 }
 
+ModelEntry model_in(const Settings& settings) {
+  const bool is_stored = !settings.model_text.empty() && !is_built_in_model(settings.model);
+  return is_stored ? describe_model(settings.model, settings.model_text)
+                   : find_model(settings.model);
+}
+
 Experiment experiment_of(const std::vector<RunRecord>& runs) {
   Experiment experiment{runs.back().settings, {}};
   Settings& settings = experiment.settings;
@@ -176,7 +193,7 @@ Experiment experiment_of(const std::vector<RunRecord>& runs) {
     if (run.settings == settings && run.forked_at() == 0) experiment.add(run.recipe);
   }
   if (experiment.precisions.empty()) experiment.add(runs.back().recipe);
-  const ModelEntry& entry = find_model(settings.model);
+  const ModelEntry entry = model_in(settings);
   if (entry.task == Task::Regression) settings.resolution = Settings{}.resolution;
   if (settings.data == table_name) settings.data.clear();
   const auto unset = [](auto& field, auto usual) { field = field == usual ? 0 : field; };
@@ -196,32 +213,51 @@ Recipe recipe_in(const Experiment& experiment, std::string_view name) {
   return recipe;
 }
 
+StepOptions step_options(const Settings& settings, Task task) {
+  OptimizerRule rule{.kind = settings.optimizer,
+                     .epsilon = settings.adam_epsilon,
+                     .weight_decay = settings.weight_decay};
+  if (task == Task::Generation) rule.beta1 = 0.5;
+  if (settings.optimizer == OptimizerKind::Sgd) rule.beta1 = settings.momentum;
+  return {settings.batch, rule, settings.pixel_range, settings.seed};
+}
+
 Settings with_optimizer_defaults(Settings settings) {
-  const ModelEntry& entry = find_model(settings.model);
+  const ModelEntry entry = model_in(settings);
   settings.model = entry.name;
   resolve_optimizer(settings, entry.task);
   return settings;
 }
 
-Model model_of(Settings settings) {
-  const ModelEntry& entry = find_model(settings.model);
+Model resolved_model(Settings& settings, Index channels, Index classes) {
+  const ModelEntry entry = model_in(settings);
   resolve_model(settings, entry);
-  const DataInfo data = resolve_data(settings, entry);
-  return build_model(entry, settings, data);
+  resolve_optimizer(settings, entry.task);
+  require_between("batch", settings.batch, 1, Settings::most_batch);
+  DataInfo data{.is_table = entry.task == Task::Regression};
+  if (channels == 0 || classes == 0) data = resolve_data(settings, entry);
+  if (channels != 0)
+    require_between("number of channels", data.channels = channels, 1, Settings::most_width);
+  if (classes != 0)
+    require_between("number of classes", data.classes = classes, 1, NetworkBuilder::most_extent);
+  return model_for(entry, settings, data);
 }
 
 Setup plan_experiment(const Experiment& experiment, Backend& backend) {
   Setup setup{experiment.settings};
   Settings& settings = setup.settings;
-  const ModelEntry& entry = find_model(settings.model);
+  const ModelEntry entry = model_in(settings);
   resolve_model(settings, entry);
   setup.data = resolve_data(settings, entry);
+  resolve_examples(settings, entry, setup.data);
   resolve_length(settings, setup.data);
   resolve_optimizer(settings, entry.task);
 
+  if (!settings.gpu.empty()) settings.gpu = setup.card.emplace(find_card(settings.gpu)).name;
   require_between("seed", settings.seed, 0, std::numeric_limits<Index>::max());
   require_between("interval of probes", settings.probe_every, -1, Settings::most_steps);
-  const Model model = build_model(entry, settings, setup.data);
+  const Model model = model_for(entry, settings, setup.data);
+  check_batch_statistics(model, settings.batch);
   check_changes(setup.changes = experiment.changes, model);
   require(!experiment.precisions.empty(), "No precision is chosen. Choose at least one.");
   for (const std::string& name : experiment.precisions) {
@@ -229,11 +265,19 @@ Setup plan_experiment(const Experiment& experiment, Backend& backend) {
         plan_run(model, recipe_in(experiment, name), step_options(settings, entry.task), backend));
   }
   if (!settings.weights.empty()) {
-    check_weights(model, settings.weights);
+    setup.weights_note = check_weights(model, settings.weights);
     settings.weights = std::filesystem::absolute(settings.weights).string();
   }
   check_memory(setup, backend);
   return setup;
+}
+
+std::unique_ptr<Dataset> open_examples(const Setup& setup) {
+  std::unique_ptr<Dataset> data = open_data(setup.data, setup.settings.resolution);
+  const Index channels = setup.plans.front().model.networks.front().input.c;
+  if (channels != setup.data.channels) data = repeated(std::move(data), channels);
+  if (setup.settings.validation > 0) data = held_out(std::move(data), setup.data.train_examples);
+  return data;
 }
 
 void check_memory(const Setup& setup, Backend& backend) {
@@ -244,13 +288,12 @@ void check_memory(const Setup& setup, Backend& backend) {
   const RunPlan& largest = setup.largest();
   if (largest.planned_bytes() <= room) return;
   // Free memory moves, so advice that uses the last byte of it would fail a moment later.
-  const Index batch =
-      largest_batch(largest, setup.settings, backend, limited ? room : room - room / 10);
-  throw InputError(fmt::format(
-      "{} would need {} of memory, but {}. {}", largest.recipe.title,
-      bytes_text(largest.planned_bytes()),
-      limited ? "the limit is " + bytes_text(room) : "only " + bytes_text(room) + " is free",
-      batch_advice(batch)));
+  const Index batch = batch_within(largest, backend, limited ? room : room - room / 10);
+  throw NoRoom(batch, fmt::format("{} would need {} of memory, but {}. {}", largest.recipe.title,
+                                  bytes_text(largest.planned_bytes()),
+                                  limited ? "the limit is " + bytes_text(room)
+                                          : "only " + bytes_text(room) + " is free",
+                                  batch_advice(batch)));
 }
 
 std::string out_of_memory_advice(const Setup& setup, const Recipe& recipe, Backend& backend) {
@@ -261,8 +304,7 @@ std::string out_of_memory_advice(const Setup& setup, const Recipe& recipe, Backe
     const RunPlan plan = plan_run(like.model, recipe, like.options, backend);
     // It failed with this much free, or with less than the plan needs.
     const Index room = std::min(free, plan.planned_bytes());
-    return fact + " " +
-           batch_advice(largest_batch(plan, setup.settings, backend, room - room / 10));
+    return fact + " " + batch_advice(batch_within(plan, backend, room - room / 10));
   } catch (const std::exception&) {
     return fact + " Close them, or lower the batch.";
   }

@@ -17,7 +17,7 @@ Stepper::Stepper(const Workplace& place, const Recipe& recipe, std::vector<Chang
   if (settings.weights.empty()) {
     initialise_weights(*trainer_, settings.seed);
   } else {
-    load_weights(*trainer_, settings.weights);
+    load_weights(*trainer_, settings.weights, settings.seed);
   }
 }
 

@@ -40,14 +40,46 @@ double initial_value(const Initialiser& initialiser, const RandomStream& random,
   return initialiser.size;
 }
 
-void check(const Model& model, const SafetensorsReader& reader) {
+/// A classifier's last layer, if the file has it for another number of classes or not at all.
+const Layer* head_to_replace(const Model& model, const SafetensorsReader& reader) {
+  const std::vector<const Layer*> layers = model.trained_layers();
+  const Layer* head = layers.back();
+  if (model.task != Task::Classification || layers.size() == 1 || !head->is_product())
+    return nullptr;
+  const Parameter& weight = model.parameters[head->parameters.front()];
+  const SavedTensor* saved = reader.find(weight.name);
+  if (saved == nullptr) return head;
+  const bool has_other_classes =
+      saved->shape.size() == weight.torch_shape.size() &&
+      saved->shape.front() != weight.torch_shape.front() &&
+      std::equal(saved->shape.begin() + 1, saved->shape.end(), weight.torch_shape.begin() + 1);
+  return has_other_classes ? head : nullptr;
+}
+
+bool belongs_to(const Layer* layer, std::size_t parameter) {
+  return layer != nullptr &&
+         std::count(layer->parameters.begin(), layer->parameters.end(), parameter) > 0;
+}
+
+void initialise(Trainer& trainer, std::size_t index, Index seed) {
+  const Initialiser& initialiser = trainer.plan().model.parameters[index].initialiser;
+  const RandomStream random(seed, Draw::Weights, static_cast<Index>(index));
+  fill(trainer, index, [&](Index element, std::span<double> values) {
+    for (double& value : values)
+      value = static_cast<float>(initial_value(initialiser, random, element++));
+  });
+}
+
+void check(const Model& model, const SafetensorsReader& reader, const Layer* replaced) {
   const auto reject = [&](const std::string& fault) {
     throw InputError(fmt::format(
         "The weights in {} do not fit the model: {}. Use the model, width, depth, resolution and "
         "data that they were saved with.",
         reader.path().string(), fault));
   };
-  for (const Parameter& parameter : model.parameters) {
+  for (std::size_t index = 0; index < model.parameters.size(); ++index) {
+    if (belongs_to(replaced, index)) continue;
+    const Parameter& parameter = model.parameters[index];
     const SavedTensor* saved = reader.find(parameter.name);
     if (saved == nullptr && parameter.role != Role::Counter) {
       reject(fmt::format("\"{}\" is missing", parameter.name));
@@ -68,28 +100,33 @@ void check(const Model& model, const SafetensorsReader& reader) {
 }  // namespace
 
 void initialise_weights(Trainer& trainer, Index seed) {
-  const std::vector<Parameter>& parameters = trainer.plan().model.parameters;
-  for (Index index = 0; index < std::ssize(parameters); ++index) {
-    const RandomStream random(seed, Draw::Weights, index);
-    fill(trainer, index, [&](Index element, std::span<double> values) {
-      for (double& value : values) {
-        value = static_cast<float>(initial_value(parameters[index].initialiser, random, element++));
-      }
-    });
-  }
+  for (std::size_t index = 0; index < trainer.plan().model.parameters.size(); ++index)
+    initialise(trainer, index, seed);
 }
 
-void check_weights(const Model& model, const std::filesystem::path& file) {
-  check(model, SafetensorsReader(file));
+std::string check_weights(const Model& model, const std::filesystem::path& file) {
+  const SafetensorsReader reader(file);
+  const Layer* head = head_to_replace(model, reader);
+  check(model, reader, head);
+  if (head == nullptr) return {};
+  const SavedTensor* saved = reader.find(model.parameters[head->parameters.front()].name);
+  return fmt::format(
+      "The last layer, {}, starts from random weights: the file has it for {} classes, and the "
+      "data has {}.",
+      head->key(), saved != nullptr ? std::to_string(saved->shape.front()) : "no", head->output.c);
 }
 
-void load_weights(Trainer& trainer, const std::filesystem::path& file) {
+void load_weights(Trainer& trainer, const std::filesystem::path& file, Index seed) {
   const Model& model = trainer.plan().model;
   SafetensorsReader reader(file);
-  check(model, reader);
+  const Layer* head = head_to_replace(model, reader);
+  check(model, reader, head);
   for (std::size_t index = 0; index < model.parameters.size(); ++index) {
     const SavedTensor* saved = reader.find(model.parameters[index].name);
-    if (saved == nullptr) continue;
+    if (saved == nullptr || belongs_to(head, index)) {
+      initialise(trainer, index, seed);
+      continue;
+    }
     fill(trainer, index,
          [&](Index first, std::span<double> values) { reader.read(*saved, first, values); });
   }

@@ -11,10 +11,11 @@ namespace mantissa {
 void initialise_weights(Trainer& trainer, Index seed);
 
 /// Throws `InputError` unless the file holds exactly the model's tensors. Batch counts may be
-/// absent.
-void check_weights(const Model& model, const std::filesystem::path& file);
+/// absent, and a classifier's last layer may be for other classes: the result then says so.
+std::string check_weights(const Model& model, const std::filesystem::path& file);
 
-void load_weights(Trainer& trainer, const std::filesystem::path& file);
+/// `seed` is for a last layer that is replaced.
+void load_weights(Trainer& trainer, const std::filesystem::path& file, Index seed);
 void save_weights(const Trainer& trainer, const std::filesystem::path& file);
 
 }  // namespace mantissa

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "core/analysis/verdict.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/plan/speed_estimate.hpp"
 #include "core/store/experiment_file.hpp"
 #include "core/store/tuning_file.hpp"
 #include "core/train/comparison.hpp"
@@ -50,6 +52,10 @@ class Tuner final : Observer {
     const Setup setup = plan_experiment(resolved, *backend_);
     tuning_ = {options, experiment.settings, setup.plans.front().model.task, backend_->info().name};
     like_ = setup.plans.front();
+    if (setup.card && !backend_->info().is_card()) {
+      card_ = setup.card;
+      tuning_.estimated_on = setup.card->title;
+    }
 
     // The test split stays unseen, so that it can judge the choice afterwards.
     settings_ = setup.settings;
@@ -93,7 +99,8 @@ class Tuner final : Observer {
     if (std::any_of(seen_.begin(), seen_.end(), is_same)) return;
     seen_.push_back(recipe);
     const Index bytes = plan_run(like_.model, recipe, like_.options, *backend_).planned_bytes();
-    const bool emulated = is_emulated(recipe, backend_->info().native_formats);
+    const bool emulated =
+        is_emulated(recipe, card_ ? card_->native_formats() : backend_->info().native_formats);
     if (seeks_speed() && emulated) passed_over_emulated_ = true;
     if (seeks_speed() ? emulated : bytes >= like_.planned_bytes()) return;
     const auto place = std::find_if(offers_.begin(), offers_.end(),
@@ -118,12 +125,21 @@ class Tuner final : Observer {
     }
     if (confirm_best()) return;
     tuning_.choice = baseline().recipe;
-    tuning_.conclusion = fmt::format(
-        "Keep FP32: nothing that was offered {} and trains as well.{}",
-        seeks_speed() ? "is faster" : "needs less memory",
-        passed_over_emulated_
-            ? " Formats that this device emulates were not tried, since their speed means nothing."
-            : "");
+    tuning_.conclusion = fmt::format("Keep FP32: nothing that was offered {} and trains as well.{}",
+                                     seeks_speed() ? "is faster" : "needs less memory",
+                                     seeks_speed() ? basis_of_speed() : "");
+  }
+
+  std::string basis_of_speed() const {
+    if (card_) return fmt::format(" Speeds are estimated for eager PyTorch on {}.", card_->title);
+    if (!passed_over_emulated_) return {};
+    return " Formats that this device emulates were not tried, since their speed means nothing. "
+           "Name a card to go by its estimate.";
+  }
+
+  double speed_of(const RunRecord& run) const {
+    if (!card_) return run.summary.figures.images_per_second;
+    return estimate_speed(run.work, run.settings.batch, run.recipe, *card_).central();
   }
 
   std::vector<RunRecord> train(const std::vector<Recipe>& recipes, Index seed) {
@@ -161,7 +177,7 @@ class Tuner final : Observer {
   /// Empty if there is nothing against it. A short trial may hide a harm that a finding shows.
   static std::string objection_to(const RunRecord& run) {
     for (const Finding& finding : run.summary.findings) {
-      if (finding.is_alarm()) return fmt::format("finding: {}", to_text(finding.kind));
+      if (finding.is_alarm()) return fmt::format("it {}", harm_of(finding.kind));
     }
     return run.summary.status == Status::Diverged ? "diverged" : "";
   }
@@ -181,8 +197,7 @@ class Tuner final : Observer {
       quality += quality_of(last);
       loss += loss_of(quality_of(last), by_seed_.at(seed));
       seeds += 1;
-      trial.images_per_second =
-          std::fmax(trial.images_per_second, last.summary.figures.images_per_second);
+      trial.images_per_second = std::fmax(trial.images_per_second, speed_of(last));
     }
     trial.bytes = last.summary.peak_bytes;
     trial.emulated = last.emulated;
@@ -244,6 +259,7 @@ class Tuner final : Observer {
         "(measured on {} validation examples).",
         trial.recipe.title, gain, settings_.steps, loss_text(trial.loss), tuning_.options.seeds,
         tuning_.options.seeds == 1 ? "" : "s", loss_text(fresh_loss), settings_.validation);
+    if (seeks_speed() && card_) tuning_.conclusion += basis_of_speed();
   }
 
   void publish() {
@@ -266,7 +282,8 @@ class Tuner final : Observer {
   RunPlan like_;               ///< FP32's.
   std::vector<Offer> offers_;  ///< By memory.
   std::vector<Recipe> seen_{find_recipe("fp32")};
-  std::vector<double> by_seed_;  ///< FP32's quality.
+  std::vector<double> by_seed_;   ///< FP32's quality.
+  std::optional<CardSpec> card_;  ///< Whose estimates stand in for the CPU's speeds.
   std::string stage_;
   Index confirmations_ = 0;
   bool passed_over_emulated_ = false;

@@ -99,9 +99,8 @@ struct Normalizer {
 
   /// Leaves the last rounding to the caller.
   __device__ Pack<T, N> output(const Pack<T, N>& x) const {
-    Pack<T, N> y =
-        rounded<S>(pack_of<N>([&](int i) { return (x[i] - mean[i]) * scale[i] + beta[i]; }));
-    with_fused_activation([&]<Activation kind>(Chosen<kind>) {
+    Pack<T, N> y = normalized(x);
+    with_fused_activation([&]<Activation kind>(ActivationKind<kind>) {
       for_each_lane<N>([&](int i) { y[i] = activate<kind>(y[i]); });
     });
     return y;
@@ -109,22 +108,24 @@ struct Normalizer {
 
   /// From before the activation.
   __device__ Pack<T, N> gradient(const Pack<T, N>& x, Pack<T, N> dy) const {
-    const Pack<T, N> y = output(x);
-    with_fused_activation([&]<Activation kind>(Chosen<kind>) {
-      for_each_lane<N>([&](int i) { dy[i] = activation_gradient<kind>(y[i], dy[i]); });
-      if constexpr (kind == Activation::LeakyRelu) dy = rounded<S>(dy);
+    const Pack<T, N> kept = normalized(x);
+    with_fused_activation([&]<Activation kind>(ActivationKind<kind>) {
+      for_each_lane<N>([&](int i) { dy[i] = activation_gradient<kind>(kept[i], dy[i]); });
+      if constexpr (kind != Activation::Relu) dy = rounded<S>(dy);
     });
     return dy;
   }
 
  private:
-  template <Activation kind>
-  using Chosen = std::integral_constant<Activation, kind>;
+  __device__ Pack<T, N> normalized(const Pack<T, N>& x) const {
+    return rounded<S>(pack_of<N>([&](int i) { return (x[i] - mean[i]) * scale[i] + beta[i]; }));
+  }
 
   template <class Visit>
   __device__ void with_fused_activation(const Visit& visit) const {
-    if (activation == Activation::Relu) visit(Chosen<Activation::Relu>{});
-    if (activation == Activation::LeakyRelu) visit(Chosen<Activation::LeakyRelu>{});
+    if (activation == Activation::Relu) visit(ActivationKind<Activation::Relu>{});
+    if (activation == Activation::LeakyRelu) visit(ActivationKind<Activation::LeakyRelu>{});
+    if (activation == Activation::Silu) visit(ActivationKind<Activation::Silu>{});
   }
 };
 

@@ -77,7 +77,8 @@ struct ActivateRule {
 
   template <class T>
   __device__ T operator()(T x, T /*again*/) const {
-    return activate(kind, x);
+    return with_activation(
+        kind, [&]<Activation chosen>(ActivationKind<chosen>) { return activate<chosen>(x); });
   }
 };
 
@@ -85,8 +86,10 @@ struct ActivateBackwardRule {
   Activation kind;
 
   template <class T>
-  __device__ T operator()(T y, T dy) const {
-    return activation_gradient(kind, y, dy);
+  __device__ T operator()(T kept, T dy) const {
+    return with_activation(kind, [&]<Activation chosen>(ActivationKind<chosen>) {
+      return activation_gradient<chosen>(kept, dy);
+    });
   }
 };
 
@@ -136,7 +139,7 @@ void bind(Binding& binding, const op::Activate& op) {
 }
 
 void bind(Binding& binding, const op::ActivateBackward& op) {
-  bind_map(binding, op.y, op.dy, op.dx, ActivateBackwardRule{op.activation});
+  bind_map(binding, op.kept, op.dy, op.dx, ActivateBackwardRule{op.activation});
 }
 
 }  // namespace mantissa::cuda

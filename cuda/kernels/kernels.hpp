@@ -23,6 +23,12 @@ void bind(Binding& binding, const op::Normalize& op);
 void bind(Binding& binding, const op::NormalizeBackward& op);
 void bind(Binding& binding, const op::TrackStatistics& op);
 
+void bind(Binding& binding, const op::AddBias& op);
+void bind(Binding& binding, const op::ScaleChannels& op);
+void bind(Binding& binding, const op::GateGradient& op);
+
+void bind(Binding& binding, const op::Depthwise& op);
+
 void bind(Binding& binding, const op::MaxPool& op);
 void bind(Binding& binding, const op::MaxPoolBackward& op);
 void bind(Binding& binding, const op::AveragePool& op);

@@ -1,4 +1,4 @@
-// Finds a pixel's image, row and column.
+// Finds a pixel's image, row and column, and the windows that it is in.
 #pragma once
 
 #include <bit>
@@ -47,6 +47,31 @@ struct Plane {
 
   __device__ Index pixel(int image, int y, int x) const {
     return (image * height.value + y) * width.value + x;
+  }
+};
+
+/// A window on its way over an input.
+struct Sliding {
+  Plane input, output;
+  int size, padding;
+  Divisor stride;
+
+  Sliding(const Shape& from, const Shape& to, const Window& window)
+      : input(from),
+        output(to),
+        size(static_cast<int>(window.size)),
+        padding(static_cast<int>(window.padding)),
+        stride(window.stride) {}
+
+  /// Where the window of an output's row or column starts.
+  __device__ int start(int place) const { return place * stride.value - padding; }
+
+  // The first and the last output row or column whose window covers an input's.
+  __device__ int first_over(int place) const {
+    return stride.quotient(std::max(0, place + padding - size + stride.value));
+  }
+  __device__ int last_over(int place, const Divisor& extent) const {
+    return std::min(stride.quotient(place + padding), extent.value - 1);
   }
 };
 

@@ -5,36 +5,12 @@
 namespace mantissa::cuda {
 namespace {
 
-struct Pooling {
-  Plane input, output;
-  int size, padding;
-  Divisor stride;
-
-  Pooling(const Shape& from, const Shape& to, const Window& window)
-      : input(from),
-        output(to),
-        size(static_cast<int>(window.size)),
-        padding(static_cast<int>(window.padding)),
-        stride(window.stride) {}
-
-  /// Where the window of an output's row or column starts.
-  __device__ int start(int place) const { return place * stride.value - padding; }
-
-  // The first and the last output row or column whose window covers an input's.
-  __device__ int first_over(int place) const {
-    return stride.quotient(std::max(0, place + padding - size + stride.value));
-  }
-  __device__ int last_over(int place, const Divisor& extent) const {
-    return std::min(stride.quotient(place + padding), extent.value - 1);
-  }
-};
-
 template <class S, int N>
 struct MaxPoolKernel {
   using T = Wide<S>;
 
   ChannelTiles<N> tiles;  ///< Over the output.
-  Pooling pooling;
+  Sliding sliding;
   const S* x;
   S* y;
   std::uint8_t* choice;
@@ -43,18 +19,18 @@ struct MaxPoolKernel {
     if (!tiles.has_work()) return;
     const int channel = tiles.channel();
     tiles.for_each_pixel([&](Index pixel) {
-      const Position at = pooling.output.position(pixel);
-      const int top = pooling.start(at.y);
-      const int left = pooling.start(at.x);
-      const int bottom = std::min(top + pooling.size, pooling.input.height.value);
-      const int right = std::min(left + pooling.size, pooling.input.width.value);
+      const Position at = sliding.output.position(pixel);
+      const int top = sliding.start(at.y);
+      const int left = sliding.start(at.x);
+      const int bottom = std::min(top + sliding.size, sliding.input.height.value);
+      const int right = std::min(left + sliding.size, sliding.input.width.value);
       auto best = pack_of<N>([](int) { return -std::numeric_limits<T>::infinity(); });
       Pack<int, N> chosen{};
       for (int row = std::max(top, 0); row < bottom; ++row) {
         for (int column = std::max(left, 0); column < right; ++column) {
           const auto values =
-              load<N>(x + pooling.input.pixel(at.image, row, column) * tiles.channels + channel);
-          const int tap = (row - top) * pooling.size + column - left;
+              load<N>(x + sliding.input.pixel(at.image, row, column) * tiles.channels + channel);
+          const int tap = (row - top) * sliding.size + column - left;
           for_each_lane<N>([&](int i) {
             const bool better = replaces_maximum(values[i], best[i]);
             best[i] = better ? values[i] : best[i];
@@ -74,7 +50,7 @@ struct MaxPoolBackwardKernel {
   using T = Wide<S>;
 
   ChannelTiles<N> tiles;  ///< Over the input.
-  Pooling pooling;
+  Sliding sliding;
   const std::uint8_t* choice;
   const S* dy;
   S* dx;
@@ -83,16 +59,16 @@ struct MaxPoolBackwardKernel {
     if (!tiles.has_work()) return;
     const int channel = tiles.channel();
     tiles.for_each_pixel([&](Index pixel) {
-      const Position at = pooling.input.position(pixel);
-      const int last_row = pooling.last_over(at.y, pooling.output.height);
-      const int last_column = pooling.last_over(at.x, pooling.output.width);
+      const Position at = sliding.input.position(pixel);
+      const int last_row = sliding.last_over(at.y, sliding.output.height);
+      const int last_column = sliding.last_over(at.x, sliding.output.width);
       Pack<T, N> sum{};
-      for (int row = pooling.first_over(at.y); row <= last_row; ++row) {
-        for (int column = pooling.first_over(at.x); column <= last_column; ++column) {
-          const Index from = pooling.output.pixel(at.image, row, column) * tiles.channels + channel;
+      for (int row = sliding.first_over(at.y); row <= last_row; ++row) {
+        for (int column = sliding.first_over(at.x); column <= last_column; ++column) {
+          const Index from = sliding.output.pixel(at.image, row, column) * tiles.channels + channel;
           const auto chosen = load_stored<N>(choice + from);
           const auto gradient = load<N>(dy + from);
-          const int tap = (at.y - pooling.start(row)) * pooling.size + at.x - pooling.start(column);
+          const int tap = (at.y - sliding.start(row)) * sliding.size + at.x - sliding.start(column);
           for_each_lane<N>([&](int i) { sum[i] += chosen[i] == tap ? gradient[i] : T{0}; });
         }
       }
@@ -155,21 +131,21 @@ Grid pooling_grid(const Binding& binding, const ChannelTiles<N>& tiles) {
 }  // namespace
 
 void bind(Binding& binding, const op::MaxPool& op) {
-  const Pooling pooling(binding[op.x].shape, binding[op.y].shape, op.window);
+  const Sliding sliding(binding[op.x].shape, binding[op.y].shape, op.window);
   with_channel_packs(binding[op.x], [&]<class S, int N>(std::type_identity<S>, Width<N>) {
     const ChannelTiles<N> tiles(binding[op.y].shape);
     add_kernel(binding, pooling_grid(binding, tiles),
-               MaxPoolKernel<S, N>{tiles, pooling, binding.data<S>(op.x), binding.data<S>(op.y),
+               MaxPoolKernel<S, N>{tiles, sliding, binding.data<S>(op.x), binding.data<S>(op.y),
                                    binding.data<std::uint8_t>(op.choice)});
   });
 }
 
 void bind(Binding& binding, const op::MaxPoolBackward& op) {
-  const Pooling pooling(binding[op.dx].shape, binding[op.dy].shape, op.window);
+  const Sliding sliding(binding[op.dx].shape, binding[op.dy].shape, op.window);
   with_channel_packs(binding[op.dx], [&]<class S, int N>(std::type_identity<S>, Width<N>) {
     const ChannelTiles<N> tiles(binding[op.dx].shape);
     add_kernel(binding, pooling_grid(binding, tiles),
-               MaxPoolBackwardKernel<S, N>{tiles, pooling, binding.data<std::uint8_t>(op.choice),
+               MaxPoolBackwardKernel<S, N>{tiles, sliding, binding.data<std::uint8_t>(op.choice),
                                            binding.data<S>(op.dy), binding.data<S>(op.dx)});
   });
 }

@@ -19,10 +19,12 @@ TEST_P(Ops, ConvolutionOnSeededRandomShapes) {
     const RandomStream random(0, Draw::Shapes, trial);
     const Index size = 1 + random.below(0, 5);
     const Window window{size, 1 + random.below(1, 3), random.below(2, size)};
+    const Index groups = trial % 3 == 0 ? 2 + random.below(8, 3) : 1;
     const Shape input{1 + random.below(3, 4), size + random.below(4, 9), size + random.below(5, 9),
-                      1 + random.below(6, 12)};
+                      groups * (1 + random.below(6, 12))};
     OpBench bench(GetParam());
-    add_convolution(bench, input, 1 + random.below(7, 30), window);
+    add_convolution(bench, input, groups * (1 + random.below(7, 30)), window, groups);
+    add_depthwise(bench, input, window);
     bench.expect_matches_reference();
   }
 }
@@ -37,6 +39,11 @@ TEST(Gradients, AgreeWithFiniteDifferences) {
   std::vector<Claims> layers{add_linear(bench, 3, 5, 4),
                              add_convolution(bench, shape, 4, {3, 1, 1}),
                              add_convolution(bench, shape, 2, {4, 2, 1}),
+                             add_convolution(bench, shape, 6, {3, 2, 1}, 3),
+                             add_depthwise(bench, shape, {3, 2, 1}),
+                             add_window_mean(bench, shape, {3, 2, 1}),
+                             add_bias(bench, shape),
+                             add_gate(bench, shape),
                              add_max_pool(bench, shape, {2, 2, 0}),
                              add_max_pool(bench, shape, {3, 2, 1}),
                              add_average_pool(bench, shape),

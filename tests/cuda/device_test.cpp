@@ -70,7 +70,7 @@ TEST_F(Devices, TheDoctorNamesFormatsAndFindsAFault) {
       call("MANTISSA_STAND_IN=swapped-strides mantissa-cli doctor --quick --device cuda --json");
   EXPECT_EQ(faulty.status, 1);
   const Json checks = Json::parse(faulty.out).at("devices").at(1).at("checks");
-  EXPECT_EQ(checks.size(), 40);
+  EXPECT_EQ(checks.size(), 50);
   for (const Json& check : checks) {
     EXPECT_EQ(!check.at("fault").get<std::string>().empty(), check.at("op") == "convolution")
         << check;

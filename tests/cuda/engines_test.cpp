@@ -1,6 +1,7 @@
 // Real cuDNN plans for three generations of card, and the keeping of choices among them.
 #include "core/base/files.hpp"
 #include "core/model/catalogue.hpp"
+#include "core/plan/planner.hpp"
 #include "core/train/setup.hpp"
 #include "core/train/trainer.hpp"
 #include "tests/cuda/stand_in_cards.hpp"
@@ -51,18 +52,42 @@ TEST_P(Plans, EveryConvolutionOfEveryModelAndRecipeGetsAnEngineThatSuitsIt) {
   EXPECT_GE(convolutions, 200);
 }
 
+TEST(CardPlans, ThoseForTheCataloguesCardAreWithinAPercentOfThoseOnIt) {
+  const StandInCards cards;
+  for (const auto& [card, name] : {std::pair(Hopper, "h100"), std::pair(Turing, "t4")}) {
+    for (const char* model : {"resnet50", "efficientnet_b0"}) {
+      Experiment experiment{
+          {.model = model, .resolution = 224, .device = "cuda:" + std::to_string(card)}};
+      const Plan real = Planner(experiment, {}).plan();
+      experiment.settings.gpu = name;
+      const Plan described = Planner(experiment, {}).plan();
+      for (std::size_t recipe = 0; recipe < real.recipes.size(); ++recipe) {
+        const auto bytes = [&](const Plan& plan) {
+          return static_cast<double>(plan.recipes[recipe].memory.total());
+        };
+        EXPECT_NEAR(bytes(described) / bytes(real), 1, 0.01) << model << " " << name;
+      }
+    }
+  }
+}
+
 TEST(EngineChoices, ALargeLayerIsNotLeftToTheNaiveEngine) {
   const StandInCards cards("plan-only");
   const auto card = StandInCards::open(Hopper);
   const TempFolder cache;
   const ScopedVariable fresh("XDG_CACHE_HOME", cache.path());
-  const Experiment experiment{
-      {.model = "cnn", .width = 128, .data = "shapes", .resolution = 128, .batch = 250},
-      {"fp32", "bf16"}};
-  for (const RunPlan& plan : plan_experiment(experiment, *card).plans) {
-    const std::vector<EngineChoice> engines = Trainer(plan, *card, 0).engines();
-    EXPECT_EQ(engines.size(), 11U);
-    for (const EngineChoice& choice : engines) EXPECT_NE(choice.engine, "cuDNN eng0") << choice.op;
+  for (const Settings& settings :
+       {Settings{.model = "cnn", .width = 128, .data = "shapes", .resolution = 128, .batch = 250},
+        Settings{.model = "dcgan", .width = 128, .data = "shapes", .resolution = 64, .batch = 512},
+        Settings{.model = "resnet50", .data = "shapes", .resolution = 224, .batch = 64}}) {
+    for (const RunPlan& plan : plan_experiment({settings, {"fp32", "bf16"}}, *card).plans) {
+      const std::vector<EngineChoice> engines = Trainer(plan, *card, 0).engines();
+      EXPECT_GE(engines.size(), 11U);
+      for (const EngineChoice& choice : engines) {
+        EXPECT_NE(choice.engine, "cuDNN eng0")
+            << settings.model << " " << plan.recipe.name << " " << choice.op;
+      }
+    }
   }
 }
 

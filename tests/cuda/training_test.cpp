@@ -51,14 +51,18 @@ Experiment gentle(const std::string& model, std::vector<std::string> precisions)
 
 class Models : public ::testing::TestWithParam<std::string> {};
 
+/// Those that can be made small: the others would take hours on the stand-in, and have no other
+/// ops.
 std::vector<std::string> model_names() {
-  std::vector<std::string> names;
-  for (const ModelEntry& entry : all_models()) names.emplace_back(entry.name);
+  std::vector<std::string> names{every_layer_model};
+  for (const ModelEntry& entry : all_models()) {
+    if (entry.default_width > 0) names.push_back(entry.name);
+  }
   return names;
 }
 
 INSTANTIATE_TEST_SUITE_P(StandIn, Models, ::testing::ValuesIn(model_names()),
-                         [](const auto& entry) { return entry.param; });
+                         [](const auto& entry) { return fs::path(entry.param).stem().string(); });
 
 TEST_P(Models, TrainAsOnTheCpuInEveryRecipe) {
   const StandInCards cards;

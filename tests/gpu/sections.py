@@ -1,6 +1,5 @@
 """The checks that scripts/gpu-check makes."""
 
-import math
 import re
 import shutil
 import sys
@@ -14,13 +13,14 @@ from harness import Section, Summary, column
 PEER = Path(__file__).resolve().parent.parent / "peer"
 MIB = 2**20
 RECIPES = "fp64,fp32,tf32,fp16,fp16-master,fp16-pure,bf16,bf16-pure,fp8"
-OWN_OPS = "conversion,activation,batch_norm,pooling,loss,update"
+OWN_OPS = "depthwise,broadcast,conversion,activation,batch_norm,pooling,loss,update"
 MODELS = ("--model tiny", *(f"--model {name} --data shapes" for name in ("mlp", "cnn", "dcgan")))
 
 SMALL_CASES = [f"{model}:32:64:{recipe}:3" for model in ("cnn", "dcgan")
                for recipe in ("fp32", "fp16", "bf16")]  # fmt: skip
+# Not in fp32, where PyTorch's search for engines takes most of a minute a case on an H200.
 LARGE_MODELS = ("cnn/128:64:512", "dcgan/128:64:512")
-LARGE_CASES = [f"{model}:{recipe}:1" for recipe in ("bf16", "tf32", "fp32")
+LARGE_CASES = [f"{model}:{recipe}:1" for recipe in ("bf16", "tf32")
                for model in LARGE_MODELS]  # fmt: skip
 
 
@@ -33,12 +33,17 @@ def ops(section: Section) -> None:
     section.require(section.cli, "doctor", "--device", section.device)
 
 
-def parity(section: Section) -> None:
+def parity(section: Section, *cases: str) -> None:
     """Losses and gradients against PyTorch"""
     section.require(
-        sys.executable, PEER / "parity.py", section.cli, "--device", section.device,
+        sys.executable, PEER / "parity.py", section.cli, "--device", section.device, *cases,
         OMP_NUM_THREADS="2",
     )  # fmt: skip
+
+
+def efficientnet(section: Section) -> None:
+    """The same for an EfficientNet"""
+    parity(section, "efficientnet_b0:3:64:4")
 
 
 def expect_as_on_cpu(section: Section, name: str, options: str, run: Summary) -> None:
@@ -159,12 +164,16 @@ def speed(section: Section) -> None:
     """A step against eager PyTorch's (MODEL/WIDTH:SIZE:BATCH:RECIPE:TARGET)"""
     on_cpu = section.device == "cpu"
     cases = ["tiny:0:64:fp32", "cnn/8:16:16:fp32"] if on_cpu else SMALL_CASES + LARGE_CASES
-    table = section.require(
+    for model in () if on_cpu else LARGE_MODELS:
+        name, width, size, batch = re.split("[/:]", model)
+        wide, narrow = section.train(
+            f"--model {name} --width {width} --resolution {size} --batch {batch} --data shapes "
+            "--precision fp32,bf16 --steps 10 --eval-images 0 --probes off"
+        )
+        section.expect(
+            wide["step_ms"] >= 2 * narrow["step_ms"],
+            f"{model}: fp32 takes {wide['step_ms']:.2f} ms and bf16 {narrow['step_ms']:.2f} ms",
+        )
+    section.require(
         sys.executable, PEER / "peer_speed.py", section.cli, "--device", section.device, *cases
     )
-    ours = {
-        case: float(ms) for case, ms in re.findall(r"^(\S+):\d+: .*Mantissa (\S+) ms", table, re.M)
-    }
-    for model in () if on_cpu else LARGE_MODELS:
-        gain = ours.get(f"{model}:fp32", math.nan) / ours.get(f"{model}:bf16", math.nan)
-        section.expect(gain >= 2, f"{model}: bf16 is {gain:.2f} x as fast as fp32")

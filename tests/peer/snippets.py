@@ -25,6 +25,7 @@ CASES = [  # options, the type that a layer computes in
     ("--precision fp16-pure --adam-eps 1e-3", "float16"),
     ("--precision bf16", "bfloat16"),
     ("--precision bf16-pure", "bfloat16"),
+    ("--precision bf16-pure --optimizer sgd --lr 0.1", "bfloat16"),
 ]
 STEPS = 200
 torch.manual_seed(0)

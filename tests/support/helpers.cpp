@@ -34,6 +34,8 @@ ScopedVariable::~ScopedVariable() {
 
 // The tests give the same results on a machine that has a GPU.
 [[maybe_unused]] const int without_gpu = setenv("MANTISSA_CUDA_MODULE", "none", 1);
+// And for a user who has added cards.
+[[maybe_unused]] const int without_cards = setenv("XDG_CONFIG_HOME", "/nonexistent", 1);
 // NOLINTEND(concurrency-mt-unsafe)
 
 std::string refusal_of(const std::function<void()>& work) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "core/numeric/random.hpp"
 
@@ -9,15 +10,34 @@ namespace mantissa::test {
 namespace {
 
 double activated(Activation kind, double x) {
-  if (kind == Activation::Tanh) return std::tanh(x);
-  if (kind == Activation::Identity || !(x < 0)) return x;
-  return kind == Activation::Relu ? 0 : 0.2 * x;
+  switch (kind) {
+    case Activation::Identity: break;
+    case Activation::Relu: return x < 0 ? 0 : x;
+    case Activation::LeakyRelu: return x < 0 ? 0.2 * x : x;
+    case Activation::Silu: return x / (1 + std::exp(-x));
+    case Activation::Tanh: return std::tanh(x);
+    case Activation::Sigmoid: return 1 / (1 + std::exp(-x));
+    case Activation::Relu6: return std::clamp(x, 0.0, 6.0);
+    case Activation::Gelu: return x * (1 + std::erf(x / std::numbers::sqrt2)) / 2;
+  }
+  return x;
 }
 
-double slope_at_output(Activation kind, double y) {
-  if (kind == Activation::Tanh) return 1 - y * y;
-  if (kind == Activation::Identity || y > 0) return 1;
-  return kind == Activation::Relu ? 0 : 0.2;
+double slope_at(Activation kind, double kept) {
+  switch (kind) {
+    case Activation::Identity: break;
+    case Activation::Relu: return kept > 0 ? 1 : 0;
+    case Activation::LeakyRelu: return kept > 0 ? 1 : 0.2;
+    case Activation::Silu:
+      return (1 + std::exp(-kept) * (1 + kept)) / std::pow(1 + std::exp(-kept), 2);
+    case Activation::Tanh: return 1 - kept * kept;
+    case Activation::Sigmoid: return kept - kept * kept;
+    case Activation::Relu6: return kept > 0 && kept < 6 ? 1 : 0;
+    case Activation::Gelu:
+      return (1 + std::erf(kept / std::numbers::sqrt2)) / 2 +
+             kept * std::exp(-kept * kept / 2) / std::sqrt(2 * std::numbers::pi);
+  }
+  return 1;
 }
 
 /// Calls `visit(output pixel, input pixel, position in the window)`, leaving out the padding.
@@ -86,27 +106,29 @@ class Reference {
         [&](Index c) { return channel_sum(op.x, c, [&](Index i) { return v_[op.x][i]; }); });
   }
 
+  void operator()(const op::AddBias& op) {
+    set(op.y, [&](Index i) { return v_[op.x][i] + v_[op.bias][i % shape(op.x).c]; });
+  }
+
+  void operator()(const op::ScaleChannels& op) {
+    set(op.y, [&](Index i) { return v_[op.x][i] * v_[op.gate][gate_of(op.x, i)]; });
+  }
+
+  void operator()(const op::GateGradient& op) {
+    std::vector<double> sums(v_[op.dgate].size());
+    for (Index i = 0; i < shape(op.x).elements(); ++i)
+      sums[gate_of(op.x, i)] += v_[op.x][i] * v_[op.dy][i];
+    set(op.dgate, [&](Index i) { return sums[i]; });
+  }
+
   void operator()(const op::Convolve& op) {
-    const auto x = operand(op.input, op.operands);
-    const auto w = operand(op.filter, op.operands);
-    const auto y = operand(op.output, op.operands);
-    const Shape filter = shape(op.filter);
-    const TensorId result =
-        std::array{op.output, op.input, op.filter}.at(static_cast<int>(op.result));
-    std::vector<double> sums(v_[result].size());
-    slide(op.window, shape(op.input), shape(op.output), [&](Index out, Index in, Index tap) {
-      for (Index k = 0; k < filter.n; ++k) {
-        for (Index c = 0; c < filter.c; ++c) {
-          const Index xi = in * filter.c + c;
-          const Index wi = k * filter.per_item() + tap * filter.c + c;
-          const Index yi = out * filter.n + k;
-          if (result == op.output) sums[yi] += x[xi] * w[wi];
-          if (result == op.input) sums[xi] += y[yi] * w[wi];
-          if (result == op.filter) sums[wi] += y[yi] * x[xi];
-        }
-      }
-    });
-    set(result, [&](Index i) { return sums[i]; });
+    convolve(op, shape(op.filter), operand(op.filter, op.operands), op.operands);
+  }
+
+  void operator()(const op::Depthwise& op) {
+    const Shape filter{shape(op.input).c, op.window.size, op.window.size, 1};
+    const std::vector<double> mean(filter.elements(), 1 / static_cast<double>(filter.per_item()));
+    convolve(op, filter, op.filter == no_tensor ? mean : v_[op.filter], Format::FP64);
   }
 
   void operator()(const op::Activate& op) {
@@ -114,7 +136,7 @@ class Reference {
   }
 
   void operator()(const op::ActivateBackward& op) {
-    set(op.dx, [&](Index i) { return v_[op.dy][i] * slope_at_output(op.activation, v_[op.y][i]); });
+    set(op.dx, [&](Index i) { return v_[op.dy][i] * slope_at(op.activation, v_[op.kept][i]); });
   }
 
   void operator()(const op::BatchStatistics& op) {
@@ -131,14 +153,14 @@ class Reference {
   }
 
   void operator()(const op::Normalize& op) {
-    set(op.y, [&](Index i) { return normalized(op.terms, op.x, i); });
+    set(op.y,
+        [&](Index i) { return activated(op.terms.activation, normalized(op.terms, op.x, i)); });
   }
 
   void operator()(const op::NormalizeBackward& op) {
     const op::NormTerms& terms = op.terms;
     const auto dz = [&](Index i) {
-      const double y = normalized(terms, op.x, i);
-      return rounded(op.dy, v_[op.dy][i] * slope_at_output(terms.activation, y));
+      return rounded(op.dy, v_[op.dy][i] * slope_at(terms.activation, normalized(terms, op.x, i)));
     };
     std::vector<double> dbeta;
     std::vector<double> dgamma;
@@ -266,6 +288,33 @@ class Reference {
     return values;
   }
 
+  Index gate_of(TensorId x, Index i) const {
+    return i / shape(x).per_item() * shape(x).c + i % shape(x).c;
+  }
+
+  void convolve(const auto& op, const Shape& filter, const std::vector<double>& w, Format format) {
+    const auto x = operand(op.input, format);
+    const auto y = operand(op.output, format);
+    const Index channels = shape(op.input).c;
+    const Index group_filters = filter.n / (channels / filter.c);
+    const TensorId result =
+        std::array{op.output, op.input, op.filter}.at(static_cast<int>(op.result));
+    std::vector<double> sums(v_[result].size());
+    slide(op.window, shape(op.input), shape(op.output), [&](Index out, Index in, Index tap) {
+      for (Index k = 0; k < filter.n; ++k) {
+        for (Index c = 0; c < filter.c; ++c) {
+          const Index xi = in * channels + k / group_filters * filter.c + c;
+          const Index wi = k * filter.per_item() + tap * filter.c + c;
+          const Index yi = out * filter.n + k;
+          if (result == op.output) sums[yi] += x[xi] * w[wi];
+          if (result == op.input) sums[xi] += y[yi] * w[wi];
+          if (result == op.filter) sums[wi] += y[yi] * x[xi];
+        }
+      }
+    });
+    set(result, [&](Index i) { return sums[i]; });
+  }
+
   template <class Term>
   double channel_sum(TensorId like, Index channel, const Term& term) const {
     double sum = 0;
@@ -280,8 +329,7 @@ class Reference {
 
   double normalized(const op::NormTerms& terms, TensorId x, Index i) const {
     const Index c = i % shape(x).c;
-    return activated(terms.activation,
-                     rounded(x, standard(terms, x, i) * v_[terms.gamma][c] + v_[terms.beta][c]));
+    return rounded(x, standard(terms, x, i) * v_[terms.gamma][c] + v_[terms.beta][c]);
   }
 
   /// One element's share of its row's loss, and its gradient.

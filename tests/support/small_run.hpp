@@ -16,7 +16,7 @@ struct SmallRun {
   /// For the experiment's first precision.
   explicit SmallRun(const Experiment& experiment, Backend& backend = cpu())
       : setup(plan_experiment(experiment, backend)),
-        data(open_data(setup.data, setup.settings.resolution)),
+        data(open_examples(setup)),
         trainer(setup.plans.front(), backend, setup.settings.learning_rate) {
     initialise_weights(trainer, 0);
   }

@@ -32,7 +32,7 @@ class AutoTune : public ::testing::Test {
 TEST_F(AutoTune, CuresPureBf16WithSgdAndConfirmsOnAFreshSeed) {
   const Tuning tuning = tune({.tolerance = 3});
   EXPECT_EQ(tuning.trials.at(1).outcome, Outcome::Rejected);
-  EXPECT_EQ(tuning.trials.at(1).reason, "finding: lost_updates");
+  EXPECT_EQ(tuning.trials.at(1).reason, "it loses its updates");
   const Recipe choice = tuning.choice.value_or(Recipe{});
   EXPECT_EQ(choice.rounding, Rounding::Stochastic);
   EXPECT_LT(tuning.trials.back().bytes, tuning.trials.front().bytes);

@@ -19,14 +19,6 @@ namespace {
 
 class Diagnosis : public Window {
  protected:
-  void open_tab(const QString& title) const {
-    auto& tabs = find<QTabWidget>("tabs");
-    for (int tab = 0; tab < tabs.count(); ++tab) {
-      if (tabs.tabText(tab).remove('&').contains(title)) tabs.setCurrentIndex(tab);
-    }
-    QTest::qWait(20);
-  }
-
   const ChartSpec& spec(const char* name) const { return find<ChartView>(name).figure().spec(); }
 };
 

@@ -4,6 +4,7 @@
 #include <QAbstractItemModelTester>
 #include <QComboBox>
 #include <QMessageBox>
+#include <QTabWidget>
 #include <QTableView>
 #include <QTest>
 
@@ -55,6 +56,14 @@ class Window : public ::testing::Test {
     auto& box = find<QComboBox>(name);
     QTest::keyClick(&box, Qt::Key_Home);
     for (int step = 0; step < index; ++step) QTest::keyClick(&box, Qt::Key_Down);
+  }
+
+  void open_tab(const QString& title) const {
+    auto& tabs = find<QTabWidget>("tabs");
+    for (int tab = 0; tab < tabs.count(); ++tab) {
+      if (tabs.tabText(tab).remove('&').contains(title)) tabs.setCurrentIndex(tab);
+    }
+    QTest::qWait(20);
   }
 
   bool is_idle() const { return window->session().activity() == Activity::Idle; }

@@ -109,6 +109,8 @@ void Annotations::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*opt
   paint_legend(*painter);
   for (std::size_t bar = 0; bar < bars_.size(); ++bar) {
     if (spec_.bars[bar].hatched) paint_hatching(*painter, bars_[bar]);
+    if (const auto& range = spec_.bars[bar].range)
+      paint_whisker(*painter, strip(range->first, range->second), bars_[bar]);
     paint_bar_label(*painter, spec_.bars[bar], bars_[bar]);
   }
 }
@@ -118,6 +120,16 @@ QRectF Annotations::strip(double low, double high) const {
     return plot_.left() + std::clamp(x_.fraction(x), 0.0, 1.0) * plot_.width();
   };
   return {QPointF(across(low), plot_.top()), QPointF(across(high), plot_.bottom())};
+}
+
+void Annotations::paint_whisker(QPainter& painter, QRectF range, QRectF bar) const {
+  const double middle = bar.center().y();
+  const double reach = std::min(5.0, bar.height() / 2);
+  painter.setPen(QPen(theme_.ink(), 1.2));
+  painter.drawLine(QPointF(range.left(), middle), QPointF(range.right(), middle));
+  for (const double end : {range.left(), range.right()}) {
+    painter.drawLine(QPointF(end, middle - reach), QPointF(end, middle + reach));
+  }
 }
 
 void Annotations::paint_bands(QPainter& painter) const {

@@ -32,6 +32,7 @@ class Annotations final : public QGraphicsItem {
   void flow_legend();
   /// The whole height of the plot between two values of x, as far as it is in view.
   QRectF strip(double low, double high) const;
+  void paint_whisker(QPainter& painter, QRectF range, QRectF bar) const;
   void paint_bands(QPainter& painter) const;
   void paint_map(QPainter& painter) const;
   void paint_legend(QPainter& painter) const;

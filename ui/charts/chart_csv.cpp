@@ -1,18 +1,13 @@
 #include "ui/charts/chart_csv.hpp"
 
+#include "core/base/csv.hpp"
 #include "core/base/text.hpp"
 
 namespace mantissa::ui {
 namespace {
 
-/// Quoted where it must be, and never taken for a formula by a spreadsheet.
-std::string text_cell(QString text) {
-  if (!text.isEmpty() && QStringView(u"=+-@\t\r").contains(text.front())) text.prepend('\'');
-  const bool needs_quotes = std::any_of(text.begin(), text.end(), [](QChar letter) {
-    return QStringView(u",;\"\r\n").contains(letter);
-  });
-  if (needs_quotes) text = '"' + text.replace('"', "\"\"") + '"';
-  return text.toStdString();
+std::string text_cell(const QString& text) {
+  return csv_text_cell(text.toStdString());
 }
 
 /// Writes the rows of one series, whose other cells are all the same.
@@ -59,9 +54,15 @@ std::string charts_to_csv(std::span<const ChartSpec> charts) {
       const bool split = bar.segments.size() > 1;
       SeriesRows(csv, chart, bar.source, split ? "total" : bar.segments.front().name, chart.unit)
           .add({}, {}, bar.total());
+      if (bar.range) {
+        SeriesRows(csv, chart, bar.source, "low", chart.unit).add({}, {}, bar.range->first);
+        SeriesRows(csv, chart, bar.source, "high", chart.unit).add({}, {}, bar.range->second);
+      }
       if (!split) continue;
+      const Source of_parts =
+          bar.split_at.isEmpty() ? bar.source : Source{bar.source.run, "planned"};
       for (const Segment& segment : bar.segments) {
-        SeriesRows(csv, chart, {bar.source.run, "planned"}, segment.name, chart.unit)
+        SeriesRows(csv, chart, of_parts, segment.name, chart.unit)
             .add({}, bar.split_at, segment.value);
       }
     }

@@ -12,6 +12,7 @@
 #include <cmath>
 
 #include "core/base/error.hpp"
+#include "core/plan/plan_text.hpp"
 #include "ui/charts/chart_csv.hpp"
 #include "ui/charts/figure.hpp"
 
@@ -37,6 +38,8 @@ std::vector<ChartSpec> specs_of(const RunSet& runs, const ExportRequest& request
 
 QString caption_of(const RunSet& runs, const ExportRequest& request) {
   const ChartKind kind = request.charts.front();
+  if (kind > ChartKind::Tuning)
+    return runs.plan ? QString::fromStdString(caption_for(*runs.plan)) : "";
   if (kind == ChartKind::Tuning) {
     if (!runs.tuning) return {};
     return QString::fromStdString(runs.tuning->conclusion +

@@ -20,7 +20,7 @@ enum class Symbol : std::uint8_t { Line, DashedLine, Box, HatchedBox, Triangle, 
 /// Where a figure comes from.
 struct Source {
   QString run;
-  QString kind;  ///< "measured", "measured, emulated" or "planned".
+  QString kind;  ///< "measured", "measured, emulated", "planned" or "estimated".
 };
 
 struct Curve {
@@ -65,6 +65,7 @@ struct Bar {
   bool hatched = false;
   std::vector<Segment> segments;
   QString split_at;  ///< The op whose plan divides the total into its segments.
+  std::optional<std::pair<double, double>> range;  ///< Of an estimate.
 
   double total() const {
     double sum = 0;

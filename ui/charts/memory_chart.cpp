@@ -10,13 +10,9 @@ constexpr std::array<const char*, purpose_count> purpose_titles{
 
 class MemoryChart {
  public:
-  explicit MemoryChart(const ChartInput& input) : input_(input), shown_(input.runs.visible()) {
-    Index largest = 0;
-    for (const int run : shown_) largest = std::max(largest, input.runs[run].memory.peak.total());
-    constexpr std::array units{"KiB", "MiB", "GiB"};
-    std::size_t unit = 0;
-    for (; unit + 1 < units.size() && in_units(largest) >= 2048; ++unit) unit_bytes_ *= 1024;
-    spec_ = {.key = "memory", .title = "Memory", .unit = units.at(unit), .includes_zero = true};
+  explicit MemoryChart(const ChartInput& input)
+      : input_(input), shown_(input.runs.visible()), unit_(largest_total()) {
+    spec_ = {.key = "memory", .title = "Memory", .unit = unit_.name, .includes_zero = true};
     spec_.placeholder = "What each run keeps in memory, and what for.";
   }
 
@@ -27,7 +23,7 @@ class MemoryChart {
       spec_.subtitle = "Measured totals, split as at each run's peak";
       spec_.x_title = axis;
       for (const int run : shown_) add_bar(run);
-      add_purpose_legend();
+      spec_.legend = purpose_legend(input_.theme);
       return std::move(spec_);
     }
     spec_.x_title = "Op of one step";
@@ -42,7 +38,12 @@ class MemoryChart {
   }
 
  private:
-  double in_units(Index bytes) const { return static_cast<double>(bytes) / unit_bytes_; }
+  Index largest_total() const {
+    Index largest = 0;
+    for (const int run : shown_) largest = std::max(largest, input_.runs[run].memory.peak.total());
+    return largest;
+  }
+
   QColor colour(std::size_t purpose) const {
     return input_.theme.purpose(static_cast<Purpose>(purpose));
   }
@@ -63,10 +64,7 @@ class MemoryChart {
     // The device rounds each allocation up a little.
     Breakdown parts = record.memory.peak;
     parts[Purpose::Workspace] += memory_of(record) - parts.total();
-    for (std::size_t purpose = 0; purpose < purpose_count; ++purpose) {
-      bar.segments.push_back(
-          {purpose_titles.at(purpose), colour(purpose), in_units(parts.bytes.at(purpose))});
-    }
+    bar.segments = unit_.segments(parts, input_.theme);
     spec_.bars.push_back(std::move(bar));
   }
 
@@ -74,7 +72,7 @@ class MemoryChart {
   Curve across_ops(int run, const QString& name, const Bytes& bytes) const {
     Curve curve = input_.line(run, "planned", name);
     for (const OpMemory& op : input_.runs[run].memory.ops) {
-      curve.values.push_back(in_units(bytes(op.in_use)));
+      curve.values.push_back(unit_.of(bytes(op.in_use)));
       curve.point_names.push_back(QString::fromStdString(op.label));
     }
     return curve;
@@ -98,22 +96,40 @@ class MemoryChart {
       curve.filled = true;
       spec_.curves.push_back(std::move(curve));
     }
-    add_purpose_legend();
-  }
-
-  void add_purpose_legend() {
-    for (std::size_t purpose = 0; purpose < purpose_count; ++purpose) {
-      spec_.legend.push_back({purpose_titles.at(purpose), colour(purpose), Symbol::Box});
-    }
+    spec_.legend = purpose_legend(input_.theme);
   }
 
   const ChartInput& input_;
   std::vector<int> shown_;
-  double unit_bytes_ = 1024;
+  MemoryUnit unit_;
   ChartSpec spec_;
 };
 
 }  // namespace
+
+MemoryUnit::MemoryUnit(Index largest) {
+  constexpr std::array names{"KiB", "MiB", "GiB"};
+  std::size_t unit = 0;
+  for (; unit + 1 < names.size() && of(largest) >= 2048; ++unit) bytes *= 1024;
+  name = names.at(unit);
+}
+
+std::vector<Segment> MemoryUnit::segments(const Breakdown& parts, Theme theme) const {
+  std::vector<Segment> all;
+  for (const LegendEntry& purpose : purpose_legend(theme)) {
+    all.push_back({purpose.text, purpose.colour, of(parts.bytes.at(all.size()))});
+  }
+  return all;
+}
+
+std::vector<LegendEntry> purpose_legend(Theme theme) {
+  std::vector<LegendEntry> legend;
+  legend.reserve(purpose_count);
+  for (const char* title : purpose_titles) {
+    legend.push_back({title, theme.purpose(static_cast<Purpose>(legend.size())), Symbol::Box});
+  }
+  return legend;
+}
 
 ChartSpec memory_chart(const ChartInput& input) {
   return MemoryChart(input).build();

@@ -91,10 +91,10 @@ QStringList bar_values(const ChartSpec& spec, double y) {
   for (const Segment& segment : bar.segments) {
     lines.push_back(segment.name + ": " + with_unit(spec, segment.value));
   }
-  if (bar.segments.size() > 1) {
-    lines.push_back("total: " + with_unit(spec, bar.total()));
-    lines.push_back("Split as planned at the peak: " + bar.split_at);
-  }
+  if (bar.segments.size() > 1) lines.push_back("total: " + with_unit(spec, bar.total()));
+  if (!bar.split_at.isEmpty()) lines.push_back("Split as planned at the peak: " + bar.split_at);
+  if (bar.range)
+    lines.push_back(value_text(bar.range->first) + " to " + with_unit(spec, bar.range->second));
   return lines;
 }
 
@@ -137,7 +137,8 @@ QStringList placed_values(const ChartSpec& spec, double x, double reach) {
 Interval full_x_range(const ChartSpec& spec) {
   if (!spec.bars.empty()) {
     double longest = 0;
-    for (const Bar& bar : spec.bars) longest = std::max(longest, bar.total());
+    for (const Bar& bar : spec.bars)
+      longest = std::max(longest, bar.range ? bar.range->second : bar.total());
     return rounded_out({0, longest > 0 ? longest : 1}, Scale::Linear);
   }
   if (spec.x_range) return {spec.x_range->first, spec.x_range->second};

@@ -13,15 +13,6 @@ double figure_of(const Quality& quality, Task task, double GanScores::*score) {
   return task == Task::Regression ? quality.test_error : quality.scores.*score;
 }
 
-Curve level_line(const ChartInput& input, const QString& name, double value, double from,
-                 double to) {
-  Curve line{{name, "measured"}, name, input.theme.muted_ink(), 1.5, true};
-  line.in_tooltip = false;
-  line.positions = {from, to};
-  line.values = {value, value};
-  return line;
-}
-
 }  // namespace
 
 ChartSpec quality_chart(const ChartInput& input) {
@@ -59,8 +50,9 @@ ChartSpec quality_chart(const ChartInput& input) {
           .arg(is_gan ? "images, times 1000. Lower is better; this is not FID" : "test examples");
   if (spec.scale != Scale::Linear) spec.y_title += " (log)";
   if (is_gan) {
-    spec.curves.push_back(level_line(input, "real images (noise floor)", last.floor.*score, 0,
-                                     static_cast<double>(spec.least_x_extent)));
+    spec.curves.push_back(input.level_line({"real images (noise floor)", "measured"},
+                                           last.floor.*score, 0,
+                                           static_cast<double>(spec.least_x_extent)));
     spec.legend.push_back({spec.curves.back().name, input.theme.muted_ink(), Symbol::DashedLine});
   }
   return spec;
@@ -75,16 +67,21 @@ ChartSpec tuning_chart(const ChartInput& input) {
   if (!tuning || tuning->trials.empty()) return spec;
   const bool by_speed = tuning->options.goal == Goal::Speed;
   spec.x_title = by_speed ? "Images a second" : "Memory (MiB)";
+  const bool is_estimated = by_speed && !tuning->estimated_on.empty();
+  if (is_estimated) spec.x_title += ", estimated for " + qt(tuning->estimated_on).toHtmlEscaped();
   spec.y_title = qt(quality_title(tuning->task));
   spec.subtitle = "Measured on the validation split. Squares passed, triangles were rejected";
   double greatest = 0;
-  int colour = 0;
+  const auto presets = static_cast<int>(all_presets().size());
+  int others = 0;
   for (const Trial& trial : tuning->trials) {
     const double cost =
         by_speed ? trial.images_per_second : static_cast<double>(trial.bytes) / (1 << 20);
+    const int colour = usual_colour(trial.recipe);
     Curve point{{qt(trial.recipe.title), trial.emulated ? "measured, emulated" : "measured"},
                 spec.y_title,
-                input.theme.run(++colour)};
+                input.theme.run(colour < presets ? colour : colour + others++)};
+    if (is_estimated) point.source.kind = "measured, at an estimated speed";
     point.positions = {cost};
     point.values = {trial.quality};
     point.symbol = trial.outcome == Outcome::Rejected ? Symbol::Triangle : Symbol::Box;
@@ -100,7 +97,8 @@ ChartSpec tuning_chart(const ChartInput& input) {
   const double limit = tuning->task == Task::Classification
                            ? fp32 - tuning->allowed_loss
                            : fp32 * (1 + tuning->allowed_loss / 100);
-  spec.curves.push_back(level_line(input, "tolerance", limit, 0, spec.x_range->second));
+  spec.curves.push_back(
+      input.level_line({"tolerance", "measured"}, limit, 0, spec.x_range->second));
   spec.legend.push_back({"tolerance", input.theme.muted_ink(), Symbol::DashedLine});
   return spec;
 }

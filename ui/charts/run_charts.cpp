@@ -6,8 +6,11 @@ namespace mantissa::ui {
 
 ChartSpec chart_of(ChartKind kind, const RunSet& runs, const ChartOptions& options, Theme theme) {
   const ChartInput input{runs, options, theme};
-  constexpr std::array makers{loss_chart,     memory_chart,    speed_chart, quality_chart,
-                              heat_map_chart, histogram_chart, tuning_chart};
+  constexpr std::array makers{
+      loss_chart,           memory_chart,          speed_chart,
+      quality_chart,        heat_map_chart,        histogram_chart,
+      tuning_chart,         memory_by_batch_chart, batch_by_resolution_chart,
+      planned_memory_chart, step_parts_chart};
   ChartSpec spec = makers.at(static_cast<std::size_t>(kind))(input);
   if (kind <= ChartKind::Quality && runs.size() > 0 && runs.visible().empty()) {
     spec.placeholder = "Every run is hidden. Tick one in the table.";
@@ -29,6 +32,14 @@ Curve ChartInput::line(int run, std::string_view kind, const QString& name) cons
   curve.width = 3 - 1.6 * rank / (count - 1);
   curve.bead_phase = (rank + 0.5) / count;
   return curve;
+}
+
+Curve ChartInput::level_line(const Source& source, double value, double from, double to) const {
+  Curve level{source, source.run, theme.muted_ink(), 1.5, true};
+  level.in_tooltip = false;
+  level.positions = {from, to};
+  level.values = {value, value};
+  return level;
 }
 
 std::vector<LegendEntry> ChartInput::legend(Symbol symbol) const {

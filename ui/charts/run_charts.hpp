@@ -7,9 +7,23 @@
 
 namespace mantissa::ui {
 
-enum class ChartKind : std::uint8_t { Loss, Memory, Speed, Quality, HeatMap, Histogram, Tuning };
-inline constexpr std::array chart_keys{"loss",    "memory",    "speed", "quality",
-                                       "heatmap", "histogram", "tuning"};
+enum class ChartKind : std::uint8_t {
+  Loss,
+  Memory,
+  Speed,
+  Quality,
+  HeatMap,
+  Histogram,
+  Tuning,
+  MemoryByBatch,
+  BatchByResolution,
+  PlannedMemory,
+  StepParts
+};
+inline constexpr std::array chart_keys{"loss",           "memory",          "speed",
+                                       "quality",        "heatmap",         "histogram",
+                                       "tuning",         "memory_by_batch", "batch_by_resolution",
+                                       "planned_memory", "step_parts"};
 inline constexpr std::array comparing_charts{ChartKind::Loss, ChartKind::Memory, ChartKind::Speed};
 
 enum class LossView : std::uint8_t { Loss, Difference, Scale, Gradient };
@@ -34,6 +48,7 @@ struct ChartOptions {
   ProbedTensor tensor = ProbedTensor::Gradients;
   Index probe_step = 0;               ///< Zero for the latest.
   std::optional<int> scale_exponent;  ///< A loss scale to try in place of the run's.
+  std::optional<CardSpec> card;       ///< Whose estimate stands beside each run's mean speed.
 };
 
 ChartSpec chart_of(ChartKind kind, const RunSet& runs, const ChartOptions& options, Theme theme);
@@ -61,6 +76,8 @@ struct ChartInput {
   /// With no values yet. Runs often lie exactly on each other, so each is a little thinner than
   /// the one beneath, and has its beads in other places.
   Curve line(int run, std::string_view kind, const QString& name) const;
+  /// A dashed one, at `value` from `from` to `to`.
+  Curve level_line(const Source& source, double value, double from, double to) const;
   /// An entry for every run, hidden ones too.
   std::vector<LegendEntry> legend(Symbol symbol) const;
 };
@@ -72,6 +89,23 @@ ChartSpec quality_chart(const ChartInput& input);
 ChartSpec heat_map_chart(const ChartInput& input);
 ChartSpec histogram_chart(const ChartInput& input);
 ChartSpec tuning_chart(const ChartInput& input);
+ChartSpec memory_by_batch_chart(const ChartInput& input);
+ChartSpec batch_by_resolution_chart(const ChartInput& input);
+ChartSpec planned_memory_chart(const ChartInput& input);
+ChartSpec step_parts_chart(const ChartInput& input);
+
+/// The unit that suits a chart of up to `largest` bytes.
+struct MemoryUnit {
+  explicit MemoryUnit(Index largest);
+
+  double of(Index count) const { return static_cast<double>(count) / bytes; }
+  std::vector<Segment> segments(const Breakdown& parts, Theme theme) const;
+
+  QString name;
+  double bytes = 1024;
+};
+
+std::vector<LegendEntry> purpose_legend(Theme theme);
 
 /// Non-finite values stay as they are, so gaps stay gaps.
 std::vector<double> smoothed(const std::vector<double>& values);

@@ -22,6 +22,18 @@ Bar mean_speed(const ChartInput& input, int run) {
   return bar;
 }
 
+Bar estimated_speed(const ChartInput& input, int run, const CardSpec& card) {
+  const RunRecord& record = input.runs[run];
+  const SpeedEstimate speed =
+      estimate_speed(record.work, record.settings.batch, record.recipe, card);
+  const QColor pale = input.theme.faded(input.colour(run), 0.45);
+  return {.source = input.source(run, "estimated"),
+          .colour = pale,
+          .figure = QString::fromStdString("≈ " + central_text(speed) + " (estimated)"),
+          .segments = {{"speed on " + QString::fromStdString(card.title), pale, speed.central()}},
+          .range = std::pair(speed.low(), speed.high())};
+}
+
 Curve speed_by_step(const ChartInput& input, int run) {
   const RunRecord& record = input.runs[run];
   std::vector<double> step_ms;
@@ -52,6 +64,7 @@ ChartSpec speed_chart(const ChartInput& input) {
       spec.curves.push_back(speed_by_step(input, run));
     } else {
       spec.bars.push_back(mean_speed(input, run));
+      if (input.options.card) spec.bars.push_back(estimated_speed(input, run, *input.options.card));
     }
   }
   if (spec.is_empty()) return spec;
@@ -60,8 +73,13 @@ ChartSpec speed_chart(const ChartInput& input) {
   spec.x_title = images ? "Images a second" : "Rows a second";
   if (by_step) spec.y_title = std::exchange(spec.x_title, "Step");
   spec.subtitle = emulated ? "Measured; emulated speed is not a GPU's" : "Measured";
+  const bool estimates = input.options.card && !by_step;
+  if (estimates) {
+    spec.subtitle = "Measured here, and estimated (pale, with a range) for PyTorch on " +
+                    QString::fromStdString(input.options.card->title);
+  }
   // Bars carry their own names, so a legend of many runs would only take their room.
-  if (by_step || input.runs.size() <= 4)
+  if (by_step || (input.runs.size() <= 4 && !estimates))
     spec.legend = input.legend(by_step ? Symbol::Line : Symbol::Box);
   if (emulated) {
     spec.legend.push_back(

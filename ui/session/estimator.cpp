@@ -3,6 +3,7 @@
 #include <QLocale>
 
 #include "core/base/text.hpp"
+#include "core/plan/planner.hpp"
 #include "core/train/device_choice.hpp"
 #include "core/train/setup.hpp"
 
@@ -19,7 +20,9 @@ QString describe(const Experiment& experiment) {
   if (card) text += " on " + backend->info().name;
   text += setup.fits_at_once(free) ? "." : ", so the runs go one after another.";
   if (card) text += " The CUDA context and other programs take " + bytes_text(card->context) + ".";
-  if (!note.empty()) text += "\n" + note;
+  for (const std::string& remark : {note, setup.weights_note}) {
+    if (!remark.empty()) text += "\n" + remark;
+  }
   const qlonglong weights = setup.plans.front().model.trained_values();
   return QLocale(QLocale::English).toString(weights) + " weights.\n" + QString::fromStdString(text);
 }
@@ -31,6 +34,7 @@ Estimator::Estimator() {
 }
 
 Estimator::~Estimator() {
+  forget_requests();
   thread_.clear();
   thread_.waitForDone();
 }
@@ -52,12 +56,34 @@ void Estimator::estimate(const Experiment& experiment) {
     Estimate result;
     try {
       result = {describe(experiment)};
+    } catch (const NoRoom& error) {
+      result = {QString::fromUtf8(error.what()), true, error.batch};
     } catch (const std::exception& error) {
       result = {QString::fromUtf8(error.what()), true};
     }
-    QMetaObject::invokeMethod(this, [=, this] {
-      if (request == latest_) Q_EMIT estimated(result);
-    });
+    answer(request, [=, this] { Q_EMIT estimated(result); });
+  });
+}
+
+void Estimator::plan(const Experiment& experiment, const PlanOptions& options) {
+  thread_.start([=, this, request = ++latest_] {
+    if (request != latest_) return;
+    try {
+      Planner planner(experiment, options);
+      Plan made = planner.plan();
+      answer(request, [=, this] { Q_EMIT planned(made); });
+      planner.add_curves(made, [&] { return request == latest_; });
+      answer(request, [=, this] { Q_EMIT planned(made); });
+    } catch (const std::exception& error) {
+      answer(request,
+             [this, reason = QString::fromUtf8(error.what())] { Q_EMIT not_planned(reason); });
+    }
+  });
+}
+
+void Estimator::answer(int request, const std::function<void()>& emit_signal) {
+  QMetaObject::invokeMethod(this, [=, this] {
+    if (request == latest_) emit_signal();
   });
 }
 

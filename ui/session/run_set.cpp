@@ -2,6 +2,14 @@
 
 namespace mantissa::ui {
 
+int usual_colour(const Recipe& recipe) {
+  const auto presets = all_presets();
+  const auto preset = std::find_if(presets.begin(), presets.end(), [&](const Preset& candidate) {
+    return candidate.recipe.name == recipe.name;
+  });
+  return static_cast<int>(preset - presets.begin());
+}
+
 RunSet::RunSet(std::vector<RunRecord> runs) {
   for (RunRecord& run : runs) add(std::move(run));
 }
@@ -15,16 +23,11 @@ std::vector<int> RunSet::visible() const {
 }
 
 void RunSet::add(RunRecord run) {
-  // A recipe has its own colour where that is free, so the charts of one report agree.
-  const auto presets = all_presets();
-  const auto preset = std::find_if(presets.begin(), presets.end(), [&](const Preset& candidate) {
-    return candidate.recipe.name == run.recipe.name;
-  });
   const auto taken = [&](int colour) {
     return std::any_of(looks_.begin(), looks_.end(),
                        [&](const Look& look) { return look.colour == colour; });
   };
-  auto colour = static_cast<int>(preset - presets.begin());
+  int colour = usual_colour(run.recipe);
   if (taken(colour)) colour = 0;
   while (taken(colour)) ++colour;
   looks_.push_back({colour});

@@ -2,9 +2,13 @@
 #pragma once
 
 #include "core/analysis/run_comparison.hpp"
+#include "core/plan/plan.hpp"
 #include "core/run/tuning.hpp"
 
 namespace mantissa::ui {
+
+/// A place in the palette. A preset has its own, so that the charts of one report agree.
+int usual_colour(const Recipe& recipe);
 
 class RunSet {
  public:
@@ -36,7 +40,8 @@ class RunSet {
     standings_ = compare_runs(runs_);
   }
 
-  std::optional<Tuning> tuning;  ///< The latest.
+  std::optional<Tuning> tuning;  ///< The latest, as is the plan.
+  std::optional<Plan> plan;
 
  private:
   struct Look {

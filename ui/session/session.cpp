@@ -65,7 +65,7 @@ void Session::tune(const Experiment& experiment, const TuneOptions& options,
                    const std::filesystem::path& parent) {
   if (worker_) return;
   const auto folder = dated_folder(parent.empty() ? default_parent_folder() : parent,
-                                   experiment.settings.model + "-tune");
+                                   experiment.settings.model, "-tune");
   is_tuning_ = true;
   runs_.tuning.reset();
   begin([=](Control& control, Observer& observer) {
@@ -152,6 +152,11 @@ void Session::clear() {
   progress_ = {};
   announce_rearranged();
   Q_EMIT activity_changed();
+}
+
+void Session::set_plan(std::optional<Plan> plan) {
+  runs_.plan = std::move(plan);
+  Q_EMIT planned();
 }
 
 void Session::set_hidden(int run, bool hidden) {

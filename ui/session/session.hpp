@@ -55,6 +55,7 @@ class Session : public QObject {
   void clear();
 
   void set_hidden(int run, bool hidden);
+  void set_plan(std::optional<Plan> plan);
 
   static std::filesystem::path default_parent_folder();
 
@@ -63,6 +64,7 @@ class Session : public QObject {
   void rearranged();
   void changed();
   void activity_changed();
+  void planned();
   /// Nothing was trained or changed, for the reason given.
   void refused(const QString& message);
 

@@ -10,6 +10,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "ui/session/session.hpp"
+#include "ui/widgets/card_box.hpp"
 #include "ui/widgets/plain_text.hpp"
 
 namespace mantissa::ui {
@@ -20,10 +21,11 @@ constexpr Index int_end = Index{std::numeric_limits<int>::max()} + 1;
 }  // namespace
 
 AdvancedForm::AdvancedForm(QWidget* parent) : Form(parent) {
-  add_integer({"width", "Width",
-               "Channels or units of the first layer. Wider layers do more arithmetic for each "
-               "byte moved, which is where 16-bit formats gain most on a GPU."},
-              &Settings::width, {0, Settings::most_width + 1}, "default");
+  width_ =
+      add_integer({"width", "Width",
+                   "Channels or units of the first layer. Wider layers do more arithmetic for each "
+                   "byte moved, which is where 16-bit formats gain most on a GPU."},
+                  &Settings::width, {0, Settings::most_width + 1}, "default");
   depth_ = add_integer({"depth", "Depth",
                         "The MLP's hidden layers. Gradients shrink on the way back through many, "
                         "until FP16 flushes them to zero."},
@@ -126,6 +128,15 @@ void AdvancedForm::add_resource_rows() {
                "take under a tenth of the time."},
               &Settings::probe_every, {Settings::probe_as_time_allows, Settings::most_steps + 1},
               "automatic");
+  card_ = new CardBox({"No card"});
+  add_row({"gpu", "Estimate for",
+           "Where speed is only emulated, the Speed chart, findings and auto-tune go by the "
+           "estimate for this card."},
+          card_);
+  bind(
+      card_, [this](const Settings& settings) { card_->set_name(settings.gpu); },
+      [this](Settings& settings) { settings.gpu = card_->name(); });
+  connect(card_, &CardBox::chosen, this, &Form::edited);
   add_integer({"threads", "Threads", "The cores that a run trains on. Runs take turns on them."},
               &Settings::threads, {0, Settings::most_threads + 1}, "all cores");
   add_text(
@@ -162,6 +173,7 @@ void AdvancedForm::add_browse_action(QLineEdit* edit, const std::function<QStrin
 }
 
 void AdvancedForm::suit(const ModelEntry& model) {
+  enable(width_, model.default_width > 0);
   enable(depth_, model.default_depth > 0);
   enable(pixel_range_, model.task != Task::Regression);
 }

@@ -1,10 +1,12 @@
 // The settings that most comparisons leave alone.
 #pragma once
 
-#include "core/model/catalogue.hpp"
+#include "core/model/description.hpp"
 #include "ui/widgets/form.hpp"
 
 namespace mantissa::ui {
+
+class CardBox;
 
 class AdvancedForm final : public Form {
  public:
@@ -12,6 +14,8 @@ class AdvancedForm final : public Form {
 
   /// Disables what does not apply to the model.
   void suit(const ModelEntry& model);
+
+  CardBox& card() { return *card_; }
 
   QString folder() const;
   void set_folder(const QString& folder);
@@ -22,6 +26,8 @@ class AdvancedForm final : public Form {
   void add_resource_rows();
   void add_browse_action(QLineEdit* edit, const std::function<QString()>& choose);
 
+  CardBox* card_ = nullptr;
+  QSpinBox* width_ = nullptr;
   QSpinBox* depth_ = nullptr;
   QComboBox* pixel_range_ = nullptr;
   QLineEdit* folder_ = nullptr;

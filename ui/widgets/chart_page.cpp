@@ -62,9 +62,10 @@ ChartView* ChartPage::make_view(ChartKind kind) {
 ExportRequest ChartPage::as_shown() const {
   ExportRequest request{{}, options()};
   for (const auto& [kind, view] : views_) {
-    request.charts.push_back(kind);
+    if (view->isVisibleTo(this)) request.charts.push_back(kind);
     request.zooms.at(static_cast<std::size_t>(kind)) = view->zoom();
   }
+  if (request.charts.empty()) request.charts = {views_.begin()->first};
   return request;
 }
 

@@ -6,6 +6,8 @@
 
 #include "ui/charts/chart_view.hpp"
 #include "ui/session/session.hpp"
+#include "ui/widgets/card_box.hpp"
+#include "ui/widgets/plain_text.hpp"
 
 namespace mantissa::ui {
 
@@ -40,10 +42,18 @@ ChartsPanel::ChartsPanel(Session& session) : ChartPage(session) {
       {"By purpose", "Across one step", "Across one step, by purpose"},
       "Activations pile up in the forward pass and are freed in the backward pass. The last view "
       "shows the run that is selected in the table.");
+  QBoxLayout& speed = add_column(ChartKind::Speed, 3);
   speed_view_ =
-      add_choice(add_column(ChartKind::Speed, 3), "speed_view", {"Mean", "Step by step"},
+      add_choice(speed, "speed_view", {"Mean", "Step by step"},
                  "The mean leaves out the first three steps, and includes the wait for input.");
 
+  card_ = new CardBox({"Estimate for…"});
+  card_->setObjectName("speed_card");
+  card_->setAccessibleName("Card to estimate for");
+  card_->setToolTip(
+      as_tooltip("Shows what eager PyTorch would reach on this card, beside each measured mean."));
+  speed.addWidget(card_, 2);
+  connect(card_, &CardBox::chosen, this, &ChartsPanel::refresh);
   connect(&session, &Session::rearranged, this, [this] { stacked_run_ = no_run; });
 }
 
@@ -65,7 +75,8 @@ ChartOptions ChartsPanel::options() const {
           .logarithmic = logarithmic_->isChecked(),
           .memory = static_cast<MemoryView>(memory_view_->currentIndex()),
           .stacked_run = stacked_run_,
-          .speed = static_cast<SpeedView>(speed_view_->currentIndex())};
+          .speed = static_cast<SpeedView>(speed_view_->currentIndex()),
+          .card = card_->card()};
 }
 
 void ChartsPanel::set_stacked_run(int run) {

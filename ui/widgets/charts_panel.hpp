@@ -7,11 +7,15 @@ class QCheckBox;
 
 namespace mantissa::ui {
 
+class CardBox;
+
 class ChartsPanel final : public ChartPage {
  public:
   explicit ChartsPanel(Session& session);
 
   void set_stacked_run(int run);
+
+  CardBox& card() { return *card_; }
 
  private:
   QCheckBox* add_toggle(QBoxLayout& row, const QString& text, bool checked,
@@ -25,6 +29,7 @@ class ChartsPanel final : public ChartPage {
   QCheckBox* raw_;
   QCheckBox* smoothed_;
   QCheckBox* logarithmic_;
+  CardBox* card_ = nullptr;
   int stacked_run_ = no_run;
 };
 

@@ -39,7 +39,9 @@ ExportDialog::ExportDialog(const RunSet& runs, ExportRequest request, QWidget* p
   setWindowTitle("Export charts");
   chart_->setObjectName("chart");
   chart_->addItems({shown_.charts.size() == 2 ? "Both" : "Loss, memory and speed", "Loss stability",
-                    "Memory", "Speed", "Quality", "Heat map", "Histogram", "Auto-tune's trials"});
+                    "Memory", "Speed", "Quality", "Heat map", "Histogram", "Auto-tune's trials",
+                    "Planner: memory against batch", "Planner: largest batch against resolution",
+                    "Planner: memory by purpose", "Planner: where a step's time goes"});
   chart_->setToolTip("Charts are exported with the view and the zoom that they have now.");
   chart_->setCurrentIndex(shown_.charts.size() == 1 ? static_cast<int>(shown_.charts.front()) + 1
                                                     : 0);

@@ -43,6 +43,11 @@ class Form : public QWidget {
   /// For a control that its owner binds.
   void add_row(const Row& row, QWidget* control);
 
+  void bind(QWidget* control, std::function<void(const Settings&)> load,
+            std::function<void(Settings&)> store) {
+    bindings_.push_back({control, std::move(load), std::move(store)});
+  }
+
   /// A disabled control is not stored, so its setting keeps the default.
   void enable(QWidget* control, bool enabled) const;
 

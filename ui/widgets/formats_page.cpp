@@ -29,12 +29,16 @@ QStringList cells_of(Format format, double value) {
   const FormatInfo& layout = info(format);
   const double rounded = round_to(format, value);
   const auto [below, above] = neighbours_of(format, value);
+  // What was typed is held in FP64, so its own error is not known.
+  const QString remark = format == Format::FP64
+                             ? "the reference"
+                             : to_qt(rounding_remark(format, value)).remove("relative error ");
   return {QString("%1 (%2+%3)")
               .arg(to_qt(layout.title()))
               .arg(layout.exponent_bits)
               .arg(layout.mantissa_bits),
           std::isnan(rounded) ? "NaN" : digits_of(rounded, layout),
-          to_qt(rounding_remark(format, value)).remove("relative error "),
+          remark,
           digits_of(below, layout),
           digits_of(above, layout),
           QString("%1 to %2")
@@ -67,6 +71,7 @@ FormatsPage::FormatsPage()
   table_->verticalHeader()->setMinimumSectionSize(1);
   table_->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 8);
   table_->horizontalHeader()->setHighlightSections(false);
+  table_->horizontalHeader()->setDefaultAlignment(Qt::AlignLeft | Qt::AlignVCenter);
   table_->horizontalHeader()->setSectionResizeMode(QHeaderView::ResizeToContents);
   table_->horizontalHeader()->setStretchLastSection(true);
 

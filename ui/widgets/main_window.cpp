@@ -14,11 +14,13 @@
 #include "core/store/tuning_file.hpp"
 #include "core/train/setup.hpp"
 #include "ui/widgets/appearance.hpp"
+#include "ui/widgets/card_box.hpp"
 #include "ui/widgets/charts_panel.hpp"
 #include "ui/widgets/export_dialog.hpp"
 #include "ui/widgets/findings_page.hpp"
 #include "ui/widgets/live_bar.hpp"
 #include "ui/widgets/plain_text.hpp"
+#include "ui/widgets/planner_page.hpp"
 #include "ui/widgets/recipe_list.hpp"
 #include "ui/widgets/result_tabs.hpp"
 #include "ui/widgets/run_bar.hpp"
@@ -43,7 +45,7 @@ constexpr const char* about_text =
 
 MainWindow::MainWindow()
     : setup_(new SetupPanel),
-      tabs_(new ResultTabs(session_)),
+      tabs_(new ResultTabs(session_, [this] { return setup_->experiment(); })),
       saved_in_(plain_label("saved_in", this)),
       export_(make_action("export", "&Export charts…", Qt::CTRL | Qt::SHIFT | Qt::Key_E,
                           [this] { export_charts(tabs_->as_shown()); })) {
@@ -69,6 +71,11 @@ MainWindow::MainWindow()
   add_menus(*bar);
 
   connect_tabs();
+  connect(tabs_, &QTabWidget::currentChanged, this, [=, this] {
+    table->setVisible(tabs_->shows_runs());
+    refresh();
+  });
+  connect(&session_, &Session::planned, this, &MainWindow::refresh);
   connect(bar, &RunBar::start_requested, this, &MainWindow::start);
   connect(table, &RunTableView::run_selected, &tabs_->compare(), &ChartsPanel::set_stacked_run);
   connect(&session_, &Session::refused, this,
@@ -97,6 +104,13 @@ void MainWindow::connect_tabs() {
     session_.start_next(cured);
     tabs_->setCurrentIndex(0);
   });
+  connect(setup_, &SetupPanel::settled, &tabs_->planner(), &PlannerPage::replan);
+  connect(&tabs_->planner(), &PlannerPage::batch_requested, setup_, &SetupPanel::set_batch);
+  // They are one choice, offered in two places.
+  CardBox& for_runs = setup_->card();
+  CardBox& for_chart = tabs_->compare().card();
+  connect(&for_runs, &CardBox::chosen, this, [&] { for_chart.set_name(for_runs.name()); });
+  connect(&for_chart, &CardBox::chosen, this, [&] { for_runs.set_name(for_chart.name()); });
   const TunePage& tune = tabs_->tune();
   connect(&tune, &TunePage::start_requested, this, [&] {
     attempt([&] {
@@ -254,6 +268,12 @@ void MainWindow::take_home() {
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->open();
   });
+}
+
+bool MainWindow::has_charts() const {
+  const RunSet& runs = session_.runs();
+  if (tabs_->currentWidget() == &tabs_->planner()) return runs.plan.has_value();
+  return runs.size() > 0 || runs.tuning;
 }
 
 void MainWindow::export_charts(const ExportRequest& request) {

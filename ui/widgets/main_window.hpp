@@ -42,7 +42,7 @@ class MainWindow final : public QMainWindow {
   void open_experiment();
   void save_experiment();
   void take_home();
-  bool has_charts() const { return session_.runs().size() > 0 || session_.runs().tuning; }
+  bool has_charts() const;
   void export_charts(const ExportRequest& request);
   void copy_charts(const ExportRequest& request);
   /// Shows what goes wrong in a message box.

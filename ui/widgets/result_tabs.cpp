@@ -4,27 +4,30 @@
 #include "ui/widgets/findings_page.hpp"
 #include "ui/widgets/formats_page.hpp"
 #include "ui/widgets/numerics_page.hpp"
+#include "ui/widgets/planner_page.hpp"
 #include "ui/widgets/quality_page.hpp"
 #include "ui/widgets/samples_view.hpp"
 #include "ui/widgets/tune_page.hpp"
 
 namespace mantissa::ui {
 
-ResultTabs::ResultTabs(Session& session)
+ResultTabs::ResultTabs(Session& session, std::function<Experiment()> experiment)
     : compare_(new ChartsPanel(session)),
       findings_(new FindingsPage(session)),
-      tune_(new TunePage(session)) {
+      tune_(new TunePage(session)),
+      planner_(new PlannerPage(session, std::move(experiment))) {
   setObjectName("tabs");
   setDocumentMode(true);
   auto* numerics = new NumericsPage(session);
   auto* quality = new QualityPage(session);
-  chart_pages_ = {compare_, quality, numerics, tune_};
+  chart_pages_ = {compare_, quality, numerics, tune_, planner_};
   addTab(compare_, "&Compare");
   addTab(new SamplesView(session), "&Samples");
   addTab(quality, "&Quality");
   addTab(findings_, "F&indings");
   addTab(numerics, "N&umerics");
   addTab(tune_, "Auto-&tune");
+  addTab(planner_, "&Planner");
   addTab(new FormatsPage, "F&ormats");
 
   connect(findings_, &FindingsPage::alarms_counted, this, [this](int alarms) {

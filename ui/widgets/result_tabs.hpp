@@ -10,17 +10,23 @@ namespace mantissa::ui {
 class ChartPage;
 class ChartsPanel;
 class FindingsPage;
+class PlannerPage;
 class Session;
 class TunePage;
 
 class ResultTabs final : public QTabWidget {
  public:
-  explicit ResultTabs(Session& session);
+  /// `experiment` gives the one of the set-up panel.
+  ResultTabs(Session& session, std::function<Experiment()> experiment);
 
   ChartsPanel& compare() { return *compare_; }
   FindingsPage& findings() { return *findings_; }
+  PlannerPage& planner() { return *planner_; }
   TunePage& tune() { return *tune_; }
   const std::vector<ChartPage*>& chart_pages() const { return chart_pages_; }
+
+  /// The last two tabs do not.
+  bool shows_runs() const { return currentIndex() < count() - 2; }
 
   /// The charts of the open tab, or if it has none, the three that compare.
   ExportRequest as_shown() const;
@@ -29,6 +35,7 @@ class ResultTabs final : public QTabWidget {
   ChartsPanel* compare_;
   FindingsPage* findings_;
   TunePage* tune_;
+  PlannerPage* planner_;
   std::vector<ChartPage*> chart_pages_;
 };
 

@@ -14,6 +14,7 @@
 #include "ui/charts/theme.hpp"
 #include "ui/session/session.hpp"
 #include "ui/widgets/plain_text.hpp"
+#include "ui/widgets/table_style.hpp"
 
 namespace mantissa::ui {
 namespace {
@@ -97,17 +98,8 @@ RunTableView::RunTableView(Session& session, QWidget* parent)
   table_->setObjectName("runs");
   table_->setAccessibleName("Runs");
   table_->setModel(new RunTableModel(session, table_));
-  table_->setSelectionBehavior(QAbstractItemView::SelectRows);
-  table_->setSelectionMode(QAbstractItemView::SingleSelection);
-  table_->setTabKeyNavigation(false);
-  table_->setShowGrid(false);
-  table_->setWordWrap(false);
-  table_->setAlternatingRowColors(true);
+  style_as_list(*table_);
   table_->setIconSize({12, 12});
-  table_->verticalHeader()->hide();
-  table_->verticalHeader()->setMinimumSectionSize(1);
-  table_->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 7);
-  table_->horizontalHeader()->setHighlightSections(false);
   table_->horizontalHeader()->setSectionResizeMode(0, QHeaderView::Stretch);
   add_actions();
 
@@ -143,10 +135,7 @@ void RunTableView::add_actions() {
 }
 
 void RunTableView::start_afresh() {
-  const int rows = std::clamp(session_.runs().size(), 3, window()->height() < 800 ? 6 : 8);
-  table_->setFixedHeight(table_->horizontalHeader()->sizeHint().height() +
-                         rows * table_->verticalHeader()->defaultSectionSize() +
-                         2 * table_->frameWidth());
+  show_rows(*table_, std::clamp(session_.runs().size(), 3, window()->height() < 800 ? 6 : 8));
   for (int column = 1; column < table_->model()->columnCount(); ++column) {
     table_->setColumnWidth(column, table_->horizontalHeader()->sectionSizeHint(column) + 16);
   }

@@ -5,6 +5,7 @@
 #include <QComboBox>
 #include <QFileDialog>
 #include <QLabel>
+#include <QPushButton>
 #include <QScrollArea>
 #include <QSpinBox>
 #include <QToolButton>
@@ -13,6 +14,7 @@
 #include "core/train/setup.hpp"
 #include "ui/widgets/advanced_form.hpp"
 #include "ui/widgets/device_box.hpp"
+#include "ui/widgets/model_box.hpp"
 #include "ui/widgets/plain_text.hpp"
 #include "ui/widgets/recipe_list.hpp"
 
@@ -25,6 +27,8 @@ SetupPanel::SetupPanel(QWidget* parent)
       recipes_(new RecipeList([this] { return model_of(experiment().settings); })),
       keep_(new QCheckBox("&Keep earlier runs on the charts")),
       estimate_(plain_label("estimate", this)),
+      use_fitting_(make_button("use_fitting", "",
+                               "The largest batch at which every chosen precision fits.")),
       chosen_images_(to_qt(default_images())) {
   add_main_rows();
   keep_->setObjectName("keep");
@@ -61,6 +65,9 @@ SetupPanel::SetupPanel(QWidget* parent)
   layout->setContentsMargins(0, 0, 0, 0);
   layout->addWidget(scroll, 1);
   layout->addWidget(estimate_);
+  layout->addWidget(use_fitting_);
+  use_fitting_->hide();
+  connect(use_fitting_, &QPushButton::clicked, this, [this] { set_batch(fitting_batch_); });
   setFixedWidth(content->minimumSizeHint().width() +
                 style()->pixelMetric(QStyle::PM_ScrollBarExtent));
 
@@ -83,17 +90,14 @@ SetupPanel::SetupPanel(QWidget* parent)
 }
 
 void SetupPanel::add_main_rows() {
-  model_ = form_->add_choice(
-      {"model", "&Model", "What is trained. Every precision starts from the same weights."}, {},
-      [](const Settings& settings) {
-        return static_cast<int>(&find_model(settings.model) - all_models().data());
-      },
-      [](Settings& settings, int index) { settings.model = all_models()[index].name; });
-  for (const ModelEntry& entry : all_models()) {
-    model_->addItem(to_qt(entry.title));
-    model_->setItemData(model_->count() - 1, as_tooltip(to_qt(entry.description)), Qt::ToolTipRole);
-  }
-  connect(model_, &QComboBox::currentIndexChanged, this, &SetupPanel::follow_model);
+  model_ = new ModelBox;
+  form_->add_row(
+      {"model", "&Model", "What is trained. Every precision starts from the same weights."},
+      model_);
+  connect(model_, &ModelBox::chosen, this, [this] {
+    follow_model();
+    Q_EMIT form_->edited();
+  });
 
   data_ = new QComboBox;
   form_->add_row(
@@ -113,10 +117,11 @@ void SetupPanel::add_main_rows() {
        "activations and the arithmetic."},
       &Settings::resolution, {1, Settings::most_resolution + 1});
   resolution_->setSuffix(" px");
-  form_->add_integer({"batch", "&Batch",
-                      "Images in a step. Activations grow with it; weights and optimizer state do "
-                      "not."},
-                     &Settings::batch, {1, 100'000'000});
+  batch_ = form_->add_integer(
+      {"batch", "&Batch",
+       "Images in a step. Activations grow with it; weights and optimizer state do "
+       "not."},
+      &Settings::batch, {1, Settings::most_batch + 1});
   add_length_row();
   device_ = new DeviceBox;
   form_->add_row({"device", "Device",
@@ -152,6 +157,7 @@ void SetupPanel::add_length_row() {
 Experiment SetupPanel::experiment() const {
   Experiment experiment{{}, recipes_->ticked(), recipes_->custom(), changes_};
   Settings& settings = experiment.settings;
+  model_->store(settings);
   form_->store(settings);
   advanced_->store(settings);
   settings.device = device_->device();
@@ -163,6 +169,7 @@ Experiment SetupPanel::experiment() const {
 void SetupPanel::set_experiment(const Experiment& experiment) {
   const Settings& settings = experiment.settings;
   if (!settings.data.empty() && settings.data != table_name) chosen_images_ = to_qt(settings.data);
+  model_->load(settings);
   form_->load(settings);
   advanced_->load(settings);
   device_->set_device(settings.device);
@@ -197,7 +204,7 @@ void SetupPanel::set_earlier(Earlier earlier) {
 }
 
 void SetupPanel::follow_model() {
-  const ModelEntry& entry = all_models()[model_->currentIndex()];
+  const ModelEntry& entry = model_->entry();
   const bool table = entry.task == Task::Regression;
   advanced_->suit(entry);
   form_->enable(resolution_, !table);
@@ -243,7 +250,16 @@ void SetupPanel::offer_devices(const Cards& cards, const DeviceInfo& cpu) {
   if (has_card && is_untouched_) set_experiment({{.resolution = 64, .batch = 512}});
 }
 
+void SetupPanel::set_batch(Index batch) {
+  batch_->setValue(static_cast<int>(batch));
+}
+
+CardBox& SetupPanel::card() {
+  return advanced_->card();
+}
+
 void SetupPanel::estimate() {
+  Q_EMIT settled();
   try {
     estimator_.estimate(experiment());
   } catch (const std::exception& error) {
@@ -255,6 +271,9 @@ void SetupPanel::estimate() {
 void SetupPanel::show_estimate(const Estimate& estimate) {
   estimate_->setText(estimate.text);
   show_as_error(*estimate_, estimate.is_refusal);
+  fitting_batch_ = estimate.fitting_batch;
+  use_fitting_->setText(QString("Use a batch of %1").arg(fitting_batch_));
+  use_fitting_->setVisible(fitting_batch_ > 0);
 }
 
 }  // namespace mantissa::ui

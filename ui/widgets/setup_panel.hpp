@@ -11,16 +11,21 @@
 class QCheckBox;
 class QComboBox;
 class QLabel;
+class QPushButton;
 class QSpinBox;
 
 namespace mantissa::ui {
 
 class AdvancedForm;
+class CardBox;
 class DeviceBox;
 class Form;
+class ModelBox;
 class RecipeList;
 
 class SetupPanel final : public QWidget {
+  Q_OBJECT
+
  public:
   explicit SetupPanel(QWidget* parent = nullptr);
 
@@ -30,6 +35,8 @@ class SetupPanel final : public QWidget {
   void set_experiment(const Experiment& experiment);
 
   RecipeList& recipes() { return *recipes_; }
+  CardBox& card();
+  void set_batch(Index batch);
 
   /// From now on, finding a card does not raise the defaults to suit it.
   void keep_choices() { is_untouched_ = false; }
@@ -38,6 +45,10 @@ class SetupPanel final : public QWidget {
   void set_folder(const std::filesystem::path& folder);
   Earlier earlier() const;
   void set_earlier(Earlier earlier);
+
+ Q_SIGNALS:
+  /// The experiment has changed, and typing has paused.
+  void settled();
 
  private:
   void add_main_rows();
@@ -52,9 +63,10 @@ class SetupPanel final : public QWidget {
 
   Form* form_;
   AdvancedForm* advanced_;
-  QComboBox* model_ = nullptr;
+  ModelBox* model_ = nullptr;
   QComboBox* data_ = nullptr;
   QSpinBox* resolution_ = nullptr;
+  QSpinBox* batch_ = nullptr;
   QSpinBox* length_ = nullptr;
   QComboBox* length_unit_ = nullptr;
   DeviceBox* device_ = nullptr;
@@ -62,6 +74,8 @@ class SetupPanel final : public QWidget {
   std::vector<Change> changes_;  ///< Of a replay, until anything is edited.
   QCheckBox* keep_;
   QLabel* estimate_;
+  QPushButton* use_fitting_;
+  Index fitting_batch_ = 0;
   QTimer estimate_timer_;
   QString chosen_images_;  ///< Remembered while a model that takes a table is chosen.
   bool is_untouched_ = true;

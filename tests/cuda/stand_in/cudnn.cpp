@@ -167,9 +167,11 @@ struct Convolution {
   /// `first` is where each tensor's channels start.
   void add_tap(std::array<std::vector<double>, 3>& v, const std::array<Index, 3>& first) const {
     const auto& [x, w, y] = tensors;
+    const Index groups = x.extents[1] / w.extents[1];
     for (Index k = 0; k < w.extents[0]; ++k) {
+      const Index group = k / (w.extents[0] / groups);
       for (Index c = 0; c < w.extents[1]; ++c) {
-        double& input = v[Input][first[Input] + x.at(0, c, 0, 0)];
+        double& input = v[Input][first[Input] + x.at(0, group * w.extents[1] + c, 0, 0)];
         double& weight = v[Filter][first[Filter] + w.at(k, c, 0, 0)];
         double& output = v[Output][first[Output] + y.at(0, k, 0, 0)];
         if (result == Output) output += input * weight;

@@ -1,0 +1,48 @@
+// mantissa-cli plan: what a model needs, without training it.
+#include <fmt/core.h>
+
+#include "app/cli_commands.hpp"
+#include "app/terminal.hpp"
+#include "core/plan/plan_text.hpp"
+#include "core/plan/planner.hpp"
+#include "core/store/plan_json.hpp"
+#include "core/train/setup.hpp"
+
+namespace mantissa {
+namespace {
+
+void print_table(const TextTable& rows) {
+  std::vector<std::vector<std::string>> columns(rows.front().size());
+  for (const std::vector<std::string>& row : rows) {
+    for (std::size_t column = 0; column < row.size(); ++column)
+      columns[column].push_back(row[column]);
+  }
+  std::vector<bool> figures(columns.size(), true);
+  figures[0] = false;
+  print_columns(columns, figures);
+}
+
+}  // namespace
+
+int execute(const PlanCommand& command) {
+  if (command.shows == PlanCommand::Shows::Source) {
+    fmt::print("{}", model_in(command.experiment.settings).text);
+    return 0;
+  }
+  const Plan plan = Planner(command.experiment, command.options).plan();
+  const bool of_layers = command.shows == PlanCommand::Shows::Layers;
+  if (command.json) {
+    fmt::print("{}", of_layers ? layers_to_json(plan) : plan_to_json(plan));
+  } else if (of_layers) {
+    print_table(layer_table(plan));
+  } else {
+    print_table(capacity_table(plan));
+    fmt::print("\n");
+    print_table(breakdown_table(plan));
+    for (const std::string& note : notes_on(plan)) fmt::print("\n{}", note);
+    fmt::print("\n{}\n", caption_for(plan));
+  }
+  return 0;
+}
+
+}  // namespace mantissa

@@ -1,0 +1,26 @@
+// A plan as tables and sentences, the same in the window and on a terminal.
+#pragma once
+
+#include "core/plan/plan.hpp"
+
+namespace mantissa {
+
+/// The first row holds the titles. All but the first column are figures.
+using TextTable = std::vector<std::vector<std::string>>;
+
+/// A row a recipe.
+TextTable capacity_table(const Plan& plan);
+TextTable breakdown_table(const Plan& plan);
+/// A row a layer, and their total.
+TextTable layer_table(const Plan& plan);
+
+/// `11.0 GiB of GeForce GTX 1080 Ti`
+std::string room_text(const Plan& plan);
+
+/// The settings, and what kind of figures these are.
+std::string caption_for(const Plan& plan);
+
+/// What sets each recipe's speed, and which batch does not fit.
+std::vector<std::string> notes_on(const Plan& plan);
+
+}  // namespace mantissa

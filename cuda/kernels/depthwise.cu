@@ -1,0 +1,181 @@
+// Depthwise convolution. It is bound by memory, so tensor cores would not help it.
+#include "cuda/kernels/channel_tiles.cuh"
+#include "cuda/kernels/plane.cuh"
+
+namespace mantissa::cuda {
+namespace {
+
+/// Lays the filter out tap by tap, so that its channels lie as a pixel's do.
+template <class S>
+struct TapsKernel {
+  const S* filter;  ///< Null for a mean.
+  S* by_tap;
+  Index taps, channels;
+
+  __device__ void operator()() const {
+    const Index i = thread_in_grid();
+    if (i >= taps * channels) return;
+    store(by_tap + i, filter == nullptr ? Pack<Wide<S>, 1>{1}
+                                        : load<1>(filter + i % channels * taps + i / channels));
+  }
+};
+
+/// The output from the input, or the input's gradient from the output's. Either way a pixel
+/// gathers, so no two threads write to one place.
+template <class S, int N, bool Forward>
+struct DepthwiseKernel {
+  using T = Wide<S>;
+
+  ChannelTiles<N> tiles;  ///< Over the result.
+  Sliding sliding;
+  T factor;
+  const S* from;
+  const S* by_tap;
+  S* to;
+
+  /// The rows or the columns that a result's row or column takes in, both ends included.
+  __device__ std::array<int, 2> reach(int place, const Divisor& extent) const {
+    if (!Forward) return {sliding.first_over(place), sliding.last_over(place, extent)};
+    const int start = sliding.start(place);
+    return {std::max(start, 0), std::min(start + sliding.size, extent.value) - 1};
+  }
+
+  __device__ int place_in_window(int result, int source) const {
+    return Forward ? source - sliding.start(result) : result - sliding.start(source);
+  }
+
+  __device__ void operator()() const {
+    if (!tiles.has_work()) return;
+    const int channel = tiles.channel();
+    const Plane& source = Forward ? sliding.input : sliding.output;
+    tiles.for_each_pixel([&](Index pixel) {
+      const Position at = (Forward ? sliding.output : sliding.input).position(pixel);
+      const std::array<int, 2> rows = reach(at.y, source.height);
+      const std::array<int, 2> columns = reach(at.x, source.width);
+      Pack<T, N> sum{};
+      for (int row = rows[0]; row <= rows[1]; ++row) {
+        for (int column = columns[0]; column <= columns[1]; ++column) {
+          const Index tap =
+              place_in_window(at.y, row) * sliding.size + place_in_window(at.x, column);
+          const auto values =
+              load<N>(from + source.pixel(at.image, row, column) * tiles.channels + channel);
+          const auto weights = load<N>(by_tap + tap * tiles.channels + channel);
+          for_each_lane<N>([&](int i) { sum[i] += values[i] * weights[i]; });
+        }
+      }
+      store(to + pixel * tiles.channels + channel,
+            pack_of<N>([&](int i) { return sum[i] * factor; }));
+    });
+  }
+};
+
+/// A block sums a few neighbouring taps, a piece of a window's row, over one stretch of the
+/// output's pixels. The grid's x is the stretch and the piece.
+template <class S, int N>
+struct TapSumsKernel {
+  using T = Wide<S>;
+  static constexpr int piece_taps = 5;
+
+  ChannelTiles<N> tiles;  ///< Over the output.
+  Sliding sliding;
+  int row_pieces;
+  const S* x;
+  const S* dy;
+  T* partials = nullptr;  ///< (stretches, taps, channels)
+
+  __device__ void operator()() const {
+    const int pieces = row_pieces * sliding.size;
+    const Index stretch = blockIdx.x / pieces;
+    const Index stride = Index{gridDim.x} / pieces * tiles.rows;
+    const int window_row = static_cast<int>(blockIdx.x) % pieces / row_pieces;
+    const int first = static_cast<int>(blockIdx.x) % row_pieces * piece_taps;
+    const int channel = tiles.channel();
+    std::array<Pack<T, N>, piece_taps> sums{};
+    const Index end = tiles.has_work() ? tiles.pixels : 0;
+    for (Index pixel = stretch * tiles.rows + tiles.row(); pixel < end; pixel += stride) {
+      const Position at = sliding.output.position(pixel);
+      const int row = sliding.start(at.y) + window_row;
+      if (row < 0 || row >= sliding.input.height.value) continue;
+      const auto gradient = load<N>(dy + pixel * tiles.channels + channel);
+      for_each_lane<piece_taps>([&](int tap) {
+        const int column = sliding.start(at.x) + first + tap;
+        if (first + tap >= sliding.size || column < 0 || column >= sliding.input.width.value)
+          return;
+        const auto values =
+            load<N>(x + sliding.input.pixel(at.image, row, column) * tiles.channels + channel);
+        for_each_lane<N>([&](int i) { sums[tap][i] += values[i] * gradient[i]; });
+      });
+    }
+    tiles.sum_rows(sums, [&](int summed, const std::array<T, piece_taps>& totals) {
+      const Index row_start = (stretch * sliding.size + window_row) * sliding.size;
+      for_each_lane<piece_taps>([&](int tap) {
+        if (first + tap >= sliding.size) return;
+        partials[(row_start + first + tap) * tiles.channels + summed] = totals[tap];
+      });
+    });
+  }
+};
+
+template <class S>
+struct FilterSumKernel {
+  const Wide<S>* partials;
+  S* gradient;
+  Index stretches, taps, channels;
+
+  __device__ void operator()() const {
+    const Index i = thread_in_grid();
+    if (i >= taps * channels) return;
+    Pack<Wide<S>, 1> total{};
+    MANTISSA_UNROLL_BY_4
+    for (Index stretch = 0; stretch < stretches; ++stretch)
+      total[0] += partials[stretch * taps * channels + i];
+    store(gradient + i % channels * taps + i / channels, total);
+  }
+};
+
+template <class S, int N>
+void bind_filter_gradient(Binding& binding, const op::Depthwise& op, const Sliding& sliding) {
+  using Kernel = TapSumsKernel<S, N>;
+  const ChannelTiles<N> tiles(binding[op.output].shape);
+  const Index taps = op.window.size * op.window.size;
+  const Index row_pieces = ceil_div(op.window.size, Kernel::piece_taps);
+  const Index pieces = row_pieces * op.window.size;
+  const Grid grid = tiles.grid(4, ceil_div(4 * binding.multiprocessors(), pieces));
+  auto* partials = binding.take<Wide<S>>(grid.x * taps * tiles.channels);
+  add_kernel(binding, {grid.x * pieces, grid.y},
+             Kernel{tiles, sliding, static_cast<int>(row_pieces), binding.data<S>(op.input),
+                    binding.data<S>(op.output), partials});
+  add_kernel(
+      binding, {ceil_div(taps * tiles.channels, block_threads)},
+      FilterSumKernel<S>{partials, binding.data<S>(op.filter), grid.x, taps, tiles.channels});
+}
+
+template <class S, int N, bool Forward>
+void bind_filtering(Binding& binding, const op::Depthwise& op, const Sliding& sliding) {
+  using T = Wide<S>;
+  const TensorId result = Forward ? op.output : op.input;
+  const ChannelTiles<N> tiles(binding[result].shape);
+  const Index taps = op.window.size * op.window.size;
+  S* by_tap = binding.take<S>(taps * tiles.channels);
+  add_kernel(binding, {ceil_div(taps * tiles.channels, block_threads)},
+             TapsKernel<S>{binding.data<S>(op.filter), by_tap, taps, tiles.channels});
+  add_kernel(binding, tiles.grid(1, 32 * binding.multiprocessors()),
+             DepthwiseKernel<S, N, Forward>{
+                 tiles, sliding, op.filter == no_tensor ? 1 / static_cast<T>(taps) : T{1},
+                 binding.data<S>(Forward ? op.input : op.output), by_tap, binding.data<S>(result)});
+}
+
+}  // namespace
+
+void bind(Binding& binding, const op::Depthwise& op) {
+  const Sliding sliding(binding[op.input].shape, binding[op.output].shape, op.window);
+  with_channel_packs(binding[op.input], [&]<class S, int N>(std::type_identity<S>, Width<N>) {
+    switch (op.result) {
+      case op::ConvResult::Output: return bind_filtering<S, N, true>(binding, op, sliding);
+      case op::ConvResult::Input: return bind_filtering<S, N, false>(binding, op, sliding);
+      case op::ConvResult::Filter: return bind_filter_gradient<S, N>(binding, op, sliding);
+    }
+  });
+}
+
+}  // namespace mantissa::cuda

@@ -1,0 +1,85 @@
+// The planner's tab, estimates beside measured speed, and models from files.
+#include <QDialog>
+#include <QDoubleSpinBox>
+#include <QLabel>
+#include <QTableWidget>
+
+#include "core/base/files.hpp"
+#include "tests/ui/window_fixture.hpp"
+#include "ui/charts/chart_export.hpp"
+#include "ui/widgets/card_box.hpp"
+
+namespace mantissa::test {
+namespace {
+
+class Planning : public Window {
+ protected:
+  bool is_planned_for(const std::string& card) const {
+    const std::optional<Plan>& plan = runs().plan;
+    return plan && plan->settings.gpu == card && !plan->recipes.back().batch_by_resolution.empty();
+  }
+
+  Plan plan() const { return runs().plan.value_or(Plan{}); }
+  Index batch() const { return window->setup().experiment().settings.batch; }
+};
+
+TEST_F(Planning, ACardsRecommendedBatchIsOneClickAwayAndTheChartsExport) {
+  open_tab("Planner");
+  choose("plan_for", 2);
+  ASSERT_TRUE(eventually([&] { return is_planned_for("gtx-1080-ti"); }));
+  const Index recommended = plan().recipes[0].recommended_batch;
+  EXPECT_EQ(figure("memory_by_batch").spec().curves.back().values.front(), 11);
+  EXPECT_EQ(find<QTableWidget>("layers").item(0, 1)->text(), "6×16×16");
+  click(*find<QTableWidget>("capacity").cellWidget(0, 5));
+  EXPECT_EQ(batch(), recommended);
+  ASSERT_TRUE(eventually(
+      [&] { return is_planned_for("gtx-1080-ti") && plan().settings.batch == recommended; }));
+
+  const ExportRequest all{{ChartKind::MemoryByBatch, ChartKind::BatchByResolution,
+                           ChartKind::PlannedMemory, ChartKind::StepParts}};
+  for (const char* name : {"plan.png", "plan.csv"})
+    export_file(runs(), all, (folder / name).c_str());
+  EXPECT_THAT(read_file(folder / "plan.csv"),
+              ::testing::ContainsRegex("step_parts,FP32,memory traffic,,,[0-9.]+,ms,estimated"));
+}
+
+TEST_F(Planning, AddsACardOfTheUsers) {
+  const ScopedVariable config("XDG_CONFIG_HOME", folder.path());
+  open_tab("Planner");
+  QTest::keyClick(&find("plan_for"), Qt::Key_End);
+  type(find("card_title"), "My <b>Card");
+  click("save_card");
+  EXPECT_THAT(find<QLabel>("problem").text().toStdString(), HasSubstr("Memory (GiB) cannot be 0"));
+  for (const char* figure : {"memory_gib", "bandwidth_gb_s", "fp32_tflops"})
+    type(find(figure), "6");
+  click("save_card");
+  ASSERT_TRUE(eventually([&] { return is_planned_for("my-b-card"); }));
+  EXPECT_EQ(plan().memory, Index{6} << 30);
+}
+
+TEST_F(Planning, ABatchThatDoesNotFitIsOfferedASmallerOne) {
+  Experiment experiment = small_experiment(every_layer_model, {"fp32"});
+  experiment.settings.batch = 5000;
+  experiment.settings.memory_limit = 1 << 20;
+  experiment.settings.width = 8;
+  window->setup().set_experiment(experiment);
+  ASSERT_TRUE(eventually([&] { return find("use_fitting").isVisible(); }));
+  click("use_fitting");
+  train_to_the_end();
+  ASSERT_EQ(runs().size(), 1);
+  EXPECT_NEAR(static_cast<double>(runs()[0].memory.peak.total()) / (1 << 20), 0.95, 0.05);
+}
+
+TEST_F(Planning, TheSpeedChartShowsACardsEstimateBesideEachRun) {
+  train_to_the_end();
+  choose("speed_card", 4);
+  const std::vector<Bar>& bars = figure("speed").spec().bars;
+  ASSERT_EQ(bars.size(), 4U);
+  EXPECT_EQ(bars[2].source.kind, "measured, emulated");
+  EXPECT_EQ(bars[3].source.kind, "estimated");
+  EXPECT_TRUE(bars[3].range.has_value());
+  EXPECT_EQ(window->setup().experiment().settings.gpu, "v100");
+}
+
+}  // namespace
+}  // namespace mantissa::test

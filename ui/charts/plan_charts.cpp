@@ -1,0 +1,131 @@
+// The planner's charts.
+#include "core/base/text.hpp"
+#include "core/plan/plan_text.hpp"
+#include "ui/charts/run_charts.hpp"
+
+namespace mantissa::ui {
+namespace {
+
+QString qt(std::string_view text) {
+  return QString::fromStdString(std::string(text));
+}
+
+QColor colour_of(const ChartInput& input, const Plan& plan, const RecipePlan& each) {
+  const int usual = usual_colour(each.recipe);
+  const bool is_custom = usual == std::ssize(all_presets());
+  return input.theme.run(usual + (is_custom ? static_cast<int>(&each - plan.recipes.data()) : 0));
+}
+
+Source source_of(const Plan& plan, const RecipePlan& each) {
+  return {qt(each.recipe.title), qt(plan.memory_kind())};
+}
+
+QString engine_of(const Plan& plan) {
+  return plan.is_for_pytorch() ? "Estimated for eager PyTorch" : "As Mantissa plans it";
+}
+
+/// A line for each recipe, from x = 0.
+void add_lines(const ChartInput& input, const Plan& plan,
+               std::vector<RecipePlan::Point> RecipePlan::*points, double y_unit, ChartSpec& spec) {
+  double greatest = 0;
+  for (const RecipePlan& each : plan.recipes) {
+    if ((each.*points).empty()) continue;
+    // Recipes often need the same, so each line is thinner than the one beneath it.
+    const double width = std::max(1.5, 4 - static_cast<double>(spec.curves.size()));
+    Curve curve{source_of(plan, each), spec.y_title, colour_of(input, plan, each), width};
+    for (const auto& [x, y] : each.*points) {
+      greatest = std::max(greatest, curve.positions.emplace_back(static_cast<double>(x)));
+      curve.values.push_back(static_cast<double>(y) / y_unit);
+    }
+    spec.legend.push_back({curve.source.run, curve.colour});
+    spec.curves.push_back(std::move(curve));
+  }
+  spec.x_range = {0, std::max(1.0, greatest)};
+}
+
+}  // namespace
+
+ChartSpec memory_by_batch_chart(const ChartInput& input) {
+  ChartSpec spec{.key = "memory_by_batch",
+                 .title = "Memory against batch",
+                 .x_title = "Batch",
+                 .includes_zero = true};
+  if (!input.runs.plan) return spec;
+  const Plan& plan = *input.runs.plan;
+  const MemoryUnit unit(plan.memory);
+  spec.placeholder = "Planning…";
+  spec.subtitle = engine_of(plan);
+  spec.unit = unit.name;
+  spec.y_title = QString("Memory (%1)").arg(unit.name);
+  add_lines(input, plan, &RecipePlan::bytes_by_batch, unit.bytes, spec);
+  if (spec.is_empty()) return spec;
+  const Source limit{qt(room_text(plan)), "planned"};
+  spec.curves.push_back(input.level_line(limit, unit.of(plan.memory), 0,
+                                         spec.x_range.value_or(std::pair(0, 1)).second));
+  spec.legend.push_back({limit.run, input.theme.muted_ink(), Symbol::DashedLine});
+  return spec;
+}
+
+ChartSpec batch_by_resolution_chart(const ChartInput& input) {
+  ChartSpec spec{.key = "batch_by_resolution",
+                 .title = "Largest batch against resolution",
+                 .x_title = "Resolution (px)",
+                 .y_title = "Largest batch (log)",
+                 .scale = Scale::Log10};
+  if (!input.runs.plan) return spec;
+  const Plan& plan = *input.runs.plan;
+  spec.placeholder = plan.task == Task::Regression ? "A table has no resolution." : "Planning…";
+  spec.subtitle = engine_of(plan) + ", in " + qt(bytes_text(plan.memory));
+  add_lines(input, plan, &RecipePlan::batch_by_resolution, 1, spec);
+  return spec;
+}
+
+ChartSpec planned_memory_chart(const ChartInput& input) {
+  ChartSpec spec{.key = "planned_memory", .title = "Memory by purpose"};
+  if (!input.runs.plan) return spec;
+  const Plan& plan = *input.runs.plan;
+  Index largest = 0;
+  for (const RecipePlan& each : plan.recipes) largest = std::max(largest, each.memory.total());
+  const MemoryUnit unit(largest);
+  spec.subtitle = engine_of(plan) + QString(", at batch %1").arg(plan.settings.batch);
+  spec.unit = unit.name;
+  spec.x_title = QString("Memory (%1)").arg(unit.name);
+  spec.legend = purpose_legend(input.theme);
+  for (const RecipePlan& each : plan.recipes) {
+    spec.bars.push_back({source_of(plan, each), colour_of(input, plan, each),
+                         qt(bytes_text(each.memory.total())), false,
+                         unit.segments(each.memory, input.theme)});
+  }
+  return spec;
+}
+
+ChartSpec step_parts_chart(const ChartInput& input) {
+  ChartSpec spec{.key = "step_parts",
+                 .title = "Where a step's time goes",
+                 .x_title = "Milliseconds a step",
+                 .unit = "ms"};
+  spec.placeholder =
+      "Choose a card to see what its arithmetic, its memory and the host's overhead would take.";
+  const std::optional<Plan>& plan = input.runs.plan;
+  if (!plan || !plan->card) return spec;
+  spec.subtitle = "Estimated for eager PyTorch on " + qt(plan->card->title);
+  for (const RecipePlan& each : plan->recipes) {
+    const SpeedEstimate speed = each.speed.value_or(SpeedEstimate{});
+    spec.bars.push_back(
+        {.source = {qt(each.recipe.title), "estimated"},
+         .colour = colour_of(input, *plan, each),
+         .figure = "≈ " + qt(central_text(speed)) +
+                   (plan->task == Task::Regression ? " rows/s" : " images/s"),
+         .segments = {{"arithmetic", input.theme.purpose(Purpose::Gradients), speed.arithmetic_ms},
+                      {"memory traffic", input.theme.purpose(Purpose::Activations),
+                       speed.memory_ms},
+                      {"overhead", input.theme.purpose(Purpose::Workspace), speed.overhead_ms}},
+         .range = std::pair(speed.step_ms() / SpeedEstimate::spread,
+                            speed.step_ms() * SpeedEstimate::spread)});
+  }
+  for (const Segment& part : spec.bars.front().segments)
+    spec.legend.push_back({part.name, part.colour, Symbol::Box});
+  return spec;
+}
+
+}  // namespace mantissa::ui

@@ -1,0 +1,64 @@
+#include "ui/widgets/model_box.hpp"
+
+#include <QFileDialog>
+
+#include "core/model/catalogue.hpp"
+#include "core/train/setup.hpp"
+#include "ui/widgets/plain_text.hpp"
+
+namespace mantissa::ui {
+
+ModelBox::ModelBox() {
+  setMaxVisibleItems(20);
+  addItem("Model file…");
+  for (const ModelEntry& built_in : all_models()) offer(built_in);
+  setCurrentIndex(0);
+  connect(this, &QComboBox::currentIndexChanged, this, [this](int index) {
+    if (index == count() - 1) return choose_file();
+    chosen_ = index;
+    Q_EMIT chosen();
+  });
+}
+
+void ModelBox::load(const Settings& settings) {
+  offer(model_in(settings));
+}
+
+void ModelBox::store(Settings& settings) const {
+  settings.model = entry().name;
+  const bool has_gone = !is_built_in_model(entry().name) && !QFileInfo::exists(to_qt(entry().name));
+  settings.model_text = has_gone ? entry().text : "";
+}
+
+void ModelBox::offer(const ModelEntry& entry) {
+  const auto same = std::find_if(entries_.begin(), entries_.end(),
+                                 [&](const ModelEntry& other) { return other.name == entry.name; });
+  const auto place = static_cast<int>(same - entries_.begin());
+  if (same == entries_.end()) {
+    const QSignalBlocker quiet(this);
+    entries_.emplace_back();
+    insertItem(place, QString());
+  }
+  entries_[place] = entry;
+  setItemText(place, to_qt(entry.title));
+  const std::string file = is_built_in_model(entry.name) ? "" : "\n" + entry.name;
+  setItemData(place, as_tooltip(to_qt(entry.description + file).trimmed()), Qt::ToolTipRole);
+  setCurrentIndex(place);
+}
+
+void ModelBox::choose_file() {
+  {
+    const QSignalBlocker quiet(this);
+    setCurrentIndex(chosen_);
+  }
+  const QString path = QFileDialog::getOpenFileName(this, "A model file", {}, "JSON (*.json)");
+  try {
+    if (path.isEmpty()) return;
+    offer(find_model(path.toStdString()));
+    Q_EMIT chosen();  // It may be the same file, edited.
+  } catch (const std::exception& error) {
+    show_problem(this, to_qt(error.what()));
+  }
+}
+
+}  // namespace mantissa::ui

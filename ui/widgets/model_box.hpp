@@ -1,0 +1,34 @@
+// A choice among the built-in models and the user's files.
+#pragma once
+
+#include <QComboBox>
+
+#include "core/model/description.hpp"
+#include "core/run/settings.hpp"
+
+namespace mantissa::ui {
+
+class ModelBox final : public QComboBox {
+  Q_OBJECT
+
+ public:
+  ModelBox();
+
+  const ModelEntry& entry() const { return entries_[chosen_]; }
+  /// Throws `InputError` for a model that does not exist.
+  void load(const Settings& settings);
+  /// A file is read afresh for each run, so that edits count. If it has gone, its last text does.
+  void store(Settings& settings) const;
+
+ Q_SIGNALS:
+  void chosen();
+
+ private:
+  void offer(const ModelEntry& entry);
+  void choose_file();
+
+  std::vector<ModelEntry> entries_;
+  int chosen_ = 0;
+};
+
+}  // namespace mantissa::ui

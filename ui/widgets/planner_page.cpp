@@ -1,0 +1,187 @@
+#include "ui/widgets/planner_page.hpp"
+
+#include <QBoxLayout>
+#include <QDoubleSpinBox>
+#include <QHeaderView>
+#include <QLabel>
+#include <QPushButton>
+#include <QStackedWidget>
+#include <QTableWidget>
+
+#include "core/base/text.hpp"
+#include "core/plan/plan_text.hpp"
+#include "ui/charts/chart_view.hpp"
+#include "ui/session/session.hpp"
+#include "ui/widgets/card_box.hpp"
+#include "ui/widgets/plain_text.hpp"
+#include "ui/widgets/table_style.hpp"
+
+namespace mantissa::ui {
+namespace {
+
+constexpr int memory_size_item = 1;
+
+QTableWidget* make_table(const QString& name, const QString& title) {
+  auto* table = new QTableWidget;
+  table->setObjectName(name);
+  table->setAccessibleName(title);
+  style_as_list(*table);
+  table->setEditTriggers(QAbstractItemView::NoEditTriggers);
+  return table;
+}
+
+void fill(QTableWidget& table, const TextTable& rows) {
+  table.clear();
+  table.setRowCount(static_cast<int>(rows.size()) - 1);
+  table.setColumnCount(static_cast<int>(rows.front().size()));
+  for (int row = -1; row < table.rowCount(); ++row) {
+    for (int column = 0; column < table.columnCount(); ++column) {
+      auto* item = new QTableWidgetItem(to_qt(rows[row + 1][column]));
+      item->setData(
+          Qt::TextAlignmentRole,
+          static_cast<int>((column == 0 ? Qt::AlignLeft : Qt::AlignRight) | Qt::AlignVCenter));
+      row < 0 ? table.setHorizontalHeaderItem(column, item) : table.setItem(row, column, item);
+    }
+  }
+  for (int column = 1; column < table.columnCount(); ++column) {
+    table.resizeColumnToContents(column);
+    table.setColumnWidth(column, table.columnWidth(column) + 16);
+  }
+  table.horizontalHeader()->setSectionResizeMode(0, QHeaderView::Stretch);
+}
+
+}  // namespace
+
+PlannerPage::PlannerPage(Session& session, std::function<Experiment()> experiment)
+    : ChartPage(session),
+      experiment_(std::move(experiment)),
+      where_(new CardBox({"The chosen device", "A memory size"})),
+      memory_(new QDoubleSpinBox),
+      views_(new QStackedWidget),
+      layers_(make_table("layers", "Layers")),
+      capacity_(make_table("capacity", "What fits")),
+      notes_(plain_label("plan_notes", this)) {
+  views_->addWidget(make_pair(ChartKind::MemoryByBatch, ChartKind::BatchByResolution));
+  views_->addWidget(make_pair(ChartKind::PlannedMemory, ChartKind::StepParts));
+  views_->addWidget(layers_);
+  auto* column = new QVBoxLayout(this);
+  column->setContentsMargins(0, 6, 0, 0);
+  column->addLayout(make_controls());
+  column->addWidget(views_, 1);
+  column->addWidget(capacity_);
+  column->addWidget(notes_);
+  capacity_->hide();
+  connect(&estimator_, &Estimator::planned, this, &PlannerPage::show_plan);
+  connect(&estimator_, &Estimator::not_planned, this, &PlannerPage::show_refusal);
+}
+
+QLayout* PlannerPage::make_controls() {
+  where_->setObjectName("plan_for");
+  where_->setAccessibleName("Plan for");
+  where_->setToolTip(
+      as_tooltip("The device of the set-up panel, a memory of any size, or a card that you need "
+                 "not own. A card gets a speed too."));
+  memory_->setObjectName("plan_memory");
+  memory_->setAccessibleName("Memory");
+  memory_->setToolTip("A card that is sold as 11 GB has 11 GiB.");
+  memory_->setRange(0.01, 1e5);
+  memory_->setValue(11);
+  memory_->setSuffix(" GiB");
+  memory_->setKeyboardTracking(false);
+  auto* row = new QHBoxLayout;
+  row->addWidget(where_, 1);
+  row->addWidget(memory_);
+  framework_ = add_choice(*row, "framework", {"Memory in Mantissa", "Memory in PyTorch"},
+                          "Mantissa's own is planned to the byte. Eager PyTorch's is estimated "
+                          "from the tensors that autograd keeps.");
+  layout_ = add_choice(
+      *row, "layout", {"Speed in NCHW", "Speed in NHWC"},
+      "PyTorch's default layout, or channels last, which tensor cores take without transposing.");
+  QComboBox* view =
+      add_choice(*row, "plan_view", {"What fits", "Memory and time, itemised", "Layers"},
+                 "Charts of capacity, charts of one step, or each layer's shape, parameters, FLOPs "
+                 "and bytes.");
+  connect(view, &QComboBox::currentIndexChanged, views_, &QStackedWidget::setCurrentIndex);
+  connect(where_, &CardBox::chosen, this, &PlannerPage::replan);
+  connect(memory_, &QDoubleSpinBox::valueChanged, this, &PlannerPage::replan);
+  for (QComboBox* box : {framework_, layout_})
+    connect(box, &QComboBox::currentIndexChanged, this, &PlannerPage::replan);
+  return row;
+}
+
+QWidget* PlannerPage::make_pair(ChartKind left, ChartKind right) {
+  auto* pair = new QWidget;
+  auto* row = new QHBoxLayout(pair);
+  row->setContentsMargins(0, 0, 0, 0);
+  for (const ChartKind kind : {left, right}) row->addWidget(make_view(kind), 1);
+  return pair;
+}
+
+void PlannerPage::showEvent(QShowEvent* event) {
+  ChartPage::showEvent(event);
+  replan();
+}
+
+void PlannerPage::replan() {
+  if (!isVisible()) return;
+  const bool has_size = where_->currentIndex() == memory_size_item;
+  memory_->setVisible(has_size);
+  layout_->setEnabled(!where_->name().empty());
+  try {
+    Experiment experiment = experiment_();
+    experiment.settings.gpu = where_->name();
+    if (where_->currentIndex() > 0) experiment.settings.memory_limit = 0;
+    estimator_.plan(experiment, {static_cast<PlannedFramework>(framework_->currentIndex()),
+                                 static_cast<Layout>(layout_->currentIndex()),
+                                 has_size ? static_cast<Index>(memory_->value() * (1 << 30)) : 0});
+  } catch (const std::exception& error) {
+    estimator_.forget_requests();
+    show_refusal(to_qt(error.what()));
+  }
+}
+
+void PlannerPage::show_plan(const Plan& plan) {
+  session().set_plan(plan);
+  reset_zoom();
+  refresh();
+  if (!plan.recipes.front().bytes_by_batch.empty()) return;  // The rest came before the curves.
+
+  fill(*layers_, layer_table(plan));
+  TextTable rows = capacity_table(plan);
+  for (std::vector<std::string>& row : rows) row.emplace_back();
+  fill(*capacity_, rows);
+  const int last = capacity_->columnCount() - 1;
+  for (int row = 0; row < capacity_->rowCount(); ++row) {
+    const Index batch = plan.recipes[row].recommended_batch;
+    if (batch == 0) continue;
+    QPushButton* use = make_button("use_batch", "Use it", "Set the batch to the recommended one.");
+    connect(use, &QPushButton::clicked, this, [=, this] { Q_EMIT batch_requested(batch); });
+    capacity_->setCellWidget(row, last, use);
+    capacity_->setColumnWidth(last, use->sizeHint().width());
+  }
+  show_rows(*capacity_, std::min(5, capacity_->rowCount()));
+  capacity_->show();
+
+  constexpr std::size_t most_notes = 3;
+  std::vector<std::string> notes = notes_on(plan);
+  notes_->setToolTip(as_tooltip(to_qt(join(notes, "\n"))));
+  if (notes.size() > most_notes) {
+    notes.resize(most_notes);
+    notes.back() = "Hover here for the notes on the other recipes.";
+  }
+  notes.push_back(caption_for(plan));
+  notes_->setText(to_qt(join(notes, "\n")));
+  show_as_error(*notes_, false);
+}
+
+void PlannerPage::show_refusal(const QString& reason) {
+  session().set_plan(std::nullopt);
+  refresh();
+  layers_->setRowCount(0);
+  capacity_->hide();
+  notes_->setText(reason);
+  notes_->setToolTip({});
+  show_as_error(*notes_, true);
+}
+
+}  // namespace mantissa::ui

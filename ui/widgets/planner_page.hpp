@@ -1,0 +1,50 @@
+// What batch fits on a card, and how fast it would train: for the model of the set-up panel.
+#pragma once
+
+#include "ui/session/estimator.hpp"
+#include "ui/widgets/chart_page.hpp"
+
+class QDoubleSpinBox;
+class QLabel;
+class QStackedWidget;
+class QTableWidget;
+
+namespace mantissa::ui {
+
+class CardBox;
+
+class PlannerPage final : public ChartPage {
+  Q_OBJECT
+
+ public:
+  /// `experiment` gives what is to be planned. It may throw `InputError`.
+  PlannerPage(Session& session, std::function<Experiment()> experiment);
+
+  /// Does nothing while the page is hidden.
+  void replan();
+
+ Q_SIGNALS:
+  void batch_requested(qint64 batch);
+
+ protected:
+  void showEvent(QShowEvent* event) override;
+
+ private:
+  QLayout* make_controls();
+  QWidget* make_pair(ChartKind left, ChartKind right);
+  void show_plan(const Plan& plan);
+  void show_refusal(const QString& reason);
+
+  std::function<Experiment()> experiment_;
+  CardBox* where_;
+  QDoubleSpinBox* memory_;
+  QComboBox* framework_ = nullptr;
+  QComboBox* layout_ = nullptr;
+  QStackedWidget* views_;
+  QTableWidget* layers_;
+  QTableWidget* capacity_;
+  QLabel* notes_;
+  Estimator estimator_;
+};
+
+}  // namespace mantissa::ui
