@@ -22,8 +22,8 @@ Check = Callable[[Section], None]
 # A stage's sections run together, and must end within this share of the time. Those that
 # measure have the card to themselves.
 STAGES: list[tuple[list[Check], float]] = [
-    ([sections.ops, sections.parity, sections.efficientnet, sections.replay, sections.sanitizer], 0.5),
-    ([sections.memory], 0.7),
+    ([sections.ops, sections.parity, sections.deep, sections.replay, sections.sanitizer], 0.48),
+    ([sections.memory], 0.62),
     ([sections.speed], 1.0),
 ]
 

@@ -18,9 +18,9 @@ MODELS = ("--model tiny", *(f"--model {name} --data shapes" for name in ("mlp", 
 
 SMALL_CASES = [f"{model}:32:64:{recipe}:3" for model in ("cnn", "dcgan")
                for recipe in ("fp32", "fp16", "bf16")]  # fmt: skip
-# Not in fp32, where PyTorch's search for engines takes most of a minute a case on an H200.
 LARGE_MODELS = ("cnn/128:64:512", "dcgan/128:64:512")
-LARGE_CASES = [f"{model}:{recipe}:1" for recipe in ("bf16", "tf32")
+# PyTorch's search for fp32 engines is the slowest part, so it comes last.
+LARGE_CASES = [f"{model}:{recipe}:1" for recipe in ("bf16", "tf32", "fp32")
                for model in LARGE_MODELS]  # fmt: skip
 
 
@@ -41,9 +41,9 @@ def parity(section: Section, *cases: str) -> None:
     )  # fmt: skip
 
 
-def efficientnet(section: Section) -> None:
-    """The same for an EfficientNet"""
-    parity(section, "efficientnet_b0:3:64:4")
+def deep(section: Section) -> None:
+    """The same for a ResNet and an EfficientNet"""
+    parity(section, "resnet18:3:64:4", "efficientnet_b0:3:64:4")
 
 
 def expect_as_on_cpu(section: Section, name: str, options: str, run: Summary) -> None:
