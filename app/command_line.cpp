@@ -104,8 +104,19 @@ void add_model_options(Options& options, Experiment& experiment) {
   options.integer("--width", settings.width, 1, "Channels or units of the first layer");
   options.integer("--depth", settings.depth, 1, "Hidden layers of mlp (default 2)");
   options.text("--weights", "FILE", settings.weights, "Initial weights, as safetensors");
-  options.text("--data", "NAME|FOLDER", settings.data,
-               "fashion-mnist (default, if installed), shapes, or an IDX folder");
+  options.text("--data", "NAME|PATH", settings.data,
+               "fashion-mnist (default, if installed), shapes, a folder of images\nor of IDX "
+               "files, or a CSV table");
+  options.text("--labels", "FILE", settings.labels,
+               "A CSV of file names and labels, for a folder of images");
+  options.text("--target", "COLUMN", settings.target,
+               "Of a table or of the labels (default: target, label, class or the last)");
+  options.choice("--task", "auto|regression|classification",
+                 "What a table's target is (default auto)", [&](const std::string& word) {
+                   settings.target_kind = word == "auto"         ? TargetKind::Automatic
+                                          : word == "regression" ? TargetKind::Number
+                                                                 : TargetKind::Class;
+                 });
   options.integer("--resolution", settings.resolution, 0, "Images become N x N (default 32)");
   options.choice("--pixel-range", "signed|unit", "[-1, 1] (default) or [0, 1]",
                  [&](const std::string& word) {
@@ -142,7 +153,7 @@ void add_training_options(Options& options, Settings& settings) {
   options.integer("--eval-images", settings.eval_images, 0,
                   "Test examples to evaluate (default all, 2000 for a GAN; 0 for none)");
   options.integer("--validation", settings.validation, 0,
-                  "Evaluate on the last N training examples, held out");
+                  "Evaluate on N training examples, held out");
   options.choice("--optimizer", "adam|sgd", "Default adam", [&](const std::string& word) {
     settings.optimizer = word == "sgd" ? OptimizerKind::Sgd : OptimizerKind::Adam;
   });
@@ -168,6 +179,14 @@ void add_run_options(Options& options, Experiment& experiment, std::filesystem::
   Settings& settings = experiment.settings;
   add_model_options(options, experiment);
   add_training_options(options, settings);
+  options.group("Input");
+  options.text("--pipeline", "A,B,...", settings.pipeline,
+               "auto (default), serial, prefetch, cache-disk or cache-ram;\nwith several, each "
+               "precision runs in each");
+  options.text("--cache-dir", "FOLDER", settings.cache_folder,
+               "For cache-disk (default ~/.cache/mantissa/examples)");
+  options.size("--cache-limit", settings.cache_limit,
+               "Of that folder (default 10GiB), or of each run's cache in RAM");
   options.group("Where");
   options.text("--device", "auto|cpu|cuda[:N]", settings.device,
                "Default auto: a GPU that works, or the CPU");
@@ -216,7 +235,8 @@ void add_export_options(CLI::App& app, ExportCommand& command) {
                  "Or the difference from FP32, the loss scale, the gradient norm");
   options.choice("--memory-view", "purpose|ops|stacked", command.memory_view,
                  "At the peak, across one step, or the first run's step by purpose");
-  options.choice("--speed-view", "mean|steps", command.speed_view, "The mean, or step by step");
+  options.choice("--speed-view", "mean|steps|parts", command.speed_view,
+                 "The mean, step by step, or where the time goes");
   options.text("--gpu", "NAME", command.gpu, "Show this card's estimate beside each mean speed");
   options.flag("--log", command.logarithmic, true, "A logarithmic loss axis");
   options.add("--size", "WxH", "A PNG's size in pixels; an SVG or PDF takes its shape",
@@ -250,6 +270,8 @@ bool parse(CLI::App& app, int argc, char** argv) {
 
 /// Steps given on the command line replace a file's epochs, and the other way round.
 void settle(const CLI::App& app, Experiment& experiment) {
+  if (app.count("--data") > 0 && app.count("--labels") == 0) experiment.settings.labels.clear();
+  if (app.count("--data") > 0 && app.count("--target") == 0) experiment.settings.target.clear();
   if (app.count("--steps") > 0) experiment.settings.epochs = 0;
   if (app.count("--optimizer") > 0) {
     const bool adam = experiment.settings.optimizer == OptimizerKind::Adam;
@@ -339,7 +361,7 @@ CliCommand parse_over(int argc, char** argv, const std::optional<Experiment>& ba
 
 CliCommand parse_cli(int argc, char** argv) {
   std::filesystem::path file;
-  CliCommand command = parse_over(argc, argv, std::nullopt, file);
+  const CliCommand command = parse_over(argc, argv, std::nullopt, file);
   return file.empty() ? command : parse_over(argc, argv, read_experiment(file), file);
 }
 
@@ -369,7 +391,7 @@ int exit_status_of(std::string_view program, const std::function<int()>& body) n
   try {
     return body();
   } catch (const std::exception& error) {
-    std::cerr << program << ": " << error.what() << '\n';
+    std::cerr << program << ": " << printable(error.what()) << '\n';
     return dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 1;
   }
 }

@@ -5,6 +5,7 @@
 #include "app/terminal.hpp"
 #include "core/analysis/run_table.hpp"
 #include "core/analysis/verdict.hpp"
+#include "core/base/text.hpp"
 #include "core/store/run_folder.hpp"
 #include "core/store/run_json.hpp"
 #include "core/train/comparison.hpp"
@@ -37,7 +38,7 @@ void print_table(const std::vector<RunRecord>& runs) {
   all.reserve(runs.size());
   for (const RunRecord& run : runs) all.push_back(&run);
   fmt::print("\n{}\n", caption_for(all));
-  for (const std::string& note : table_notes(runs, standings)) fmt::print("{}\n", note);
+  for (const std::string& note : table_notes(runs, standings)) fmt::print("{}\n", printable(note));
   fmt::print("Saved in {}\n", runs.front().folder.parent_path().string());
 }
 

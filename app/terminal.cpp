@@ -30,16 +30,24 @@ Control& interruptible_control() {
 ProgressBar::ProgressBar() : on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 void ProgressBar::created(const RunRecord& run) {
-  if (std::exchange(noted_, true)) return;
-  for (const std::string& note : {run.device_note, run.weights_note}) {
-    if (!note.empty()) fmt::print(stderr, "mantissa-cli: {}\n", note);
-  }
+  for (const std::string& note : {run.device_note, run.weights_note}) say_once(note);
+  for (const std::string& note : run.summary.input_notes) say_once(note);
+}
+
+void ProgressBar::summarised(std::size_t /*run*/, const RunSummary& summary) {
+  for (const std::string& note : summary.input_notes) say_once(note);
+}
+
+void ProgressBar::say_once(const std::string& note) {
+  if (note.empty() || !said_.insert(note).second) return;
+  erase();
+  fmt::print(stderr, "mantissa-cli: {}\n", printable(note));
 }
 
 void ProgressBar::progressed(const Progress& progress) {
   const Index width = progress.stage.empty() ? 30 : 10;
   if (!on_terminal_) return;
-  const Index filled = width * progress.steps_done / progress.steps_total;
+  const Index filled = width * progress.steps_done / std::max<Index>(1, progress.steps_total);
   fmt::print(stderr, "\r[{}{}] {:.66}\033[K", std::string(filled, '#'),
              std::string(width - filled, '.'), to_text(progress));
 }

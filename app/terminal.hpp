@@ -1,6 +1,8 @@
 // What the commands that train share: Ctrl-C, and a progress bar.
 #pragma once
 
+#include <set>
+
 #include "core/train/control.hpp"
 #include "core/train/observer.hpp"
 
@@ -15,12 +17,15 @@ class ProgressBar final : public Observer {
   ProgressBar();
 
   void created(const RunRecord& run) override;
+  void summarised(std::size_t run, const RunSummary& summary) override;
   void progressed(const Progress& progress) override;
   void erase() const;
 
  private:
+  void say_once(const std::string& note);
+
   bool on_terminal_;
-  bool noted_ = false;
+  std::set<std::string> said_;
 };
 
 /// Columns that are `figures` are set to the right.

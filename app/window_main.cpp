@@ -65,7 +65,7 @@ int export_charts(const ExportCommand& command, char** argv) {
       .loss = chosen<ui::LossView>(command.loss_view, {"loss", "difference", "scale", "gradient"}),
       .logarithmic = command.logarithmic,
       .memory = chosen<ui::MemoryView>(command.memory_view, {"purpose", "ops", "stacked"}),
-      .speed = chosen<ui::SpeedView>(command.speed_view, {"mean", "steps"}),
+      .speed = chosen<ui::SpeedView>(command.speed_view, {"mean", "steps", "parts"}),
       .sliced_score = command.gan_score == "sliced",
       .map = chosen<ui::MapView>(command.map, {"error", "flushed", "headroom", "lost"}),
       .tensor = chosen<ui::ProbedTensor>(command.tensor, {"gradients", "activations", "weights"})};

@@ -48,9 +48,9 @@ std::byte* CardProgram::address(TensorId id) const {
   return (program_[id].space == Space::State ? state_ : arena_) + program_[id].offset;
 }
 
-void CardProgram::launch(cudaStream_t stream) const {
-  for (const std::vector<Launch>& op : launches_) {
-    for (const Launch& launch : op) launch(stream);
+void CardProgram::launch(Range ops, cudaStream_t stream) const {
+  for (Index op = ops.begin; op < ops.end; ++op) {
+    for (const Launch& launch : launches_[op]) launch(stream);
   }
 }
 

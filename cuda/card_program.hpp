@@ -15,8 +15,8 @@ class CardProgram final : public Executable {
   std::byte* address(TensorId id) const;
   const std::vector<EngineChoice>& engines() const { return engines_; }
 
-  /// Queues every op.
-  void launch(cudaStream_t stream) const;
+  /// Queues these ops.
+  void launch(Range ops, cudaStream_t stream) const;
   bool run(const Gate& gate) override;
 
  private:

@@ -1,6 +1,7 @@
 #include "cuda/card_steps.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include "core/base/machine.hpp"
 
@@ -29,6 +30,12 @@ CardSteps::CardSteps(const std::shared_ptr<Card>& card, const Program& program, 
       replays_(environment("MANTISSA_CUDA_GRAPHS") != "0"),
       waiting_(card, waiting_bytes(program)) {
   for (Slot& each : slots_) each.report = pinned_memory(program.bytes_of(program.reported));
+  for (Index op = 0; op < std::ssize(program.instructions); ++op) {
+    const Phase phase = program.instructions[op].phase;
+    if (stretches_.empty() || stretches_.back().phase != phase)
+      stretches_.push_back({phase, {op, op}});
+    ++stretches_.back().ops.end;
+  }
 }
 
 CardSteps::~CardSteps() {
@@ -43,14 +50,18 @@ bool CardSteps::push(std::span<const StepInput> inputs, const Gate& gate) {
   cudaStream_t stream = card_->stream();
   // The first step is launched op by op, so that every kernel is loaded before the capture.
   if (replays_ && pushed_ == 1) {
-    graph_ = capture(stream, [&](cudaStream_t recorded) { bound_.launch(recorded); });
+    const auto graph_of = [&](Range ops) {
+      return capture(stream, [&](cudaStream_t recorded) { bound_.launch(ops, recorded); });
+    };
+    graph_ = graph_of({0, stretches_.back().ops.end});
+    for (Stretch& stretch : stretches_) stretch.graph = graph_of(stretch.ops);
   }
   const std::vector<Transfer> deliveries = upload(inputs);
   order_after(stream, uploaded_);
   record(slot(pushed_).start, stream);
   launch_transfers(deliveries, stream);
   record(delivered_, stream);
-  graph_ ? replay(graph_, stream) : bound_.launch(stream);
+  launch_ops(stream);
   launch_transfers(report_into(slot(pushed_)), stream);
   record(slot(pushed_).end, stream);
   ++pushed_;
@@ -63,8 +74,35 @@ std::optional<DeviceTiming> CardSteps::pop(std::span<double> reported) {
   std::memcpy(reported.data(), oldest.report.get(), reported.size_bytes());
   const double idle_ms =
       popped_ == 0 ? 0 : milliseconds_between(slot(popped_ - 1).end, oldest.start);
-  ++popped_;
-  return DeviceTiming{milliseconds_between(oldest.start, oldest.end), std::max(0.0, idle_ms)};
+  if (is_timed_in_parts(popped_++)) parts_ = timed_parts(oldest.start);
+  DeviceTiming timing{milliseconds_between(oldest.start, oldest.end), std::max(0.0, idle_ms),
+                      parts_};
+  const double factor = parts_.total() > 0 ? timing.busy_ms / parts_.total() : 0;
+  timing.parts.upload_ms *= factor;
+  for (double& ms : timing.parts.phase_ms) ms *= factor;
+  return timing;
+}
+
+void CardSteps::launch_ops(cudaStream_t stream) {
+  const bool in_parts = is_timed_in_parts(pushed_);
+  if (graph_ && !in_parts) {
+    replay(graph_, stream);
+    return;
+  }
+  if (in_parts) record(ops_start_, stream);
+  for (const Stretch& stretch : stretches_) {
+    stretch.graph ? replay(stretch.graph, stream) : bound_.launch(stretch.ops, stream);
+    if (in_parts) record(stretch.end, stream);
+  }
+}
+
+StepParts CardSteps::timed_parts(const Event& start) const {
+  StepParts parts{milliseconds_between(start, ops_start_)};
+  const Event* before = &ops_start_;
+  for (const Stretch& stretch : stretches_) {
+    parts[stretch.phase] += milliseconds_between(*std::exchange(before, &stretch.end), stretch.end);
+  }
+  return parts;
 }
 
 std::vector<Transfer> CardSteps::upload(std::span<const StepInput> inputs) {

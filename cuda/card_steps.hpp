@@ -32,6 +32,21 @@ class CardSteps final : public StepQueue {
     Event end = new_event(Clocked::Yes);
   };
 
+  /// Ops in a row that are of one phase.
+  struct Stretch {
+    Phase phase;
+    Range ops;
+    Graph graph;
+    Event end = new_event(Clocked::Yes);
+  };
+
+  /// A graph has no clock inside it, so now and then a step goes stretch by stretch. The stretches
+  /// have one set of events, so no two such steps may be open at once.
+  static bool is_timed_in_parts(Index step) { return step == 0 || step % 64 == most_open; }
+
+  void launch_ops(cudaStream_t stream);
+  StepParts timed_parts(const Event& start) const;
+
   Slot& slot(Index step) { return slots_.at(step % slots_.size()); }
   /// Starts the inputs across, and returns the copies that will put them in their tensors.
   std::vector<Transfer> upload(std::span<const StepInput> inputs);
@@ -42,6 +57,9 @@ class CardSteps final : public StepQueue {
   CardProgram bound_;
   bool replays_;
   Graph graph_;
+  std::vector<Stretch> stretches_;
+  Event ops_start_ = new_event(Clocked::Yes);
+  StepParts parts_;
   CardBuffer waiting_;
   Stream uploads_ = new_stream();
   Event uploaded_ = new_event(Clocked::No);

@@ -54,7 +54,8 @@ Index images_at_once(const Convolution& problem, Format format) {
   }
   const Index aligned =
       convolution_alignment / std::gcd(convolution_alignment, std::gcd(input, output));
-  const Index most = std::max(aligned, (room - filter) / (input + output) / aligned * aligned);
+  const Index most =
+      std::max(aligned, (room - filter) / std::max<Index>(1, input + output) / aligned * aligned);
   return std::min(batch, round_up(ceil_div(batch, ceil_div(batch, most)), aligned));
 }
 

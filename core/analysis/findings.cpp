@@ -250,18 +250,41 @@ class Doctor {
     found_.push_back(std::move(finding));
   }
 
+  Finding input_bound(double wait, bool is_settled) const {
+    Finding finding{FindingKind::InputBound,
+                    fmt::format("The device waits for its input {} of the time: preparing a batch "
+                                "takes longer than training on it, "
+                                "so no precision can help. ",
+                                percent(wait))};
+    if (has_cache(run_.pipeline)) {
+      finding.text += is_settled ? "Raise the cache's limit if it is full, or else the batch."
+                                 : "The cache is still filling; later epochs will wait less.";
+      return finding;
+    }
+    finding.text +=
+        "A cache would, from the second epoch on: use the pipeline cache-ram or cache-disk.";
+    finding.cures.push_back({"Cache in RAM", recipe_, 0, 0, "cache-ram"});
+    if (run_.pipeline == Pipeline::Serial)
+      finding.cures.push_back({"Prefetch", recipe_, 0, 0, "prefetch"});
+    return finding;
+  }
+
   void check_speed() {
     constexpr double launch_us = 6;
     const StepFigures& figures = run_.summary.figures;
-    if (figures.steps < 20) return;
+    if (figures.steps < 10) return;
     const double op_us = 1e3 * figures.step_ms / static_cast<double>(run_.memory.ops.size());
-    if (figures.data_wait_share > 0.5) {
-      found_.push_back({FindingKind::InputBound,
-                        fmt::format("The device waits for its input {} of the time: preparing a "
-                                    "batch takes longer than training on it, so no "
-                                    "precision can help. Only a cache of prepared batches would, "
-                                    "or data that is stored at this resolution.",
-                                    percent(figures.data_wait_share))});
+    // A cache is judged once it is filled.
+    const bool is_settled = figures.later_epochs.steps > 0;
+    const MeanStep& mean = is_settled ? figures.later_epochs : figures.first_epoch;
+    if (const double wait = is_settled ? mean.wait_share() : figures.data_wait_share; wait > 0.5) {
+      found_.push_back(input_bound(wait, is_settled));
+    } else if (const double share = mean.ms.back() / mean.total_ms(); share > 0.5) {
+      found_.push_back({FindingKind::OverheadBound,
+                        fmt::format("Overhead sets its time: {} of it passes between steps, so a "
+                                    "narrower format cannot be faster. "
+                                    "Raise the batch, the width or the resolution.",
+                                    percent(share))});
     } else if (run_.device.is_card() && op_us < launch_us) {
       found_.push_back(
           {FindingKind::OverheadBound,
@@ -311,6 +334,7 @@ Experiment cured_experiment(const RunRecord& run, const Cure& cure) {
   Settings& settings = experiment.settings;
   if (cure.learning_rate > 0) settings.learning_rate = cure.learning_rate;
   if (cure.adam_epsilon > 0) settings.adam_epsilon = cure.adam_epsilon;
+  if (!cure.pipeline.empty()) settings.pipeline = cure.pipeline;
   // The cure's recipe has these in it already, or changes them.
   if (settings.loss_scale != cure.recipe.loss_scale) settings.loss_scale.reset();
   if (settings.rounding != cure.recipe.rounding) settings.rounding.reset();

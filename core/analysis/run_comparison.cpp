@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/analysis/step_statistics.hpp"
+#include "core/base/stamp.hpp"
 #include "core/base/text.hpp"
 
 namespace mantissa {
@@ -40,7 +41,7 @@ Trait model_trait(const Settings& settings) {
   if (settings.model_text.empty()) return trait(Importance::Model, settings.model);
   return {Importance::Model, settings.model_text,
           fmt::format("{} #{:04x}", std::filesystem::path(settings.model).filename().string(),
-                      std::hash<std::string>{}(settings.model_text) & 0xffff)};
+                      stamped(0, settings.model_text) & 0xffff)};
 }
 
 std::string changes_text(const RunRecord& run, Change::Kind kind) {
@@ -56,7 +57,7 @@ std::string changes_text(const RunRecord& run, Change::Kind kind) {
 std::vector<Trait> traits_of(const RunRecord& run) {
   using enum Importance;
   const Settings& s = run.settings;
-  const bool images = run.task != Task::Regression;
+  const bool images = s.resolution > 0;
   const bool adam = s.optimizer == OptimizerKind::Adam;
   const int threads = run.device.threads;
   const auto when = [](bool applies, const std::string& text) { return applies ? text : ""; };
@@ -65,6 +66,14 @@ std::vector<Trait> traits_of(const RunRecord& run) {
       trait(Model, when(s.width > 0, fmt::format("width {}", s.width))),
       trait(Model, when(s.depth > 0, fmt::format("depth {}", s.depth))),
       path_trait(Model, "", s.data),
+      path_trait(Model, "labels ", s.labels),
+      trait(Model, when(!s.target.empty(), "target " + s.target)),
+      trait(Detail, run.task == Task::Regression ? "regression" : "classes",
+            s.target_kind == TargetKind::Automatic),
+      {Model, s.pipeline, std::string(to_text(run.pipeline)),
+       s.pipeline == Settings::automatic && run.pipeline == Pipeline::Serial},
+      trait(Model, when(s.cache_limit > 0 && has_cache(run.pipeline),
+                        "cache of " + bytes_text(s.cache_limit))),
       trait(Model, when(images, fmt::format("{} px", s.resolution))),
       trait(Model, fmt::format("batch {}", s.batch)),
       trait(Length, fmt::format("{} steps", s.steps)),

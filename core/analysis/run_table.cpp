@@ -135,6 +135,9 @@ std::vector<std::string> table_notes(std::span<const RunRecord> runs,
       notes.push_back(
           fmt::format("{} {}. {}", standings[run].label, to_text(summary.status), summary.reason));
     }
+    for (const std::string& note : summary.input_notes) {
+      if (std::find(notes.begin(), notes.end(), note) == notes.end()) notes.push_back(note);
+    }
     emulated = emulated || runs[run].emulated;
     unmatched = unmatched || standings[run].baseline == nullptr;
   }

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
-#include "core/train/setup.hpp"
+#include "core/train/resolve.hpp"
 
 namespace mantissa {
 namespace {
@@ -51,8 +51,8 @@ std::string torch_optimizer(const Settings& settings) {
                        settings.momentum, decay);
   }
   return fmt::format("Adam(model.parameters(), lr={}, {}eps={}{})", settings.learning_rate,
-                     model_in(settings).task == Task::Generation ? "betas=(0.5, 0.999), " : "",
-                     settings.adam_epsilon, decay);
+                     model_in(settings).is_gan ? "betas=(0.5, 0.999), " : "", settings.adam_epsilon,
+                     decay);
 }
 
 std::string pytorch(const Recipe& recipe, const Settings& settings) {
@@ -109,10 +109,9 @@ std::string keras(const Recipe& recipe, const Settings& settings) {
   const LossScale& scale = recipe.loss_scale;
   std::string arguments =
       settings.optimizer == OptimizerKind::Sgd
-          ? fmt::format("SGD({}, momentum={}", settings.learning_rate, settings.momentum)
-          : fmt::format("Adam({}, {}epsilon={}", settings.learning_rate,
-                        model_in(settings).task == Task::Generation ? "beta_1=0.5, " : "",
-                        settings.adam_epsilon);
+          ? fmt::format("SGD({:#}, momentum={:#}", settings.learning_rate, settings.momentum)
+          : fmt::format("Adam({:#}, {}epsilon={}", settings.learning_rate,
+                        model_in(settings).is_gan ? "beta_1=0.5, " : "", settings.adam_epsilon);
   if (scale.mode == ScaleMode::Static)
     arguments += ", loss_scale_factor=" + exact_text(scale.initial);
   std::string code = fmt::format(

@@ -48,10 +48,24 @@ void StepStatistics::add(const StepMetrics& metrics) {
   figures_.smoothed_generator_loss = generator_.level();
 
   // Until the warm-up is over, the latest step alone stands for the run.
-  if (figures_.steps <= forked_at_ + warm_up_steps + 1) timing_ = {};
+  if (figures_.steps <= forked_at_ + warm_up_steps + 1) {
+    timing_ = {};
+    figures_.later_epochs = {};
+    // An epoch that is shorter than the warm-up keeps its last step.
+    if (figures_.steps <= forked_at_ + steps_per_epoch_) figures_.first_epoch = {};
+  }
+  // A fork starts with an empty cache, so its own first epoch counts.
+  MeanStep& mean = figures_.steps <= forked_at_ + steps_per_epoch_ ? figures_.first_epoch
+                                                                   : figures_.later_epochs;
+  const auto& [upload, phases] = metrics.parts;
+  const std::array parts{metrics.data_ms, upload,    phases[0],
+                         phases[1],       phases[2], metrics.overhead_ms};
+  const auto count = static_cast<double>(++mean.steps);
+  for (std::size_t part = 0; part < parts.size(); ++part)
+    mean.ms.at(part) += (parts.at(part) - mean.ms.at(part)) / count;
   timing_.median_ms.add(metrics.step_ms);
   timing_.steps += 1;
-  timing_.total_ms += metrics.step_ms + metrics.data_ms;
+  timing_.total_ms += metrics.total_ms();
   timing_.data_ms += metrics.data_ms;
   figures_.step_ms = timing_.median_ms.value();
   figures_.images_per_second = 1e3 * timing_.steps * static_cast<double>(batch_) / timing_.total_ms;

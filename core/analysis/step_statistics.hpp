@@ -53,8 +53,10 @@ class StepStatistics {
   static constexpr Index warm_up_steps = 3;
 
   /// The steps before a fork were another recipe's, so they count for neither time nor skips.
-  explicit StepStatistics(Index batch, Index forked_at = 0)
-      : batch_(batch), forked_at_(forked_at) {}
+  explicit StepStatistics(const RunRecord& run)
+      : batch_(run.settings.batch),
+        forked_at_(run.forked_at()),
+        steps_per_epoch_(run.steps_per_epoch) {}
 
   void add(const StepMetrics& metrics);
   const StepFigures& figures() const { return figures_; }
@@ -67,7 +69,7 @@ class StepStatistics {
     double data_ms = 0;
   };
 
-  Index batch_, forked_at_;
+  Index batch_, forked_at_, steps_per_epoch_;
   StepFigures figures_;
   SpikeDetector main_, generator_;
   Timing timing_;

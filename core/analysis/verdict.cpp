@@ -60,6 +60,27 @@ std::string cost_clause(const RunRecord& run, const Standing& standing) {
   return text;
 }
 
+/// Against the first run that differs from it in nothing else, so that precision has no part in it.
+std::string pipeline_sentence(std::span<const RunRecord> earlier, const RunRecord& run) {
+  for (const RunRecord& other : earlier) {
+    Settings alike = other.settings;
+    alike.pipeline = run.settings.pipeline;
+    if (other.recipe != run.recipe || alike != run.settings || other.pipeline == run.pipeline ||
+        run.emulated)
+      continue;
+    const double gain = speed_of(run) / speed_of(other);
+    if (!std::isfinite(gain)) continue;
+    const double later =
+        other.summary.figures.later_epochs.total_ms() / run.summary.figures.later_epochs.total_ms();
+    return fmt::format("{} alone makes {} {:.2f} times as fast as {} does{}.",
+                       to_text(run.pipeline), run.recipe.title, gain, to_text(other.pipeline),
+                       std::isfinite(later) && later > 0
+                           ? fmt::format(" ({:.2f} after the first epoch)", later)
+                           : "");
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string_view harm_of(FindingKind kind) {
@@ -85,6 +106,8 @@ std::string verdict_on(std::span<const RunRecord> runs, std::span<const Standing
     compares = compares || !cost.empty();
     sentences.push_back(fmt::format("{} {}{}.", standings[run].label,
                                     quality_clause(runs[run], standings[run]), cost));
+    if (std::string gain = pipeline_sentence(runs.first(run), runs[run]); !gain.empty())
+      sentences.push_back(std::move(gain));
   }
   if (compares)
     sentences.emplace_back("Each comparison is on one seed, so a small difference may be chance.");

@@ -63,10 +63,20 @@ struct StepInput {
   const Buffer* table = nullptr;
 };
 
+/// A step's time, by what was done in it.
+struct StepParts {
+  double upload_ms = 0;
+  std::array<double, 3> phase_ms{};  ///< By `Phase`.
+
+  double& operator[](Phase phase) { return phase_ms.at(static_cast<std::size_t>(phase)); }
+  double total() const { return upload_ms + phase_ms[0] + phase_ms[1] + phase_ms[2]; }
+};
+
 /// By the device's own clock.
 struct DeviceTiming {
   double busy_ms = 0;
   double idle_ms = 0;  ///< Since the step before it ended.
+  StepParts parts;     ///< In the shares of the latest step that was timed part by part.
 };
 
 /// How a library was told to carry out an op, where it had several ways.
@@ -136,7 +146,7 @@ class Devices {
 };
 
 /// Raise this when a type that crosses the module boundary changes.
-inline constexpr int backend_interface_version = 4;
+inline constexpr int backend_interface_version = 5;
 
 /// A module's one symbol. It returns null if `version` is not the one that it was built with.
 using ModuleEntry = const Devices*(int version);

@@ -2,20 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 
 namespace mantissa {
 namespace {
-
-char separator_of(std::string_view text) {
-  text = trimmed(text);
-  const std::string_view header = text.substr(0, text.find_first_of("\r\n"));
-  return std::max({',', ';', '\t'}, [&](char a, char b) {
-    return std::count(header.begin(), header.end(), a) <
-           std::count(header.begin(), header.end(), b);
-  });
-}
 
 class RowReader {
  public:
@@ -25,7 +18,13 @@ class RowReader {
 
   CsvRow next() {
     CsvRow row{line_, {cell()}};
-    while (take(separator_)) row.cells.push_back(cell());
+    while (take(separator_)) {
+      if (row.cells.size() >= CsvTable::most_columns)
+        throw InputError(
+            fmt::format("row {} has over {} columns", row.line, CsvTable::most_columns));
+      row.cells.push_back(cell());
+    }
+    while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
     take('\r');
     take('\n');
     ++line_;
@@ -46,7 +45,7 @@ class RowReader {
     for (bool is_first = true; take('"'); is_first = false) {
       const std::size_t close = rest_.find('"');
       if (close == std::string_view::npos)
-        throw InputError(fmt::format("line {} has a quote that is never closed", line_));
+        throw InputError(fmt::format("row {} has a quote that is never closed", line_));
       text.append(is_first ? "" : "\"").append(rest_.substr(0, close));
       rest_.remove_prefix(close + 1);
     }
@@ -62,26 +61,79 @@ class RowReader {
   Index line_ = 1;
 };
 
+/// How a separator splits the first rows.
+struct Splitting {
+  Splitting(std::string_view text, char by) : separator(by) {
+    constexpr Index sampled_rows = 50;
+    std::map<std::size_t, Index> rows_by_width;
+    Index rows = 0;
+    try {
+      for (RowReader reader(text, by); !reader.is_done() && rows < sampled_rows;) {
+        const std::size_t cells = reader.next().cells.size();
+        if (cells > 0) ++rows;
+        if (cells > 1) ++rows_by_width[cells];
+      }
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the real reading names it
+    }
+    Index most = 0;
+    Index split_rows = 0;
+    for (const auto& [cells, count] : rows_by_width) {
+      split_rows += count;
+      if (count >= most) std::tie(usual_width, most) = std::pair(cells, count);
+    }
+    share = static_cast<double>(split_rows) / static_cast<double>(std::max<Index>(1, rows));
+  }
+
+  char separator;
+  std::size_t usual_width = 1;
+  double share = 0;  ///< Of the rows, that it splits at all.
+};
+
+/// Commas may be decimal ones, so they come last, unless they split every row and the others do
+/// not.
+Splitting splitting_of(std::string_view text) {
+  const Splitting commas(text, ',');
+  const Splitting tabs(text, '\t');
+  const Splitting semicolons(text, ';');
+  const Splitting& other = semicolons.share > tabs.share ? semicolons : tabs;
+  return other.share >= (commas.share == 1 ? 1 : 0.5) ? other : commas;
+}
+
 }  // namespace
 
 CsvTable::CsvTable(std::string_view text) {
   const std::string utf8 = as_utf8(text);
-  separator_ = separator_of(utf8);
+  if (utf8.find('\0') != std::string::npos) throw InputError("it is not text. Save it as CSV");
+  const Splitting splitting = splitting_of(utf8);
+  separator_ = splitting.separator;
   for (RowReader reader(utf8, separator_); !reader.is_done();) {
     CsvRow row = reader.next();
-    while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
     if (row.cells.empty()) continue;
     if (header_.empty()) {
-      header_ = std::move(row.cells);
+      // A title is narrower than the table.
+      if (row.cells.size() >= splitting.usual_width) header_ = std::move(row.cells);
+      header_line_ = row.line;
       continue;
     }
     if (row.cells.size() > header_.size()) {
-      throw InputError(fmt::format("line {} has {} cells, and the header {}", row.line,
-                                   row.cells.size(), header_.size()));
+      throw InputError(fmt::format("row {} has {} cells, and the header in row {} has {}", row.line,
+                                   row.cells.size(), header_line_, header_.size()));
     }
+    if (rows_.size() * header_.size() > most_cells)
+      throw InputError(fmt::format("it has over {} cells", most_cells));
     row.cells.resize(header_.size());
     rows_.push_back(std::move(row));
   }
+}
+
+void CsvTable::take_header_as_row() {
+  rows_.insert(rows_.begin(), {header_line_, header_});
+  for (std::size_t column = 0; column < header_.size(); ++column)
+    header_[column] = std::to_string(column + 1);
+}
+
+std::string CsvTable::place_of(const CsvRow& row, std::size_t column) const {
+  return fmt::format("row {}, column \"{}\"", row.line, header_[column]);
 }
 
 std::optional<std::size_t> CsvTable::column(std::string_view name) const {

@@ -14,15 +14,24 @@ struct CsvRow {
   std::vector<std::string> cells;
 };
 
-/// The cells are separated by commas, semicolons or tabs: whichever the header has most of.
+/// The cells are separated by tabs, semicolons or commas: the first that splits most rows alike.
 class CsvTable {
  public:
-  /// Blank rows are left out, and the space around a cell. Throws `InputError`, with a clause.
+  static constexpr std::size_t most_columns = 100'000;
+  static constexpr std::size_t most_cells = 100'000'000;
+
+  /// Blank rows, titles above the header and the space around a cell are left out.
+  /// Throws `InputError`, with a clause.
   explicit CsvTable(std::string_view text);
 
   const std::vector<std::string>& header() const { return header_; }
   /// Each is as long as the header.
   const std::vector<CsvRow>& rows() const { return rows_; }
+  /// For a table that has none. Its columns are then named 1, 2, 3.
+  void take_header_as_row();
+  /// `row 7, column "age"`
+  std::string place_of(const CsvRow& row, std::size_t column) const;
+  char separator() const { return separator_; }
   /// By its name, in any case.
   std::optional<std::size_t> column(std::string_view name) const;
   /// A decimal comma is taken too, where it does not separate cells.
@@ -32,6 +41,7 @@ class CsvTable {
 
  private:
   char separator_ = ',';
+  Index header_line_ = 1;
   std::vector<std::string> header_;
   std::vector<CsvRow> rows_;
 };

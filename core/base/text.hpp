@@ -29,6 +29,9 @@ std::string duration_text(double seconds);
 /// failing those, in Windows-1252.
 std::string as_utf8(std::string_view bytes);
 
+/// With `?` for each control character, which a terminal would obey.
+std::string printable(std::string text);
+
 std::string lower_case(std::string_view text);
 std::string_view trimmed(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);

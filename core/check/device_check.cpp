@@ -76,6 +76,7 @@ std::vector<OpFamily> families_named(const std::vector<std::string>& names) {
   std::vector<OpFamily> all = op_families();
   if (names.empty()) return all;
   std::vector<std::string> known;
+  known.reserve(all.size());
   for (const OpFamily& family : all) known.push_back(family.name);
   std::vector<OpFamily> chosen;
   for (const std::string& name : names) {

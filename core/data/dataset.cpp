@@ -2,11 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <filesystem>
+#include <mutex>
+#include <optional>
 
 #include "core/base/error.hpp"
 #include "core/base/machine.hpp"
+#include "core/data/csv_data.hpp"
 #include "core/data/idx_folder.hpp"
+#include "core/data/image_folder.hpp"
 #include "core/data/shapes.hpp"
 #include "core/data/synthetic_table.hpp"
 
@@ -30,41 +35,37 @@ DataInfo describe_fashion_mnist() {
   DataInfo info = describe_idx_folder(fashion_mnist_folder());
   info.name = fashion_mnist_name;
   info.credit = "Fashion-MNIST by Xiao, Rasul and Vollgraf, Zalando Research, 2017";
+  constexpr std::array names{"T-shirt/top", "Trouser", "Pullover", "Dress", "Coat",
+                             "Sandal",      "Shirt",   "Sneaker",  "Bag",   "Ankle boot"};
+  for (std::size_t label = 0; label < std::min(names.size(), info.class_list.size()); ++label)
+    info.class_list[label].name = names.at(label);
   return info;
 }
 
-class HeldOut final : public Dataset {
- public:
-  HeldOut(std::unique_ptr<Dataset> data, Index first) : data_(std::move(data)), first_(first) {}
+/// Those that are quick to describe.
+std::optional<DataInfo> describe_packed(const std::string& name) {
+  if (name == fashion_mnist_name) return describe_fashion_mnist();
+  if (name == shapes_name) return describe_shapes();
+  if (name == table_name) return describe_synthetic_table();
+  return is_idx_folder(name) ? std::optional(describe_idx_folder(fs::canonical(name)))
+                             : std::nullopt;
+}
 
-  void read(Split split, Index example, std::span<std::byte> input,
-            std::span<std::byte> target) const override {
-    data_->read(Split::Train, split == Split::Test ? first_ + example : example, input, target);
-  }
-
- private:
-  std::unique_ptr<Dataset> data_;
-  Index first_;
-};
-
-class Repeated final : public Dataset {
- public:
-  Repeated(std::unique_ptr<Dataset> data, Index channels)
-      : data_(std::move(data)), channels_(channels) {}
-
-  void read(Split split, Index example, std::span<std::byte> input,
-            std::span<std::byte> target) const override {
-    data_->read(split, example, input.first(input.size() / channels_), target);
-    // From the end, so that no pixel is overwritten before it is read.
-    for (std::size_t i = input.size(); i-- > 0;) input[i] = input[i / channels_];
-  }
-
- private:
-  std::unique_ptr<Dataset> data_;
-  std::size_t channels_;
-};
+DataInfo describe_files(const DataRequest& request, const Indexing& indexing) {
+  std::error_code ignored;
+  if (fs::is_directory(request.name, ignored)) return describe_image_folder(request, indexing);
+  if (fs::is_regular_file(request.name, ignored)) return describe_csv(request, indexing);
+  throw InputError(
+      fmt::format("The data \"{}\" is neither built in nor a folder or a file. Use {}, {}, a "
+                  "folder of images or of IDX files, or a CSV table.",
+                  request.name, fashion_mnist_name, shapes_name));
+}
 
 }  // namespace
+
+void Indexing::report(const std::string& progress) const {
+  if (watch && !watch(progress)) throw InputError("Reading the data was cancelled.");
+}
 
 bool fashion_mnist_is_installed() {
   std::error_code ignored;
@@ -75,31 +76,23 @@ std::string default_images() {
   return std::string(fashion_mnist_is_installed() ? fashion_mnist_name : shapes_name);
 }
 
-DataInfo describe_data(std::string_view name_or_path) {
-  if (name_or_path == fashion_mnist_name) return describe_fashion_mnist();
-  if (name_or_path == shapes_name) return describe_shapes();
-  if (name_or_path == table_name) return describe_synthetic_table();
-  if (std::error_code ignored; !fs::is_directory(name_or_path, ignored)) {
-    throw InputError(fmt::format(
-        "The data \"{}\" is neither built in nor a folder. Use {}, {}, or a folder of IDX files.",
-        name_or_path, fashion_mnist_name, shapes_name));
+DataInfo describe_data(const DataRequest& request, const Indexing& indexing) {
+  if (std::optional<DataInfo> packed = describe_packed(request.name)) {
+    if (request.labels.empty() && request.target.empty()) return std::move(*packed);
+    throw InputError(fmt::format("{} has its own labels. Leave out the labels file and the target.",
+                                 request.name));
   }
-  return describe_idx_folder(fs::canonical(name_or_path));
-}
-
-std::unique_ptr<Dataset> open_data(const DataInfo& info, Index resolution) {
-  if (info.name == shapes_name) return open_shapes(resolution);
-  if (info.name == table_name) return open_synthetic_table();
-  return open_idx_folder(
-      info.name == fashion_mnist_name ? fashion_mnist_folder() : fs::path(info.name), resolution);
-}
-
-std::unique_ptr<Dataset> repeated(std::unique_ptr<Dataset> data, Index channels) {
-  return std::make_unique<Repeated>(std::move(data), channels);
-}
-
-std::unique_ptr<Dataset> held_out(std::unique_ptr<Dataset> data, Index first) {
-  return std::make_unique<HeldOut>(std::move(data), first);
+  // A second asker waits for the first, whose answer may serve it too.
+  static std::timed_mutex turn;
+  static std::optional<std::pair<DataRequest, DataInfo>> last;
+  std::unique_lock lock(turn, std::defer_lock);
+  while (!lock.try_lock_for(std::chrono::milliseconds(100)))
+    indexing.report("waiting for the data");
+  if (indexing.afresh || !last || last->first != request) {
+    last.reset();
+    return last.emplace(request, describe_files(request, indexing)).second;
+  }
+  return last->second;
 }
 
 }  // namespace mantissa

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/base/index.hpp"
 
@@ -13,24 +15,69 @@ namespace mantissa {
 
 enum class Split : std::uint8_t { Train, Test };
 
+/// An image is resolution x resolution x channels bytes, and a table's features are doubles. A
+/// target is a 32-bit label, or where there are no classes, a table's double.
+class Dataset {
+ public:
+  virtual ~Dataset() = default;
+  /// Several threads may call any of these at once.
+  virtual void read(Split split, Index example, std::span<std::byte> input,
+                    std::span<std::byte> target) const = 0;
+  /// It tells training examples apart, and changes when an example's own file does. Zero if the
+  /// example must not be cached.
+  virtual std::uint64_t stamp(Index example) const { return example + 1; }
+  /// The files that have turned out to be unreadable, each with the reason.
+  virtual std::vector<std::string> faults() const { return {}; }
+  /// Brings a training example's file into the system's cache. Returns its size.
+  virtual Index warm(Index /*example*/) const { return 0; }
+};
+
+struct ClassInfo {
+  std::string name;
+  Index train_examples = 0;
+  Index test_examples = 0;
+  std::vector<Index> first_examples;  ///< A few of the training ones, to show.
+};
+
 struct DataInfo {
   std::string name;  ///< A built-in name, or an absolute path.
   std::string credit;
   bool is_table = false;
   Index channels = 1;  ///< Or a table's features.
-  Index classes = 0;
+  Index classes = 0;   ///< Zero for a regression, or for images with no labels.
   Index train_examples = 0;
   Index test_examples = 0;
+  std::vector<ClassInfo> class_list;
+  bool has_files = false;            ///< Each example is read from a file of its own.
+  bool is_sorted = false;            ///< Neighbouring training examples may all be of one class.
+  std::uint64_t stamp = 0;           ///< It changes when a file that holds many examples does.
+  std::vector<std::string> notes;    ///< What was assumed or left out.
+  std::vector<std::string> skipped;  ///< Files, each with the reason.
+  /// Reads and checks all that is held in memory. Throws `InputError`.
+  std::function<std::unique_ptr<Dataset>(Index resolution)> open;
+
+  Index target_bytes() const { return is_table && classes == 0 ? 8 : 4; }
 };
 
-/// An image is resolution x resolution x channels bytes, and its target a 32-bit label. A table's
-/// features and its target are doubles.
-class Dataset {
- public:
-  virtual ~Dataset() = default;
-  /// Several threads may call this at once.
-  virtual void read(Split split, Index example, std::span<std::byte> input,
-                    std::span<std::byte> target) const = 0;
+/// What a table's target is.
+enum class TargetKind : std::uint8_t { Automatic, Number, Class };
+
+struct DataRequest {
+  std::string name;    ///< Built in, or a path.
+  std::string labels;  ///< A CSV file, for a folder of images.
+  std::string target;  ///< A column of the table or of that file.
+  TargetKind kind = TargetKind::Automatic;
+
+  bool operator==(const DataRequest&) const = default;
+};
+
+struct Indexing {
+  /// Otherwise the last answer is given again, if it was to the same request.
+  bool afresh = true;
+  /// Told now and then how far it has come. False cancels it, with an `InputError`.
+  std::function<bool(const std::string& progress)> watch;
+
+  void report(const std::string& progress) const;
 };
 
 inline constexpr std::string_view fashion_mnist_name = "fashion-mnist";
@@ -42,16 +89,11 @@ bool fashion_mnist_is_installed();
 /// Fashion-MNIST where it is installed, and otherwise `shapes`.
 std::string default_images();
 
-/// Quick: it reads headers and labels, but no pixels. Throws `InputError`.
-DataInfo describe_data(std::string_view name_or_path);
+/// It reads headers, labels and tables, but no pixels. Throws `InputError`.
+DataInfo describe_data(const DataRequest& request, const Indexing& indexing = {});
 
-/// Reads and checks the whole source. Throws `InputError`.
-std::unique_ptr<Dataset> open_data(const DataInfo& info, Index resolution);
-
-/// Grey images, with each pixel repeated for a model that takes more channels.
-std::unique_ptr<Dataset> repeated(std::unique_ptr<Dataset> data, Index channels);
-
-/// With the training examples from `first` on in place of the test split.
-std::unique_ptr<Dataset> held_out(std::unique_ptr<Dataset> data, Index first);
+inline std::unique_ptr<Dataset> open_data(const DataInfo& info, Index resolution) {
+  return info.open(resolution);
+}
 
 }  // namespace mantissa

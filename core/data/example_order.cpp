@@ -20,4 +20,11 @@ std::span<const Index> ExampleOrder::batch(Index step) {
   return std::span(order_).subspan(step % steps_per_epoch * batch_, batch_);
 }
 
+std::vector<Index> fixed_order(Index count, bool mixed) {
+  if (count == 0) return {};
+  ExampleOrder order(count, count, -1, mixed);
+  const std::span<const Index> all = order.batch(0);
+  return {all.begin(), all.end()};
+}
+
 }  // namespace mantissa

@@ -23,4 +23,7 @@ class ExampleOrder {
   std::vector<Index> order_;
 };
 
+/// 0 to `count` - 1. If they are `mixed`, it is in the same way for every seed.
+std::vector<Index> fixed_order(Index count, bool mixed);
+
 }  // namespace mantissa

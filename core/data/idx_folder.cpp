@@ -6,7 +6,9 @@
 #include <set>
 
 #include "core/base/error.hpp"
+#include "core/base/stamp.hpp"
 #include "core/base/text.hpp"
+#include "core/data/classes.hpp"
 #include "core/data/idx_file.hpp"
 #include "core/data/resize.hpp"
 
@@ -116,19 +118,35 @@ DataInfo describe_idx_folder(const fs::path& folder) {
         "In {}, training images have {} channels and test images {}. Save both in the same way.",
         folder.string(), train.size.channels, test.size.channels));
   }
-  Index classes = 0;
+  DataInfo info{.name = folder.string(), .channels = train.size.channels};
+  std::vector<std::string> names;
   for (const IdxSplit* split : {&train, &test}) {
-    for (const Index label : split->labels) classes = std::max(classes, label + 1);
+    for (const std::size_t label : split->labels) {
+      while (names.size() <= label) names.push_back(std::to_string(names.size()));
+    }
   }
-  return {.name = folder.string(),
-          .channels = train.size.channels,
-          .classes = classes,
-          .train_examples = std::ssize(train.labels),
-          .test_examples = std::ssize(test.labels)};
+  count_classes(names, {train.labels.begin(), train.labels.end()},
+                {test.labels.begin(), test.labels.end()}, info);
+  info.stamp = stamped(file_stamp(train.images.path()),
+                       static_cast<Index>(file_stamp(find_file(folder, "train-labels"))));
+  info.open = [folder](Index resolution) {
+    return std::make_unique<IdxDataset>(folder, resolution);
+  };
+  return info;
 }
 
-std::unique_ptr<Dataset> open_idx_folder(const fs::path& folder, Index resolution) {
-  return std::make_unique<IdxDataset>(folder, resolution);
+bool is_idx_folder(const fs::path& folder) {
+  constexpr int most_entries = 200;  // A folder with more is one of images.
+  std::error_code ignored;
+  int seen = 0;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    const std::string name = lower_case(entry.path().filename().string());
+    const bool is_named = name.starts_with("train-images") || name.starts_with("t10k-images");
+    if (is_named && (entry.is_regular_file(ignored) || name.find("idx") != std::string::npos))
+      return true;
+    if (++seen > most_entries) break;
+  }
+  return false;
 }
 
 }  // namespace mantissa

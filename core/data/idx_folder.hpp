@@ -8,6 +8,6 @@
 namespace mantissa {
 
 DataInfo describe_idx_folder(const std::filesystem::path& folder);
-std::unique_ptr<Dataset> open_idx_folder(const std::filesystem::path& folder, Index resolution);
+bool is_idx_folder(const std::filesystem::path& folder);
 
 }  // namespace mantissa

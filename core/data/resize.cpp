@@ -4,18 +4,19 @@
 
 namespace mantissa {
 
-Resizer::Resizer(ImageSize source, Index resolution)
+Resizer::Resizer(ImageSize source, Index resolution, ImageSize whole)
     : source_(source),
       resolution_(resolution),
-      rows_(taps_for(source.height, resolution)),
-      columns_(taps_for(source.width, resolution)) {}
+      rows_(taps_for(source.height, whole.height, resolution)),
+      columns_(taps_for(source.width, whole.width, resolution)) {}
 
-std::vector<Resizer::Taps> Resizer::taps_for(Index from, Index to) {
+std::vector<Resizer::Taps> Resizer::taps_for(Index from, Index to, Index kept) {
   const double step = static_cast<double>(from) / static_cast<double>(to);
   const double reach = std::max(1.0, step);
-  std::vector<Taps> all(to);
-  for (Index target = 0; target < to; ++target) {
-    const double centre = (static_cast<double>(target) + 0.5) * step - 0.5;
+  const double cut = std::nearbyint(static_cast<double>(to - kept) / 2);
+  std::vector<Taps> all(kept);
+  for (Index target = 0; target < kept; ++target) {
+    const double centre = (cut + static_cast<double>(target) + 0.5) * step - 0.5;
     Taps& taps = all[target];
     taps.first = std::max<Index>(0, static_cast<Index>(std::floor(centre - reach)) + 1);
     const Index end = std::min(from, static_cast<Index>(std::ceil(centre + reach)));

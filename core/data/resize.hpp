@@ -16,7 +16,11 @@ struct ImageSize {
 /// The filter widens when it shrinks, as Pillow's and torchvision's do, so detail does not alias.
 class Resizer {
  public:
-  Resizer(ImageSize source, Index resolution);
+  /// The whole image is squeezed into the square.
+  Resizer(ImageSize source, Index resolution)
+      : Resizer(source, resolution, {resolution, resolution}) {}
+  /// It is resized to `whole`, of which the centre is kept.
+  Resizer(ImageSize source, Index resolution, ImageSize whole);
 
   void resize(const std::uint8_t* source, std::uint8_t* target) const;
 
@@ -27,7 +31,7 @@ class Resizer {
     std::vector<float> weights;
   };
 
-  static std::vector<Taps> taps_for(Index from, Index to);
+  static std::vector<Taps> taps_for(Index from, Index to, Index kept);
 
   ImageSize source_;
   Index resolution_;

@@ -3,6 +3,8 @@
 #include <array>
 #include <cstring>
 
+#include "core/base/stamp.hpp"
+#include "core/data/classes.hpp"
 #include "core/numeric/random.hpp"
 
 namespace mantissa {
@@ -100,15 +102,17 @@ class Shapes final : public Dataset {
 }  // namespace
 
 DataInfo describe_shapes() {
-  return {.name = std::string(shapes_name),
-          .channels = channels,
-          .classes = std::ssize(outlines),
-          .train_examples = 50'000,
-          .test_examples = 10'000};
-}
-
-std::unique_ptr<Dataset> open_shapes(Index resolution) {
-  return std::make_unique<Shapes>(resolution);
+  DataInfo info{.name = std::string(shapes_name), .channels = channels};
+  std::vector<std::string> names(outlines.size());
+  for (std::size_t label = 0; label < names.size(); ++label)
+    names[label] = "shape " + std::to_string(label);
+  Labels labels(50'000);
+  for (std::size_t i = 0; i < labels.size(); ++i)
+    labels[i] = static_cast<std::int32_t>(i % names.size());
+  count_classes(names, labels, {labels.begin(), labels.begin() + 10'000}, info);
+  info.stamp = stamped(0, MANTISSA_VERSION);
+  info.open = [](Index resolution) { return std::make_unique<Shapes>(resolution); };
+  return info;
 }
 
 }  // namespace mantissa

@@ -6,6 +6,5 @@
 namespace mantissa {
 
 DataInfo describe_shapes();
-std::unique_ptr<Dataset> open_shapes(Index resolution);
 
 }  // namespace mantissa

@@ -49,11 +49,8 @@ DataInfo describe_synthetic_table() {
           .is_table = true,
           .channels = features,
           .train_examples = train_rows,
-          .test_examples = test_rows};
-}
-
-std::unique_ptr<Dataset> open_synthetic_table() {
-  return std::make_unique<SyntheticTable>();
+          .test_examples = test_rows,
+          .open = [](Index /*resolution*/) { return std::make_unique<SyntheticTable>(); }};
 }
 
 }  // namespace mantissa

@@ -6,6 +6,5 @@
 namespace mantissa {
 
 DataInfo describe_synthetic_table();
-std::unique_ptr<Dataset> open_synthetic_table();
 
 }  // namespace mantissa

@@ -70,7 +70,7 @@ class Composer {
  private:
   TensorId data() {
     const Shape shape = model_.networks.front().input.with_batch(options_.batch);
-    if (model_.task == Task::Regression) {
+    if (model_.takes_table) {
       bound_.inputs = builder_.input("features", DType::F64, shape);
       return builder_.to_activations(0, bound_.inputs);
     }

@@ -83,7 +83,7 @@ void add_networks(const Json& json, const ModelOptions& options, const Variables
     add("discriminator", options.input, {});
     add("generator", {.c = count_at(json, "latent", 100)}, options.input);
   } else {
-    add("", options.input, {.c = model.task == Task::Regression ? 1 : options.classes});
+    add("", options.input, {.c = variables.at("classes")});
   }
 }
 
@@ -106,13 +106,13 @@ ModelEntry describe_model(std::string name, std::string text) {
       std::vector<std::string> keys{"format_version", "title", "description", "channels", "width",
                                     "depth",          "init",  "let",         "requires", "blocks"};
       for (const char* key : is_gan ? std::vector{"latent", "generator", "discriminator"}
-                                    : std::vector{"task", "layers"})
+                                    : std::vector{"takes", "layers"})
         keys.emplace_back(key);
       json::refuse_other_keys(json, keys);
       entry.title = text_at(json, "title", std::filesystem::path(entry.name).stem().string());
       entry.description = text_at(json, "description", "");
-      entry.task = is_gan ? Task::Generation
-                          : choice_at<Task>(json, "task", {"classification", "regression"});
+      entry.is_gan = is_gan;
+      entry.takes = choice_at<Takes>(json, "takes", {"images", "tables", "both"});
       entry.default_width = count_at(json, "width", 0);
       entry.default_depth = count_at(json, "depth", 0);
       entry.channels = count_at(json, "channels", 0);
@@ -125,9 +125,11 @@ ModelEntry describe_model(std::string name, std::string text) {
 }
 
 Model build_model(const ModelEntry& entry, const ModelOptions& options) {
-  Model model{entry.task};
-  Variables variables{
-      {"resolution", options.input.h}, {"channels", options.input.c}, {"classes", options.classes}};
+  const Task supervised = options.classes > 0 ? Task::Classification : Task::Regression;
+  Model model{entry.is_gan ? Task::Generation : supervised, options.is_table};
+  Variables variables{{"resolution", options.input.h},
+                      {"channels", options.input.c},
+                      {"classes", std::max<Index>(1, options.classes)}};
   if (entry.default_width > 0) variables["width"] = options.width;
   if (entry.default_depth > 0) variables["depth"] = options.depth;
   std::string objection;

@@ -6,18 +6,22 @@
 namespace mantissa {
 
 struct ModelOptions {
-  Shape input;  ///< One image, or one row of a table.
-  Index classes = 0;
+  Shape input;        ///< One image, or one row of a table.
+  Index classes = 0;  ///< Zero for a regression.
   Index width = 0;
   Index depth = 0;
+  bool is_table = false;
 };
+
+enum class Takes : std::uint8_t { Images, Tables, Both };
 
 struct ModelEntry {
   std::string name;  ///< A built-in one, or a file's absolute path.
   std::string text;
   std::string title;
   std::string description;
-  Task task = Task::Classification;
+  bool is_gan = false;
+  Takes takes = Takes::Images;
   Index default_width = 0;  ///< Zero if it is fixed, as for the depth.
   Index default_depth = 0;
   Index channels = 0;  ///< Zero if it takes as many as the data has.

@@ -180,12 +180,28 @@ class Reader {
             std::string::npos) {
       throw InputError("its name must be 1 to 100 letters, digits, dots, hyphens and underscores");
     }
-    if (blocks_.contains(type)) return call(item, blocks_.at(type), name, scope);
-    if (type == "repeat") return repeat(item, scope);
-    ++scope.next;
     item.path = scope.prefix + name;
-    if (const auto kind = find_activation(type)) return builder_.activation(item.path, *kind);
-    if (methods().contains(type)) return (this->*methods().at(type))(item);
+    if (blocks_.contains(type)) {
+      call(item, blocks_.at(type), name, scope);
+    } else if (type == "repeat") {
+      repeat(item, scope);
+    } else {
+      ++scope.next;
+      add_layer(item, type);
+    }
+  }
+
+  void add_layer(Item& item, const std::string& type) {
+    if (const auto kind = find_activation(type)) {
+      builder_.activation(item.path, *kind);
+    } else if (methods().contains(type)) {
+      (this->*methods().at(type))(item);
+    } else {
+      refuse_type();
+    }
+  }
+
+  [[noreturn]] void refuse_type() const {
     std::vector<std::string> types{activation_names.begin(), activation_names.end()};
     for (const auto& method : methods()) types.push_back(method.first);
     for (const auto& block : blocks_.items()) types.push_back(block.key());

@@ -79,6 +79,7 @@ struct Network {
   /// Whether a backward pass for the weights reaches each layer: it or one before it has some.
   std::vector<bool> trains_through() const {
     std::vector<bool> reached;
+    reached.reserve(layers.size());
     for (const Layer& layer : layers) {
       reached.push_back(!layer.parameters.empty() ||
                         std::any_of(layer.inputs.begin(), layer.inputs.end(),
@@ -94,6 +95,7 @@ struct Model {
   static constexpr std::size_t generator = 1;
 
   Task task = Task::Classification;
+  bool takes_table = false;
   std::vector<Parameter> parameters;
   std::vector<Network> networks;
 

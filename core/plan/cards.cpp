@@ -24,7 +24,7 @@ CardSpec card_in(const CsvTable& table, const CsvRow& row) {
   const auto require = [&](bool holds, std::string_view column, std::string_view wanted) {
     if (holds) return;
     throw InputError(table.column(column)
-                         ? fmt::format("line {} has \"{}\" as its {}, which must be {}", row.line,
+                         ? fmt::format("row {} has \"{}\" as its {}, which must be {}", row.line,
                                        cell(column), column, wanted)
                          : fmt::format("its header has no column {}", column));
   };

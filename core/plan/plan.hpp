@@ -43,7 +43,6 @@ struct LayerCost {
 struct Plan {
   Settings settings;  ///< With every default filled in.
   PlanOptions options;
-  Task task = Task::Classification;
   Shape input;
   Index classes = 0;
   Index parameters = 0;

@@ -36,7 +36,7 @@ TextTable capacity_table(const Plan& plan) {
   TextTable table{
       {"Recipe", fmt::format("Memory at {}", plan.settings.batch), "Largest batch", "Recommended"}};
   if (plan.card)
-    table[0].emplace_back(plan.task == Task::Regression ? "Rows/s, estimated"
+    table[0].emplace_back(plan.settings.resolution == 0 ? "Rows/s, estimated"
                                                         : "Images/s, estimated");
   for (const RecipePlan& each : plan.recipes) {
     table.push_back({each.recipe.title, bytes_text(each.memory.total()), batch_text(each.max_batch),

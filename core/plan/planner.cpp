@@ -71,7 +71,6 @@ Planner::Planner(const Experiment& experiment, const PlanOptions& options)
   Settings& settings = asked_.settings;
   model_ = resolved_model(settings, options.channels, options.classes);
   step_ = step_options(settings, model_.task);
-  asked_.task = model_.task;
   asked_.input = model_.networks.front().input;
   if (model_.task == Task::Classification)
     asked_.classes = model_.networks.front().layers.back().output.c;
@@ -126,7 +125,7 @@ void Planner::add_curves(Plan& plan, const std::function<bool()>& goes_on) {
       if (batch == end) break;
     }
   }
-  if (plan.task == Task::Regression) return;
+  if (model_.takes_table) return;
   const std::set<Index> resolutions{
       32, 48, 64, 96, 128, 160, 224, 256, 384, 512, 768, 1024, plan.settings.resolution};
   for (const Index resolution : resolutions) {

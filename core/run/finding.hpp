@@ -34,6 +34,7 @@ struct Cure {
   Recipe recipe;
   double learning_rate = 0;
   double adam_epsilon = 0;
+  std::string pipeline;
 };
 
 struct Finding {

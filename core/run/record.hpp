@@ -2,7 +2,9 @@
 #pragma once
 
 #include <filesystem>
+#include <numeric>
 
+#include "core/input/pipeline.hpp"
 #include "core/plan/step_work.hpp"
 #include "core/run/finding.hpp"
 #include "core/run/probe.hpp"
@@ -24,6 +26,10 @@ struct StepMetrics {
   UpdateMetrics generator;
   double step_ms = 0;
   double data_ms = 0;
+  double overhead_ms = 0;  ///< Between steps, and not for want of input.
+  StepParts parts;         ///< Of `step_ms`.
+
+  double total_ms() const { return data_ms + step_ms + overhead_ms; }
 };
 
 enum class Status : std::uint8_t { Running, Finished, Diverged, Stopped, Failed };
@@ -34,6 +40,17 @@ inline constexpr std::array<std::string_view, 5> status_names{"running", "finish
 constexpr std::string_view to_text(Status status) {
   return status_names.at(static_cast<std::size_t>(status));
 }
+
+/// The mean step of a stretch of a run.
+struct MeanStep {
+  static constexpr std::array keys{"input", "upload", "forward", "backward", "update", "overhead"};
+
+  Index steps = 0;
+  std::array<double, keys.size()> ms{};
+
+  double total_ms() const { return std::accumulate(ms.begin(), ms.end(), 0.0); }
+  double wait_share() const { return ms.front() / total_ms(); }
+};
 
 /// Figures that follow from the steps alone. NaN stands for "none".
 struct StepFigures {
@@ -46,6 +63,7 @@ struct StepFigures {
   double step_ms = not_a_number;
   double images_per_second = not_a_number;
   double data_wait_share = not_a_number;
+  MeanStep first_epoch, later_epochs;
 };
 
 /// Distances from real images, times 1000.
@@ -71,7 +89,10 @@ struct RunSummary {
   Quality quality;                ///< After the last step.
   std::vector<Quality> progress;  ///< Along the way, on fewer examples.
   std::vector<Finding> findings;
-  std::string probe_note;  ///< What probes left out.
+  std::string probe_note;                ///< What probes left out.
+  std::vector<std::string> input_notes;  ///< On the data and the cache.
+  Index skipped_images = 0;
+  std::vector<std::string> skipped_files;  ///< The first thousand of them, with the reasons.
   Index peak_bytes = 0;
   std::optional<CardMemory> card;  ///< While the run was on it.
   Index resident_bytes = 0;        ///< Examples kept on the card, for all the runs to share.
@@ -92,6 +113,8 @@ struct RunRecord {
   Task task = Task::Classification;
   Index parameters = 0;
   StepWork work;
+  Pipeline pipeline = Pipeline::Serial;
+  Index steps_per_epoch = Settings::most_steps;
   std::string data_credit;
   DeviceInfo device;
   std::string device_note;   ///< Why `auto` passed over a card.

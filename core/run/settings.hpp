@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/data/dataset.hpp"
 #include "core/graph/run_plan.hpp"
 
 namespace mantissa {
@@ -35,13 +36,20 @@ struct Settings {
   Index memory_limit = 0;
   std::optional<Rounding> rounding;          ///< Replaces every recipe's.
   Index probe_every = probe_as_time_allows;  ///< Steps; zero for never.
-  Index validation = 0;  ///< The last so many training examples stand in for the test split.
+  Index validation = 0;  ///< So many training examples stand in for the test split.
 
   std::string
       model_text;  ///< What the model's file held when it was run; it stands in for the file.
   std::string
       gpu;  ///< A card of the catalogue, whose speed is estimated where the device's is emulated.
+  std::string labels;  ///< A CSV file, for a folder of images.
+  std::string target;  ///< A column of a table, or of that file.
+  TargetKind target_kind = TargetKind::Automatic;
+  std::string pipeline{automatic};  ///< An experiment may have several, between commas.
+  std::string cache_folder;
+  Index cache_limit = 0;
 
+  static constexpr std::string_view automatic = "auto";
   static constexpr Index all_images = -1;
   static constexpr Index probe_as_time_allows = -1;
   static constexpr Index default_gan_images = 2000;
@@ -53,6 +61,7 @@ struct Settings {
   static constexpr Index most_steps = 1'000'000'000;
   static constexpr Index most_threads = 1024;
 
+  DataRequest data_request() const { return {data, labels, target, target_kind}; }
   bool operator==(const Settings&) const = default;
 };
 

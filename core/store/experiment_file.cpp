@@ -39,14 +39,16 @@ void resolve(std::string& name, const fs::path& folder) {
 Experiment experiment_from(Json json, const fs::path& folder) {
   refuse_other_keys(json, {"format_version", "settings", "precisions", "recipes", "changes"});
   Experiment experiment;
-  if (json.contains("settings") && json["settings"].contains("memory_limit") &&
-      json["settings"]["memory_limit"].is_string()) {
-    Json& limit = json["settings"]["memory_limit"];
-    if (const auto bytes = parse_bytes(limit.get<std::string>())) limit = *bytes;
+  for (const char* key : {"memory_limit", "cache_limit"}) {
+    if (!json.contains("settings") || !json["settings"].contains(key)) continue;
+    Json& limit = json["settings"][key];
+    if (const auto bytes = parse_bytes(limit.is_string() ? limit.get<std::string>() : ""))
+      limit = *bytes;
   }
   read_key(json, "settings", experiment.settings, Author::Person);
   if (!is_built_in_model(experiment.settings.model)) resolve(experiment.settings.model, folder);
   resolve(experiment.settings.data, folder);
+  resolve(experiment.settings.labels, folder);
   resolve(experiment.settings.weights, folder);
   const Json recipes = json.value("recipes", Json::array());
   require(recipes.is_array(), recipes, "a list of recipes");

@@ -16,6 +16,12 @@ void fields(Is<Settings> auto& settings, const auto& visit) {
   visit("width", settings.width);
   visit("depth", settings.depth);
   visit("data", settings.data);
+  visit("labels", settings.labels);
+  visit("target", settings.target);
+  visit("task", settings.target_kind);
+  visit("pipeline", settings.pipeline);
+  visit("cache_dir", settings.cache_folder);
+  visit("cache_limit", settings.cache_limit);
   visit("resolution", settings.resolution);
   visit("batch", settings.batch);
   visit("steps", settings.steps);
@@ -118,6 +124,9 @@ void fields(Is<RunSummary> auto& summary, const auto& visit) {
   visit("quality_on_the_way", summary.progress);
   visit("findings", summary.findings);
   visit("probe_note", summary.probe_note);
+  visit("input_notes", summary.input_notes);
+  visit("skipped_images", summary.skipped_images);
+  visit("skipped_files", summary.skipped_files);
   visit("peak_bytes", summary.peak_bytes);
   visit("card", summary.card);
   visit("resident_bytes", summary.resident_bytes);
@@ -128,6 +137,8 @@ void fields(Is<RunRecord> auto& run, const auto& visit) {
   visit("task", run.task);
   visit("parameters", run.parameters);
   visit("work", run.work);
+  visit("pipeline", run.pipeline);
+  visit("steps_per_epoch", run.steps_per_epoch);
   visit("data_credit", run.data_credit);
   visit("emulated", run.emulated);
   visit("settings", run.settings);
@@ -153,6 +164,7 @@ void fields(Is<Cure> auto& cure, const auto& visit) {
   visit("recipe", cure.recipe);
   visit("lr", cure.learning_rate);
   visit("adam_eps", cure.adam_epsilon);
+  visit("pipeline", cure.pipeline);
 }
 
 void fields(Is<Finding> auto& finding, const auto& visit) {
@@ -242,6 +254,12 @@ using Names = std::vector<std::string_view>;
 
 inline Names names_of(Task /*tag*/) {
   return {"classification", "regression", "generation"};
+}
+inline Names names_of(TargetKind /*tag*/) {
+  return {"auto", "regression", "classification"};
+}
+inline Names names_of(Pipeline /*tag*/) {
+  return {pipeline_names.begin(), pipeline_names.end()};
 }
 inline Names names_of(ScaleMode /*tag*/) {
   return {"none", "static", "dynamic"};

@@ -19,6 +19,11 @@ void for_each_column(Metrics& metrics, bool with_generator, const Visit& visit) 
   visit("skipped", metrics.main.skipped);
   visit("grad_norm", metrics.main.gradient_norm);
   visit("data_ms", metrics.data_ms);
+  visit("upload_ms", metrics.parts.upload_ms);
+  visit("forward_ms", metrics.parts.phase_ms[0]);
+  visit("backward_ms", metrics.parts.phase_ms[1]);
+  visit("update_ms", metrics.parts.phase_ms[2]);
+  visit("overhead_ms", metrics.overhead_ms);
   if (!with_generator) return;
   visit("generator_loss", metrics.generator.loss);
   visit("generator_loss_scale", metrics.generator.loss_scale);
@@ -70,7 +75,10 @@ class MetricsParser {
     with_generator_ = position("generator_loss") < width_;
     const StepMetrics example;
     for_each_column(example, with_generator_, [&](std::string_view name, auto) {
-      if (position(name) == width_) reject(1, fmt::format("there is no column \"{}\"", name));
+      // The parts of a step's time may have been deleted as clutter.
+      const bool is_needed = !name.ends_with("_ms") || name == "step_ms" || name == "data_ms";
+      if (position(name) == width_ && is_needed)
+        reject(1, fmt::format("there is no column \"{}\"", name));
       positions_.push_back(position(name));
     });
   }
@@ -83,7 +91,9 @@ class MetricsParser {
     StepMetrics metrics;
     auto position = positions_.begin();
     for_each_column(metrics, with_generator_, [&]<class T>(std::string_view name, T& field) {
-      const std::string_view cell = cells[*position++];
+      const std::size_t place = *position++;
+      if (place == width_) return;
+      const std::string_view cell = cells[place];
       const auto value = Dialect::number(cell);
       if (!value) reject(line, fmt::format("the {} \"{}\" is not a number", name, cell));
       if (name == "step" && *value != static_cast<double>(step)) {

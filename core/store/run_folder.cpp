@@ -52,7 +52,7 @@ RunRecord open_run(const fs::path& folder) {
     summary.reason = fmt::format("Its {} holds only {} of its {} steps.", metrics_file,
                                  run.steps.size(), summary.figures.steps);
   }
-  StepStatistics statistics(run.settings.batch, run.forked_at());
+  StepStatistics statistics(run);
   for (const StepMetrics& step : run.steps) statistics.add(step);
   summary.figures = statistics.figures();
   if (summary.status == Status::Running) {

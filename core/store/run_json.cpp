@@ -7,6 +7,14 @@ namespace {
 
 using namespace json;
 
+Json epoch_json(const MeanStep& mean) {
+  if (mean.steps == 0) return {};
+  Json json{{"steps", mean.steps}, {"data_wait_share", mean.wait_share()}};
+  for (std::size_t part = 0; part < mean.ms.size(); ++part)
+    json[fmt::format("{}_ms", MeanStep::keys.at(part))] = mean.ms.at(part);
+  return json;
+}
+
 Json summary_of(const RunRecord& run) {
   const StepFigures& figures = run.summary.figures;
   Json json{{"precision", run.recipe.name},
@@ -22,6 +30,9 @@ Json summary_of(const RunRecord& run) {
             {"step_ms", figures.step_ms},
             {"images_per_second", figures.images_per_second},
             {"data_wait_share", figures.data_wait_share},
+            {"pipeline", to_text(run.pipeline)},
+            {"first_epoch", epoch_json(figures.first_epoch)},
+            {"later_epochs", epoch_json(figures.later_epochs)},
             {"planned_bytes", run.memory.peak.total()}};
   json.update(written(run.summary));
   return json;

@@ -163,6 +163,7 @@ class Scheduler {
 }  // namespace
 
 std::string to_text(const Progress& progress) {
+  if (progress.steps_total == 0) return progress.stage;
   const std::string stage =
       progress.evaluating ? "testing"
                           : fmt::format("step {}/{}", progress.steps_done, progress.steps_total);
@@ -174,14 +175,19 @@ std::vector<RunRecord> train_comparison(const Experiment& experiment,
                                         const std::filesystem::path& folder, Control& control,
                                         Observer& observer) {
   const auto [backend, note] = open_device(experiment.settings);
-  const Setup setup = plan_experiment(experiment, *backend);
-  const std::unique_ptr<Dataset> data = open_examples(setup);
-  check_memory(setup, *backend);  // The data has taken its share by now.
-  const auto resident = ResidentExamples::upload(setup, *data, *backend, control);
+  const auto watch = [&](const std::string& progress) {
+    observer.progressed({.stage = progress});
+    return control.proceed();
+  };
+  const Setup setup = plan_experiment(experiment, *backend, {.watch = watch});
+  Supply supply(setup, *backend, control);
+  const bool shares_files = setup.data.has_files && setup.plans.size() > 1;
+  const bool are_warm =
+      !shares_files || (watch("reading the files once for all runs") && supply.warm_files(control));
   ProbeRoom probe_room(*backend, spare_bytes(setup, *backend));
-  Examiner examiner(*data);
-  const Workplace place{setup, *backend, *data, resident.get(), control};
-  return Scheduler({place, note, folder, observer, probe_room, examiner}).train();
+  Examiner examiner(supply.data(), setup.data);
+  const Workplace place{setup, *backend, supply, control};
+  return Scheduler({place, note, folder, observer, probe_room, examiner, are_warm}).train();
 }
 
 }  // namespace mantissa

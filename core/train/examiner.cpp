@@ -1,5 +1,6 @@
 #include "core/train/examiner.hpp"
 
+#include "core/data/example_order.hpp"
 #include "core/data/resize.hpp"
 #include "core/train/evaluation.hpp"
 
@@ -25,11 +26,12 @@ class FeatureMaker {
   std::vector<std::uint8_t> small_;
 };
 
-ImageFeatures features_of(const Dataset& data, Split split, const Shape& image, Index examples) {
+ImageFeatures features_of(const Dataset& data, Split split, const Shape& image,
+                          std::span<const Index> examples) {
   FeatureMaker maker(image);
   std::vector<std::uint8_t> pixels(image.per_item());
   std::array<std::byte, sizeof(double)> label{};
-  for (Index example = 0; example < examples; ++example) {
+  for (const Index example : examples) {
     data.read(split, example, std::as_writable_bytes(std::span(pixels)), label);
     maker.add(pixels);
   }
@@ -62,8 +64,10 @@ std::optional<Quality> Examiner::examine(Trainer& trainer, Index examples, const
 
 const Examiner::RealImages& Examiner::real_images(const Shape& image, Index examples) {
   if (!real_.contains(examples)) {
-    GanJudge test(features_of(data_, Split::Test, image, examples));
-    const GanScores floor = test.score(features_of(data_, Split::Train, image, examples));
+    GanJudge test(features_of(data_, Split::Test, image, fixed_order(examples, false)));
+    const std::vector<Index> order = fixed_order(info_.train_examples, info_.is_sorted);
+    const GanScores floor =
+        test.score(features_of(data_, Split::Train, image, std::span(order).first(examples)));
     real_.emplace(examples, RealImages{std::move(test), floor});
   }
   return real_.at(examples);

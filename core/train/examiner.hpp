@@ -11,7 +11,7 @@ namespace mantissa {
 
 class Examiner {
  public:
-  explicit Examiner(const Dataset& data) : data_(data) {}
+  Examiner(const Dataset& data, const DataInfo& info) : data_(data), info_(info) {}
 
   /// On the first `examples` of the test split, or for a GAN on as many of its own images against
   /// them. Empty if the gate ended it.
@@ -26,6 +26,7 @@ class Examiner {
   const RealImages& real_images(const Shape& image, Index examples);
 
   const Dataset& data_;
+  const DataInfo& info_;
   std::map<Index, RealImages> real_;  ///< By their number.
 };
 

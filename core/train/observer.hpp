@@ -10,7 +10,7 @@ struct Progress {
   Index steps_total = 0;
   double seconds_left = 0;
   bool evaluating = false;
-  std::string stage;  ///< Of auto-tune.
+  std::string stage;  ///< Of auto-tune, or with no steps in total, of reading the data.
 };
 
 /// `step 120/400, 35 s left`

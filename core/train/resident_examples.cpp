@@ -1,30 +1,9 @@
 #include "core/train/resident_examples.hpp"
 
-#include <future>
-#include <numeric>
-
-#include "core/base/machine.hpp"
-#include "core/data/example_order.hpp"
+#include "core/base/parallel.hpp"
 
 namespace mantissa {
 namespace {
-
-std::vector<Index> examples_used(const Setup& setup) {
-  const Settings& settings = setup.settings;
-  const Index all = setup.data.train_examples;
-  std::vector<Index> used;
-  if (settings.steps > all / settings.batch) {
-    used.resize(all);
-    std::iota(used.begin(), used.end(), Index{0});
-    return used;
-  }
-  ExampleOrder order(all, settings.batch, settings.seed, settings.shuffle);
-  for (Index step = 0; step < settings.steps; ++step) {
-    const std::span<const Index> batch = order.batch(step);
-    used.insert(used.end(), batch.begin(), batch.end());
-  }
-  return used;
-}
 
 struct HostTable {
   Index row_bytes;
@@ -35,21 +14,6 @@ struct HostTable {
   }
 };
 
-void read_rows(const Dataset& data, std::span<const Index> examples, HostTable& inputs,
-               HostTable& targets, Index threads) {
-  std::vector<std::future<void>> shares;
-  const Index count = std::ssize(examples);
-  for_each_piece({0, count}, ceil_div(count, threads), [&](Range share) {
-    shares.push_back(std::async(std::launch::async, [&, share] {
-      for (Index row = share.begin; row < share.end; ++row) {
-        data.read(Split::Train, examples[row], inputs.rows({row, row + 1}),
-                  targets.rows({row, row + 1}));
-      }
-    }));
-  });
-  for (std::future<void>& share : shares) share.get();
-}
-
 }  // namespace
 
 std::unique_ptr<ResidentExamples> ResidentExamples::upload(const Setup& setup, const Dataset& data,
@@ -57,7 +21,7 @@ std::unique_ptr<ResidentExamples> ResidentExamples::upload(const Setup& setup, c
   if (!backend.info().is_card()) return nullptr;
   const BoundProgram& step = setup.plans.front().step;
   HostTable inputs{step.program[step.inputs].bytes() / setup.settings.batch};
-  HostTable targets{size_of(setup.data.is_table ? DType::F64 : DType::I32)};
+  HostTable targets{setup.data.target_bytes()};
   const std::vector<Index> used = examples_used(setup);
   const Range all{0, std::ssize(used)};
   const Index free = backend.free_bytes();
@@ -72,14 +36,17 @@ std::unique_ptr<ResidentExamples> ResidentExamples::upload(const Setup& setup, c
   } catch (const std::bad_alloc&) {
     return nullptr;
   }
-  const Index threads = setup.settings.threads > 0 ? setup.settings.threads : usable_cores();
+  const Index threads = threads_of(setup.settings);
   // A few MiB a thread at a time, so that Stop is heard soon.
   const Index length = std::min(all.size(), threads * ceil_div(Index{4} << 20, inputs.row_bytes));
   for (HostTable* table : {&inputs, &targets}) table->bytes.resize(length * table->row_bytes);
   for (Index number = 0; number < all.pieces(length); ++number) {
     if (!control.proceed()) return nullptr;
     const Range piece = all.piece(number, length);
-    read_rows(data, std::span(used).subspan(piece.begin, piece.size()), inputs, targets, threads);
+    for_each_in_parallel({0, piece.size()}, threads, [&](Index row) {
+      data.read(Split::Train, used[piece.begin + row], inputs.rows({row, row + 1}),
+                targets.rows({row, row + 1}));
+    });
     resident->inputs_->write(piece.begin * inputs.row_bytes, inputs.rows({0, piece.size()}));
     resident->targets_->write(piece.begin * targets.row_bytes, targets.rows({0, piece.size()}));
   }

@@ -1,22 +1,28 @@
 // A run's life. What it does to watch itself is in run_inspection.cpp.
 #include "core/train/run.hpp"
 
+#include "core/data/classes.hpp"
 #include "core/train/evaluation.hpp"
 #include "core/train/weights.hpp"
 
 namespace mantissa {
 namespace {
 
-RunRecord new_record(const Surroundings& around, const RunPlan& plan, std::vector<Change> changes) {
+RunRecord new_record(const Surroundings& around, const RunPlan& plan, std::vector<Change> changes,
+                     const std::string& pipeline) {
   const Setup& setup = around.place.setup;
   const DeviceInfo device = around.place.backend.info();
   const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return {.settings = setup.settings,
+  Settings settings = setup.settings;
+  settings.pipeline = pipeline;
+  return {.settings = std::move(settings),
           .recipe = plan.recipe,
           .changes = std::move(changes),
           .task = plan.model.task,
           .parameters = plan.model.trained_values(),
           .work = work_of(plan.model, plan.options.batch),
+          .pipeline = around.place.supply.pipeline_for(pipeline),
+          .steps_per_epoch = setup.steps_per_epoch(),
           .data_credit = setup.data.credit,
           .device = device,
           .device_note = around.device_note,
@@ -31,9 +37,11 @@ RunRecord new_record(const Surroundings& around, const RunPlan& plan, std::vecto
 Run::Run(const Surroundings& surroundings, std::size_t number, const RunPlan& plan)
     : around_(surroundings),
       number_(number),
-      record_(new_record(around_, plan, around_.place.setup.changes)),
+      record_(new_record(around_, plan, around_.place.setup.changes,
+                         around_.place.setup.pipelines[number])),
       folder_(around_.folder, record_) {
   record_.folder = folder_.path();
+  note_input();
   folder_.save(record_);
 }
 
@@ -41,7 +49,8 @@ Run::Run(Run& parent, std::size_t number, const Recipe& recipe)
     : around_(parent.around_),
       number_(number),
       stepper_(std::in_place, parent.stepper(), recipe),
-      record_(new_record(around_, trainer().plan(), stepper().changes())),
+      record_(new_record(around_, trainer().plan(), stepper().changes(),
+                         parent.record_.settings.pipeline)),
       folder_(around_.folder, record_) {
   record_.folder = folder_.path();
   // The recipe is taken as it was given, and its replay must take it so too.
@@ -55,7 +64,7 @@ Run::Run(Run& parent, std::size_t number, const Recipe& recipe)
     folder_.append(step);
   }
   announced.summary.figures = record_.summary.figures = statistics_.figures();
-  note_memory();
+  note_memory(trainer());
   folder_.save(record_);
   around_.observer.created(announced);
 }
@@ -78,8 +87,9 @@ void Run::attempt(const Work& work) {
 
 Stepper& Run::stepper() {
   if (stepper_) return *stepper_;
-  Stepper& made = stepper_.emplace(around_.place, record_.recipe, record_.changes);
-  note_memory();
+  Stepper& made =
+      stepper_.emplace(around_.place, record_.recipe, record_.changes, record_.pipeline);
+  note_memory(*made.trainer());
   folder_.save(record_);
   return made;
 }
@@ -113,7 +123,7 @@ void Run::change(Change::Kind kind, double value) {
 void Run::close() {
   if (stepper_) {
     attempt([&] {
-      note_memory();
+      note_memory(trainer());
       save_weights(trainer(), folder_.weights_path());
       sample();
       symptoms_.corrupt_statistic = corrupt_statistic(trainer());
@@ -121,6 +131,7 @@ void Run::close() {
       find_the_cause();
     });
   }
+  note_input();
   prober_.reset();
   probed_.reset();
   stepper_.reset();
@@ -145,15 +156,39 @@ bool Run::record_step(const StepResult& result) {
   return is_open();
 }
 
-void Run::note_memory() {
+void Run::note_memory(const Trainer& of) {
   const Workplace& place = around_.place;
-  record_.engines = trainer().engines();
-  record_.summary.peak_bytes = trainer().allocated_bytes();
+  record_.engines = of.engines();
+  record_.summary.peak_bytes = of.allocated_bytes();
   record_.summary.card = place.backend.card_memory();
-  record_.summary.resident_bytes = place.resident != nullptr ? place.resident->bytes() : 0;
+  record_.summary.resident_bytes =
+      record_.pipeline == Pipeline::Resident ? place.supply.resident()->bytes() : 0;
+}
+
+void Run::note_input() {
+  constexpr std::size_t most_named = 1000;
+  const DataInfo& data = around_.place.setup.data;
+  RunSummary& summary = record_.summary;
+  std::vector<std::string> skipped = around_.place.supply.data().faults();
+  summary.skipped_images = std::ssize(skipped) + std::ssize(data.skipped);
+  skipped.insert(
+      skipped.end(), data.skipped.begin(),
+      data.skipped.begin() + static_cast<Index>(std::min(most_named, data.skipped.size())));
+  summary.input_notes = stepper_ ? stepper_->input_notes() : std::vector<std::string>{};
+  if (!skipped.empty())
+    summary.input_notes.insert(summary.input_notes.begin(),
+                               skipped_note(summary.skipped_images, skipped));
+  summary.input_notes.insert(summary.input_notes.end(), data.notes.begin(), data.notes.end());
+  if (!around_.files_are_warm) {
+    summary.input_notes.emplace_back(
+        "The files outgrow the system's cache, so a run may find some there that the run before it "
+        "has read.");
+  }
+  summary.skipped_files = std::move(skipped);
 }
 
 void Run::publish() {
+  note_input();
   record_.summary.findings = diagnose(record_, symptoms_);
   around_.observer.summarised(number_, record_.summary);
 }

@@ -21,6 +21,7 @@ struct Surroundings {
   Observer& observer;
   ProbeRoom& probe_room;
   Examiner& examiner;
+  bool files_are_warm = true;  ///< Equally for every run.
 };
 
 /// Once it is made, a run throws nothing: a fault ends it as failed, and the others go on.
@@ -47,7 +48,8 @@ class Run {
   Stepper& stepper();
   Trainer& trainer() { return *stepper().trainer(); }
   bool record_step(const StepResult& result);
-  void note_memory();
+  void note_memory(const Trainer& of);
+  void note_input();
 
   void look_in();
   /// Returns the time that it took, without setting up.
@@ -67,7 +69,7 @@ class Run {
   RunRecord record_;
   RunFolder folder_;
   Gate gate_ = [&control = around_.place.control](std::size_t) { return control.proceed(); };
-  StepStatistics statistics_{record_.settings.batch, record_.forked_at()};
+  StepStatistics statistics_{record_};
   DivergenceWatch divergence_{record_.task, record_.recipe.loss_scale};
   std::shared_ptr<Trainer> probed_;  ///< Kept for the prober, which refers to it.
   std::optional<Prober> prober_;

@@ -47,7 +47,7 @@ double Run::probe() {
   const auto start = around_.place.control.now();
   const Index step = stepper().steps() + 1;
   const bool is_new = record_.probes.empty() || record_.probes.back().step < step;
-  if (std::optional<Probe> found = is_new ? prober_->probe(gate_) : std::nullopt) {
+  if (std::optional<Probe> found = is_new && prober_ ? prober_->probe(gate_) : std::nullopt) {
     found->step = step;
     folder_.append(*found);
     around_.observer.probed(number_, *found);
@@ -97,7 +97,8 @@ void Run::find_the_cause() {
   if (broken_at_ > 0 && broken_at_ <= std::max<Index>(50, record_.settings.steps / 10)) {
     prober_.reset();
     probed_.reset();
-    Stepper& again = stepper_.emplace(around_.place, record_.recipe, record_.changes);
+    Stepper& again =
+        stepper_.emplace(around_.place, record_.recipe, record_.changes, record_.pipeline);
     while (again.steps() < broken_at_ - 1 && around_.place.control.proceed() &&
            !around_.place.control.is_called()) {
       again.train_until(broken_at_ - 1, [](const StepResult&) { return true; });

@@ -2,10 +2,9 @@
 #pragma once
 
 #include "core/base/error.hpp"
-#include "core/data/dataset.hpp"
-#include "core/model/description.hpp"
+#include "core/data/example_order.hpp"
 #include "core/plan/cards.hpp"
-#include "core/run/record.hpp"
+#include "core/train/resolve.hpp"
 
 namespace mantissa {
 
@@ -20,42 +19,26 @@ class NoRoom : public InputError {
 struct Setup {
   Settings settings;  ///< With every default filled in.
   DataInfo data;
-  std::vector<RunPlan> plans;  ///< One a precision.
+  std::vector<RunPlan> plans;  ///< One a run: each precision in each pipeline.
   std::vector<Change> changes;
+  std::vector<std::string> pipelines;  ///< For each plan, as the settings name it.
   std::string weights_note;
   std::optional<CardSpec> card;  ///< The settings' `gpu`.
 
+  Index steps_per_epoch() const { return data.train_examples / settings.batch; }
   Index total_bytes() const;
   const RunPlan& largest() const;
   /// Whether all the runs can be in memory together, with a tenth to spare.
   bool fits_at_once(Index free) const { return total_bytes() <= free - free / 10; }
 };
 
-/// Throws `InputError`.
-ModelEntry model_in(const Settings& settings);
-
-/// What would repeat the last of `runs`, and the others that have its settings. Defaults that
-/// depend on the model are left open again, so that they do not follow it to another model.
-Experiment experiment_of(const std::vector<RunRecord>& runs);
-
-/// With what the settings replace in it.
-Recipe recipe_in(const Experiment& experiment, std::string_view name);
-
-Settings with_optimizer_defaults(Settings settings);
-
-/// The model that these settings would train, with its and the optimizer's defaults filled in.
-/// `channels` and `classes` replace the data's unless they are zero. Throws `InputError`.
-Model resolved_model(Settings& settings, Index channels = 0, Index classes = 0);
-
-inline Model model_of(Settings settings) {
-  return resolved_model(settings);
-}
-
-/// The settings' defaults must be filled in.
-StepOptions step_options(const Settings& settings, Task task);
-
 /// Throws `InputError` for anything that would keep a run from training, lack of memory included.
-Setup plan_experiment(const Experiment& experiment, Backend& backend);
+Setup plan_experiment(const Experiment& experiment, Backend& backend,
+                      const Indexing& indexing = {});
+
+ExampleOrder example_order(const Setup& setup);
+/// The training examples that the runs will come to.
+std::vector<Index> examples_used(const Setup& setup);
 
 /// As the model takes them. Throws `InputError`.
 std::unique_ptr<Dataset> open_examples(const Setup& setup);

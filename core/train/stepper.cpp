@@ -6,12 +6,14 @@
 
 namespace mantissa {
 
-Stepper::Stepper(const Workplace& place, const Recipe& recipe, std::vector<Change> changes)
+Stepper::Stepper(const Workplace& place, Recipe recipe, std::vector<Change> changes,
+                 Pipeline pipeline)
     : place_(place),
-      recipe_(recipe),
+      recipe_(std::move(recipe)),
       changes_(std::move(changes)),
-      order_(place.setup.data.train_examples, place.setup.settings.batch, place.setup.settings.seed,
-             place.setup.settings.shuffle),
+      order_(example_order(place.setup)),
+      pipeline_(pipeline),
+      feed_(place.supply.new_feed(pipeline)),
       trainer_(new_trainer()) {
   const Settings& settings = place_.setup.settings;
   if (settings.weights.empty()) {
@@ -21,8 +23,13 @@ Stepper::Stepper(const Workplace& place, const Recipe& recipe, std::vector<Chang
   }
 }
 
-Stepper::Stepper(Stepper& parent, const Recipe& recipe)
-    : place_(parent.place_), recipe_(recipe), order_(parent.order_), steps_(parent.steps_) {
+Stepper::Stepper(Stepper& parent, Recipe recipe)
+    : place_(parent.place_),
+      recipe_(std::move(recipe)),
+      order_(parent.order_),
+      pipeline_(parent.pipeline_),
+      feed_(place_.supply.new_feed(pipeline_)),
+      steps_(parent.steps_) {
   parent.make_due_changes();
   changes_ = parent.changes_;
   changes_.resize(changes_made_ = parent.changes_made_);
@@ -79,6 +86,12 @@ void Stepper::make_due_changes() {
 }
 
 void Stepper::train_until(Index last_step, const Listener& listener) {
+  last_begun_.reset();
+  take_steps(last_step, listener);
+  feed_->hold();
+}
+
+void Stepper::take_steps(Index last_step, const Listener& listener) {
   const Control& control = place_.control;
   const Index most_open = trainer_->most_open_steps();
   bool diverged = false;
@@ -99,7 +112,7 @@ void Stepper::train_until(Index last_step, const Listener& listener) {
 
 void Stepper::set_up_next_step() {
   make_due_changes();
-  load_examples(*trainer_, place_.data, Split::Train, order_.batch(steps_));
+  load_examples(*trainer_, place_.supply.data(), Split::Train, order_.batch(steps_));
   load_noise(*trainer_, RandomStream(place_.setup.settings.seed, Draw::Noise, steps_));
 }
 
@@ -108,22 +121,34 @@ bool Stepper::begin_step() {
   Control& control = place_.control;
   const Index before = steps_ + std::ssize(open_steps_);
   const auto asked = control.now();
+  OpenStep step{.between_ms = last_begun_ ? control.milliseconds_since(*last_begun_) : 0,
+                .overlaps = !open_steps_.empty()};
   ExampleTables tables;
-  if (place_.resident != nullptr) {
-    tables = place_.resident->tables();
-    place_.resident->find_rows(order_.batch(before), rows_);
+  if (pipeline_ == Pipeline::Resident) {
+    tables = place_.supply.resident()->tables();
+    place_.supply.resident()->find_rows(order_.batch(before), rows_);
   } else {
-    load_examples(*trainer_, place_.data, Split::Train, order_.batch(before));
+    feed_->load(before, trainer_->batch().inputs, trainer_->batch().targets);
   }
   load_noise(*trainer_, RandomStream(place_.setup.settings.seed, Draw::Noise, before));
-  OpenStep step{.load_ms = control.milliseconds_since(asked)};
+  step.load_ms = control.milliseconds_since(asked);
 
-  const auto started = control.now();
-  if (!trainer_->begin_step([&](std::size_t) { return control.proceed(); }, tables, rows_))
-    return false;
-  step.begin_ms = control.milliseconds_since(started);
-  if (!open_steps_.empty()) step.interval_ms = control.milliseconds_since(last_begun_);
-  last_begun_ = control.now();
+  // The clock is read only where the phase changes, since a tiny op takes no longer than that.
+  double* part = &step.parts.upload_ms;
+  auto part_start = control.now();
+  const auto go_on_to = [&](double* next) {
+    const auto now = control.now();
+    *std::exchange(part, next) +=
+        std::chrono::duration<double, std::milli>(now - std::exchange(part_start, now)).count();
+  };
+  const std::vector<Instruction>& ops = trainer_->plan().step.program.instructions;
+  const auto gate = [&](std::size_t op) {
+    if (double* next = &step.parts[ops[op].phase]; next != part) go_on_to(next);
+    return control.proceed();
+  };
+  if (!trainer_->begin_step(std::cref(gate), tables, rows_)) return false;
+  go_on_to(nullptr);
+  last_begun_ = part_start;
   open_steps_.push_back(step);
   return true;
 }
@@ -134,11 +159,18 @@ StepResult Stepper::finish_step() {
   const OpenStep step = open_steps_.front();
   open_steps_.pop_front();
   metrics.step = ++steps_;
-  metrics.step_ms = timing ? timing->busy_ms : step.begin_ms;
-  // A device that works ahead waits for input only while it is idle. Its clock runs through a
-  // pause, and the host's does not.
-  metrics.data_ms =
-      timing && step.interval_ms ? std::min(timing->idle_ms, *step.interval_ms) : step.load_ms;
+  metrics.parts = timing ? timing->parts : step.parts;
+  metrics.step_ms = timing ? timing->busy_ms : step.parts.total();
+  metrics.data_ms = step.load_ms;
+  metrics.overhead_ms = timing ? 0 : step.between_ms;
+  if (timing && step.overlaps) {
+    // A device that works ahead loses only the time in which it is idle. Its clock runs through a
+    // pause, and the host's does not.
+    const double idle_ms =
+        std::min(timing->idle_ms, step.between_ms + step.load_ms + step.parts.total());
+    metrics.data_ms = std::min(idle_ms, step.load_ms);
+    metrics.overhead_ms = idle_ms - metrics.data_ms;
+  }
   return result;
 }
 

@@ -5,7 +5,7 @@
 
 #include "core/data/example_order.hpp"
 #include "core/train/control.hpp"
-#include "core/train/resident_examples.hpp"
+#include "core/train/supply.hpp"
 
 namespace mantissa {
 
@@ -13,8 +13,7 @@ namespace mantissa {
 struct Workplace {
   const Setup& setup;
   Backend& backend;
-  const Dataset& data;
-  const ResidentExamples* resident;  ///< Null if each batch is sent from the host.
+  Supply& supply;
   Control& control;
 };
 
@@ -24,12 +23,13 @@ class Stepper {
   using Listener = std::function<bool(const StepResult&)>;
 
   /// At step zero. `recipe` is the one after the last fork among the changes.
-  Stepper(const Workplace& place, const Recipe& recipe, std::vector<Change> changes);
+  Stepper(const Workplace& place, Recipe recipe, std::vector<Change> changes, Pipeline pipeline);
   /// Goes on in another recipe from where `parent` is. The changes so far are taken over.
-  Stepper(Stepper& parent, const Recipe& recipe);
+  Stepper(Stepper& parent, Recipe recipe);
 
   Index steps() const { return steps_; }
   const std::vector<Change>& changes() const { return changes_; }
+  std::vector<std::string> input_notes() const { return feed_->notes(); }
   /// A fork replaces it.
   const std::shared_ptr<Trainer>& trainer() const { return trainer_; }
 
@@ -45,15 +45,16 @@ class Stepper {
  private:
   /// The host's times for a step that the device may still be working on.
   struct OpenStep {
-    double load_ms;
-    double begin_ms;
-    /// Since the step before it was begun, if that was still open then.
-    std::optional<double> interval_ms;
+    double load_ms = 0;
+    double between_ms = 0;  ///< Since the step before it was begun, or zero at the start of a turn.
+    StepParts parts;
+    bool overlaps = false;  ///< The step before it was still open.
   };
 
   std::shared_ptr<Trainer> new_trainer() const;
   bool is_change_due(Index step) const;
   void make_due_changes();
+  void take_steps(Index last_step, const Listener& listener);
   bool begin_step();
   StepResult finish_step();
 
@@ -62,11 +63,13 @@ class Stepper {
   std::vector<Change> changes_;
   std::size_t changes_made_ = 0;
   ExampleOrder order_;
+  Pipeline pipeline_;
+  std::unique_ptr<Feed> feed_;
   std::shared_ptr<Trainer> trainer_;
   Index steps_ = 0;
   std::deque<OpenStep> open_steps_;
   std::vector<Index> rows_;
-  Control::Clock::time_point last_begun_;
+  std::optional<Control::Clock::time_point> last_begun_;
 };
 
 }  // namespace mantissa

@@ -59,6 +59,7 @@ class Tuner final : Observer {
 
     // The test split stays unseen, so that it can judge the choice afterwards.
     settings_ = setup.settings;
+    settings_.pipeline = setup.pipelines.back();
     if (settings_.validation == 0)
       settings_.validation = std::clamp<Index>(setup.data.train_examples / 5, 1, 2000);
     settings_.eval_images = Settings::all_images;
@@ -269,7 +270,7 @@ class Tuner final : Observer {
 
   void progressed(const Progress& progress) override {
     Progress named = progress;
-    named.stage = stage_;
+    if (progress.steps_total > 0) named.stage = stage_;
     observer_.progressed(named);
   }
 

@@ -39,7 +39,8 @@ std::vector<Recipe> remedies_for(const RunRecord& run) {
   std::vector<Recipe> remedies;
   for (const Finding& finding : run.summary.findings) {
     for (const Cure& cure : finding.cures) {
-      if (cure.learning_rate == 0 && cure.adam_epsilon == 0) remedies.push_back(cure.recipe);
+      if (cure.learning_rate == 0 && cure.adam_epsilon == 0 && cure.pipeline.empty())
+        remedies.push_back(cure.recipe);
     }
   }
   if (run.probes.empty()) return remedies;

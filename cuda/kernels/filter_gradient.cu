@@ -103,7 +103,7 @@ struct FilterGradientKernel {
 
     const int down = thread / threads_across;
     const int across = thread % threads_across;
-    std::array<std::array<Quad, Quads>, Quads * quad> totals{};
+    std::array<std::array<Quad, Quads>, std::size_t{Quads} * quad> totals{};
     std::array<Quad, 2> next = fetch(begin);
     // Two stages in turn need one barrier a round, and the next fetch overlaps the arithmetic.
     int stage = 0;

@@ -9,8 +9,8 @@ namespace {
 
 using Pixels = std::vector<std::uint8_t>;
 
-ImageFeatures shapes(const std::function<Index(Index)>& example, int noise = 0) {
-  const auto data = open_data(describe_data("shapes"), ImageFeatures::side);
+ImageFeatures shapes(const std::function<Index(Index)>& example, Index noise = 0) {
+  const auto data = open_data(describe_data({"shapes"}), ImageFeatures::side);
   ImageFeatures features(3);
   Pixels pixels(ImageFeatures::side * ImageFeatures::side * 3);
   std::array<std::byte, 4> label{};

@@ -34,7 +34,7 @@ TEST_P(Plans, EveryConvolutionOfEveryModelAndRecipeGetsAnEngineThatSuitsIt) {
   Index convolutions = 0;
   for (const ModelEntry& model : all_models()) {
     Experiment experiment{{.model = std::string(model.name)}, {}};
-    if (model.task != Task::Regression) experiment.settings.data = "shapes";
+    if (model.takes != Takes::Tables) experiment.settings.data = "shapes";
     for (const Preset& preset : all_presets()) experiment.precisions.push_back(preset.recipe.name);
     for (const RunPlan& plan : plan_experiment(experiment, *card).plans) {
       // FP8 values are multiplied as the wider type that holds them.

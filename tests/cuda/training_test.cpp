@@ -124,6 +124,20 @@ TEST(CardTraining, BatchesFromTheHostArriveInOrderWithSeveralStepsOpen) {
   }
 }
 
+TEST(CardTraining, EveryPipelineGivesTheSameBitsAndAStepsPartsAddUp) {
+  const StandInCards cards;
+  Experiment experiment = small_experiment("cnn", {"fp32"});
+  experiment.settings.pipeline = "auto,serial,cache-ram";
+  const std::vector<RunRecord> runs = train_on("cuda", experiment);
+  EXPECT_EQ(runs.at(0).pipeline, Pipeline::Resident);
+  for (const RunRecord& run : runs) {
+    EXPECT_EQ(largest_gap(run, runs[0]), 0);
+    EXPECT_EQ(run.summary.resident_bytes > 0, run.pipeline == Pipeline::Resident);
+    EXPECT_THAT(run.steps.back().parts.phase_ms, ::testing::Each(::testing::Gt(0)));
+    EXPECT_NEAR(run.steps.back().parts.total() / run.steps.back().step_ms, 1, 1e-9);
+  }
+}
+
 TEST(CardTraining, AFormatThatTheCardLacksIsEmulatedAndSaysSo) {
   const StandInCards cards;
   const Experiment experiment = gentle("cnn", {"fp16", "tf32", "bf16"});

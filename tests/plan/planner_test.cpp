@@ -160,7 +160,7 @@ TEST(Cards, TheUsersFileIsReadAsASpreadsheetSavesItAndIsAddedTo) {
               HasSubstr("no column fp64_tflops"));
   write_file(user_cards_file(), text + "\nbad;;nan;1;1");
   EXPECT_THAT(refusal_of([] { find_card("v100"); }),
-              HasSubstr("line 5 has \"nan\" as its fp32_tflops"));
+              HasSubstr("row 5 has \"nan\" as its fp32_tflops"));
 }
 
 }  // namespace

@@ -108,7 +108,7 @@ RunRecord made_up_run(const std::string& precision, const std::vector<double>& l
   run.memory.peak[Purpose::Weights] = 1 << 20;
   run.memory.peak[Purpose::Activations] = size_of(storage_of(run.recipe.activations)) << 20;
   run.memory.ops = {{"first op", {}}, {"last op", run.memory.peak}};
-  StepStatistics statistics(run.settings.batch);
+  StepStatistics statistics(run);
   for (const double loss : losses) {
     const Index step = std::ssize(run.steps) + 1;
     statistics.add(run.steps.emplace_back(StepMetrics{step, {loss, 1, 0.5}, {}, 2, 0}));

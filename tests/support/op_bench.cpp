@@ -55,7 +55,7 @@ void expect_nan_passes_on(Format format, Backend& backend) {
 }
 
 std::string format_name(const ::testing::TestParamInfo<Format>& entry) {
-  return std::string(info(entry.param).name);
+  return info(entry.param).name;
 }
 
 }  // namespace mantissa::test

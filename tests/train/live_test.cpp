@@ -20,9 +20,6 @@ class Hand final : public Observer {
     return open_runs(folder);
   }
 
-  std::string refusal;
-
- private:
   void stepped(std::size_t run, const StepMetrics& metrics) override {
     for (const auto& [step, command] : commands_) {
       if (run == 0 && step == metrics.step) control_.send(command);
@@ -30,6 +27,9 @@ class Hand final : public Observer {
   }
   void declined(const std::string& reason) override { refusal = reason; }
 
+  std::string refusal;
+
+ private:
   std::multimap<Index, Command> commands_;
   Control control_;
 };

@@ -29,6 +29,21 @@ class SeriesRows {
   std::string before_, after_;
 };
 
+void add_bar(std::string& csv, const ChartSpec& chart, const Bar& bar) {
+  const bool split = bar.segments.size() > 1;
+  SeriesRows(csv, chart, bar.source, split ? "total" : bar.segments.front().name, chart.unit)
+      .add({}, {}, bar.total());
+  if (bar.range) {
+    SeriesRows(csv, chart, bar.source, "low", chart.unit).add({}, {}, bar.range->first);
+    SeriesRows(csv, chart, bar.source, "high", chart.unit).add({}, {}, bar.range->second);
+  }
+  if (!split) return;
+  const Source of_parts = bar.split_at.isEmpty() ? bar.source : Source{bar.source.run, "planned"};
+  for (const Segment& segment : bar.segments) {
+    SeriesRows(csv, chart, of_parts, segment.name, chart.unit).add({}, bar.split_at, segment.value);
+  }
+}
+
 }  // namespace
 
 std::string charts_to_csv(std::span<const ChartSpec> charts) {
@@ -50,22 +65,7 @@ std::string charts_to_csv(std::span<const ChartSpec> charts) {
     for (const HeatMap::Cell& cell : chart.map.cells) {
       cells.add(std::to_string(cell.steps.begin + 1), chart.map.rows.value(cell.row), cell.value);
     }
-    for (const Bar& bar : chart.bars) {
-      const bool split = bar.segments.size() > 1;
-      SeriesRows(csv, chart, bar.source, split ? "total" : bar.segments.front().name, chart.unit)
-          .add({}, {}, bar.total());
-      if (bar.range) {
-        SeriesRows(csv, chart, bar.source, "low", chart.unit).add({}, {}, bar.range->first);
-        SeriesRows(csv, chart, bar.source, "high", chart.unit).add({}, {}, bar.range->second);
-      }
-      if (!split) continue;
-      const Source of_parts =
-          bar.split_at.isEmpty() ? bar.source : Source{bar.source.run, "planned"};
-      for (const Segment& segment : bar.segments) {
-        SeriesRows(csv, chart, of_parts, segment.name, chart.unit)
-            .add({}, bar.split_at, segment.value);
-      }
-    }
+    for (const Bar& bar : chart.bars) add_bar(csv, chart, bar);
   }
   return csv;
 }

@@ -74,7 +74,7 @@ ChartSpec batch_by_resolution_chart(const ChartInput& input) {
                  .scale = Scale::Log10};
   if (!input.runs.plan) return spec;
   const Plan& plan = *input.runs.plan;
-  spec.placeholder = plan.task == Task::Regression ? "A table has no resolution." : "Planning…";
+  spec.placeholder = plan.settings.resolution == 0 ? "A table has no resolution." : "Planning…";
   spec.subtitle = engine_of(plan) + ", in " + qt(bytes_text(plan.memory));
   add_lines(input, plan, &RecipePlan::batch_by_resolution, 1, spec);
   return spec;
@@ -115,7 +115,7 @@ ChartSpec step_parts_chart(const ChartInput& input) {
         {.source = {qt(each.recipe.title), "estimated"},
          .colour = colour_of(input, *plan, each),
          .figure = "≈ " + qt(central_text(speed)) +
-                   (plan->task == Task::Regression ? " rows/s" : " images/s"),
+                   (plan->settings.resolution == 0 ? " rows/s" : " images/s"),
          .segments = {{"arithmetic", input.theme.purpose(Purpose::Gradients), speed.arithmetic_ms},
                       {"memory traffic", input.theme.purpose(Purpose::Activations),
                        speed.memory_ms},

@@ -28,7 +28,7 @@ inline constexpr std::array comparing_charts{ChartKind::Loss, ChartKind::Memory,
 
 enum class LossView : std::uint8_t { Loss, Difference, Scale, Gradient };
 enum class MemoryView : std::uint8_t { Purpose, Ops, StackedOps };
-enum class SpeedView : std::uint8_t { Mean, Steps };
+enum class SpeedView : std::uint8_t { Mean, Steps, Parts };
 
 enum class MapView : std::uint8_t { Error, Flushed, Headroom, Lost };
 enum class ProbedTensor : std::uint8_t { Gradients, Activations, Weights };

@@ -1,4 +1,4 @@
-// The speed chart: each run's mean, or step by step.
+// The speed chart: each run's mean, step by step, or where a step's time goes.
 #include "core/base/text.hpp"
 #include "ui/charts/run_charts.hpp"
 
@@ -38,7 +38,7 @@ Curve speed_by_step(const ChartInput& input, int run) {
   const RunRecord& record = input.runs[run];
   std::vector<double> step_ms;
   step_ms.reserve(record.steps.size());
-  for (const StepMetrics& step : record.steps) step_ms.push_back(step.step_ms + step.data_ms);
+  for (const StepMetrics& step : record.steps) step_ms.push_back(step.total_ms());
   Curve curve = input.line(run, speed_kind(record), "speed, smoothed");
   curve.dashed = record.emulated;
   curve.values = smoothed(step_ms);
@@ -47,44 +47,72 @@ Curve speed_by_step(const ChartInput& input, int run) {
   return curve;
 }
 
+void add_means(const ChartInput& input, const std::vector<int>& shown, ChartSpec& spec) {
+  const std::optional<CardSpec>& card = input.options.card;
+  for (const int run : shown) {
+    spec.bars.push_back(mean_speed(input, run));
+    if (card) spec.bars.push_back(estimated_speed(input, run, *card));
+  }
+  if (card) {
+    spec.subtitle = "Measured here, and estimated (pale, with a range) for PyTorch on " +
+                    QString::fromStdString(card->title);
+  } else if (input.runs.size() <= 4) {
+    // Bars carry their own names, so a legend of many runs would only take their room.
+    spec.legend = input.legend(Symbol::Box);
+  }
+}
+
+void add_parts(const ChartInput& input, const std::vector<int>& shown, ChartSpec& spec) {
+  constexpr std::array titles{"waiting for input", "upload", "forward",
+                              "backward",          "update", "overhead"};
+  constexpr std::array colours{Purpose::Gradients, Purpose::OptimizerState, Purpose::Activations,
+                               Purpose::Weights,   Purpose::MasterCopy,     Purpose::Workspace};
+  spec.unit = "ms";
+  spec.x_title = "Milliseconds a step";
+  for (std::size_t part = 0; part < titles.size(); ++part)
+    spec.legend.push_back({titles.at(part), input.theme.purpose(colours.at(part)), Symbol::Box});
+  for (const int run : shown) {
+    const RunRecord& record = input.runs[run];
+    const StepFigures& figures = record.summary.figures;
+    for (const MeanStep* mean : {&figures.first_epoch, &figures.later_epochs}) {
+      if (mean->steps == 0) continue;
+      Bar bar{input.source(run, speed_kind(record)), input.colour(run),
+              QString::fromStdString(rate_text(mean->total_ms())) + " ms", record.emulated};
+      if (figures.later_epochs.steps > 0)
+        bar.source.run += mean == &figures.first_epoch ? ": epoch 1" : ": later";
+      for (std::size_t part = 0; part < titles.size(); ++part)
+        bar.segments.push_back({titles.at(part), spec.legend[part].colour, mean->ms.at(part)});
+      spec.bars.push_back(std::move(bar));
+    }
+  }
+}
+
 }  // namespace
 
 ChartSpec speed_chart(const ChartInput& input) {
-  const bool by_step = input.options.speed == SpeedView::Steps;
   ChartSpec spec{.key = "speed", .title = "Speed", .includes_zero = true};
   spec.placeholder = "How many images each run trains on in a second.";
-  bool emulated = false;
-  bool images = false;
-  for (const int run : input.runs.visible()) {
-    const RunRecord& record = input.runs[run];
-    if (!std::isfinite(speed_of(record))) continue;
-    emulated = emulated || record.emulated;
-    images = images || record.task != Task::Regression;
-    if (by_step) {
-      spec.curves.push_back(speed_by_step(input, run));
-    } else {
-      spec.bars.push_back(mean_speed(input, run));
-      if (input.options.card) spec.bars.push_back(estimated_speed(input, run, *input.options.card));
-    }
-  }
-  if (spec.is_empty()) return spec;
-
+  std::vector<int> shown = input.runs.visible();
+  std::erase_if(shown, [&](int run) { return !std::isfinite(speed_of(input.runs[run])); });
+  if (shown.empty()) return spec;
+  const bool emulated =
+      std::any_of(shown.begin(), shown.end(), [&](int run) { return input.runs[run].emulated; });
+  const bool images = std::any_of(shown.begin(), shown.end(),
+                                  [&](int run) { return input.runs[run].settings.resolution > 0; });
   spec.unit = images ? "images/s" : "rows/s";
   spec.x_title = images ? "Images a second" : "Rows a second";
-  if (by_step) spec.y_title = std::exchange(spec.x_title, "Step");
   spec.subtitle = emulated ? "Measured; emulated speed is not a GPU's" : "Measured";
-  const bool estimates = input.options.card && !by_step;
-  if (estimates) {
-    spec.subtitle = "Measured here, and estimated (pale, with a range) for PyTorch on " +
-                    QString::fromStdString(input.options.card->title);
+  const SpeedView view = input.options.speed;
+  if (view == SpeedView::Mean) add_means(input, shown, spec);
+  if (view == SpeedView::Parts) add_parts(input, shown, spec);
+  if (view == SpeedView::Steps) {
+    spec.y_title = std::exchange(spec.x_title, "Step");
+    spec.legend = input.legend(Symbol::Line);
+    for (const int run : shown) spec.curves.push_back(speed_by_step(input, run));
   }
-  // Bars carry their own names, so a legend of many runs would only take their room.
-  if (by_step || (input.runs.size() <= 4 && !estimates))
-    spec.legend = input.legend(by_step ? Symbol::Line : Symbol::Box);
-  if (emulated) {
-    spec.legend.push_back(
-        {"emulated", input.theme.muted_ink(), by_step ? Symbol::DashedLine : Symbol::HatchedBox});
-  }
+  if (emulated)
+    spec.legend.push_back({"emulated", input.theme.muted_ink(),
+                           view == SpeedView::Steps ? Symbol::DashedLine : Symbol::HatchedBox});
   return spec;
 }
 

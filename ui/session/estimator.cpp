@@ -12,7 +12,7 @@ namespace {
 
 QString describe(const Experiment& experiment) {
   const auto [backend, note] = open_device(experiment.settings);
-  const Setup setup = plan_experiment(experiment, *backend);
+  const Setup setup = plan_experiment(experiment, *backend, {.afresh = false});
   const Index free = backend->free_bytes();
   const std::optional<CardMemory> card = backend->card_memory();
   std::string text =
@@ -55,6 +55,7 @@ void Estimator::estimate(const Experiment& experiment) {
     if (request != latest_) return;
     Estimate result;
     try {
+      read_data(request, experiment.settings);
       result = {describe(experiment)};
     } catch (const NoRoom& error) {
       result = {QString::fromUtf8(error.what()), true, error.batch};
@@ -62,6 +63,33 @@ void Estimator::estimate(const Experiment& experiment) {
       result = {QString::fromUtf8(error.what()), true};
     }
     answer(request, [=, this] { Q_EMIT estimated(result); });
+  });
+}
+
+void Estimator::read_data(int request, const Settings& settings) {
+  const auto watch = [&](const std::string& progress) {
+    answer(request, [=, this] { Q_EMIT reading(QString::fromStdString(progress)); });
+    return request == latest_;
+  };
+  try {
+    const DataInfo data =
+        describe_data(settings.data_request(), {reads_afresh_.exchange(false), watch});
+    answer(request, [=, this] { Q_EMIT described(data); });
+  } catch (const std::exception&) {
+    answer(request, [this] { Q_EMIT described(std::nullopt); });
+    throw;
+  }
+}
+
+void Estimator::preview(const DataInfo& data) {
+  thread_.start([=, this, request = ++latest_] {
+    try {
+      answer(request, [this, made = preview_of(data, [&] { return request == latest_; })] {
+        Q_EMIT previewed(made);
+      });
+    } catch (const std::exception& error) {
+      answer(request, [this, reason = QString::fromUtf8(error.what())] { Q_EMIT failed(reason); });
+    }
   });
 }
 
@@ -75,8 +103,7 @@ void Estimator::plan(const Experiment& experiment, const PlanOptions& options) {
       planner.add_curves(made, [&] { return request == latest_; });
       answer(request, [=, this] { Q_EMIT planned(made); });
     } catch (const std::exception& error) {
-      answer(request,
-             [this, reason = QString::fromUtf8(error.what())] { Q_EMIT not_planned(reason); });
+      answer(request, [this, reason = QString::fromUtf8(error.what())] { Q_EMIT failed(reason); });
     }
   });
 }

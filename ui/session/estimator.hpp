@@ -6,6 +6,7 @@
 #include <QThreadPool>
 
 #include "core/backend/loader.hpp"
+#include "core/data/preview.hpp"
 #include "core/plan/plan.hpp"
 
 namespace mantissa::ui {
@@ -28,18 +29,28 @@ class Estimator final : public QObject {
   void estimate(const Experiment& experiment);
   /// It is answered at once without its curves, and then again with them.
   void plan(const Experiment& experiment, const PlanOptions& options);
+  void preview(const DataInfo& data);
+  /// The next estimate reads the data again, though it has been read before.
+  void forget_data() { reads_afresh_ = true; }
   void forget_requests() { ++latest_; }
 
  Q_SIGNALS:
   void found(const mantissa::Cards& cards, const mantissa::DeviceInfo& cpu);
   void estimated(const mantissa::ui::Estimate& estimate);
+  void reading(const QString& progress);
+  /// Before an estimate. Empty if the data cannot be read.
+  void described(const std::optional<mantissa::DataInfo>& data);
+  void previewed(const mantissa::DataPreview& preview);
   void planned(const mantissa::Plan& plan);
-  void not_planned(const QString& reason);
+  /// For a plan or a preview.
+  void failed(const QString& reason);
 
  private:
+  void read_data(int request, const Settings& settings);
   void answer(int request, const std::function<void()>& emit_signal);
 
   std::atomic<int> latest_ = 0;
+  std::atomic<bool> reads_afresh_ = false;
   QThreadPool thread_;
 };
 

@@ -9,6 +9,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/input/pipeline.hpp"
 #include "ui/session/session.hpp"
 #include "ui/widgets/card_box.hpp"
 #include "ui/widgets/plain_text.hpp"
@@ -30,18 +31,48 @@ AdvancedForm::AdvancedForm(QWidget* parent) : Form(parent) {
                         "The MLP's hidden layers. Gradients shrink on the way back through many, "
                         "until FP16 flushes them to zero."},
                        &Settings::depth, {0, Settings::most_depth + 1}, "default");
-  QLineEdit* weights = add_text(
+  add_path(
       {"weights", "Weights", "A safetensors file to start from, with PyTorch's names and layouts."},
-      "random", [](const Settings& settings) { return settings.weights; },
-      [](Settings& settings, const std::string& text) {
-        settings.weights = with_home(to_qt(text)).toStdString();
+      "random", &Settings::weights, [this] {
+        return QFileDialog::getOpenFileName(this, "Initial weights", {}, "Weights (*.safetensors)");
       });
-  add_browse_action(weights, [this] {
-    return QFileDialog::getOpenFileName(this, "Initial weights", {}, "Weights (*.safetensors)");
-  });
+  add_input_rows();
   add_optimizer_rows();
   add_data_rows();
   add_resource_rows();
+}
+
+void AdvancedForm::add_input_rows() {
+  auto* pipeline = new QComboBox;
+  pipeline->addItem("Automatic", to_qt(Settings::automatic));
+  for (const std::string_view name : std::span(pipeline_names).first<4>())
+    pipeline->addItem(to_qt(name), to_qt(name));
+  pipeline->addItem("serial and cache-ram", "serial,cache-ram");
+  pipeline->addItem("All four", "serial,prefetch,cache-disk,cache-ram");
+  add_row({"pipeline", "Pipeline",
+           "How batches are prepared: between steps, ahead by worker threads, or once into a "
+           "cache. With several, each precision runs in each, "
+           "which tells the gain of the cache from that of the precision."},
+          pipeline);
+  bind(
+      pipeline,
+      [=](const Settings& settings) {
+        const QString names = to_qt(settings.pipeline);
+        if (pipeline->findData(names) < 0) pipeline->addItem(names, names);
+        pipeline->setCurrentIndex(pipeline->findData(names));
+      },
+      [=](Settings& settings) {
+        settings.pipeline = pipeline->currentData().toString().toStdString();
+      });
+  connect(pipeline, &QComboBox::currentIndexChanged, this, &Form::edited);
+  add_path({"cache_dir", "Cache in",
+            "The folder of cache-disk. Its older caches are deleted to keep within the limit."},
+           "~/.cache/mantissa", &Settings::cache_folder,
+           [this] { return QFileDialog::getExistingDirectory(this, "Cache in"); });
+  add_size({"cache_limit", "Cache limit",
+            "The most that the cache's folder takes (10 GiB by default), or each run's cache in "
+            "RAM. What does not fit goes uncached."},
+           "default", &Settings::cache_limit);
 }
 
 void AdvancedForm::add_optimizer_rows() {
@@ -139,19 +170,10 @@ void AdvancedForm::add_resource_rows() {
   connect(card_, &CardBox::chosen, this, &Form::edited);
   add_integer({"threads", "Threads", "The cores that a run trains on. Runs take turns on them."},
               &Settings::threads, {0, Settings::most_threads + 1}, "all cores");
-  add_text(
-      {"memory_limit", "Memory limit",
-       "Refuses a run that needs more than this, such as 512MiB or 11GB, and names a batch that "
-       "fits."},
-      "none",
-      [](const Settings& settings) {
-        return settings.memory_limit == 0 ? "" : std::to_string(settings.memory_limit) + " B";
-      },
-      [](Settings& settings, const std::string& text) {
-        settings.memory_limit = parse_bytes(text).value_or(0);
-        if (settings.memory_limit > 0) return;
-        throw InputError("The memory limit cannot be \"" + text + "\". Use a size such as 11GB.");
-      });
+  add_size({"memory_limit", "Memory limit",
+            "Refuses a run that needs more than this, such as 512MiB or 11GB, and names a batch "
+            "that fits."},
+           "none", &Settings::memory_limit);
   folder_ = new QLineEdit;
   folder_->setPlaceholderText("a dated folder");
   add_row({"folder", "Save in",
@@ -163,19 +185,10 @@ void AdvancedForm::add_resource_rows() {
                     [this] { return QFileDialog::getExistingDirectory(this, "Save runs in"); });
 }
 
-void AdvancedForm::add_browse_action(QLineEdit* edit, const std::function<QString()>& choose) {
-  QAction* browse =
-      edit->addAction(style()->standardIcon(QStyle::SP_DirOpenIcon), QLineEdit::TrailingPosition);
-  browse->setToolTip("Browse…");
-  connect(browse, &QAction::triggered, this, [=] {
-    if (const QString path = choose(); !path.isEmpty()) edit->setText(path);
-  });
-}
-
-void AdvancedForm::suit(const ModelEntry& model) {
+void AdvancedForm::suit(const ModelEntry& model, bool is_table) {
   enable(width_, model.default_width > 0);
   enable(depth_, model.default_depth > 0);
-  enable(pixel_range_, model.task != Task::Regression);
+  enable(pixel_range_, !is_table);
 }
 
 QString AdvancedForm::folder() const {

@@ -13,7 +13,7 @@ class AdvancedForm final : public Form {
   explicit AdvancedForm(QWidget* parent = nullptr);
 
   /// Disables what does not apply to the model.
-  void suit(const ModelEntry& model);
+  void suit(const ModelEntry& model, bool is_table);
 
   CardBox& card() { return *card_; }
 
@@ -24,7 +24,7 @@ class AdvancedForm final : public Form {
   void add_optimizer_rows();
   void add_data_rows();
   void add_resource_rows();
-  void add_browse_action(QLineEdit* edit, const std::function<QString()>& choose);
+  void add_input_rows();
 
   CardBox* card_ = nullptr;
   QSpinBox* width_ = nullptr;

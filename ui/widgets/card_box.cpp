@@ -78,12 +78,15 @@ class CardDialog final : public QDialog {
 
 }  // namespace
 
-CardBox::CardBox(const QStringList& others) : others_(others) {
+CardBox::CardBox(QStringList others) : others_(std::move(others)) {
   setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
   setMaxVisibleItems(20);
   read_cards();
   connect(this, &QComboBox::currentIndexChanged, this, [this](int index) {
-    if (index == count() - 1) return ask_for_card();
+    if (index == count() - 1) {
+      ask_for_card();
+      return;
+    }
     last_chosen_ = index;
     Q_EMIT chosen();
   });
@@ -97,7 +100,10 @@ std::optional<CardSpec> CardBox::card() const {
 
 void CardBox::set_name(const std::string& name) {
   const QString wanted = to_qt(lower_case(name));
-  if (name.empty()) return setCurrentIndex(0);
+  if (name.empty()) {
+    setCurrentIndex(0);
+    return;
+  }
   if (findData(wanted) < 0) read_cards();
   if (findData(wanted) < 0) insertItem(count() - 1, to_qt(name), wanted);
   setCurrentIndex(findData(wanted));
@@ -105,7 +111,10 @@ void CardBox::set_name(const std::string& name) {
 
 void CardBox::showPopup() {
   const QString problem = read_cards();
-  if (problem.isEmpty()) return QComboBox::showPopup();
+  if (problem.isEmpty()) {
+    QComboBox::showPopup();
+    return;
+  }
   show_problem(this, problem);
 }
 

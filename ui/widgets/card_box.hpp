@@ -12,7 +12,7 @@ class CardBox final : public QComboBox {
 
  public:
   /// `others` come before the cards, and stand for none.
-  explicit CardBox(const QStringList& others);
+  explicit CardBox(QStringList others);
 
   std::optional<CardSpec> card() const;
   /// Empty for none.

@@ -44,7 +44,7 @@ ChartsPanel::ChartsPanel(Session& session) : ChartPage(session) {
       "shows the run that is selected in the table.");
   QBoxLayout& speed = add_column(ChartKind::Speed, 3);
   speed_view_ =
-      add_choice(speed, "speed_view", {"Mean", "Step by step"},
+      add_choice(speed, "speed_view", {"Mean", "Step by step", "Where the time goes"},
                  "The mean leaves out the first three steps, and includes the wait for input.");
 
   card_ = new CardBox({"Estimate for…"});
@@ -52,7 +52,7 @@ ChartsPanel::ChartsPanel(Session& session) : ChartPage(session) {
   card_->setAccessibleName("Card to estimate for");
   card_->setToolTip(
       as_tooltip("Shows what eager PyTorch would reach on this card, beside each measured mean."));
-  speed.addWidget(card_, 2);
+  speed.addWidget(card_, 1);
   connect(card_, &CardBox::chosen, this, &ChartsPanel::refresh);
   connect(&session, &Session::rearranged, this, [this] { stacked_run_ = no_run; });
 }

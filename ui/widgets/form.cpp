@@ -1,11 +1,13 @@
 #include "ui/widgets/form.hpp"
 
+#include <QAction>
 #include <QComboBox>
 #include <QEvent>
 #include <QFormLayout>
 #include <QLabel>
 #include <QLineEdit>
 #include <QSpinBox>
+#include <QStyle>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
@@ -87,6 +89,43 @@ QComboBox* Form::add_choice(const Row& row, const QStringList& titles,
   bindings_.push_back({box, [=](const Settings& settings) { box->setCurrentIndex(read(settings)); },
                        [=](Settings& settings) { write(settings, box->currentIndex()); }});
   return box;
+}
+
+QLineEdit* Form::add_path(const Row& row, const QString& placeholder, std::string Settings::*field,
+                          const std::function<QString()>& choose) {
+  QLineEdit* edit = add_text(
+      row, placeholder, [=](const Settings& settings) { return settings.*field; },
+      [=](Settings& settings, const std::string& text) {
+        settings.*field = with_home(to_qt(text)).toStdString();
+      });
+  add_browse_action(edit, choose);
+  return edit;
+}
+
+void Form::add_size(const Row& row, const QString& placeholder, Index Settings::*field) {
+  add_text(
+      row, placeholder,
+      [=](const Settings& settings) {
+        const std::string rounded = bytes_text(settings.*field);
+        if (settings.*field == 0) return std::string();
+        return parse_bytes(rounded) == settings.*field ? rounded
+                                                       : std::to_string(settings.*field) + " B";
+      },
+      [=](Settings& settings, const std::string& text) {
+        settings.*field = parse_bytes(text).value_or(0);
+        if (settings.*field > 0) return;
+        throw InputError("The " + row.label.toLower().toStdString() + " cannot be \"" + text +
+                         "\". Use a size such as 11GB.");
+      });
+}
+
+void Form::add_browse_action(QLineEdit* edit, const std::function<QString()>& choose) {
+  QAction* browse =
+      edit->addAction(style()->standardIcon(QStyle::SP_DirOpenIcon), QLineEdit::TrailingPosition);
+  browse->setToolTip("Browse…");
+  connect(browse, &QAction::triggered, this, [=] {
+    if (const QString path = choose(); !path.isEmpty()) edit->setText(path);
+  });
 }
 
 void Form::add_row(const Row& row, QWidget* control) {

@@ -37,6 +37,11 @@ class Form : public QWidget {
                       const std::function<std::string(const Settings&)>& read,
                       const std::function<void(Settings&, const std::string&)>& write);
   QLineEdit* add_number(const Row& row, const QString& placeholder, double Settings::*field);
+  /// With a button that calls `choose`.
+  QLineEdit* add_path(const Row& row, const QString& placeholder, std::string Settings::*field,
+                      const std::function<QString()>& choose);
+  void add_size(const Row& row, const QString& placeholder, Index Settings::*field);
+  void add_browse_action(QLineEdit* edit, const std::function<QString()>& choose);
   QComboBox* add_choice(const Row& row, const QStringList& titles,
                         const std::function<int(const Settings&)>& read,
                         const std::function<void(Settings&, int)>& write);

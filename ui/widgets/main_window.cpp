@@ -1,11 +1,13 @@
 #include "ui/widgets/main_window.hpp"
 
 #include <QActionGroup>
+#include <QDropEvent>
 #include <QFileDialog>
 #include <QHBoxLayout>
 #include <QLabel>
 #include <QMenuBar>
 #include <QMessageBox>
+#include <QMimeData>
 #include <QScreen>
 #include <QStatusBar>
 
@@ -16,6 +18,7 @@
 #include "ui/widgets/appearance.hpp"
 #include "ui/widgets/card_box.hpp"
 #include "ui/widgets/charts_panel.hpp"
+#include "ui/widgets/data_page.hpp"
 #include "ui/widgets/export_dialog.hpp"
 #include "ui/widgets/findings_page.hpp"
 #include "ui/widgets/live_bar.hpp"
@@ -41,6 +44,14 @@ constexpr const char* about_text =
     "to reset, and click the legend to hide a run.</p><p>Free software under the GNU GPL, version "
     "3. Fashion-MNIST is by Han Xiao, Kashif Rasul and Roland Vollgraf of Zalando Research.</p>";
 
+QStringList local_paths(const QDropEvent& event) {
+  QStringList paths;
+  for (const QUrl& url : event.mimeData()->urls()) {
+    if (url.isLocalFile()) paths.push_back(QDir::cleanPath(url.toLocalFile()));
+  }
+  return paths;
+}
+
 }  // namespace
 
 MainWindow::MainWindow()
@@ -50,6 +61,7 @@ MainWindow::MainWindow()
       export_(make_action("export", "&Export charts…", Qt::CTRL | Qt::SHIFT | Qt::Key_E,
                           [this] { export_charts(tabs_->as_shown()); })) {
   setWindowTitle("Mantissa");
+  setAcceptDrops(true);
   export_->setIconText("Export…");
   export_->setToolTip("Save the charts as PNG, SVG, PDF or CSV, or copy them (Ctrl+Shift+E)");
   auto* bar = new RunBar(session_, export_);
@@ -104,6 +116,7 @@ void MainWindow::connect_tabs() {
     session_.start_next(cured);
     tabs_->setCurrentIndex(0);
   });
+  connect(setup_, &SetupPanel::described, &tabs_->data_page(), &DataPage::show_data);
   connect(setup_, &SetupPanel::settled, &tabs_->planner(), &PlannerPage::replan);
   connect(&tabs_->planner(), &PlannerPage::batch_requested, setup_, &SetupPanel::set_batch);
   // They are one choice, offered in two places.
@@ -153,6 +166,17 @@ void MainWindow::show_tuning_in(const std::filesystem::path& folder) {
 void MainWindow::closeEvent(QCloseEvent* event) {
   session_.stop();
   QMainWindow::closeEvent(event);
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+  if (!local_paths(*event).empty()) event->accept();
+}
+
+void MainWindow::dropEvent(QDropEvent* event) {
+  event->setDropAction(Qt::CopyAction);  // After a move, a file manager may delete its source.
+  event->accept();
+  setup_->use_paths(local_paths(*event));
+  tabs_->setCurrentWidget(&tabs_->data_page());
 }
 
 QAction* MainWindow::make_action(const QString& name, const QString& text,

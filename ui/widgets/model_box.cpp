@@ -14,7 +14,10 @@ ModelBox::ModelBox() {
   for (const ModelEntry& built_in : all_models()) offer(built_in);
   setCurrentIndex(0);
   connect(this, &QComboBox::currentIndexChanged, this, [this](int index) {
-    if (index == count() - 1) return choose_file();
+    if (index == count() - 1) {
+      choose_file();
+      return;
+    }
     chosen_ = index;
     Q_EMIT chosen();
   });

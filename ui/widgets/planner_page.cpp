@@ -72,7 +72,7 @@ PlannerPage::PlannerPage(Session& session, std::function<Experiment()> experimen
   column->addWidget(notes_);
   capacity_->hide();
   connect(&estimator_, &Estimator::planned, this, &PlannerPage::show_plan);
-  connect(&estimator_, &Estimator::not_planned, this, &PlannerPage::show_refusal);
+  connect(&estimator_, &Estimator::failed, this, &PlannerPage::show_refusal);
 }
 
 QLayout* PlannerPage::make_controls() {

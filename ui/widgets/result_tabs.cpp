@@ -1,6 +1,7 @@
 #include "ui/widgets/result_tabs.hpp"
 
 #include "ui/widgets/charts_panel.hpp"
+#include "ui/widgets/data_page.hpp"
 #include "ui/widgets/findings_page.hpp"
 #include "ui/widgets/formats_page.hpp"
 #include "ui/widgets/numerics_page.hpp"
@@ -15,7 +16,8 @@ ResultTabs::ResultTabs(Session& session, std::function<Experiment()> experiment)
     : compare_(new ChartsPanel(session)),
       findings_(new FindingsPage(session)),
       tune_(new TunePage(session)),
-      planner_(new PlannerPage(session, std::move(experiment))) {
+      planner_(new PlannerPage(session, std::move(experiment))),
+      data_(new DataPage) {
   setObjectName("tabs");
   setDocumentMode(true);
   auto* numerics = new NumericsPage(session);
@@ -27,6 +29,7 @@ ResultTabs::ResultTabs(Session& session, std::function<Experiment()> experiment)
   addTab(findings_, "F&indings");
   addTab(numerics, "N&umerics");
   addTab(tune_, "Auto-&tune");
+  addTab(data_, "Data");
   addTab(planner_, "&Planner");
   addTab(new FormatsPage, "F&ormats");
 

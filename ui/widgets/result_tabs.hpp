@@ -9,6 +9,7 @@ namespace mantissa::ui {
 
 class ChartPage;
 class ChartsPanel;
+class DataPage;
 class FindingsPage;
 class PlannerPage;
 class Session;
@@ -21,12 +22,13 @@ class ResultTabs final : public QTabWidget {
 
   ChartsPanel& compare() { return *compare_; }
   FindingsPage& findings() { return *findings_; }
+  DataPage& data_page() { return *data_; }
   PlannerPage& planner() { return *planner_; }
   TunePage& tune() { return *tune_; }
   const std::vector<ChartPage*>& chart_pages() const { return chart_pages_; }
 
-  /// The last two tabs do not.
-  bool shows_runs() const { return currentIndex() < count() - 2; }
+  /// The last three tabs do not.
+  bool shows_runs() const { return currentIndex() < count() - 3; }
 
   /// The charts of the open tab, or if it has none, the three that compare.
   ExportRequest as_shown() const;
@@ -36,6 +38,7 @@ class ResultTabs final : public QTabWidget {
   FindingsPage* findings_;
   TunePage* tune_;
   PlannerPage* planner_;
+  DataPage* data_;
   std::vector<ChartPage*> chart_pages_;
 };
 

@@ -70,7 +70,7 @@ void RunBar::refresh() {
   progress_->setRange(0, static_cast<int>(std::max<Index>(1, progress.steps_total)));
   progress_->setValue(static_cast<int>(progress.steps_done));
   QString text = to_qt(to_text(progress));
-  if (activity == Activity::Preparing) text = "loading the data…";
+  if (activity == Activity::Preparing && text.isEmpty()) text = "loading the data…";
   if (activity == Activity::Stopping) text = "saving…";
   if (paused) text = "paused at step %v";
   if (activity == Activity::Idle) {

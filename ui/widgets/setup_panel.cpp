@@ -5,6 +5,7 @@
 #include <QComboBox>
 #include <QFileDialog>
 #include <QLabel>
+#include <QLineEdit>
 #include <QPushButton>
 #include <QScrollArea>
 #include <QSpinBox>
@@ -13,6 +14,7 @@
 
 #include "core/train/setup.hpp"
 #include "ui/widgets/advanced_form.hpp"
+#include "ui/widgets/data_box.hpp"
 #include "ui/widgets/device_box.hpp"
 #include "ui/widgets/model_box.hpp"
 #include "ui/widgets/plain_text.hpp"
@@ -23,14 +25,16 @@ namespace mantissa::ui {
 SetupPanel::SetupPanel(QWidget* parent)
     : QWidget(parent),
       form_(new Form),
+      columns_(new Form),
       advanced_(new AdvancedForm),
       recipes_(new RecipeList([this] { return model_of(experiment().settings); })),
       keep_(new QCheckBox("&Keep earlier runs on the charts")),
       estimate_(plain_label("estimate", this)),
       use_fitting_(make_button("use_fitting", "",
                                "The largest batch at which every chosen precision fits.")),
-      chosen_images_(to_qt(default_images())) {
+      cancel_(make_button("cancel_reading", "Cancel", "Stop reading the data.")) {
   add_main_rows();
+  add_column_rows();
   keep_->setObjectName("keep");
   keep_->setToolTip(as_tooltip(
       "New runs join those on the charts, and the settings that differ are named. Otherwise they "
@@ -51,7 +55,8 @@ SetupPanel::SetupPanel(QWidget* parent)
   auto* content = new QWidget;
   auto* column = new QVBoxLayout(content);
   column->setContentsMargins(0, 0, 4, 0);
-  for (QWidget* part : std::initializer_list<QWidget*>{form_, recipes_, keep_, unfold, advanced_}) {
+  for (QWidget* part :
+       std::initializer_list<QWidget*>{form_, columns_, recipes_, keep_, unfold, advanced_}) {
     column->addWidget(part);
   }
   column->addStretch();
@@ -66,7 +71,23 @@ SetupPanel::SetupPanel(QWidget* parent)
   layout->addWidget(scroll, 1);
   layout->addWidget(estimate_);
   layout->addWidget(use_fitting_);
+  layout->addWidget(cancel_);
   use_fitting_->hide();
+  cancel_->hide();
+  connect(cancel_, &QPushButton::clicked, this, [this] {
+    estimator_.forget_requests();
+    Q_EMIT described(std::nullopt);
+    show_estimate({"Reading the data was cancelled. Choose it again to go on.", true});
+  });
+  connect(&estimator_, &Estimator::reading, this, [this](const QString& progress) {
+    show_estimate({"Reading the data: " + progress + "…"});
+    cancel_->show();
+  });
+  connect(&estimator_, &Estimator::described, this, [this](const std::optional<DataInfo>& found) {
+    lacks_labels_ = found && !found->is_table && found->classes == 0;
+    Q_EMIT described(found);
+    Q_EMIT settled();
+  });
   connect(use_fitting_, &QPushButton::clicked, this, [this] { set_batch(fitting_batch_); });
   setFixedWidth(content->minimumSizeHint().width() +
                 style()->pixelMetric(QStyle::PM_ScrollBarExtent));
@@ -74,7 +95,7 @@ SetupPanel::SetupPanel(QWidget* parent)
   estimate_timer_.setSingleShot(true);
   estimate_timer_.setInterval(150);
   connect(&estimate_timer_, &QTimer::timeout, this, &SetupPanel::estimate);
-  for (Form* form : std::initializer_list<Form*>{form_, advanced_}) {
+  for (Form* form : std::initializer_list<Form*>{form_, columns_, advanced_}) {
     connect(form, &Form::edited, this, [this] {
       is_untouched_ = false;
       changes_.clear();
@@ -99,17 +120,13 @@ void SetupPanel::add_main_rows() {
     Q_EMIT form_->edited();
   });
 
-  data_ = new QComboBox;
-  form_->add_row(
-      {"data", "&Data",
-       "Fashion-MNIST is 70,000 grey photographs of clothes, by Zalando Research. Shapes "
-       "are drawn in colour at any resolution. A folder of IDX files is your own."},
-      data_);
-  connect(data_, &QComboBox::activated, this, [this] {
-    if (data_->currentData().isNull()) choose_data_folder();
-    if (data_->count() > 1) chosen_images_ = data_->currentData().toString();
-    Q_EMIT form_->edited();
-  });
+  data_ = new DataBox;
+  form_->add_row({"data", "&Data",
+                  "Fashion-MNIST is 70,000 grey photographs of clothes, by Zalando Research. "
+                  "Shapes are drawn in colour at any resolution. "
+                  "Your own folder of images, or CSV table, can be dropped on the window too."},
+                 data_);
+  connect(data_, &DataBox::chosen, this, &SetupPanel::follow_new_data);
 
   resolution_ = form_->add_integer(
       {"resolution", "Resolutio&n",
@@ -129,6 +146,25 @@ void SetupPanel::add_main_rows() {
                   "rounding and memory."},
                  device_);
   connect(device_, &QComboBox::currentIndexChanged, form_, &Form::edited);
+}
+
+void SetupPanel::add_column_rows() {
+  labels_ = columns_->add_path(
+      {"labels", "Labels",
+       "A CSV of file names and labels, for images that are not in a folder for each class."},
+      "the folders' names", &Settings::labels, [this] {
+        return QFileDialog::getOpenFileName(this, "File names and labels", data_->name(),
+                                            "Tables (*.csv *.tsv *.txt);;All files (*)");
+      });
+  columns_->add_text(
+      {"target", "Target", "The column to learn, of the table or of the labels file."},
+      "label, or the last", [](const Settings& settings) { return settings.target; },
+      [](Settings& settings, const std::string& text) { settings.target = text; });
+  task_ = columns_->add_choice(
+      {"task", "Task", "By default, text and up to 20 different whole numbers are classes."},
+      {"Automatic", "Regression", "Classification"},
+      [](const Settings& settings) { return static_cast<int>(settings.target_kind); },
+      [](Settings& settings, int index) { settings.target_kind = static_cast<TargetKind>(index); });
 }
 
 void SetupPanel::add_length_row() {
@@ -161,19 +197,23 @@ Experiment SetupPanel::experiment() const {
   form_->store(settings);
   advanced_->store(settings);
   settings.device = device_->device();
-  settings.data = data_->currentData().toString().toStdString();
+  settings.data = data_->name().toStdString();
+  if (data_->is_users()) columns_->store(settings);
   (length_unit_->currentIndex() == 0 ? settings.steps : settings.epochs) = length_->value();
   return experiment;
 }
 
 void SetupPanel::set_experiment(const Experiment& experiment) {
   const Settings& settings = experiment.settings;
-  if (!settings.data.empty() && settings.data != table_name) chosen_images_ = to_qt(settings.data);
   model_->load(settings);
   form_->load(settings);
   advanced_->load(settings);
   device_->set_device(settings.device);
   follow_model();
+  if (!settings.data.empty()) data_->select(to_qt(settings.data));
+  columns_for_ = data_->name();
+  columns_->load(settings);
+  follow_data();
   // As given, even if it does not suit the model: the estimate then says why.
   const Index resolution = settings.resolution > 0 ? settings.resolution : Settings{}.resolution;
   resolution_->setValue(static_cast<int>(std::min(resolution, Settings::most_resolution)));
@@ -205,41 +245,47 @@ void SetupPanel::set_earlier(Earlier earlier) {
 
 void SetupPanel::follow_model() {
   const ModelEntry& entry = model_->entry();
-  const bool table = entry.task == Task::Regression;
-  advanced_->suit(entry);
-  form_->enable(resolution_, !table);
-  offer_data(table);
-  if (entry.task == Task::Generation) {
+  data_->offer(entry.takes);
+  follow_data();
+  if (entry.is_gan)
     resolution_->setValue(
         static_cast<int>(std::bit_ceil<unsigned>(std::max(16, resolution_->value()))));
-  }
 }
 
-void SetupPanel::offer_data(bool table) {
-  data_->clear();
-  if (table) {
-    data_->addItem("Synthetic table", to_qt(table_name));
-    return;
-  }
-  data_->addItem(fashion_mnist_is_installed() ? "Fashion-MNIST" : "Fashion-MNIST (not installed)",
-                 to_qt(fashion_mnist_name));
-  data_->addItem("Shapes", to_qt(shapes_name));
-  data_->addItem("IDX folder…");
-  select_data(chosen_images_);
+void SetupPanel::follow_data() {
+  advanced_->suit(model_->entry(), data_->is_table());
+  form_->enable(resolution_, !data_->is_table());
+  columns_->setVisible(data_->is_users());
+  columns_->enable(labels_, !data_->is_table());
+  columns_->enable(task_, data_->is_table());
 }
 
-void SetupPanel::select_data(const QString& name) {
-  if (data_->findData(name) < 0) {
-    const int place = data_->count() - 1;
-    data_->insertItem(place, QDir(name).dirName(), name);
-    data_->setItemData(place, as_tooltip(name), Qt::ToolTipRole);
-  }
-  data_->setCurrentIndex(data_->findData(name));
+void SetupPanel::follow_new_data() {
+  if (std::exchange(columns_for_, data_->name()) != data_->name()) columns_->load({});
+  follow_data();
+  estimator_.forget_data();
+  Q_EMIT form_->edited();
 }
 
-void SetupPanel::choose_data_folder() {
-  const QString folder = QFileDialog::getExistingDirectory(this, "A folder of IDX files");
-  select_data(folder.isEmpty() ? chosen_images_ : folder);
+void SetupPanel::use_paths(QStringList paths) {
+  std::stable_partition(paths.begin(), paths.end(),
+                        [](const QString& path) { return !DataBox::is_table(path); });
+  for (const QString& path : paths) {
+    const bool is_file = DataBox::is_table(path);
+    // A file that comes with a folder, or lies in or beside the chosen one, holds its labels.
+    const QString beside = QFileInfo(data_->name()).path() + "/";
+    const bool is_near =
+        QFileInfo(path).path() + "/" == beside || path.startsWith(data_->name() + "/");
+    if (is_file && data_->is_users() && !data_->is_table() &&
+        (paths.size() > 1 || (is_near && lacks_labels_))) {
+      labels_->setText(path);
+      continue;
+    }
+    if (model_->entry().takes == (is_file ? Takes::Images : Takes::Tables))
+      model_->load({.model = is_file ? "mlp" : "cnn"});
+    data_->select(path);
+    follow_new_data();
+  }
 }
 
 void SetupPanel::offer_devices(const Cards& cards, const DeviceInfo& cpu) {
@@ -259,18 +305,19 @@ CardBox& SetupPanel::card() {
 }
 
 void SetupPanel::estimate() {
-  Q_EMIT settled();
   try {
     estimator_.estimate(experiment());
   } catch (const std::exception& error) {
     estimator_.forget_requests();
     show_estimate({to_qt(error.what()), true});
+    Q_EMIT settled();
   }
 }
 
 void SetupPanel::show_estimate(const Estimate& estimate) {
   estimate_->setText(estimate.text);
   show_as_error(*estimate_, estimate.is_refusal);
+  cancel_->hide();
   fitting_batch_ = estimate.fitting_batch;
   use_fitting_->setText(QString("Use a batch of %1").arg(fitting_batch_));
   use_fitting_->setVisible(fitting_batch_ > 0);

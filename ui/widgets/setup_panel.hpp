@@ -11,6 +11,7 @@
 class QCheckBox;
 class QComboBox;
 class QLabel;
+class QLineEdit;
 class QPushButton;
 class QSpinBox;
 
@@ -18,6 +19,7 @@ namespace mantissa::ui {
 
 class AdvancedForm;
 class CardBox;
+class DataBox;
 class DeviceBox;
 class Form;
 class ModelBox;
@@ -37,6 +39,8 @@ class SetupPanel final : public QWidget {
   RecipeList& recipes() { return *recipes_; }
   CardBox& card();
   void set_batch(Index batch);
+  /// Takes dropped folders and CSV files as the data, and changes the model if it must.
+  void use_paths(QStringList paths);
 
   /// From now on, finding a card does not raise the defaults to suit it.
   void keep_choices() { is_untouched_ = false; }
@@ -49,22 +53,27 @@ class SetupPanel final : public QWidget {
  Q_SIGNALS:
   /// The experiment has changed, and typing has paused.
   void settled();
+  /// Empty if the data cannot be read.
+  void described(const std::optional<mantissa::DataInfo>& data);
 
  private:
   void add_main_rows();
+  void add_column_rows();
   void add_length_row();
   void follow_model();
-  void offer_data(bool table);
-  void select_data(const QString& name);
-  void choose_data_folder();
+  void follow_data();
+  void follow_new_data();
   void offer_devices(const Cards& cards, const DeviceInfo& cpu);
   void estimate();
   void show_estimate(const Estimate& estimate);
 
   Form* form_;
+  Form* columns_;  ///< For the user's own data.
   AdvancedForm* advanced_;
   ModelBox* model_ = nullptr;
-  QComboBox* data_ = nullptr;
+  DataBox* data_ = nullptr;
+  QLineEdit* labels_ = nullptr;
+  QComboBox* task_ = nullptr;
   QSpinBox* resolution_ = nullptr;
   QSpinBox* batch_ = nullptr;
   QSpinBox* length_ = nullptr;
@@ -75,9 +84,11 @@ class SetupPanel final : public QWidget {
   QCheckBox* keep_;
   QLabel* estimate_;
   QPushButton* use_fitting_;
+  QPushButton* cancel_;
   Index fitting_batch_ = 0;
   QTimer estimate_timer_;
-  QString chosen_images_;  ///< Remembered while a model that takes a table is chosen.
+  QString columns_for_;  ///< The data that the labels and the target were given for.
+  bool lacks_labels_ = false;
   bool is_untouched_ = true;
   Estimator estimator_;
 };

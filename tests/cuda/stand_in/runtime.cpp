@@ -357,7 +357,7 @@ cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
   // An engine's trial is replayed fewer times than this.
-  if (++executable->replays == 5 && mode_is("lost")) {
+  if (++executable->replays == 4 && mode_is("lost")) {
     submit(stream, {.work = [] { require(false, "the card fell off the bus"); }});
   }
   for (const Task& task : executable->tasks) submit(stream, task);

@@ -19,7 +19,7 @@ namespace mantissa::stand_in {
 /// - `plan-only`: engines are checked, but compute nothing.
 /// - `small-tiles`, `large-tiles`: that one of Mantissa's own filter gradients beats cuDNN's.
 /// - `crowded`: another program takes all but 12 MiB as soon as that much is asked for.
-/// - `lost`: the card fails in the fifth replay of a training step.
+/// - `lost`: the card fails in the fourth replay of a whole training step.
 /// - `swapped-strides`, `wrong-transpose`, `frozen-scale`: what a bug in cuda/ would cause.
 bool mode_is(std::string_view word);
 

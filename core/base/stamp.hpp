@@ -1,0 +1,35 @@
+// Short sums that change when what they stand for does. They are the same in every build.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <filesystem>
+#include <string_view>
+
+#include "core/numeric/random.hpp"
+
+namespace mantissa {
+
+constexpr std::uint64_t stamped(std::uint64_t stamp, Index value) {
+  return RandomStream(static_cast<Index>(stamp), Draw::Weights, 0).bits(value);
+}
+
+constexpr std::uint64_t stamped(std::uint64_t stamp, std::string_view text) {
+  for (const char letter : text)
+    stamp = (stamp ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
+  return stamped(stamp, std::ssize(text));
+}
+
+/// Of a file's name, size and times. A copy that keeps the time of writing still changes the other.
+inline std::uint64_t file_stamp(const std::filesystem::path& path) {
+  struct stat facts {};
+  (void)stat(path.c_str(), &facts);
+  std::uint64_t stamp = stamped(0, path.native());
+  for (const Index fact : {facts.st_size, facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec,
+                           facts.st_ctim.tv_sec, facts.st_ctim.tv_nsec}) {
+    stamp = stamped(stamp, fact);
+  }
+  return stamp;
+}
+
+}  // namespace mantissa

@@ -1,0 +1,32 @@
+#include "core/data/preview.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace mantissa {
+
+DataPreview preview_of(const DataInfo& info, const std::function<bool()>& goes_on) {
+  DataPreview preview;
+  if (info.is_table) return preview;
+  const std::unique_ptr<Dataset> data = open_data(info, DataPreview::side);
+  std::array<std::byte, sizeof(double)> label{};
+  for (const ClassInfo& each : info.class_list) {
+    if (preview.images.size() == DataPreview::most_pictured_classes) break;
+    auto& images = preview.images.emplace_back();
+    for (const Index example : each.first_examples) {
+      if (!goes_on()) return preview;
+      auto& pixels = images.emplace_back(DataPreview::side * DataPreview::side * info.channels);
+      data->read(Split::Train, example, std::as_writable_bytes(std::span(pixels)), label);
+    }
+  }
+  return preview;
+}
+
+std::string size_text(const DataInfo& info) {
+  return fmt::format("{} training and {} test {}{}.", info.train_examples, info.test_examples,
+                     info.is_table ? fmt::format("rows of {} features", info.channels) : "images",
+                     info.classes > 0 ? fmt::format(", in {} classes", info.classes) : "");
+}
+
+}  // namespace mantissa

@@ -1,0 +1,71 @@
+// The user's data in the window: dropped, previewed, and trained in several pipelines.
+#include <QDropEvent>
+#include <QLabel>
+#include <QLineEdit>
+#include <QMimeData>
+#include <QPlainTextEdit>
+#include <QTableWidget>
+
+#include "tests/support/image_writer.hpp"
+#include "tests/ui/window_fixture.hpp"
+
+namespace mantissa::test {
+namespace {
+
+class OwnData : public Window {
+ protected:
+  void drop(const fs::path& path) const {
+    QMimeData dragged;
+    dragged.setUrls({QUrl::fromLocalFile(path.c_str())});
+    QDragEnterEvent enter({50, 50}, Qt::CopyAction, &dragged, Qt::LeftButton, {});
+    QApplication::sendEvent(window.get(), &enter);
+    QDropEvent let_go({50, 50}, Qt::CopyAction, &dragged, Qt::LeftButton, {});
+    QApplication::sendEvent(window.get(), &let_go);
+  }
+
+  bool says(const char* text) const {
+    return eventually([&] { return find<QLabel>("data_summary").text().contains(text); });
+  }
+
+  TempFolder data;
+};
+
+TEST_F(OwnData, ADroppedFolderIsPreviewedAndItsTimeIsSplit) {
+  write_class_folders(data.path());
+  put_file(data / "dog/<b>.gif", "GIF89a");
+  drop(data.path());
+  ASSERT_TRUE(says("24 training and 6 test images, in 3 classes"));
+  const auto& classes = find<QTableWidget>("classes");
+  ASSERT_TRUE(eventually([&] { return classes.item(2, 3) != nullptr; }));
+  EXPECT_EQ(classes.item(2, 0)->text(), "eel");
+  EXPECT_GT(classes.item(2, 3)->data(Qt::DecorationRole).value<QPixmap>().width(), 300);
+  EXPECT_TRUE(find<QPlainTextEdit>("data_notes").toPlainText().contains("dog/<b>.gif (GIF"));
+
+  open_tab("Compare");
+  choose("pipeline", 5);
+  train_to_the_end();
+  choose("speed_view", 2);
+  const std::vector<Bar>& bars = figure("speed").spec().bars;
+  ASSERT_EQ(bars.size(), 8U);
+  EXPECT_EQ(bars[5].source.run, "FP32, cache-ram: later");
+  EXPECT_EQ(bars[5].segments.front().name, "waiting for input");
+}
+
+TEST_F(OwnData, ADroppedCsvIsLabelsForAFlatFolderAndOtherwiseATable) {
+  write_class_folders(data.path());
+  put_file(data / "labels.csv", "id,label\n0,a\n1,b\n2,a\n");
+  drop(data / "cat");
+  ASSERT_TRUE(says("8 training and 2 test images."));
+  drop(data / "labels.csv");
+  ASSERT_TRUE(says("in 2 classes"));
+
+  put_file(data / "table.csv", "x;y\n1,5;2,5\n2;3\n4;1\n");
+  drop(data / "table.csv");
+  ASSERT_TRUE(says("rows of 1 features"));
+  const Settings settings = window->setup().experiment().settings;
+  EXPECT_EQ(settings.model, "mlp");
+  EXPECT_EQ(settings.labels, "");
+}
+
+}  // namespace
+}  // namespace mantissa::test
