@@ -101,11 +101,12 @@ class TableReader {
       return labels;
     };
     count_classes(names, labels_in(rows_->division.train), labels_in(rows_->division.test), info_);
-    info_.notes.push_back(
-        fmt::format("The target is \"{}\", taken as {}. {} of the {} rows are held out.",
-                    table_.header()[target],
-                    names.empty() ? "a number" : fmt::format("{} classes", names.size()),
-                    info_.test_examples, table_.rows().size()));
+    info_.notes.push_back(fmt::format(
+        "The target is \"{}\", taken as {}. {} of the {} rows are held out.",
+        table_.header()[target],
+        names.empty() ? "a number"
+                      : fmt::format("{} classes ({})", names.size(), some_of(names, 12)),
+        info_.test_examples, table_.rows().size()));
     info_.name = fs::canonical(request_.name).string();
     info_.is_table = info_.is_sorted = true;
     info_.channels = static_cast<Index>(rows_->features);
@@ -185,6 +186,9 @@ class TableReader {
     }
     const auto [names, labels] = number_classes(texts_in(column));
     if (names.size() > std::min(most_categories, labels.size() / 2)) return false;
+    // Listed, so that one which is only another's misspelling is seen.
+    info_.notes.push_back(fmt::format("\"{}\" is taken as categories: {}.", table_.header()[column],
+                                      some_of(names, 12)));
     const std::size_t first = features.size();
     if ((first + names.size()) * labels.size() > CsvTable::most_cells)
       throw InputError("its categories would make too many features");

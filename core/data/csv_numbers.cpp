@@ -48,7 +48,7 @@ std::optional<std::vector<double>> CsvNumbers::column(std::size_t number) {
     const std::string& cell = row.cells[number];
     if (is_missing(cell))
       throw InputError(table_.place_of(row, number) +
-                       " has no value. Fill it in, or delete the row");
+                       " has no value. Fill it in, or delete the row or the column");
     const std::optional<double> value = number_in(cell);
     if (value) values.push_back(*value);
     if (value || is_dressed_number(cell)) ++numeric;

@@ -115,6 +115,7 @@ class Parser {
     if (const auto found = variables_.find(name); found != variables_.end()) return found->second;
     std::vector<std::string> names;
     for (const auto& entry : variables_) names.push_back(entry.first);
+    if (names.empty()) throw InputError("stands where a plain number belongs");
     throw InputError(fmt::format("names {}, where only {} are known", name, join(names, ", ")));
   }
 

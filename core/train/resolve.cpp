@@ -47,7 +47,8 @@ DataInfo resolve_data(Settings& settings, const ModelEntry& entry, const Indexin
                       "a labels file, or train a GAN.",
                       data.name));
   require(entry.is_gan || data.classes != 1 || !(data.has_files || data.is_table),
-          fmt::format("{} has one class alone, which leaves nothing to learn. Add another.",
+          fmt::format("{} has one class alone, which leaves nothing to learn. Add another, or name "
+                      "another target.",
                       data.name));
   settings.data = data.name;
   if (!settings.labels.empty())

@@ -34,8 +34,7 @@ struct Plane {
     if (shape.pixels() > std::numeric_limits<int>::max()) {
       throw InputError(
           "A batch would hold over 2^31 pixels, which is too many for a GPU. Lower the batch or "
-          "the "
-          "resolution.");
+          "the resolution.");
     }
   }
 

@@ -72,7 +72,8 @@ def main() -> int:
             if not any(part in name for part in args.names):
                 continue
             command = [args.cli, "run", "--data", "fashion-mnist", "--device", args.device,
-                       "--out", f"{args.out or scratch}/{name}", "--json", *options.split()]  # fmt: skip
+                       "--out", f"{args.out or scratch}/{name}", "--json",
+                       *options.split()]  # fmt: skip
             runs = [
                 json.loads(subprocess.check_output([*command, "--seed", str(seed)]))[0]
                 for seed in range(args.seeds)

@@ -128,7 +128,9 @@ def memory(section: Section) -> None:
         return section.expect(abs(share - 1) < 0.01, f"allocated {share:.4f} of the plan")
     section.train(f"{options} --batch 8 --steps 1")  # The card's first use is checked here.
     for model, batch in (("cnn", 64), ("cnn", 2048), ("dcgan", 1024)):
-        run, used = watch_memory(section, f"--model {model} {options} --batch {batch} --steps 12 --probes off")
+        run, used = watch_memory(
+            section, f"--model {model} {options} --batch {batch} --steps 12 --probes off"
+        )
         planned, data = run["planned_bytes"], run["resident_bytes"]
         rest = used - planned - data
         section.expect(

@@ -24,12 +24,13 @@ class Planning : public Window {
 };
 
 TEST_F(Planning, ACardsRecommendedBatchIsOneClickAwayAndTheChartsExport) {
+  type(find("resolution"), "128");
   open_tab("Planner");
   choose("plan_for", 2);
   ASSERT_TRUE(eventually([&] { return is_planned_for("gtx-1080-ti"); }));
   const Index recommended = plan().recipes[0].recommended_batch;
   EXPECT_EQ(figure("memory_by_batch").spec().curves.back().values.front(), 11);
-  EXPECT_EQ(find<QTableWidget>("layers").item(0, 1)->text(), "6×16×16");
+  EXPECT_EQ(find<QTableWidget>("layers").item(0, 1)->text(), "6×128×128");
   click(*find<QTableWidget>("capacity").cellWidget(0, 5));
   EXPECT_EQ(batch(), recommended);
   ASSERT_TRUE(eventually(

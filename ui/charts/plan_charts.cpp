@@ -31,7 +31,7 @@ void add_lines(const ChartInput& input, const Plan& plan,
   for (const RecipePlan& each : plan.recipes) {
     if ((each.*points).empty()) continue;
     // Recipes often need the same, so each line is thinner than the one beneath it.
-    const double width = std::max(1.5, 4 - static_cast<double>(spec.curves.size()));
+    const double width = std::max(1.2, 5.5 - 2 * static_cast<double>(spec.curves.size()));
     Curve curve{source_of(plan, each), spec.y_title, colour_of(input, plan, each), width};
     for (const auto& [x, y] : each.*points) {
       greatest = std::max(greatest, curve.positions.emplace_back(static_cast<double>(x)));

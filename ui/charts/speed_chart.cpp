@@ -69,6 +69,11 @@ void add_parts(const ChartInput& input, const std::vector<int>& shown, ChartSpec
                                Purpose::Weights,   Purpose::MasterCopy,     Purpose::Workspace};
   spec.unit = "ms";
   spec.x_title = "Milliseconds a step";
+  const auto shares_cores = [&](int run) {
+    return !input.runs[run].device.is_card() && input.runs[run].pipeline != Pipeline::Serial;
+  };
+  if (std::any_of(shown.begin(), shown.end(), shares_cores))
+    spec.subtitle += ". Workers that prepare input slow the ops, whose cores they share";
   for (std::size_t part = 0; part < titles.size(); ++part)
     spec.legend.push_back({titles.at(part), input.theme.purpose(colours.at(part)), Symbol::Box});
   for (const int run : shown) {

@@ -52,7 +52,8 @@ ChartsPanel::ChartsPanel(Session& session) : ChartPage(session) {
   card_->setAccessibleName("Card to estimate for");
   card_->setToolTip(
       as_tooltip("Shows what eager PyTorch would reach on this card, beside each measured mean."));
-  speed.addWidget(card_, 1);
+  speed.setStretch(0, 4);
+  speed.addWidget(card_, 3);
   connect(card_, &CardBox::chosen, this, &ChartsPanel::refresh);
   connect(&session, &Session::rearranged, this, [this] { stacked_run_ = no_run; });
 }

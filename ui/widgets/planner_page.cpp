@@ -154,7 +154,9 @@ void PlannerPage::show_plan(const Plan& plan) {
   for (int row = 0; row < capacity_->rowCount(); ++row) {
     const Index batch = plan.recipes[row].recommended_batch;
     if (batch == 0) continue;
-    QPushButton* use = make_button("use_batch", "Use it", "Set the batch to the recommended one.");
+    QPushButton* use =
+        make_button("use_batch", "Use it",
+                    "Set the batch to this one, or to all the examples if they are fewer.");
     connect(use, &QPushButton::clicked, this, [=, this] { Q_EMIT batch_requested(batch); });
     capacity_->setCellWidget(row, last, use);
     capacity_->setColumnWidth(last, use->sizeHint().width());

@@ -85,6 +85,7 @@ SetupPanel::SetupPanel(QWidget* parent)
   });
   connect(&estimator_, &Estimator::described, this, [this](const std::optional<DataInfo>& found) {
     lacks_labels_ = found && !found->is_table && found->classes == 0;
+    training_examples_ = found ? found->train_examples : Settings::most_batch;
     Q_EMIT described(found);
     Q_EMIT settled();
   });
@@ -297,7 +298,7 @@ void SetupPanel::offer_devices(const Cards& cards, const DeviceInfo& cpu) {
 }
 
 void SetupPanel::set_batch(Index batch) {
-  batch_->setValue(static_cast<int>(batch));
+  batch_->setValue(static_cast<int>(std::min(batch, training_examples_)));
 }
 
 CardBox& SetupPanel::card() {

@@ -38,6 +38,7 @@ class SetupPanel final : public QWidget {
 
   RecipeList& recipes() { return *recipes_; }
   CardBox& card();
+  /// Or all the training examples, if they are fewer.
   void set_batch(Index batch);
   /// Takes dropped folders and CSV files as the data, and changes the model if it must.
   void use_paths(QStringList paths);
@@ -88,6 +89,7 @@ class SetupPanel final : public QWidget {
   Index fitting_batch_ = 0;
   QTimer estimate_timer_;
   QString columns_for_;  ///< The data that the labels and the target were given for.
+  Index training_examples_ = Settings::most_batch;
   bool lacks_labels_ = false;
   bool is_untouched_ = true;
   Estimator estimator_;
