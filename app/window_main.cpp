@@ -1,5 +1,6 @@
 // mantissa: the window, and the export of saved runs.
 #include <QApplication>
+#include <QDeadlineTimer>
 #include <QIcon>
 #include <QSocketNotifier>
 #include <QTemporaryDir>
@@ -96,6 +97,25 @@ int catch_termination() {
   return signalfd(-1, &caught, SFD_CLOEXEC);
 }
 
+/// A mistake on the command line is answered there, not hidden by a control's limits. Data that is
+/// slow to read is left to the window, which shows its progress.
+void check_before_opening(const WindowCommand& command) {
+  const auto backend = open_device(command.experiment.settings).backend;
+  const QDeadlineTimer patience(1000);
+  bool gave_up = false;
+  const auto watch = [&](const std::string& /*progress*/) {
+    gave_up = patience.hasExpired();
+    return !gave_up;
+  };
+  try {
+    plan_experiment(command.experiment, *backend, {.watch = watch});
+  } catch (const NoRoom&) {
+    if (command.start) throw;  // Otherwise it is a question for the planner.
+  } catch (const InputError&) {
+    if (!gave_up) throw;
+  }
+}
+
 int show_window(WindowCommand command, int arguments, char** argv) {
   std::vector<RunRecord> runs;
   if (std::error_code ignored; std::filesystem::is_regular_file(command.open, ignored)) {
@@ -106,13 +126,7 @@ int show_window(WindowCommand command, int arguments, char** argv) {
     runs = open_runs(command.open);
     command = std::get<WindowCommand>(parse_window(arguments, argv, experiment_of(runs)));
   }
-  // A mistake on the command line is answered there, not hidden by a control's limits.
-  try {
-    if (command.has_run_options)
-      plan_experiment(command.experiment, *open_device(command.experiment.settings).backend);
-  } catch (const NoRoom&) {
-    if (command.start) throw;  // Otherwise it is a question for the planner.
-  }
+  if (command.has_run_options) check_before_opening(command);
   const auto unset = [](const char* name) { return qEnvironmentVariableIsEmpty(name); };
   if (unset("DISPLAY") && unset("WAYLAND_DISPLAY") && unset("QT_QPA_PLATFORM")) {
     throw std::runtime_error(

@@ -52,9 +52,10 @@ class HeldOut final : public Adapter {
                   input, target);
   }
 
- private:
+ protected:
   Index source_of(Index training_example) const override { return order_[training_example]; }
 
+ private:
   std::vector<Index> order_;
   Index first_held_;
 };

@@ -49,7 +49,7 @@ void count_classes(const std::vector<std::string>& names, const Labels& train, c
   info.classes = std::ssize(names);
   info.train_examples = std::ssize(train);
   info.test_examples = std::ssize(test);
-  info.class_list.resize(std::max<std::size_t>(1, names.size()), {"no label"});
+  info.class_list.resize(std::max<std::size_t>(1, names.size()), {"(no classes)"});
   for (std::size_t label = 0; label < names.size(); ++label)
     info.class_list[label].name = names[label];
   for (const std::int32_t label : test) ++info.class_list[label].test_examples;

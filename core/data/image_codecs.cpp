@@ -127,7 +127,8 @@ DecodedImage decode_jpeg(std::FILE* file, std::optional<Index> least_side) {
 
 DecodedImage decode_png(std::FILE* file, std::optional<Index> least_side) {
   const PngReader reader;
-  const auto& [png, info] = reader;
+  png_structp png = reader.png;
+  png_infop info = reader.info;
   if (info == nullptr) throw std::bad_alloc();
   png_init_io(png, file);
   png_read_info(png, info);

@@ -37,7 +37,8 @@ class ImageNames {
     for (std::size_t start = 0;; ++start) {
       if (const auto found = by_name_.find(name.substr(start)); found != by_name_.end())
         return found->second;
-      if ((start = name.find('/', start)) == std::string::npos) return no_image;
+      start = name.find('/', start);
+      if (start == std::string::npos) return no_image;
     }
   }
 
@@ -50,7 +51,8 @@ class ImageNames {
         Index& entry = found.try_emplace(name, image).first->second;
         if (entry != image) entry = many_images;
       }
-      if ((start = path.find('/', start)) == std::string::npos) return;
+      start = path.find('/', start);
+      if (start == std::string::npos) return;
     }
   }
 

@@ -62,7 +62,8 @@ bool Supply::warm_files(Control& control) const {
   Index room = spare_ram_ / 2;
   for (const Index example : examples_used(setup_)) {
     if (!control.proceed()) break;
-    if ((room -= data_->warm(example)) < 0) return false;
+    room -= data_->warm(example);
+    if (room < 0) return false;
   }
   return true;
 }
