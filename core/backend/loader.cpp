@@ -3,7 +3,9 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include "core/base/error.hpp"
 #include "core/base/machine.hpp"
+#include "core/base/text.hpp"
 
 namespace mantissa {
 namespace {
@@ -12,13 +14,21 @@ namespace fs = std::filesystem;
 
 /// The levels that this processor can run, best first.
 std::vector<std::string> cpu_levels() {
+  std::vector<std::string> levels{"baseline"};
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
       __builtin_cpu_supports("bmi2")) {
-    return {"x86-64-v3", "baseline"};
+    levels.insert(levels.begin(), "x86-64-v3");
+    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
+      levels.insert(levels.begin(), "x86-64-v4");
   }
 #endif
-  return {"baseline"};
+  const std::string chosen = environment("MANTISSA_CPU_LEVEL");
+  if (chosen.empty()) return levels;
+  if (std::find(levels.begin(), levels.end(), chosen) != levels.end()) return {chosen};
+  throw InputError(fmt::format("MANTISSA_CPU_LEVEL cannot be \"{}\" on this processor. Use {}.",
+                               chosen, join(levels, ", ")));
 }
 
 /// Found from the program's own place, never from the working directory.

@@ -96,7 +96,7 @@ struct Normalizer {
 #pragma omp simd
     for (Index i = 0; i < count; ++i) y[i] = (x[i] - mean[i]) * scale[i] + beta[i];
     format.round(y, count);
-    activate_run(activation, y, y, count);
+    if (activation != Activation::Identity) activate_run(activation, y, y, count);
   }
 
   T* mean;
@@ -151,18 +151,24 @@ void ChannelKernels<T>::run(Context& context, const op::BatchStatistics& op) {
   const double full_task = chunks.pixels_in(chunks.task(0));
   const double last_task = chunks.pixels_in(chunks.task(chunks.tasks - 1));
   const auto weight = [&](Index task) { return task + 1 < chunks.tasks ? full_task : last_task; };
-  for (Index c = 0; c < chunks.channels; ++c) {
-    double mean = 0;
-    double spread = 0;
-    for (Index task = 0; task < chunks.tasks; ++task) mean += weight(task) * means[task][c];
-    mean /= pixels;
+  for_each_piece({0, chunks.channels}, 64, [&](Range some) {
+    std::array<double, 64> mean{};
+    std::array<double, 64> spread{};
     for (Index task = 0; task < chunks.tasks; ++task) {
-      const double offset = means[task][c] - mean;
-      spread += squares[task][c] + weight(task) * offset * offset;
+      for (Index c = 0; c < some.size(); ++c) mean[c] += weight(task) * means[task][some.begin + c];
     }
-    means[0][c] = static_cast<T>(mean);
-    squares[0][c] = static_cast<T>(spread / pixels);
-  }
+    for (Index c = 0; c < some.size(); ++c) mean[c] /= pixels;
+    for (Index task = 0; task < chunks.tasks; ++task) {
+      for (Index c = 0; c < some.size(); ++c) {
+        const double offset = means[task][some.begin + c] - mean[c];
+        spread[c] += squares[task][some.begin + c] + weight(task) * offset * offset;
+      }
+    }
+    for (Index c = 0; c < some.size(); ++c) {
+      means[0][some.begin + c] = static_cast<T>(mean[c]);
+      squares[0][some.begin + c] = static_cast<T>(spread[c] / pixels);
+    }
+  });
   context.view<T>(op.mean).store({0, chunks.channels}, means[0]);
   context.view<T>(op.variance).store({0, chunks.channels}, squares[0]);
 }
@@ -206,6 +212,8 @@ void ChannelKernels<T>::run(Context& context, const op::NormalizeBackward& op) {
 
   normalizer.load(chunks, op.terms);
   const T* mean = normalizer.mean;
+  // The others pass a gradient on or drop it, which needs no rounding.
+  const bool changes_values = op.terms.activation > Activation::Relu;
   context.pool().run(chunks.tasks, [&](Index task, Index lane) {
     T* plain = plain_sums[lane];
     T* weighted = weighted_sums[lane];
@@ -215,12 +223,13 @@ void ChannelKernels<T>::run(Context& context, const op::NormalizeBackward& op) {
       const Index count = chunk.size();
       const T* input = x.read(chunk, x_staging[lane]);
       T* kept = y_staging[lane];
-      normalizer.apply(Activation::Identity, x, input, kept, count);
+      if (op.terms.activation != Activation::Identity)
+        normalizer.apply(Activation::Identity, x, input, kept, count);
       T* gradient = dx.target(chunk, gradient_staging[lane]);
       activation_gradient_run(op.terms.activation, kept, dy.read(chunk, gradient_staging[lane]),
                               gradient, count);
       dx.store(chunk, gradient);
-      dx.read(chunk, gradient);
+      if (changes_values) dx.read(chunk, gradient);
 #pragma omp simd
       for (Index i = 0; i < count; ++i) {
         plain[i] += gradient[i];

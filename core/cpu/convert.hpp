@@ -1,6 +1,7 @@
 // Vectorised conversion of runs of values between storage and compute types.
 #pragma once
 
+#include <array>
 #include <cstring>
 
 #ifdef __F16C__
@@ -29,7 +30,51 @@ inline To convert_value(From value) {
   return value_cast<To>(value);
 }
 
+/// Rounds exactly `convert_width` values as storing them in S would.
+template <class S, class T>
+inline void round_vector(T* values, std::type_identity<S> /*storage*/) {
+  std::array<S, convert_width> stored;
+  convert_vector(values, stored.data());
+  convert_vector(stored.data(), values);
+}
+
+#ifdef __AVX2__
+/// `BFloat16`'s rounding, with the result in the upper halves.
+inline __m256i rounded_to_upper_halves(__m256 values) {
+  const __m256i bits = _mm256_castps_si256(values);
+  const __m256i is_odd = _mm256_and_si256(_mm256_srli_epi32(bits, 16), _mm256_set1_epi32(1));
+  const __m256i rounded =
+      _mm256_add_epi32(bits, _mm256_add_epi32(is_odd, _mm256_set1_epi32(0x7fff)));
+  return _mm256_blendv_epi8(rounded, _mm256_set1_epi32(0x7fc00000),
+                            _mm256_castps_si256(_mm256_cmp_ps(values, values, _CMP_UNORD_Q)));
+}
+
+inline void convert_vector(const BFloat16* from, float* to) {
+  const __m256i wide =
+      _mm256_cvtepu16_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
+  _mm256_storeu_ps(to, _mm256_castsi256_ps(_mm256_slli_epi32(wide, 16)));
+}
+
+inline void convert_vector(const float* from, BFloat16* to) {
+  const __m256i halves = _mm256_srli_epi32(rounded_to_upper_halves(_mm256_loadu_ps(from)), 16);
+  _mm_storeu_si128(
+      reinterpret_cast<__m128i*>(to),
+      _mm_packus_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1)));
+}
+
+inline void round_vector(float* values, std::type_identity<BFloat16> /*storage*/) {
+  const __m256i rounded = rounded_to_upper_halves(_mm256_loadu_ps(values));
+  _mm256_storeu_ps(values,
+                   _mm256_castsi256_ps(_mm256_and_si256(rounded, _mm256_set1_epi32(~0xffff))));
+}
+#endif
+
 #ifdef __F16C__
+inline void round_vector(float* values, std::type_identity<Half> /*storage*/) {
+  _mm256_storeu_ps(
+      values, _mm256_cvtph_ps(_mm256_cvtps_ph(_mm256_loadu_ps(values), _MM_FROUND_TO_NEAREST_INT)));
+}
+
 inline void convert_vector(const Half* from, float* to) {
   _mm256_storeu_ps(to, _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
 }
@@ -45,9 +90,9 @@ inline float convert_value<float, Half>(Half value) {
 }
 #endif
 
-/// For short runs, as in im2col: the last vector overlaps the one before, so there is no tail.
+/// The last vector overlaps the one before, so there is no tail.
 template <class From, class To>
-inline void convert_short(const From* from, To* to, Index count) {
+inline void convert_by_vectors(const From* from, To* to, Index count) {
   if (count < convert_width) {
     for (Index i = 0; i < convert_width - 1; ++i) {
       if (i < count) to[i] = convert_value<To>(from[i]);
@@ -55,6 +100,7 @@ inline void convert_short(const From* from, To* to, Index count) {
     return;
   }
   const Index last = count - convert_width;
+#pragma GCC unroll 4
   for (Index i = 0; i < last; i += convert_width) convert_vector(from + i, to + i);
   convert_vector(from + last, to + last);
 }
@@ -62,8 +108,8 @@ inline void convert_short(const From* from, To* to, Index count) {
 /// The two runs must not overlap.
 template <class From, class To>
 inline void convert(const From* from, To* to, Index count) {
-  if constexpr (std::is_same_v<From, Half> || std::is_same_v<To, Half>) {
-    convert_short(from, to, count);
+  if constexpr (sizeof(From) == 2 || sizeof(To) == 2) {
+    convert_by_vectors(from, to, count);
   } else {
 #pragma omp simd
     for (Index i = 0; i < count; ++i) to[i] = value_cast<To>(from[i]);

@@ -25,11 +25,11 @@ template <class T>
 void View<T>::round(T* values, Index count) const {
   if (is_direct()) return;
   with_storage(type, [&]<class S>(std::type_identity<S>) {
-    std::array<S, 256> stored{};
-    for_each_piece({0, count}, std::ssize(stored), [&](Range piece) {
-      convert(values + piece.begin, stored.data(), piece.size());
-      convert(stored.data(), values + piece.begin, piece.size());
-    });
+    const Index whole = count / convert_width * convert_width;
+#pragma GCC unroll 4
+    for (Index i = 0; i < whole; i += convert_width)
+      round_vector(values + i, std::type_identity<S>());
+    for (Index i = whole; i < count; ++i) values[i] = convert_value<T>(convert_value<S>(values[i]));
   });
 }
 

@@ -29,6 +29,22 @@ TEST_P(Ops, ConvolutionOnSeededRandomShapes) {
   }
 }
 
+// Several groups of panels, bands of rows, tiles of filters, and pixels that no tap reaches.
+TEST_P(Ops, ConvolutionAcrossTheKernelsTiles) {
+  for (const auto& [input, filters, window] :
+       {std::tuple<Shape, Index, Window>{{7, 2, 3, 300}, 110, {3, 1, 1}},
+        {{1, 70, 33, 40}, 9, {3, 2, 1}},
+        {{2, 9, 9, 17}, 33, {2, 3, 0}},
+        {{3, 3, 3, 9}, 7, {1, 1, 2}},
+        {{1, 67, 1, 130}, 100, {1, 1, 0}},
+        {{1, 130, 90, 3}, 5, {3, 1, 2}},
+        {{1, 3, 300, 2}, 35, {2, 3, 3}}}) {
+    OpBench bench(GetParam());
+    add_convolution(bench, input, filters, window);
+    bench.expect_matches_reference();
+  }
+}
+
 TEST_P(Ops, ActivationsAndPoolingPassNaNOn) {
   expect_nan_passes_on(GetParam(), cpu());
 }
