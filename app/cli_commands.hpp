@@ -9,6 +9,9 @@ inline int execute(const Answered& /*command*/) {
   return 0;
 }
 int execute(const RunCommand& command);
+int execute(const ResumeCommand& command);
+int execute(const SweepCommand& command);
+int execute(const LessonCommand& command);
 int execute(const TuneCommand& command);
 int execute(const PlanCommand& command);
 int execute(const SnippetCommand& command);

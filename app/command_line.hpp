@@ -8,6 +8,8 @@
 #include "core/analysis/snippet.hpp"
 #include "core/plan/plan.hpp"
 #include "core/run/tuning.hpp"
+#include "core/study/cells.hpp"
+#include "core/study/lesson_file.hpp"
 
 namespace mantissa {
 
@@ -23,6 +25,25 @@ struct RunCommand {
 struct TuneCommand {
   RunCommand run;
   TuneOptions options;
+};
+
+struct SweepCommand {
+  RunCommand run;
+  Shard shard;
+  bool only_survey = false;
+};
+
+struct LessonCommand {
+  std::string name;  ///< Empty to list them.
+  LessonOptions options;
+  std::filesystem::path out;
+  bool shows_source = false;
+  bool json = false;
+};
+
+struct ResumeCommand {
+  std::filesystem::path folder;
+  bool json = false;
 };
 
 struct PlanCommand {
@@ -54,7 +75,9 @@ struct WindowCommand {
   Experiment experiment;
   std::filesystem::path out;
   std::filesystem::path open;
+  std::string lesson;
   bool start = false;
+  bool presents = false;
   bool has_run_options = false;
 };
 
@@ -62,6 +85,9 @@ struct ExportCommand {
   std::filesystem::path folder;
   std::filesystem::path output;
   std::string chart = "all";
+  std::string preset = "page";
+  std::string across;
+  std::string measure = "quality";
   std::string loss_view = "loss";
   std::string memory_view = "purpose";
   std::string speed_view = "mean";
@@ -76,14 +102,22 @@ struct ExportCommand {
   Index height = 0;
 };
 
-using CliCommand = std::variant<Answered, RunCommand, TuneCommand, PlanCommand, SnippetCommand,
-                                RoundCommand, DoctorCommand>;
+struct ReportCommand {
+  std::filesystem::path folder;
+  std::filesystem::path output;
+  std::string gpu;
+};
+
+using WindowProgramCommand = std::variant<Answered, WindowCommand, ExportCommand, ReportCommand>;
+using CliCommand =
+    std::variant<Answered, RunCommand, ResumeCommand, SweepCommand, LessonCommand, TuneCommand,
+                 PlanCommand, SnippetCommand, RoundCommand, DoctorCommand>;
 
 /// Both throw `InputError` for a bad command line.
 CliCommand parse_cli(int argc, char** argv);
 /// Run options are laid over `base`.
-std::variant<Answered, WindowCommand, ExportCommand> parse_window(
-    int argc, char** argv, const std::optional<Experiment>& base = {});
+WindowProgramCommand parse_window(int argc, char** argv,
+                                  const std::optional<Experiment>& base = {});
 
 /// Runs a program's body. An exception goes to standard error and becomes the exit status: 2 for
 /// bad input, 1 for anything else.

@@ -9,20 +9,6 @@
 #include "core/train/setup.hpp"
 
 namespace mantissa {
-namespace {
-
-void print_table(const TextTable& rows) {
-  std::vector<std::vector<std::string>> columns(rows.front().size());
-  for (const std::vector<std::string>& row : rows) {
-    for (std::size_t column = 0; column < row.size(); ++column)
-      columns[column].push_back(row[column]);
-  }
-  std::vector<bool> figures(columns.size(), true);
-  figures[0] = false;
-  print_columns(columns, figures);
-}
-
-}  // namespace
 
 int execute(const PlanCommand& command) {
   if (command.shows == PlanCommand::Shows::Source) {

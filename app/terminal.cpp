@@ -5,7 +5,11 @@
 
 #include <csignal>
 
+#include <utility>
+#include "core/analysis/run_table.hpp"
+#include "core/analysis/verdict.hpp"
 #include "core/base/text.hpp"
+#include "core/study/survey.hpp"
 
 namespace mantissa {
 namespace {
@@ -36,6 +40,14 @@ void ProgressBar::created(const RunRecord& run) {
 
 void ProgressBar::summarised(std::size_t /*run*/, const RunSummary& summary) {
   for (const std::string& note : summary.input_notes) say_once(note);
+}
+
+void ProgressBar::declined(const std::string& reason) {
+  say_once(reason);
+}
+
+void ProgressBar::swept(const Sweep& sweep) {
+  if (!std::exchange(has_outlook_, true)) say_once(outlook_text(sweep));
 }
 
 void ProgressBar::say_once(const std::string& note) {
@@ -69,6 +81,61 @@ void print_columns(const std::vector<std::vector<std::string>>& columns,
     }
   }
   for (const std::string& line : lines) fmt::print("{}\n", trimmed(line));
+}
+
+void print_table(const TextTable& rows) {
+  std::vector<std::vector<std::string>> columns(rows.front().size());
+  for (const std::vector<std::string>& row : rows) {
+    for (std::size_t column = 0; column < row.size(); ++column)
+      columns[column].push_back(printable(row[column]));
+  }
+  std::vector<bool> figures(columns.size(), true);
+  figures[0] = false;
+  print_columns(columns, figures);
+}
+
+void print_paragraph(std::string_view text) {
+  constexpr std::size_t width = 80;
+  std::string line;
+  for (const std::string_view word : split(text, ' ')) {
+    if (!line.empty() && characters(line) + characters(word) >= width)
+      fmt::print("{}\n", printable(std::exchange(line, {})));
+    line.append(line.empty() ? "" : " ").append(word);
+  }
+  if (!line.empty()) fmt::print("{}\n\n", printable(line));
+}
+
+void print_runs(const std::vector<RunRecord>& runs) {
+  const std::vector<Standing> standings = compare_runs(runs);
+  print_table(run_table(runs, standings));
+  fmt::print("\n{}\n", printable(verdict_on(runs, standings)));
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    const RunSummary& summary = runs[run].summary;
+    for (const Finding& finding : summary.findings)
+      fmt::print("\n{}: {}\n", standings[run].label, finding.text);
+    if (!summary.probe_note.empty())
+      fmt::print("\n{}: {}\n", standings[run].label, summary.probe_note);
+  }
+
+  std::vector<const RunRecord*> all;
+  all.reserve(runs.size());
+  for (const RunRecord& run : runs) all.push_back(&run);
+  fmt::print("\n{}\n", caption_for(all));
+  for (const std::string& note : table_notes(runs, standings)) fmt::print("{}\n", printable(note));
+  fmt::print("Saved in {}\n", runs.front().folder.parent_path().string());
+}
+
+int status_of(const std::vector<RunRecord>& runs, const std::filesystem::path& folder) {
+  for (const RunRecord& run : runs) {
+    if (run.summary.status == Status::Failed)
+      fmt::print(stderr, "mantissa-cli: {} failed. {}\n", run.recipe.name,
+                 printable(run.summary.reason));
+  }
+  if (std::all_of(runs.begin(), runs.end(), std::mem_fn(&RunRecord::has_ended))) return 0;
+  fmt::print(stderr,
+             "mantissa-cli: Not every run has ended. Carry on with: mantissa-cli resume {}\n",
+             printable(folder.string()));
+  return 1;
 }
 
 }  // namespace mantissa

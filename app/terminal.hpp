@@ -1,8 +1,9 @@
-// What the commands that train share: Ctrl-C, and a progress bar.
+// What the commands share: Ctrl-C, a progress bar, and tables.
 #pragma once
 
 #include <set>
 
+#include "core/base/text_table.hpp"
 #include "core/train/control.hpp"
 #include "core/train/observer.hpp"
 
@@ -18,6 +19,8 @@ class ProgressBar final : public Observer {
 
   void created(const RunRecord& run) override;
   void summarised(std::size_t run, const RunSummary& summary) override;
+  void declined(const std::string& reason) override;
+  void swept(const Sweep& sweep) override;
   void progressed(const Progress& progress) override;
   void erase() const;
 
@@ -25,11 +28,23 @@ class ProgressBar final : public Observer {
   void say_once(const std::string& note);
 
   bool on_terminal_;
+  bool has_outlook_ = false;
   std::set<std::string> said_;
 };
 
 /// Columns that are `figures` are set to the right.
 void print_columns(const std::vector<std::vector<std::string>>& columns,
                    const std::vector<bool>& figures);
+
+void print_table(const TextTable& rows);
+
+/// Wrapped between words.
+void print_paragraph(std::string_view text);
+
+/// The table, the verdict, the findings and the notes.
+void print_runs(const std::vector<RunRecord>& runs);
+
+/// Says on standard error which of them have not ended, and how to carry on.
+int status_of(const std::vector<RunRecord>& runs, const std::filesystem::path& folder);
 
 }  // namespace mantissa

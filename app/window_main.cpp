@@ -1,90 +1,26 @@
-// mantissa: the window, and the export of saved runs.
+// mantissa: the window, or without one, charts and reports of saved runs.
 #include <QApplication>
 #include <QDeadlineTimer>
 #include <QIcon>
 #include <QSocketNotifier>
-#include <QTemporaryDir>
 
 #include <sys/signalfd.h>
 
 #include <csignal>
 
-#include "app/command_line.hpp"
+#include "app/offscreen_commands.hpp"
 #include "core/base/error.hpp"
-#include "core/base/text.hpp"
+
 #include "core/store/experiment_file.hpp"
-#include "core/store/run_folder.hpp"
-#include "core/store/tuning_file.hpp"
+
 #include "core/train/device_choice.hpp"
 #include "core/train/setup.hpp"
-#include "ui/charts/chart_export.hpp"
 #include "ui/widgets/main_window.hpp"
+#include "ui/widgets/preferences.hpp"
 #include "ui/widgets/setup_panel.hpp"
 
 namespace mantissa {
 namespace {
-
-/// The enumerator at the place of `word`, which the command line has checked.
-template <class Enum>
-Enum chosen(const std::string& word, std::initializer_list<std::string_view> words) {
-  return static_cast<Enum>(std::find(words.begin(), words.end(), word) - words.begin());
-}
-
-int place_of(const std::string& name, const std::vector<std::string>& names,
-             const std::string& kind) {
-  const auto found = std::find(names.begin(), names.end(), name);
-  if (found != names.end()) return static_cast<int>(found - names.begin());
-  throw InputError("There is no " + kind + " \"" + name + "\". Use " + join(names, ", ") + ".");
-}
-
-void choose_probes(const ExportCommand& command, const ui::RunSet& runs,
-                   ui::ChartOptions& options) {
-  std::vector<std::string> names;
-  for (const RunRecord& run : runs.records()) names.push_back(run.folder.filename().string());
-  if (!command.run.empty()) options.probed_run = place_of(command.run, names, "run");
-  const auto shown = shown_histogram(runs, options);
-  if (!shown) throw InputError("That run has no probes. Train it for longer, or with --probes N.");
-  names.clear();
-  for (const LayerProbe& layer : shown->probe->layers)
-    names.push_back(Layer{.name = layer.layer}.key());
-  if (!command.layer.empty()) options.layer = place_of(command.layer, names, "layer");
-}
-
-int export_charts(const ExportCommand& command, char** argv) {
-  ui::RunSet runs(open_runs(command.folder));
-  runs.tuning = read_tuning(command.folder);
-  if (command.chart == "tuning" && !runs.tuning) {
-    throw InputError(command.folder.string() +
-                     " holds no tuning.json. Name a folder that mantissa-cli tune made.");
-  }
-  ui::ExportRequest request;
-  if (command.chart != "all") {
-    request.charts = {static_cast<ui::ChartKind>(
-        place_of(command.chart, {ui::chart_keys.begin(), ui::chart_keys.end()}, "chart"))};
-  }
-  request.options = {
-      .loss = chosen<ui::LossView>(command.loss_view, {"loss", "difference", "scale", "gradient"}),
-      .logarithmic = command.logarithmic,
-      .memory = chosen<ui::MemoryView>(command.memory_view, {"purpose", "ops", "stacked"}),
-      .speed = chosen<ui::SpeedView>(command.speed_view, {"mean", "steps", "parts"}),
-      .sliced_score = command.gan_score == "sliced",
-      .map = chosen<ui::MapView>(command.map, {"error", "flushed", "headroom", "lost"}),
-      .tensor = chosen<ui::ProbedTensor>(command.tensor, {"gradients", "activations", "weights"})};
-  if (!command.gpu.empty()) request.options.card = find_card(command.gpu);
-  if (command.chart == "heatmap" || command.chart == "histogram")
-    choose_probes(command, runs, request.options);
-  if (command.width > 0) {
-    request.size = {static_cast<int>(command.width), static_cast<int>(command.height)};
-  }
-  qputenv("QT_QPA_PLATFORM", "offscreen");
-  qunsetenv("QT_QPA_PLATFORMTHEME");  // A desktop's theme may want a display.
-  const QTemporaryDir runtime;        // Qt warns if there is none, as on many servers.
-  qputenv("XDG_RUNTIME_DIR", runtime.path().toLocal8Bit());
-  int argc = 1;
-  const QApplication application(argc, argv);
-  ui::export_file(runs, request, QString::fromStdString(command.output.string()));
-  return 0;
-}
 
 /// Blocks Ctrl-C and SIGTERM, for this thread and all that it starts, and returns a descriptor
 /// that becomes readable when one comes.
@@ -117,14 +53,20 @@ void check_before_opening(const WindowCommand& command) {
 }
 
 int show_window(WindowCommand command, int arguments, char** argv) {
-  std::vector<RunRecord> runs;
+  std::optional<Results> results;
+  const QString opened = QString::fromStdString(command.open.string());
   if (std::error_code ignored; std::filesystem::is_regular_file(command.open, ignored)) {
     command = std::get<WindowCommand>(parse_window(arguments, argv, read_experiment(command.open)));
     command.open.clear();
     command.has_run_options = true;
   } else if (!command.open.empty()) {
-    runs = open_runs(command.open);
-    command = std::get<WindowCommand>(parse_window(arguments, argv, experiment_of(runs)));
+    command = std::get<WindowCommand>(
+        parse_window(arguments, argv, results.emplace(open_results(command.open)).experiment()));
+  } else if (!command.lesson.empty()) {
+    results = Results{.lesson = find_lesson(command.lesson)};
+    if (command.has_run_options)
+      throw InputError(
+          "A lesson has its own settings. Leave the others out, or change a copy of its file.");
   }
   if (command.has_run_options) check_before_opening(command);
   const auto unset = [](const char* name) { return qEnvironmentVariableIsEmpty(name); };
@@ -137,17 +79,20 @@ int show_window(WindowCommand command, int arguments, char** argv) {
   const int termination = catch_termination();
   int argc = 1;
   const QApplication application(argc, argv);
+  QApplication::setDesktopFileName("mantissa");
   QApplication::setWindowIcon(QIcon(":/mantissa.svg"));
   const QSocketNotifier notifier(termination, QSocketNotifier::Read);
   QObject::connect(&notifier, &QSocketNotifier::activated, [] { QApplication::exit(1); });
 
   ui::MainWindow window;
-  if (!runs.empty()) window.show_runs(std::move(runs), ui::Earlier::Replace);
-  if (!command.open.empty()) window.show_tuning_in(command.open);
-  if (command.has_run_options) window.setup().set_experiment(command.experiment);
+  window.restore_layout();
+  if (results) window.show_results(std::move(*results), ui::Earlier::Replace);
+  if (command.has_run_options) window.set_experiment(command.experiment);
+  if (!opened.isEmpty()) ui::note_recent(opened);
   window.setup().set_folder(command.out);
   window.setup().set_earlier(command.open.empty() ? ui::Earlier::Replace : ui::Earlier::Keep);
   window.show();
+  window.set_presenting(command.presents);
   if (command.start) window.start();
   return QApplication::exec();
 }
@@ -161,8 +106,8 @@ int main(int argc, char** argv) {
     const auto command = parse_window(argc, argv);
     if (const auto* window = std::get_if<WindowCommand>(&command))
       return show_window(*window, argc, argv);
-    if (const auto* charts = std::get_if<ExportCommand>(&command))
-      return export_charts(*charts, argv);
+    if (const auto* charts = std::get_if<ExportCommand>(&command)) return execute(*charts, argv);
+    if (const auto* report = std::get_if<ReportCommand>(&command)) return execute(*report, argv);
     return 0;
   });
 }

@@ -16,6 +16,7 @@ namespace {
 enum class Importance : std::uint8_t {
   Model,    ///< Runs match only if these are equal.
   Detail,   ///< Likewise, but a caption leaves it out while it has its usual value.
+  Seed,     ///< Like `Model`; runs that differ in it alone are repeats.
   Length,   ///< No bar to a match.
   Hardware  ///< Like `Model`, in a sentence of its own.
 };
@@ -88,7 +89,7 @@ std::vector<Trait> traits_of(const RunRecord& run) {
       trait(Model, when(s.validation > 0, fmt::format("{} held out for validation", s.validation))),
       trait(Model, changes_text(run, Change::Kind::LearningRate)),
       trait(Length, changes_text(run, Change::Kind::LossScale)),
-      trait(Model, fmt::format("seed {}", s.seed)),
+      trait(Seed, fmt::format("seed {}", s.seed)),
       trait(Detail, s.shuffle ? "shuffled" : "unshuffled", s.shuffle),
       trait(Detail, when(images, fmt::format("{} pixels", to_text(s.pixel_range))),
             s.pixel_range == PixelRange::Signed),
@@ -104,27 +105,31 @@ class TraitTable {
  public:
   explicit TraitTable(std::span<const RunRecord* const> runs) {
     for (const RunRecord* run : runs) rows_.push_back(traits_of(*run));
+    for (std::size_t column = 0; !rows_.empty() && column < rows_.front().size(); ++column) {
+      shared_.push_back(std::all_of(rows_.begin(), rows_.end(), [&](const std::vector<Trait>& row) {
+        return row[column].value == rows_.front()[column].value;
+      }));
+    }
   }
 
   const std::vector<Trait>& of(std::size_t run) const { return rows_[run]; }
 
-  bool is_shared(std::size_t column) const {
-    return std::all_of(rows_.begin(), rows_.end(), [&](const std::vector<Trait>& row) {
-      return row[column].value == rows_.front()[column].value;
-    });
+  bool is_shared(std::size_t column) const { return shared_[column]; }
+
+  /// The same for runs that differ in no traits but those of one importance.
+  std::string key_without(Importance left_out, std::size_t run) const {
+    std::string key;
+    for (const Trait& each : rows_[run]) {
+      if (each.importance != left_out) key.append(each.value).push_back('\0');
+    }
+    return key;
   }
 
-  bool match(std::size_t a, std::size_t b) const {
-    return std::equal(rows_[a].begin(), rows_[a].end(), rows_[b].begin(),
-                      [](const Trait& x, const Trait& y) {
-                        return x.importance == Importance::Length || x.value == y.value;
-                      });
-  }
-
-  std::string differences(std::size_t run) const {
+  std::string differences(std::size_t run, bool with_seed) const {
     std::vector<std::string> texts;
     for (std::size_t column = 0; column < rows_[run].size(); ++column) {
       const Trait& own = rows_[run][column];
+      if (own.importance == Importance::Seed && !with_seed) continue;
       if (!is_shared(column) && !own.text.empty() && !own.usual) texts.push_back(own.text);
     }
     return join(texts, ", ");
@@ -132,23 +137,50 @@ class TraitTable {
 
  private:
   std::vector<std::vector<Trait>> rows_;
+  std::vector<bool> shared_;
 };
 
 /// Of the matching FP32 runs: itself, then one as long as it, then the one that got furthest.
-const RunRecord* find_baseline(std::span<const RunRecord> runs, const TraitTable& table,
-                               std::size_t run) {
-  const RunRecord* best = nullptr;
-  const auto merit = [&](const RunRecord& other) {
-    return std::tuple(&other == &runs[run], other.settings.steps == runs[run].settings.steps,
-                      other.summary.figures.steps);
+const RunRecord* best_baseline(const RunRecord& run,
+                               const std::vector<const RunRecord*>& matching) {
+  const auto merit = [&](const RunRecord* other) {
+    return std::tuple(other == &run, other->settings.steps == run.settings.steps,
+                      other->summary.figures.steps);
   };
-  for (std::size_t other = 0; other < runs.size(); ++other) {
-    if (runs[other].recipe.name != "fp32" || runs[other].forked_at() > 0 ||
-        !table.match(run, other))
-      continue;
-    if (best == nullptr || merit(runs[other]) > merit(*best)) best = &runs[other];
+  const auto best =
+      std::max_element(matching.begin(), matching.end(),
+                       [&](const RunRecord* a, const RunRecord* b) { return merit(a) < merit(b); });
+  return best == matching.end() ? nullptr : *best;
+}
+
+void gather_seeds(std::span<const RunRecord> runs, const TraitTable& table,
+                  std::vector<Standing>& standings) {
+  std::map<std::string, std::vector<Seeds>> alike;
+  for (std::size_t number = 0; number < runs.size(); ++number) {
+    const RunRecord& run = runs[number];
+    std::vector<Seeds>& groups = alike[table.key_without(Importance::Seed, number)];
+    const auto found = std::find_if(groups.begin(), groups.end(), [&](const Seeds& group) {
+      return group.front()->recipe == run.recipe && group.front()->forked_at() == run.forked_at() &&
+             std::none_of(group.begin(), group.end(), [&](const RunRecord* other) {
+               return other->settings.seed == run.settings.seed;
+             });
+    });
+    (found == groups.end() ? groups.emplace_back() : *found).push_back(&run);
   }
-  return best;
+  for (const auto& [key, groups] : alike) {
+    for (const Seeds& group : groups) {
+      for (const RunRecord* run : group) standings[run - runs.data()].seeds = group;
+    }
+  }
+}
+
+std::string label_of(const RunRecord& run, const std::string& differences,
+                     std::map<std::string, int>& uses) {
+  std::string label = run.recipe.title;
+  if (const Index fork = run.forked_at(); fork > 0) label += fmt::format(" from step {}", fork);
+  if (!differences.empty()) label += ", " + differences;
+  if (const int use = ++uses[label]; use > 1) label += fmt::format(" #{}", use);
+  return label;
 }
 
 void add_ratios(const RunRecord& run, const RunRecord& baseline, Standing& standing) {
@@ -171,19 +203,34 @@ std::vector<Standing> compare_runs(std::span<const RunRecord> runs) {
   for (const RunRecord& run : runs) all.push_back(&run);
   const TraitTable table(all);
   std::vector<Standing> standings(runs.size());
+  gather_seeds(runs, table, standings);
+  std::map<std::string, std::vector<const RunRecord*>> in_fp32;
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    if (runs[run].recipe.name == "fp32" && runs[run].forked_at() == 0)
+      in_fp32[table.key_without(Importance::Length, run)].push_back(&runs[run]);
+  }
   std::map<std::string, int> uses;
   for (std::size_t run = 0; run < runs.size(); ++run) {
     Standing& standing = standings[run];
-    standing.differences = table.differences(run);
-    standing.label = runs[run].recipe.title;
-    if (const Index fork = runs[run].forked_at(); fork > 0)
-      standing.label += fmt::format(" from step {}", fork);
-    if (!standing.differences.empty()) standing.label += ", " + standing.differences;
-    if (const int use = ++uses[standing.label]; use > 1) standing.label += fmt::format(" #{}", use);
-    standing.baseline = find_baseline(runs, table, run);
-    if (standing.baseline != nullptr) add_ratios(runs[run], *standing.baseline, standing);
+    standing.differences = table.differences(run, true);
+    standing.seeds_label = standing.label = label_of(runs[run], standing.differences, uses);
+    if (standing.seeds.size() > 1) {
+      standing.seeds_label = standing.is_first(runs[run])
+                                 ? label_of(runs[run], table.differences(run, false), uses)
+                                 : standings[standing.seeds.front() - runs.data()].seeds_label;
+    }
+    standing.baseline =
+        best_baseline(runs[run], in_fp32[table.key_without(Importance::Length, run)]);
+    if (standing.baseline == nullptr) continue;
+    add_ratios(runs[run], *standing.baseline, standing);
+    standing.baseline_seeds = standings[standing.baseline - runs.data()].seeds;
   }
   return standings;
+}
+
+double Standing::mean_speed_ratio() const {
+  if (std::isnan(speed_ratio)) return not_a_number;
+  return over_seeds(seeds, speed_of).mean / over_seeds(baseline_seeds, speed_of).mean;
 }
 
 std::string caption_for(std::span<const RunRecord* const> runs) {
@@ -197,6 +244,10 @@ std::string caption_for(std::span<const RunRecord* const> runs) {
     (first.importance == Importance::Hardware ? hardware : settings).push_back(first.text);
   }
   std::string caption;
+  std::set<Index> seeds;
+  for (const RunRecord* run : runs) seeds.insert(run->settings.seed);
+  if (seeds.size() > 1)
+    settings.push_back(fmt::format("{} seeds from {}", seeds.size(), *seeds.begin()));
   if (!settings.empty()) caption += fmt::format("Settings: {}. ", join(settings, ", "));
   if (!hardware.empty()) caption += fmt::format("Measured on {}. ", join(hardware, ", "));
   std::set<std::string> credits;

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "core/run/record.hpp"
+#include "core/analysis/spread.hpp"
 
 namespace mantissa {
 
@@ -17,6 +17,15 @@ struct Standing {
   double memory_ratio = not_a_number;
   double speed_ratio = not_a_number;
   double accuracy_gap = not_a_number;
+
+  /// Itself and its repeats on other seeds. Tables and charts show them as one, under the first.
+  Seeds seeds;
+  Seeds baseline_seeds;
+  std::string seeds_label;  ///< The label, without the seed if there are several.
+
+  bool is_first(const RunRecord& run) const { return seeds.front() == &run; }
+  /// `speed_ratio`, of the means over the seeds.
+  double mean_speed_ratio() const;
 };
 
 std::vector<Standing> compare_runs(std::span<const RunRecord> runs);

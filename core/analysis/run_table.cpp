@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include "core/analysis/device_text.hpp"
 #include "core/base/text.hpp"
 
@@ -14,11 +15,38 @@ std::string loss_text(double loss) {
   return std::isfinite(loss) ? fmt::format("{:#.3g}", loss) : "NaN";
 }
 
-std::string name(const RunRecord& /*run*/, const Standing& standing) {
-  return standing.label;
+std::string loss_text(const Spread& loss) {
+  return loss_text(loss.mean) + (loss.count > 1 ? fmt::format(" ± {:#.2g}", loss.deviation) : "");
 }
 
-std::string state(const RunRecord& run, const Standing& /*standing*/) {
+Index total(const Seeds& seeds, Index StepFigures::*count) {
+  Index sum = 0;
+  for (const RunRecord* run : seeds) sum += run->summary.figures.*count;
+  return sum;
+}
+
+/// `2 finished, 1 diverged`
+std::string states(const Seeds& seeds) {
+  std::map<Status, int> counts;
+  for (const RunRecord* run : seeds) ++counts[run->summary.status];
+  const auto ended = static_cast<int>(seeds.size()) -
+                     (counts.contains(Status::Running) ? counts[Status::Running] : 0);
+  if (counts.contains(Status::Running))
+    return fmt::format("seed {} of {}", ended + 1, seeds.size());
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [status, count] : counts)
+    parts.push_back(
+        fmt::format("{}{} {}", count, counts.size() == 1 ? " seeds" : "", to_text(status)));
+  return join(parts, ", ");
+}
+
+std::string name(const RunRecord& /*run*/, const Standing& standing) {
+  return standing.seeds_label;
+}
+
+std::string state(const RunRecord& run, const Standing& standing) {
+  if (standing.seeds.size() > 1) return states(standing.seeds);
   const RunSummary& summary = run.summary;
   if (summary.status == Status::Finished) return "finished";
   if (summary.status != Status::Running) {
@@ -27,41 +55,54 @@ std::string state(const RunRecord& run, const Standing& /*standing*/) {
   return summary.figures.steps == 0 ? "waiting" : fmt::format("step {}", summary.figures.steps);
 }
 
-std::string loss(const RunRecord& run, const Standing& /*standing*/) {
-  const StepFigures& figures = run.summary.figures;
-  if (figures.steps == 0) return nothing;
-  if (run.summary.status == Status::Diverged)
-    return std::isfinite(figures.final_loss) ? nothing : "NaN";
-  if (run.task != Task::Generation) return loss_text(figures.smoothed_loss);
-  return fmt::format("D {}  G {}", loss_text(figures.smoothed_loss),
-                     loss_text(figures.smoothed_generator_loss));
+std::string loss(const RunRecord& run, const Standing& standing) {
+  // While a seed trains, its loss would be taken for a wide spread.
+  const bool has_ended = run.summary.status != Status::Running;
+  const auto level = [&](double StepFigures::*figure) {
+    return over_seeds(standing.seeds, [&](const RunRecord& seed) {
+      const Status status = seed.summary.status;
+      const bool counts = status != Status::Diverged && (status != Status::Running || !has_ended);
+      return counts ? seed.summary.figures.*figure : not_a_number;
+    });
+  };
+  const Spread main = level(&StepFigures::smoothed_loss);
+  if (run.summary.figures.steps == 0) return nothing;
+  if (main.count == 0) return std::isfinite(run.summary.figures.final_loss) ? nothing : "NaN";
+  if (run.task != Task::Generation) return loss_text(main);
+  return fmt::format("D {}  G {}", loss_text(main.mean),
+                     loss_text(level(&StepFigures::smoothed_generator_loss).mean));
 }
 
 std::string quality(const RunRecord& run, const Standing& standing) {
-  const RunSummary& summary = run.summary;
-  if (!std::isnan(summary.quality.test_error))
-    return "MSE " + loss_text(summary.quality.test_error);
-  if (const Quality& scored = summary.quality; !std::isnan(scored.scores.frechet)) {
-    return fmt::format("Fréchet {:.0f}  SW {:.0f}", scored.scores.frechet, scored.scores.sliced);
+  const Spread own = over_seeds(standing.seeds, quality_of);
+  if (own.count == 0) return nothing;
+  if (run.task == Task::Regression) return "MSE " + loss_text(own);
+  if (run.task == Task::Generation) {
+    if (own.count > 1) return fmt::format("Fréchet {:.0f} ± {:.0f}", own.mean, own.deviation);
+    const auto sliced = [](const RunRecord& seed) { return seed.summary.quality.scores.sliced; };
+    return fmt::format("Fréchet {:.0f}  SW {:.0f}", own.mean,
+                       over_seeds(standing.seeds, sliced).mean);
   }
-  if (std::isnan(summary.quality.accuracy)) return nothing;
-  std::string text = fmt::format("{:.1f}%", 100 * summary.quality.accuracy);
-  if (standing.baseline != &run && !std::isnan(standing.accuracy_gap)) {
-    text += fmt::format(" ({:+.1f})", 100 * standing.accuracy_gap);
-  }
+  std::string text = own.count > 1 ? fmt::format("{:.1f} ± {:.1f}%", own.mean, own.deviation)
+                                   : fmt::format("{:.1f}%", own.mean);
+  if (standing.baseline != &run && !std::isnan(standing.accuracy_gap))
+    text +=
+        fmt::format(" ({:+.1f})", own.mean - over_seeds(standing.baseline_seeds, quality_of).mean);
   return text;
 }
 
-std::string spikes(const RunRecord& run, const Standing& /*standing*/) {
-  return run.summary.figures.steps == 0 ? nothing : std::to_string(run.summary.figures.spikes);
+std::string spikes(const RunRecord& run, const Standing& standing) {
+  return run.summary.figures.steps == 0
+             ? nothing
+             : std::to_string(total(standing.seeds, &StepFigures::spikes));
 }
 
-std::string skipped(const RunRecord& run, const Standing& /*standing*/) {
-  const StepFigures& figures = run.summary.figures;
-  if (figures.steps == 0) return nothing;
-  if (figures.skipped_steps == 0) return "0%";
-  const double percent =
-      100 * static_cast<double>(figures.skipped_steps) / static_cast<double>(figures.steps);
+std::string skipped(const RunRecord& run, const Standing& standing) {
+  const Index skips = total(standing.seeds, &StepFigures::skipped_steps);
+  if (run.summary.figures.steps == 0) return nothing;
+  if (skips == 0) return "0%";
+  const double percent = 100 * static_cast<double>(skips) /
+                         static_cast<double>(total(standing.seeds, &StepFigures::steps));
   return percent < 0.05 ? "<0.1%" : fmt::format("{:.1f}%", percent);
 }
 
@@ -77,13 +118,15 @@ std::string memory_ratio(const RunRecord& /*run*/, const Standing& standing) {
   return ratio_text(standing.memory_ratio);
 }
 
-std::string speed(const RunRecord& run, const Standing& /*standing*/) {
-  const double rate = speed_of(run);
-  return std::isnan(rate) ? nothing : rate_text(rate);
+std::string speed(const RunRecord& /*run*/, const Standing& standing) {
+  const Spread rate = over_seeds(standing.seeds, speed_of);
+  if (rate.count == 0) return nothing;
+  return rate_text(rate.mean) +
+         (rate.count > 1 ? fmt::format(" ± {:.0f}%", 100 * rate.deviation / rate.mean) : "");
 }
 
 std::string speed_ratio(const RunRecord& run, const Standing& standing) {
-  return run.emulated ? "emulated" : ratio_text(standing.speed_ratio);
+  return run.emulated ? "emulated" : ratio_text(standing.mean_speed_ratio());
 }
 
 constexpr std::array columns{
@@ -96,7 +139,7 @@ constexpr std::array columns{
                 true, loss},
     TableColumn{"Test",
                 "Accuracy, or mean squared error, on the test split after the last step. In "
-                "brackets: points above or below FP32, on this one seed. For a GAN: two distances "
+                "brackets: points above or below FP32. For a GAN: two distances "
                 "from real images, so lower is better; the Quality tab shows their noise floor.",
                 true, quality},
     TableColumn{"Spikes",
@@ -124,6 +167,17 @@ std::span<const TableColumn> table_columns() {
   return columns;
 }
 
+TextTable run_table(std::span<const RunRecord> runs, std::span<const Standing> standings) {
+  TextTable rows(1);
+  for (const TableColumn& column : columns) rows[0].emplace_back(column.title);
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    if (!standings[run].is_first(runs[run])) continue;
+    std::vector<std::string>& row = rows.emplace_back();
+    for (const TableColumn& column : columns) row.push_back(column.text(runs[run], standings[run]));
+  }
+  return rows;
+}
+
 std::vector<std::string> table_notes(std::span<const RunRecord> runs,
                                      std::span<const Standing> standings) {
   std::vector<std::string> notes;
@@ -144,6 +198,10 @@ std::vector<std::string> table_notes(std::span<const RunRecord> runs,
   if (unmatched && runs.size() > 1) {
     notes.emplace_back("A run gets ratios only against an FP32 run with the same settings.");
   }
+  if (std::any_of(standings.begin(), standings.end(),
+                  [](const Standing& each) { return each.seeds.size() > 1; }))
+    notes.emplace_back(
+        "Over several seeds, figures are means ± one standard deviation, and spikes are added up.");
   if (emulated) notes.emplace_back(emulation_note);
   if (!runs.empty()) {
     const RunRecord& latest = runs.back();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/analysis/run_comparison.hpp"
+#include "core/base/text_table.hpp"
 
 namespace mantissa {
 
@@ -13,6 +14,9 @@ struct TableColumn {
 };
 
 std::span<const TableColumn> table_columns();
+
+/// A row for each run, or for its seeds together.
+TextTable run_table(std::span<const RunRecord> runs, std::span<const Standing> standings);
 
 /// What the table cannot say in a cell: why a run ended early, and what emulated speed means.
 std::vector<std::string> table_notes(std::span<const RunRecord> runs,

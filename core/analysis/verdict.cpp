@@ -11,6 +11,12 @@ std::string score_text(double value) {
   return value >= 100 ? fmt::format("{:.0f}", value) : fmt::format("{:.3g}", value);
 }
 
+bool is_sound(const RunRecord& run) {
+  const auto& findings = run.summary.findings;
+  return run.summary.status == Status::Finished &&
+         std::none_of(findings.begin(), findings.end(), std::mem_fn(&Finding::is_alarm));
+}
+
 std::string quality_clause(const RunRecord& run, const Standing& standing) {
   const RunSummary& summary = run.summary;
   std::string ending =
@@ -44,19 +50,48 @@ std::string quality_clause(const RunRecord& run, const Standing& standing) {
                      against(other.scores.frechet));
 }
 
+/// For a setting with several seeds, all of which have ended.
+std::string seeds_clause(const Standing& standing) {
+  const RunRecord& first = *standing.seeds.front();
+  const auto is_troubled = [](const RunRecord* run) { return !is_sound(*run); };
+  if (const auto troubled =
+          std::count_if(standing.seeds.begin(), standing.seeds.end(), is_troubled);
+      troubled > 0) {
+    const RunRecord& example =
+        **std::find_if(standing.seeds.begin(), standing.seeds.end(), is_troubled);
+    return fmt::format("{}, on {} of {} seeds", quality_clause(example, {}), troubled,
+                       standing.seeds.size());
+  }
+  const Spread own = over_seeds(standing.seeds, quality_of);
+  if (own.count < 2) return "finished";
+  const bool is_accuracy = first.task == Task::Classification;
+  const auto text = [&](const Spread& spread) {
+    return is_accuracy ? fmt::format("{:.1f} ± {:.1f}%", spread.mean, spread.deviation)
+                       : score_text(spread.mean) + " ± " + score_text(spread.deviation);
+  };
+  const std::string figure =
+      is_accuracy ? fmt::format("reaches {} accuracy", text(own))
+                  : fmt::format("has a {} of {}",
+                                first.task == Task::Regression ? "squared error" : "Fréchet score",
+                                text(own));
+  const Spread fp32 = over_seeds(standing.baseline_seeds, quality_of);
+  if (fp32.count < 2 || standing.baseline == &first ||
+      standing.baseline->settings.steps != first.settings.steps)
+    return figure;
+  if (!own.stands_apart_from(fp32)) return figure + ", no difference beyond noise from FP32";
+  return fmt::format("{}, {} than FP32 by more than the seeds' spread", figure,
+                     (own.mean > fp32.mean) == is_accuracy ? "better" : "worse");
+}
+
 std::string cost_clause(const RunRecord& run, const Standing& standing) {
-  const auto& findings = run.summary.findings;
-  const bool is_sound =
-      run.summary.status == Status::Finished &&
-      std::none_of(findings.begin(), findings.end(), std::mem_fn(&Finding::is_alarm));
-  if (!is_sound || standing.baseline == nullptr || standing.baseline == &run) return {};
+  if (!is_sound(run) || standing.baseline == nullptr || standing.baseline == &run) return {};
   const double change = 100 * (standing.memory_ratio - 1);
   std::string text =
       std::abs(change) < 2
           ? ", with the same memory"
           : fmt::format(", with {:.0f}% {} memory", std::abs(change), change < 0 ? "less" : "more");
   if (!std::isnan(standing.speed_ratio))
-    text += fmt::format(" and {:.2f} times the speed", standing.speed_ratio);
+    text += fmt::format(" and {:.2f} times the speed", standing.mean_speed_ratio());
   return text;
 }
 
@@ -101,11 +136,19 @@ std::string verdict_on(std::span<const RunRecord> runs, std::span<const Standing
   std::vector<std::string> sentences;
   bool compares = false;
   for (std::size_t run = 0; run < runs.size(); ++run) {
-    if (runs[run].summary.status == Status::Running) continue;
-    const std::string cost = cost_clause(runs[run], standings[run]);
-    compares = compares || !cost.empty();
-    sentences.push_back(fmt::format("{} {}{}.", standings[run].label,
-                                    quality_clause(runs[run], standings[run]), cost));
+    const Standing& standing = standings[run];
+    const auto is_running = [](const RunRecord* seed) {
+      return seed->summary.status == Status::Running;
+    };
+    if (!standing.is_first(runs[run]) ||
+        std::any_of(standing.seeds.begin(), standing.seeds.end(), is_running))
+      continue;
+    const std::string cost = cost_clause(runs[run], standing);
+    const bool has_seeds = standing.seeds.size() > 1;
+    compares = compares || (!cost.empty() && !has_seeds);
+    sentences.push_back(fmt::format(
+        "{} {}{}.", standing.seeds_label,
+        has_seeds ? seeds_clause(standing) : quality_clause(runs[run], standing), cost));
     if (std::string gain = pipeline_sentence(runs.first(run), runs[run]); !gain.empty())
       sentences.push_back(std::move(gain));
   }

@@ -1,19 +1,38 @@
 #include "core/base/files.hpp"
 
 #include <fmt/core.h>
-
+#include <sys/file.h>
+#include <unistd.h>
+#include <array>
 #include <cerrno>
-#include <fstream>
-#include <sstream>
+#include <random>
 
 #include "core/base/error.hpp"
+#include "core/base/text.hpp"
 
 namespace mantissa {
+namespace {
 
 namespace fs = std::filesystem;
 
-OutputFile::OutputFile(fs::path path)
-    : path_(std::move(path)), file_(std::fopen(path_.c_str(), "wbe")) {
+constexpr std::string_view partial_suffix = ".partial";
+
+std::string write_fault(const fs::path& path, const std::string& reason) {
+  return fmt::format(
+      "Cannot write {}: {}. Choose a folder that you may write to and that has room.",
+      path.string(), reason);
+}
+
+/// Two processes may write one file at once, even from two machines.
+fs::path partial_name(const fs::path& path) {
+  return fmt::format("{}.{:08x}{}", path.string(), std::random_device()(), partial_suffix);
+}
+
+}  // namespace
+
+OutputFile::OutputFile(fs::path path, Earlier earlier)
+    : path_(std::move(path)),
+      file_(std::fopen(path_.c_str(), earlier == Earlier::Keep ? "abe" : "wbe")) {
   if (!file_) fail();
 }
 
@@ -25,14 +44,20 @@ void OutputFile::flush() {
   if (std::fflush(file_.get()) != 0) fail();
 }
 
+void OutputFile::sync() {
+  flush();
+  if (fsync(fileno(file_.get())) != 0 && errno != EINVAL) fail();
+}
+
 void OutputFile::fail() const {
+  const std::string reason = system_reason();
+  const bool is_partial = path_.extension() == partial_suffix;
   throw std::runtime_error(
-      fmt::format("Cannot write {}: {}. Choose a folder that you may write to and that has room.",
-                  path_.string(), system_reason()));
+      write_fault(is_partial ? path_.parent_path() / path_.stem().stem() : path_, reason));
 }
 
 AtomicFile::AtomicFile(const fs::path& path)
-    : path_(path), partial_(path.string() + ".partial"), file_(partial_) {}
+    : path_(path), partial_(partial_name(path)), file_(partial_) {}
 
 AtomicFile::~AtomicFile() {
   std::error_code ignored;
@@ -41,7 +66,9 @@ AtomicFile::~AtomicFile() {
 
 void AtomicFile::commit() {
   file_.flush();
-  fs::rename(partial_, path_);
+  std::error_code error;
+  fs::rename(partial_, path_, error);
+  if (error) throw std::runtime_error(write_fault(path_, error.message()));
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {
@@ -50,15 +77,45 @@ void write_file(const fs::path& path, std::string_view bytes) {
   file.commit();
 }
 
-std::string read_file(const fs::path& path) {
-  const std::ifstream input(path, std::ios::binary);
-  if (!input) {
-    throw InputError(fmt::format("Cannot read {}: {}. Check its name and permissions.",
-                                 path.string(), system_reason()));
+void remove_partial_files(const fs::path& folder) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    if (entry.path().extension() == partial_suffix) fs::remove(entry.path(), ignored);
   }
-  std::ostringstream content;
-  content << input.rdbuf();
-  return std::move(content).str();
+}
+
+FileLock::FileLock(const fs::path& path) : file_(std::fopen(path.c_str(), "abe")) {
+  if (!file_) throw InputError(write_fault(path.parent_path(), system_reason()));
+  // Some clusters' file systems have no locks, and must still be of use.
+  is_held_ = flock(fileno(file_.get()), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+std::string read_file(const fs::path& path, Index most_bytes) {
+  const auto refusal = [&](const std::string& reason) {
+    return fmt::format("Cannot read {}: {}. Check its name and permissions.", path.string(),
+                       reason);
+  };
+  const std::unique_ptr<std::FILE, CloseFile> file(std::fopen(path.c_str(), "rbe"));
+  if (!file) throw InputError(refusal(system_reason()));
+  std::error_code has_no_size;
+  auto bytes = static_cast<Index>(fs::file_size(path, has_no_size));
+  std::string content;
+  if (!has_no_size && bytes <= most_bytes) content.reserve(bytes);
+  for (std::array<char, 1 << 16> piece{}; bytes <= most_bytes;) {
+    const std::size_t count = std::fread(piece.data(), 1, piece.size(), file.get());
+    if (std::ferror(file.get()) != 0) throw InputError(refusal(system_reason()));
+    content.append(piece.data(), count);
+    if (std::feof(file.get()) != 0) return content;
+    bytes = std::ssize(content);
+  }
+  throw InputError(
+      fmt::format("{} is over the limit of {} for such a file. Check that it is the right one.",
+                  path.string(), bytes_text(most_bytes)));
+}
+
+bool is_there(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
 }
 
 std::string system_reason() {

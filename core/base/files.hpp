@@ -6,26 +6,31 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include "core/base/index.hpp"
 
 namespace mantissa {
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { (void)std::fclose(file); }
+};
 
 /// Throws on any failure, naming the file and the system's reason.
 class OutputFile {
  public:
-  explicit OutputFile(std::filesystem::path path);
+  enum class Earlier : std::uint8_t { Replace, Keep };
+
+  explicit OutputFile(std::filesystem::path path, Earlier earlier = Earlier::Replace);
 
   void write(std::string_view bytes);
   void flush();
+  /// Waits until it would survive a power cut.
+  void sync();
 
  private:
-  struct Close {
-    void operator()(std::FILE* file) const { (void)std::fclose(file); }
-  };
-
   [[noreturn]] void fail() const;
 
   std::filesystem::path path_;
-  std::unique_ptr<std::FILE, Close> file_;
+  std::unique_ptr<std::FILE, CloseFile> file_;
 };
 
 /// Written beside its final name, which it takes only on `commit`.
@@ -37,6 +42,7 @@ class AtomicFile {
   AtomicFile& operator=(const AtomicFile&) = delete;
 
   void write(std::string_view bytes) { file_.write(bytes); }
+  void sync() { file_.sync(); }
   void commit();
 
  private:
@@ -46,8 +52,30 @@ class AtomicFile {
 
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 
-/// Throws `InputError` if the file cannot be read.
-std::string read_file(const std::filesystem::path& path);
+/// Removes what `AtomicFile`s of killed processes have left in a folder that is now ours alone.
+void remove_partial_files(const std::filesystem::path& folder);
+
+/// Keeps other processes out for as long as it lives. The system frees it if this one is killed.
+class FileLock {
+ public:
+  explicit FileLock(const std::filesystem::path& path);
+  /// False if another has it.
+  bool is_held() const { return is_held_; }
+
+ private:
+  std::unique_ptr<std::FILE, CloseFile> file_;
+  bool is_held_ = false;
+};
+
+/// For files of settings. Tables and histories have a limit of their own.
+inline constexpr Index most_text_bytes = Index{16} << 20;
+inline constexpr Index most_history_bytes = Index{16} << 30;
+
+/// Throws `InputError` if the file cannot be read, or is too long.
+std::string read_file(const std::filesystem::path& path, Index most_bytes = most_text_bytes);
+
+/// False too where that cannot be told.
+bool is_there(const std::filesystem::path& path);
 
 /// The system's words for `errno`.
 std::string system_reason();

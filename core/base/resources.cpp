@@ -3,12 +3,27 @@
 #include <map>
 
 namespace mantissa {
+namespace {
 
-std::string_view resource(std::string_view path) {
-  static const std::map<std::string_view, std::string_view> files{
+const std::map<std::string_view, std::string_view>& files() {
+  static const std::map<std::string_view, std::string_view> all{
 #include "resources.inc"
   };
-  return files.at(path);
+  return all;
+}
+
+}  // namespace
+
+std::string_view resource(std::string_view path) {
+  return files().at(path);
+}
+
+std::vector<std::string_view> resources_in(std::string_view folder) {
+  std::vector<std::string_view> paths;
+  for (const auto& entry : files()) {
+    if (entry.first.starts_with(folder)) paths.push_back(entry.first);
+  }
+  return paths;
 }
 
 }  // namespace mantissa

@@ -213,7 +213,7 @@ CsvTable read_csv(const fs::path& file) {
   if (error) throw InputError(error.message());
   if (bytes > most_file_bytes)
     throw InputError("it is over the limit of " + bytes_text(most_file_bytes));
-  return CsvTable(read_file(file));
+  return CsvTable(read_file(file, most_file_bytes));
 }
 
 std::optional<std::size_t> target_column(const CsvTable& table, const std::string& target) {

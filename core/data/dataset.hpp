@@ -96,4 +96,8 @@ inline std::unique_ptr<Dataset> open_data(const DataInfo& info, Index resolution
   return info.open(resolution);
 }
 
+constexpr bool is_built_in_data(std::string_view name) {
+  return name == "shapes" || name == "fashion-mnist";
+}
+
 }  // namespace mantissa

@@ -118,7 +118,8 @@ ProgramBuilder::Lowered ProgramBuilder::convolution(const Layer& layer, TensorId
             const TensorId dy = gradient_operand(layer, whole_dy);
             if (wanted.weights) {
               const TensorId dw = gradient_for(w, Purpose::Gradients);
-              emit(layer.name + " weight gradient", convolve(ConvResult::Filter, x, dw, dy));
+              emit(layer.name + " weight gradient",
+                   convolve(ConvResult::Filter, recalled(x), dw, dy));
               accumulate(layer, Weight, dw);
               bias_gradient(layer, bias, whole_dy);
             }
@@ -147,7 +148,8 @@ ProgramBuilder::Lowered ProgramBuilder::batch_norm(const Layer& layer, TensorId 
          layer.name + " running statistics", Phase::Update});
   }
   const TensorId y = output_of(layer, x);
-  emit(layer.name, op::Normalize{terms, x, y});
+  // Its own backward op needs x anyway, from which y follows in one pass.
+  emit(layer.name, remakes_[y] = op::Normalize{terms, x, y});
 
   return {y, [=, this, &layer](TensorId dy, Wanted wanted) {
             op::NormalizeBackward back{terms, x, gradient_operand(layer, dy), gradient_for(x)};

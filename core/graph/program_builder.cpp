@@ -159,6 +159,16 @@ TensorId ProgramBuilder::gradient_operand(const Layer& layer, TensorId dy) {
   return dy;
 }
 
+TensorId ProgramBuilder::recalled(TensorId x) {
+  const auto found = remakes_.find(x);
+  if (found == remakes_.end()) return x;
+  op::Normalize again = found->second;
+  again.y = add_tensor(program_.tensors, program_[x]);
+  recomputed_.insert(program_[x].name);
+  emit("recompute " + program_[x].name, again);
+  return again.y;
+}
+
 void ProgramBuilder::accumulate(const Layer& layer, std::size_t slot, TensorId gradient) {
   if (layer.is_product()) gradient = rounded(gradient, recipe_.for_layer(layer).activations);
   const auto [entry, is_new] = gradients_.try_emplace(layer.parameters[slot], gradient);

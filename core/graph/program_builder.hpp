@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 
+#include <set>
 #include "core/backend/program.hpp"
 #include "core/graph/state_layout.hpp"
 
@@ -72,6 +73,9 @@ class ProgramBuilder {
   /// In the order of `Model::trained_layers`.
   std::vector<LayerTaps> taps() const;
 
+  /// The activations that were not kept for the backward pass.
+  std::vector<std::string> recomputed() const { return {recomputed_.begin(), recomputed_.end()}; }
+
   Program finish() && { return std::move(program_); }
 
  private:
@@ -111,6 +115,8 @@ class ProgramBuilder {
   TensorId rounded(TensorId x, Format format) { return rounded(x, format, storage_of(format)); }
   TensorId product_input(const Products& products, TensorId x, Format format);
   TensorId gradient_operand(const Layer& layer, TensorId dy);
+  /// `x` for a backward op: made again where that is cheap, so that it need not be kept.
+  TensorId recalled(TensorId x);
   void accumulate(const Layer& layer, std::size_t slot, TensorId gradient);
 
   const Model& model_;
@@ -122,6 +128,8 @@ class ProgramBuilder {
   std::vector<Instruction> pending_statistics_;
   std::map<TensorId, Format> narrowed_;  ///< Tensors whose values are narrower than their type.
   std::map<const Layer*, LayerTaps> taps_;
+  std::map<TensorId, op::Normalize> remakes_;  ///< By their results.
+  std::set<std::string> recomputed_;
   Phase phase_ = Phase::Forward;
 };
 

@@ -57,6 +57,7 @@ class Composer {
 
   BoundProgram finish(WorkspaceRule& device) {
     bound_.taps = builder_.taps();
+    bound_.recomputed = builder_.recomputed();
     bound_.program = std::move(builder_).finish();
     for (std::size_t network = 0; network < bound_.losses.size(); ++network) {
       std::vector<TensorId>& reported = bound_.program.reported;
@@ -95,7 +96,7 @@ class Composer {
 MemoryProfile profile(const RunPlan& plan) {
   const Program& program = plan.step.program;
   const std::vector<Breakdown> in_use = memory_by_op(program, plan.step.blocks);
-  MemoryProfile memory;
+  MemoryProfile memory{.recomputed = plan.step.recomputed};
   for (std::size_t op = 0; op < in_use.size(); ++op) {
     memory.ops.push_back({program.instructions[op].label, in_use[op]});
     if (in_use[op].total() > memory.peak.total()) memory.peak = in_use[op];

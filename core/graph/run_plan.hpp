@@ -35,6 +35,7 @@ struct BoundProgram {
   /// For each network, the terms of its loss. The program reports its control, then these.
   std::vector<std::vector<TensorId>> losses;
   std::vector<LayerTaps> taps;
+  std::vector<std::string> recomputed;
 };
 
 struct OpMemory {
@@ -47,6 +48,7 @@ struct MemoryProfile {
   /// the gaps in the arena and the copy of a batch that waits for its step.
   Breakdown peak;
   std::vector<OpMemory> ops;
+  std::vector<std::string> recomputed;  ///< Activations that the backward pass makes again.
 };
 
 struct RunPlan {

@@ -1,8 +1,8 @@
 // Turns a model file's lists of layers into a network: names, blocks, repeats and formulas.
 #pragma once
 
+#include "core/base/formula.hpp"
 #include "core/base/json.hpp"
-#include "core/model/expression.hpp"
 #include "core/model/network_builder.hpp"
 
 namespace mantissa {

@@ -1,12 +1,10 @@
 // A plan as tables and sentences, the same in the window and on a terminal.
 #pragma once
 
+#include "core/base/text_table.hpp"
 #include "core/plan/plan.hpp"
 
 namespace mantissa {
-
-/// The first row holds the titles. All but the first column are figures.
-using TextTable = std::vector<std::vector<std::string>>;
 
 /// A row a recipe.
 TextTable capacity_table(const Plan& plan);

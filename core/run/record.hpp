@@ -130,6 +130,11 @@ struct RunRecord {
   Image samples;  ///< A GAN's latest, in a grid.
   std::vector<Probe> probes;
 
+  /// If not, it can be resumed.
+  bool has_ended() const {
+    return summary.status == Status::Finished || summary.status == Status::Diverged;
+  }
+
   /// The last step in another recipe, or zero.
   Index forked_at() const {
     Index step = 0;

@@ -75,11 +75,29 @@ struct Change {
   std::optional<Recipe> from;  ///< A fork's recipe up to here.
 };
 
+/// What a sweep's cells have in common, where their batches differ.
+enum class Equal : std::uint8_t { Steps, Images, Both };
+
+/// What a sweep varies, besides the precisions and the seed. An empty list varies nothing.
+struct Grid {
+  std::vector<Index> batches, resolutions, widths;
+  std::vector<double> learning_rates;
+  std::vector<std::string> pipelines;
+  Equal equal = Equal::Steps;
+  Index images = 0;  ///< Zero for as many as the settings' steps and batch take.
+
+  bool operator==(const Grid&) const = default;
+};
+
 struct Experiment {
   Settings settings;
   std::vector<std::string> precisions{"fp32", "fp16", "bf16"};
   std::vector<Recipe> recipes;  ///< Custom ones, which the precisions may name.
   std::vector<Change> changes;  ///< For every run, in order.
+  Index seeds = 1;              ///< How many, from the settings' on.
+  Grid grid;                    ///< Only a sweep looks at it.
+
+  static constexpr Index most_seeds = 100;
 
   /// As a precision, and unless it has a preset's name, as a custom recipe.
   void add(const Recipe& recipe) {

@@ -30,14 +30,13 @@ Recipe read_recipe(Json json) {
 
 /// A file's paths are relative to the file, so that it can be moved along with its data.
 void resolve(std::string& name, const fs::path& folder) {
-  std::error_code ignored;
-  const bool is_built_in = name == "shapes" || name == "fashion-mnist";
-  if (!name.empty() && !is_built_in && fs::exists(folder / name, ignored))
+  if (!name.empty() && !is_built_in_data(name) && is_there(folder / name))
     name = (folder / name).string();
 }
 
 Experiment experiment_from(Json json, const fs::path& folder) {
-  refuse_other_keys(json, {"format_version", "settings", "precisions", "recipes", "changes"});
+  refuse_other_keys(
+      json, {"format_version", "settings", "precisions", "recipes", "changes", "seeds", "sweep"});
   Experiment experiment;
   for (const char* key : {"memory_limit", "cache_limit"}) {
     if (!json.contains("settings") || !json["settings"].contains(key)) continue;
@@ -64,17 +63,29 @@ Experiment experiment_from(Json json, const fs::path& folder) {
   read_key(json, "precisions", experiment.precisions, Author::Person);
   for (std::string& name : experiment.precisions) name = find_recipe(name, experiment.recipes).name;
   read_key(json, "changes", experiment.changes, Author::Person);
+  read_key(json, "seeds", experiment.seeds, Author::Person);
+  read_key(json, "sweep", experiment.grid, Author::Person);
   return experiment;
 }
 
 }  // namespace
 
+std::string experiment_to_json(const Experiment& experiment) {
+  return text_of({{"format_version", experiment_format_version},
+                  {"settings", written(experiment.settings)},
+                  {"precisions", experiment.precisions},
+                  {"recipes", written(experiment.recipes)},
+                  {"changes", written(experiment.changes)},
+                  {"seeds", experiment.seeds},
+                  {"sweep", written(experiment.grid)}});
+}
+
+Experiment experiment_from_json(std::string_view text, const fs::path& folder) {
+  return experiment_from(parse_object(text), folder);
+}
+
 void write_experiment(const fs::path& path, const Experiment& experiment) {
-  write_file(path, text_of({{"format_version", experiment_format_version},
-                            {"settings", written(experiment.settings)},
-                            {"precisions", experiment.precisions},
-                            {"recipes", written(experiment.recipes)},
-                            {"changes", written(experiment.changes)}}));
+  write_file(path, experiment_to_json(experiment));
 }
 
 Experiment read_experiment(const fs::path& path) {

@@ -46,6 +46,16 @@ void fields(Is<Settings> auto& settings, const auto& visit) {
   visit("memory_limit", settings.memory_limit);
 }
 
+void fields(Is<Grid> auto& grid, const auto& visit) {
+  visit("batch", grid.batches);
+  visit("resolution", grid.resolutions);
+  visit("width", grid.widths);
+  visit("lr", grid.learning_rates);
+  visit("pipeline", grid.pipelines);
+  visit("equal", grid.equal);
+  visit("images", grid.images);
+}
+
 void fields(Is<LossScale> auto& scale, const auto& visit) {
   visit("mode", scale.mode);
   visit("initial", scale.initial);
@@ -103,6 +113,7 @@ void fields(Is<OpMemory> auto& op, const auto& visit) {
 void fields(Is<MemoryProfile> auto& memory, const auto& visit) {
   visit("peak", memory.peak);
   visit("ops", memory.ops);
+  visit("recomputed", memory.recomputed);
 }
 
 void fields(Is<StepWork> auto& work, const auto& visit) {
@@ -276,6 +287,9 @@ inline Names names_of(PixelRange /*tag*/) {
 inline Names names_of(Rounding /*tag*/) {
   return {to_text(Rounding::Nearest), to_text(Rounding::Stochastic)};
 }
+inline Names names_of(Equal /*tag*/) {
+  return {"steps", "images", "both"};
+}
 inline Names names_of(Goal /*tag*/) {
   return {"memory", "speed"};
 }
@@ -405,7 +419,7 @@ void read_versioned(const std::filesystem::path& path, int newest, T& value) {
   const std::string text = read_file(path);
   int version = 0;
   try {
-    const Json json = Json::parse(text);
+    const Json json = parse_object(text);
     read_key(json, "format_version", version, Author::Mantissa);
     if (version <= newest) read_into(json, value, Author::Mantissa);
   } catch (const std::exception& error) {

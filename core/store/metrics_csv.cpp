@@ -138,7 +138,7 @@ std::string metrics_row(Task task, const StepMetrics& metrics) {
 }
 
 std::vector<StepMetrics> read_metrics(const std::filesystem::path& path, bool may_be_cut) {
-  const std::string text = read_file(path);
+  const std::string text = read_file(path, most_history_bytes);
   std::vector<std::string_view> lines = split(text, '\n');
   if (may_be_cut) lines.pop_back();
   std::vector<StepMetrics> steps;

@@ -17,22 +17,95 @@ constexpr const char* run_file = "run.json";
 constexpr const char* metrics_file = "metrics.csv";
 constexpr const char* probes_file = "probes.jsonl";
 constexpr const char* samples_file = "samples.png";
+constexpr const char* lock_file = ".lock";
 
 fs::path numbered(const fs::path& path, int number) {
   return number == 1 ? path : fs::path(fmt::format("{}-{}", path.string(), number));
 }
 
-/// Making a folder is atomic, so two processes never get the same one.
-fs::path claim_folder(const fs::path& parent, const std::string& name) {
+/// Making a folder is atomic, so two processes never get the same new one.
+fs::path claim_folder(const fs::path& parent, const std::string& name, bool must_be_new) {
   std::error_code error;
   fs::create_directories(parent, error);
   for (int number = 1; !error; ++number) {
     const fs::path folder = numbered(parent / name, number);
-    if (fs::create_directory(folder, error)) return fs::canonical(folder);
-    if (error == std::errc::file_exists) error.clear();
+    if (fs::create_directory(folder, error) || (!must_be_new && !error))
+      return fs::canonical(folder);
+    if (error == std::errc::file_exists && must_be_new) error.clear();
   }
-  throw InputError(fmt::format("Cannot save runs in {}: {}. Choose a folder that you may write to.",
-                               parent.string(), error.message()));
+  throw InputError(fmt::format(
+      "Cannot save runs in {}: {}. Choose a folder that you may write to and that has room.",
+      parent.string(), error.message()));
+}
+
+}  // namespace
+
+fs::path dated_folder(const fs::path& parent, std::string_view model, std::string_view suffix) {
+  const fs::path folder =
+      parent / fmt::format("{:%Y-%m-%d-%H%M%S}-{}{}", fmt::localtime(std::time(nullptr)),
+                           fs::path(model).stem().string(), suffix);
+  int number = 1;
+  while (is_there(numbered(folder, number))) ++number;
+  return numbered(folder, number);
+}
+
+void make_folder(const fs::path& folder) {
+  claim_folder(folder, ".", false);
+}
+
+fs::path create_run(const fs::path& parent, RunRecord run, const std::string& name) {
+  run.folder = claim_folder(parent, name.empty() ? run.recipe.name : name, name.empty());
+  RunFolder folder(run.folder);
+  if (holds_run(run.folder)) return run.folder;
+  folder.start_from(run);
+  folder.save(run);
+  return run.folder;
+}
+
+RunFolder::RunFolder(fs::path path) : path_(std::move(path)), lock_(path_ / lock_file) {
+  if (!lock_.is_held()) {
+    throw FolderInUse(fmt::format(
+        "Another process is training in {}. Wait for it to end, or stop it.", path_.string()));
+  }
+  remove_partial_files(path_);
+}
+
+void RunFolder::start_from(const RunRecord& run) {
+  task_ = run.task;
+  AtomicFile rows(path_ / metrics_file);
+  rows.write(metrics_header(task_));
+  for (const StepMetrics& step : run.steps) rows.write(metrics_row(task_, step));
+  rows.commit();
+  metrics_.emplace(path_ / metrics_file, OutputFile::Earlier::Keep);
+  std::string lines;
+  for (const Probe& probe : run.probes) lines += probe_line(probe);
+  if (is_there(path_ / probes_file) || !lines.empty()) write_file(path_ / probes_file, lines);
+}
+
+void RunFolder::append(const StepMetrics& metrics) {
+  if (!metrics_) throw std::logic_error("A run's folder got a step before it was started.");
+  metrics_->write(metrics_row(task_, metrics));
+  metrics_->flush();
+}
+
+void RunFolder::append(const Probe& probe) {
+  OutputFile& file =
+      probes_ ? *probes_ : probes_.emplace(path_ / probes_file, OutputFile::Earlier::Keep);
+  file.write(probe_line(probe));
+  file.flush();
+}
+
+void RunFolder::sync() {
+  if (metrics_) metrics_->sync();
+}
+
+void RunFolder::save(const RunRecord& run) const {
+  // run.json says that a run has ended, so it comes last.
+  if (!run.samples.pixels.empty()) write_png(path_ / samples_file, run.samples);
+  AtomicFile file(path_ / run_file);
+  file.write(run_to_json(run));
+  if (run.summary.figures.steps > 0) file.sync();
+  file.commit();
 }
 
 bool holds_run(const fs::path& folder) {
@@ -57,66 +130,32 @@ RunRecord open_run(const fs::path& folder) {
   summary.figures = statistics.figures();
   if (summary.status == Status::Running) {
     summary.status = Status::Stopped;
-    summary.reason = "It had not ended when it was opened: it was killed, or is still training.";
+    summary.reason = "It was killed, or is still training. Resuming its folder carries it on.";
   }
   return run;
 }
 
-}  // namespace
-
-fs::path dated_folder(const fs::path& parent, std::string_view model, std::string_view suffix) {
-  const fs::path folder =
-      parent / fmt::format("{:%Y-%m-%d-%H%M%S}-{}{}", fmt::localtime(std::time(nullptr)),
-                           fs::path(model).stem().string(), suffix);
-  int number = 1;
-  for (std::error_code ignored; fs::exists(numbered(folder, number), ignored);) ++number;
-  return numbered(folder, number);
-}
-
-RunFolder::RunFolder(const fs::path& parent, const RunRecord& run)
-    : path_(claim_folder(parent, run.recipe.name)),
-      task_(run.task),
-      metrics_(path_ / metrics_file) {
-  metrics_.write(metrics_header(task_));
-  metrics_.flush();
-}
-
-void RunFolder::append(const StepMetrics& metrics) {
-  metrics_.write(metrics_row(task_, metrics));
-  metrics_.flush();
-}
-
-void RunFolder::append(const Probe& probe) {
-  OutputFile& file = probes_ ? *probes_ : probes_.emplace(path_ / probes_file);
-  file.write(probe_line(probe));
-  file.flush();
-}
-
-std::vector<StepMetrics> RunFolder::steps() const {
-  return read_metrics(path_ / metrics_file, false);
-}
-
-void RunFolder::save(const RunRecord& run) const {
-  write_file(path_ / run_file, run_to_json(run));
-  if (!run.samples.pixels.empty()) write_png(path_ / samples_file, run.samples);
-}
-
-std::vector<RunRecord> open_runs(const fs::path& folder) {
-  if (holds_run(folder)) return {open_run(folder)};
+std::vector<RunRecord> runs_inside(const fs::path& folder) {
   std::vector<RunRecord> runs;
-  std::error_code error;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
     if (holds_run(entry.path())) runs.push_back(open_run(entry.path()));
-  }
-  if (runs.empty()) {
-    throw InputError(fmt::format(
-        "Cannot open {}: {}. Choose a folder that holds a run.json, or the folder above it.",
-        folder.string(), error ? error.message() : "it holds no runs"));
   }
   std::sort(runs.begin(), runs.end(), [](const RunRecord& a, const RunRecord& b) {
     return std::tie(a.created_us, a.folder) < std::tie(b.created_us, b.folder);
   });
   return runs;
+}
+
+std::vector<RunRecord> open_runs(const fs::path& folder) {
+  if (holds_run(folder)) return {open_run(folder)};
+  std::vector<RunRecord> runs = runs_inside(folder);
+  if (!runs.empty()) return runs;
+  std::error_code error;
+  const fs::directory_iterator readable(folder, error);
+  throw InputError(fmt::format(
+      "Cannot open {}: {}. Choose a folder that holds a run.json, or the folder above it.",
+      folder.string(), error ? error.message() : "it holds no runs"));
 }
 
 }  // namespace mantissa

@@ -59,8 +59,8 @@ std::string probe_line(const Probe& probe) {
 
 std::vector<Probe> read_probes(const std::filesystem::path& path) {
   std::vector<Probe> probes;
-  if (std::error_code ignored; !std::filesystem::exists(path, ignored)) return probes;
-  const std::string text = read_file(path);
+  if (!is_there(path)) return probes;
+  const std::string text = read_file(path, most_history_bytes);
   const std::vector<std::string_view> lines = split(text, '\n');
   for (std::size_t line = 0; line < lines.size(); ++line) {
     const Json json = Json::parse(lines[line], nullptr, false);
@@ -85,6 +85,29 @@ std::vector<Probe> read_probes(const std::filesystem::path& path) {
 std::string summaries_to_json(std::span<const RunRecord> runs) {
   Json list = Json::array();
   for (const RunRecord& run : runs) list.push_back(summary_of(run));
+  return text_of(list);
+}
+
+std::string cells_to_json(std::span<const Cell> cells, std::span<const RunRecord* const> runs) {
+  Json list = Json::array();
+  for (std::size_t number = 0; number < cells.size(); ++number) {
+    const Cell& cell = cells[number];
+    const RunRecord* run = runs[number];
+    const Settings& settings = run != nullptr ? run->settings : cell.settings;
+    Json json{{"cell", cell.name},
+              {"precision", cell.recipe.name},
+              {"batch", settings.batch},
+              {"resolution", settings.resolution},
+              {"width", settings.width},
+              {"lr", settings.learning_rate},
+              {"pipeline", settings.pipeline},
+              {"seed", settings.seed},
+              {"status", cell.obstacle.empty() ? "waiting" : "does_not_fit"},
+              {"reason", cell.obstacle},
+              {"estimated_seconds_left", cell.seconds}};
+    if (run != nullptr) json.update(summary_of(*run));
+    list.push_back(std::move(json));
+  }
   return text_of(list);
 }
 

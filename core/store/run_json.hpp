@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/run/record.hpp"
+#include "core/run/sweep.hpp"
 
 namespace mantissa {
 
@@ -21,5 +22,8 @@ std::string probe_line(const Probe& probe);
 std::vector<Probe> read_probes(const std::filesystem::path& path);
 
 std::string summaries_to_json(std::span<const RunRecord> runs);
+
+/// An entry a cell: its settings, and the summary of its run, which may be null.
+std::string cells_to_json(std::span<const Cell> cells, std::span<const RunRecord* const> runs);
 
 }  // namespace mantissa

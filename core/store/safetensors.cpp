@@ -113,12 +113,18 @@ const SavedTensor* SafetensorsReader::find(const std::string& name) const {
   return found == tensors_.end() ? nullptr : &*found;
 }
 
-void SafetensorsReader::read(const SavedTensor& tensor, Index first, std::span<double> values) {
+std::vector<std::byte> SafetensorsReader::read_stored(const SavedTensor& tensor, Range elements) {
   const Index element = element_bytes(tensor.type);
-  std::vector<std::byte> stored(values.size() * element);
-  file_.seekg(offsets_.at(tensor.name) + first * element);
+  std::vector<std::byte> stored(elements.size() * element);
+  file_.seekg(offsets_.at(tensor.name) + elements.begin * element);
   file_.read(reinterpret_cast<char*>(stored.data()), std::ssize(stored));
   if (!file_) reject("changed while it was being read");
+  return stored;
+}
+
+void SafetensorsReader::read(const SavedTensor& tensor, Index first, std::span<double> values) {
+  const Index element = element_bytes(tensor.type);
+  const std::vector<std::byte> stored = read_stored(tensor, {first, first + std::ssize(values)});
   if (const TypeName* type = find_type(tensor.type)) {
     decode(type->first, stored.data(), values);
     return;

@@ -31,6 +31,7 @@ class SafetensorsReader {
 
   /// Reads elements from number `first` on.
   void read(const SavedTensor& tensor, Index first, std::span<double> values);
+  std::vector<std::byte> read_stored(const SavedTensor& tensor, Range elements);
 
  private:
   void read_header(Index file_bytes);
@@ -48,7 +49,13 @@ class SafetensorsWriter {
 
   /// Values must come in the order of the tensors.
   void append(const SavedTensor& tensor, std::span<const double> values);
-  void commit() { file_.commit(); }
+  void append_stored(std::span<const std::byte> bytes) {
+    file_.write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  }
+  void commit() {
+    file_.sync();
+    file_.commit();
+  }
 
  private:
   AtomicFile file_;

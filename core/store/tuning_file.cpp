@@ -23,7 +23,7 @@ void write_tuning(const std::filesystem::path& folder, const Tuning& tuning) {
 
 std::optional<Tuning> read_tuning(const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / tuning_file;
-  if (std::error_code ignored; !std::filesystem::exists(path, ignored)) return std::nullopt;
+  if (!is_there(path)) return std::nullopt;
   Tuning tuning;
   json::read_versioned(path, tuning_format_version, tuning);
   return tuning;

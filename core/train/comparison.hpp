@@ -1,4 +1,4 @@
-// Trains an experiment's runs in turns, on the calling thread.
+// Trains an experiment's runs, or carries on with saved ones, on the calling thread.
 #pragma once
 
 #include "core/train/control.hpp"
@@ -11,5 +11,10 @@ namespace mantissa {
 std::vector<RunRecord> train_comparison(const Experiment& experiment,
                                         const std::filesystem::path& folder, Control& control,
                                         Observer& observer);
+
+/// Takes those that have not ended on from their checkpoints, to the bits of an unbroken run.
+/// Returns them all. Throws `InputError`.
+std::vector<RunRecord> resume_runs(std::vector<RunRecord> runs, Control& control,
+                                   Observer& observer);
 
 }  // namespace mantissa

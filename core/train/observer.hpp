@@ -5,12 +5,15 @@
 
 namespace mantissa {
 
+struct Lesson;
+struct Sweep;
+
 struct Progress {
   Index steps_done = 0;  ///< The mean over the runs that have not diverged or failed.
   Index steps_total = 0;
   double seconds_left = 0;
   bool evaluating = false;
-  std::string stage;  ///< Of auto-tune, or with no steps in total, of reading the data.
+  std::string stage;  ///< Of a longer job, or with no steps in total, of reading the data.
 };
 
 /// `step 120/400, 35 s left`
@@ -20,8 +23,9 @@ std::string to_text(const Progress& progress);
 class Observer {
  public:
   virtual ~Observer() = default;
-  /// Once for each run, in order, before any of them trains; for a fork, with its steps so far.
+  /// Once for each run, in order, before it trains, with any steps that it has already.
   virtual void created(const RunRecord& /*run*/) {}
+  /// A resumed run goes back to its checkpoint, so a step may replace those from its number on.
   virtual void stepped(std::size_t /*run*/, const StepMetrics& /*metrics*/) {}
   virtual void summarised(std::size_t /*run*/, const RunSummary& /*summary*/) {}
   virtual void sampled(std::size_t /*run*/, const Image& /*samples*/) {}
@@ -29,6 +33,9 @@ class Observer {
   virtual void changed(std::size_t /*run*/, const std::vector<Change>& /*all*/) {}
   /// A command could not be carried out. The runs go on.
   virtual void declined(const std::string& /*reason*/) {}
+  /// Before its first cell trains, and whenever one is found not to fit.
+  virtual void swept(const Sweep& /*sweep*/) {}
+  virtual void concluded(const Lesson& /*lesson*/) {}
   /// Auto-tune calls only this and the next.
   virtual void tuned(const Tuning& /*tuning*/) {}
   virtual void progressed(const Progress& /*progress*/) {}

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <set>
 #include "core/base/error.hpp"
 #include "core/base/machine.hpp"
 #include "core/base/text.hpp"
@@ -159,19 +160,6 @@ void check_changes(const std::vector<Change>& changes, const Model& model) {
   }
 }
 
-void resolve_pipelines(Settings& settings) {
-  std::vector<std::string> known{std::string(Settings::automatic)};
-  known.insert(known.end(), pipeline_names.begin(), pipeline_names.end() - 1);
-  std::vector<std::string> names;
-  for (const std::string_view given : split(settings.pipeline, ',')) {
-    const std::string& name = names.emplace_back(lower_case(trimmed(given)));
-    require(std::count(known.begin(), known.end(), name) > 0,
-            fmt::format("There is no pipeline \"{}\". Use {}.", given, join(known, ", ")));
-  }
-  settings.pipeline = join(names, ",");
-  require_between("cache limit", settings.cache_limit, 0, std::numeric_limits<Index>::max());
-}
-
 }  // namespace
 
 ModelEntry model_in(const Settings& settings) {
@@ -187,13 +175,18 @@ Experiment experiment_of(const std::vector<RunRecord>& runs) {
   const auto lacks = [](const std::vector<std::string>& names, const std::string& name) {
     return std::find(names.begin(), names.end(), name) == names.end();
   };
+  std::set<Index> seeds{settings.seed};
   for (const RunRecord& run : runs) {
     settings.pipeline = run.settings.pipeline;
+    settings.seed = run.settings.seed;
     if (run.settings != settings || run.forked_at() > 0) continue;
+    seeds.insert(settings.seed);
     if (lacks(experiment.precisions, run.recipe.name)) experiment.add(run.recipe);
     if (lacks(pipelines, settings.pipeline)) pipelines.push_back(settings.pipeline);
   }
   if (!pipelines.empty()) settings.pipeline = join(pipelines, ",");
+  settings.seed = runs.back().settings.seed;
+  for (; seeds.contains(settings.seed - 1); --settings.seed) ++experiment.seeds;
   if (experiment.precisions.empty()) experiment.add(runs.back().recipe);
   const ModelEntry entry = model_in(settings);
   if (settings.resolution == 0) settings.resolution = Settings{}.resolution;
@@ -252,10 +245,11 @@ Resolved resolve_experiment(const Experiment& experiment, const Indexing& indexi
   const ModelEntry entry = model_in(settings);
   resolve_model(settings, entry);
   resolve_optimizer(settings, entry.is_gan);
-  resolve_pipelines(settings);
-  require_between("seed", settings.seed, 0, std::numeric_limits<Index>::max());
+  settings.pipeline = join(checked_pipelines(settings.pipeline), ",");
+  require_between("cache limit", settings.cache_limit, 0, std::numeric_limits<Index>::max());
+  check_seeds(settings.seed, 1);
   require_between("interval of probes", settings.probe_every, -1, Settings::most_steps);
-  require(!experiment.precisions.empty(), "No precision is chosen. Choose at least one.");
+
   resolved.data = resolve_data(settings, entry, indexing);
   resolve_examples(settings, entry, resolved.data);
   resolve_length(settings, resolved.data);
@@ -263,6 +257,23 @@ Resolved resolve_experiment(const Experiment& experiment, const Indexing& indexi
   check_batch_statistics(resolved.model, settings.batch);
   check_changes(experiment.changes, resolved.model);
   return resolved;
+}
+
+void check_seeds(Index first, Index count) {
+  require_between("number of seeds", count, 1, Experiment::most_seeds);
+  require_between("seed", first, 0, std::numeric_limits<Index>::max() - count);
+}
+
+std::vector<std::string> checked_pipelines(std::string_view list) {
+  std::vector<std::string> known{std::string(Settings::automatic)};
+  known.insert(known.end(), pipeline_names.begin(), pipeline_names.end() - 1);
+  std::vector<std::string> names;
+  for (const std::string_view given : split(list, ',')) {
+    const std::string& name = names.emplace_back(lower_case(trimmed(given)));
+    require(std::count(known.begin(), known.end(), name) > 0,
+            fmt::format("There is no pipeline \"{}\". Use {}.", given, join(known, ", ")));
+  }
+  return names;
 }
 
 Index threads_of(const Settings& settings) {

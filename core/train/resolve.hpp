@@ -38,6 +38,11 @@ inline Model model_of(Settings settings) {
 /// The settings' defaults must be filled in.
 StepOptions step_options(const Settings& settings, Task task);
 
+void check_seeds(Index first, Index count);
+
+/// From names between commas.
+std::vector<std::string> checked_pipelines(std::string_view list);
+
 Index threads_of(const Settings& settings);
 
 }  // namespace mantissa

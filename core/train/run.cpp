@@ -1,15 +1,32 @@
 // A run's life. What it does to watch itself is in run_inspection.cpp.
 #include "core/train/run.hpp"
 
+#include <fmt/core.h>
+#include <utility>
 #include "core/data/classes.hpp"
+#include "core/train/checkpoint.hpp"
 #include "core/train/evaluation.hpp"
 #include "core/train/weights.hpp"
 
 namespace mantissa {
 namespace {
 
-RunRecord new_record(const Surroundings& around, const RunPlan& plan, std::vector<Change> changes,
-                     const std::string& pipeline) {
+RunRecord fork_record(const Surroundings& around, const RunRecord& parent, const Stepper& fork) {
+  RunRecord record = new_record(around, fork.trainer()->plan(), parent.settings.pipeline);
+  record.changes = fork.changes();
+  record.settings = parent.settings;
+  // The recipe is taken as it was given, and its replay must take it so too.
+  record.settings.loss_scale.reset();
+  record.settings.rounding.reset();
+  record.summary.progress = parent.summary.progress;
+  record.steps = open_run(parent.folder).steps;
+  record.folder = create_run(around.folder, record);
+  return record;
+}
+
+}  // namespace
+
+RunRecord new_record(const Surroundings& around, const RunPlan& plan, const std::string& pipeline) {
   const Setup& setup = around.place.setup;
   const DeviceInfo device = around.place.backend.info();
   const auto now = std::chrono::system_clock::now().time_since_epoch();
@@ -17,7 +34,7 @@ RunRecord new_record(const Surroundings& around, const RunPlan& plan, std::vecto
   settings.pipeline = pipeline;
   return {.settings = std::move(settings),
           .recipe = plan.recipe,
-          .changes = std::move(changes),
+          .changes = setup.changes,
           .task = plan.model.task,
           .parameters = plan.model.trained_values(),
           .work = work_of(plan.model, plan.options.batch),
@@ -32,41 +49,98 @@ RunRecord new_record(const Surroundings& around, const RunPlan& plan, std::vecto
           .created_us = std::chrono::duration_cast<std::chrono::microseconds>(now).count()};
 }
 
-}  // namespace
-
-Run::Run(const Surroundings& surroundings, std::size_t number, const RunPlan& plan)
+Run::Run(const Surroundings& surroundings, std::size_t number, const RunPlan& plan,
+         const std::filesystem::path& path)
     : around_(surroundings),
       number_(number),
-      record_(new_record(around_, plan, around_.place.setup.changes,
-                         around_.place.setup.pipelines[number])),
-      folder_(around_.folder, record_) {
-  record_.folder = folder_.path();
-  note_input();
-  folder_.save(record_);
+      folder_(std::in_place, path),
+      record_(open_run(path)) {
+  if (record_.has_ended()) {  // Another process came first.
+    folder_.reset();
+    return;
+  }
+  const RunRecord fresh = new_record(around_, plan, record_.settings.pipeline);
+  if (fresh.steps_per_epoch != record_.steps_per_epoch || fresh.parameters != record_.parameters) {
+    throw InputError(fmt::format(
+        "{} has changed since {} was started. Put it back as it was, or start a new run.",
+        record_.settings.data, path.string()));
+  }
+  Index kept = checkpoint_position(folder().checkpoint_path()).steps;
+  if (kept > std::ssize(record_.steps)) {
+    std::filesystem::remove(folder().checkpoint_path());
+    kept = 0;
+  }
+  if (fresh.device.name != record_.device.name ||
+      fresh.device.instruction_set != record_.device.instruction_set) {
+    if (kept > 0) {
+      record_.device_note =
+          fmt::format("Its first {} steps were trained on {} ({}), whose sums may round otherwise.",
+                      kept, record_.device.name, record_.device.instruction_set);
+    }
+    record_.device = fresh.device;
+    record_.emulated = fresh.emulated;
+  }
+  record_.pipeline = fresh.pipeline;
+  record_.memory = fresh.memory;
+  go_back_to(kept);
+  around_.observer.summarised(number_, record_.summary);
 }
 
 Run::Run(Run& parent, std::size_t number, const Recipe& recipe)
     : around_(parent.around_),
       number_(number),
       stepper_(std::in_place, parent.stepper(), recipe),
-      record_(new_record(around_, trainer().plan(), stepper().changes(),
-                         parent.record_.settings.pipeline)),
-      folder_(around_.folder, record_) {
-  record_.folder = folder_.path();
-  // The recipe is taken as it was given, and its replay must take it so too.
-  record_.settings.loss_scale.reset();
-  record_.settings.rounding.reset();
-  record_.summary.progress = parent.record_.summary.progress;
+      record_(fork_record(around_, parent.record_, stepper())) {
+  folder_.emplace(record_.folder);
   RunRecord announced = record_;
-  announced.steps = parent.folder_.steps();
-  for (const StepMetrics& step : announced.steps) {
-    statistics_.add(step);
-    folder_.append(step);
-  }
-  announced.summary.figures = record_.summary.figures = statistics_.figures();
+  go_back_to(stepper().steps());
+  announced.summary = record_.summary;
   note_memory(trainer());
-  folder_.save(record_);
+  checkpoint();
   around_.observer.created(announced);
+}
+
+void Run::go_back_to(Index step) {
+  record_.steps.resize(step);
+  std::erase_if(record_.probes, [&](const Probe& probe) { return probe.step > step; });
+  record_.summary = {.progress = std::move(record_.summary.progress)};
+  std::erase_if(record_.summary.progress,
+                [&](const Quality& quality) { return quality.step > step; });
+  note_input();
+  folder().save(record_);
+  folder().start_from(record_);
+  for (const StepMetrics& metrics : std::exchange(record_.steps, {})) {
+    statistics_.add(metrics);
+    divergence_.add(symptoms_.last_step = metrics, false);
+  }
+  record_.summary.figures = statistics_.figures();
+}
+
+RunFolder& Run::folder() {
+  if (!folder_) throw std::logic_error("A closed run was asked to write.");
+  return *folder_;
+}
+
+void Run::checkpoint() {
+  const Control& control = around_.place.control;
+  const auto start = control.now();
+  folder().sync();
+  folder().save(record_);
+  stepper().save(folder().checkpoint_path());
+  checkpoint_ms_ = control.milliseconds_since(start);
+  last_checkpoint_ = control.now();
+}
+
+// A crash loses at most a fifth of the run so far, or a minute, unless saving would take over 2%.
+bool Run::is_checkpoint_due() const {
+  const Control& control = around_.place.control;
+  const double cost_ms = std::max(
+      checkpoint_ms_, 2e-6 * static_cast<double>(record_.memory.peak[Purpose::Weights] +
+                                                 record_.memory.peak[Purpose::OptimizerState]));
+  const double runs = static_cast<double>(around_.place.setup.plans.size());
+  return control.milliseconds_since(last_checkpoint_) >
+         std::max(50 * runs * cost_ms,
+                  std::clamp(control.milliseconds_since(begun_) / 5, 250.0, 60e3));
 }
 
 template <class Work>
@@ -87,10 +161,10 @@ void Run::attempt(const Work& work) {
 
 Stepper& Run::stepper() {
   if (stepper_) return *stepper_;
-  Stepper& made =
-      stepper_.emplace(around_.place, record_.recipe, record_.changes, record_.pipeline);
+  Stepper& made = stepper_.emplace(around_.place, record_.recipe, record_.changes, record_.pipeline,
+                                   folder().checkpoint_path());
   note_memory(*made.trainer());
-  folder_.save(record_);
+  folder().save(record_);
   return made;
 }
 
@@ -105,7 +179,9 @@ void Run::take_turn(Index last_step) {
           every > 0 ? std::min(last_step, round_up(steps() + 1, every)) : last_step,
           [this](const StepResult& result) { return record_step(result); });
     }
-    if (is_open() && !control.is_stopped()) look_in();
+    if (!is_open() || control.is_stopped()) return;
+    look_in();
+    if (steps_left() > 0 && is_checkpoint_due()) checkpoint();
   });
   is_open() ? publish() : close();
 }
@@ -114,20 +190,23 @@ void Run::change(Change::Kind kind, double value) {
   attempt([&] {
     stepper().change(kind, value);
     record_.changes = stepper().changes();
-    folder_.save(record_);
+    folder().save(record_);
     around_.observer.changed(number_, record_.changes);
   });
   if (!is_open()) close();
 }
 
 void Run::close() {
-  if (stepper_) {
+  const bool is_stopped = around_.place.control.is_stopped();
+  bool is_complete = false;
+  if (stepper_ || (is_open() && steps_left() == 0 && !is_stopped)) {
     attempt([&] {
       note_memory(trainer());
-      save_weights(trainer(), folder_.weights_path());
+      save_weights(trainer(), folder().weights_path());
       sample();
       symptoms_.corrupt_statistic = corrupt_statistic(trainer());
-      if (is_open() && steps_left() == 0) examine_finished();
+      if (is_open() && steps_left() == 0) is_complete = examine_finished();
+      if (is_open() && !is_complete && steps() > 0) checkpoint();
       find_the_cause();
     });
   }
@@ -135,9 +214,14 @@ void Run::close() {
   prober_.reset();
   probed_.reset();
   stepper_.reset();
-  if (is_open()) record_.summary.status = steps_left() == 0 ? Status::Finished : Status::Stopped;
+  if (is_open()) record_.summary.status = is_complete ? Status::Finished : Status::Stopped;
   record_.summary.findings = diagnose(record_, symptoms_);
-  attempt([&] { folder_.save(record_); });
+  attempt([&] {
+    folder().sync();
+    folder().save(record_);
+    if (record_.has_ended()) std::filesystem::remove(folder().checkpoint_path());
+  });
+  folder_.reset();
   around_.observer.summarised(number_, record_.summary);
 }
 
@@ -146,7 +230,7 @@ bool Run::record_step(const StepResult& result) {
   statistics_.add(result.metrics);
   record_.summary.figures = statistics_.figures();
   around_.observer.stepped(number_, result.metrics);
-  folder_.append(result.metrics);
+  folder().append(result.metrics);
   if (!is_open()) return false;
   if (auto reason = divergence_.add(result.metrics, result.non_finite_weights)) {
     record_.summary.status = Status::Diverged;

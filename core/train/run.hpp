@@ -1,4 +1,4 @@
-// One run, from its empty folder to its saved weights.
+// One run, from its folder's checkpoint to its saved weights.
 #pragma once
 
 #include "core/analysis/findings.hpp"
@@ -24,16 +24,21 @@ struct Surroundings {
   bool files_are_warm = true;  ///< Equally for every run.
 };
 
+/// A run of `plan` that has no folder and no steps yet.
+RunRecord new_record(const Surroundings& around, const RunPlan& plan, const std::string& pipeline);
+
 /// Once it is made, a run throws nothing: a fault ends it as failed, and the others go on.
 class Run {
  public:
-  /// Makes the run's folder. Memory is taken at the first turn.
-  Run(const Surroundings& surroundings, std::size_t number, const RunPlan& plan);
+  /// Goes on with what the folder holds. Memory is taken at the first turn. Throws `InputError`.
+  Run(const Surroundings& surroundings, std::size_t number, const RunPlan& plan,
+      const std::filesystem::path& path);
   /// A fork of an open run, with its steps so far. Memory is taken at once.
   Run(Run& parent, std::size_t number, const Recipe& recipe);
 
   /// Without the steps, which go to the observer and the folder.
   const RunRecord& record() const { return record_; }
+  std::size_t number() const { return number_; }
   bool is_open() const { return record_.summary.status == Status::Running; }
   Index steps() const { return record_.summary.figures.steps; }
   Index steps_left() const { return is_open() ? record_.settings.steps - steps() : 0; }
@@ -45,8 +50,12 @@ class Run {
   void close();
 
  private:
+  RunFolder& folder();
   Stepper& stepper();
   Trainer& trainer() { return *stepper().trainer(); }
+  void go_back_to(Index step);
+  void checkpoint();
+  bool is_checkpoint_due() const;
   bool record_step(const StepResult& result);
   void note_memory(const Trainer& of);
   void note_input();
@@ -56,7 +65,8 @@ class Run {
   double probe();
   void examine_on_the_way();
   void sample();
-  void examine_finished();
+  /// False if it was stopped.
+  bool examine_finished();
   void find_the_cause();
   void publish();
 
@@ -66,8 +76,8 @@ class Run {
   Surroundings around_;
   std::size_t number_;
   std::optional<Stepper> stepper_;
+  std::optional<RunFolder> folder_;  ///< Until it is closed.
   RunRecord record_;
-  RunFolder folder_;
   Gate gate_ = [&control = around_.place.control](std::size_t) { return control.proceed(); };
   StepStatistics statistics_{record_};
   DivergenceWatch divergence_{record_.task, record_.recipe.loss_scale};
@@ -79,6 +89,9 @@ class Run {
   Index broken_at_ = 0;  ///< The step after which a weight was not finite.
   Control::Clock::time_point last_sampled_;
   Index last_sampled_step_ = 0;
+  Control::Clock::time_point begun_ = around_.place.control.now();
+  Control::Clock::time_point last_checkpoint_ = begun_;
+  double checkpoint_ms_ = 0;
 };
 
 }  // namespace mantissa

@@ -49,7 +49,7 @@ double Run::probe() {
   const bool is_new = record_.probes.empty() || record_.probes.back().step < step;
   if (std::optional<Probe> found = is_new && prober_ ? prober_->probe(gate_) : std::nullopt) {
     found->step = step;
-    folder_.append(*found);
+    folder().append(*found);
     around_.observer.probed(number_, *found);
     record_.probes.push_back(std::move(*found));
   }
@@ -75,15 +75,16 @@ void Run::sample() {
   around_.observer.sampled(number_, record_.samples);
 }
 
-void Run::examine_finished() {
+bool Run::examine_finished() {
   const Index examples = record_.settings.eval_images;
-  if (examples == 0) return;
+  if (examples == 0) return true;
   if (examples > examples_on_the_way) examine_on_the_way();
   std::optional<Quality> quality = around_.examiner.examine(trainer(), examples, gate_);
-  if (!quality) return;
+  if (!quality) return !around_.place.control.is_stopped();
   quality->step = steps();
   record_.summary.quality = *quality;
   if (examples <= examples_on_the_way) record_.summary.progress.push_back(*quality);
+  return true;
 }
 
 // Broken weights hide what broke them. A run repeats bit for bit, so if that happened early, it is

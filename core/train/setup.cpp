@@ -44,18 +44,33 @@ const RunPlan& Setup::largest() const {
 }
 
 Setup plan_experiment(const Experiment& experiment, Backend& backend, const Indexing& indexing) {
-  Resolved resolved = resolve_experiment(experiment, indexing);
+  std::vector<Cell> cells;
+  for (const std::string_view pipeline : split(experiment.settings.pipeline, ',')) {
+    for (const std::string& name : experiment.precisions)
+      cells.emplace_back(Cell{experiment.settings, recipe_in(experiment, name)}).settings.pipeline =
+          pipeline;
+  }
+  if (cells.empty()) throw InputError("No precision is chosen. Choose at least one.");
+  return plan_cells(cells, experiment.changes, backend, indexing);
+}
+
+Setup plan_cells(std::span<const Cell> cells, const std::vector<Change>& changes, Backend& backend,
+                 const Indexing& indexing) {
+  std::vector<std::string> pipelines;
+  for (const Cell& cell : cells) pipelines.push_back(cell.settings.pipeline);
+  Experiment shared{.settings = cells.front().settings, .changes = changes};
+  shared.settings.pipeline = join(pipelines, ",");
+  Resolved resolved = resolve_experiment(shared, indexing);
   const Model& model = resolved.model;
-  Setup setup{std::move(resolved.settings), std::move(resolved.data), {}, experiment.changes};
+  Setup setup{std::move(resolved.settings), std::move(resolved.data), {}, changes};
   Settings& settings = setup.settings;
   if (!settings.gpu.empty()) settings.gpu = setup.card.emplace(find_card(settings.gpu)).name;
-  for (const std::string_view pipeline : split(settings.pipeline, ',')) {
-    for (const std::string& name : experiment.precisions) {
-      setup.plans.push_back(plan_run(model, recipe_in(experiment, name),
-                                     step_options(settings, model.task), backend));
-      setup.pipelines.emplace_back(pipeline);
-    }
-  }
+  for (const Cell& cell : cells)
+    setup.plans.push_back(
+        plan_run(model, cell.recipe, step_options(settings, model.task), backend));
+  for (const std::string_view pipeline : split(settings.pipeline, ','))
+    setup.pipelines.emplace_back(pipeline);
+  settings.pipeline = setup.pipelines.front();
   if (!settings.weights.empty()) {
     setup.weights_note = check_weights(model, settings.weights);
     settings.weights = std::filesystem::absolute(settings.weights).string();

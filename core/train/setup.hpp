@@ -4,6 +4,7 @@
 #include "core/base/error.hpp"
 #include "core/data/example_order.hpp"
 #include "core/plan/cards.hpp"
+#include "core/run/sweep.hpp"
 #include "core/train/resolve.hpp"
 
 namespace mantissa {
@@ -35,6 +36,10 @@ struct Setup {
 /// Throws `InputError` for anything that would keep a run from training, lack of memory included.
 Setup plan_experiment(const Experiment& experiment, Backend& backend,
                       const Indexing& indexing = {});
+
+/// The same for runs whose settings differ in nothing but the pipeline.
+Setup plan_cells(std::span<const Cell> cells, const std::vector<Change>& changes, Backend& backend,
+                 const Indexing& indexing);
 
 ExampleOrder example_order(const Setup& setup);
 /// The training examples that the runs will come to.

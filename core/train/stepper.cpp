@@ -1,5 +1,6 @@
 #include "core/train/stepper.hpp"
 
+#include "core/train/checkpoint.hpp"
 #include "core/train/evaluation.hpp"
 #include "core/train/state_transfer.hpp"
 #include "core/train/weights.hpp"
@@ -7,16 +8,21 @@
 namespace mantissa {
 
 Stepper::Stepper(const Workplace& place, Recipe recipe, std::vector<Change> changes,
-                 Pipeline pipeline)
+                 Pipeline pipeline, const std::filesystem::path& checkpoint)
     : place_(place),
       recipe_(std::move(recipe)),
       changes_(std::move(changes)),
       order_(example_order(place.setup)),
       pipeline_(pipeline),
-      feed_(place.supply.new_feed(pipeline)),
-      trainer_(new_trainer()) {
+      feed_(place.supply.new_feed(pipeline)) {
   const Settings& settings = place_.setup.settings;
-  if (settings.weights.empty()) {
+  const Position position = checkpoint_position(checkpoint);
+  steps_ = position.steps;
+  changes_made_ = std::min<std::size_t>(position.changes_made, changes_.size());
+  trainer_ = new_trainer();
+  if (steps_ > 0) {
+    load_checkpoint(checkpoint, *trainer_);
+  } else if (settings.weights.empty()) {
     initialise_weights(*trainer_, settings.seed);
   } else {
     load_weights(*trainer_, settings.weights, settings.seed);
@@ -36,6 +42,10 @@ Stepper::Stepper(Stepper& parent, Recipe recipe)
   trainer_ = parent.trainer_;
   changes_.push_back({steps_, Change::Kind::Fork, 0, trainer_->plan().recipe});
   make_due_changes();
+}
+
+void Stepper::save(const std::filesystem::path& checkpoint) const {
+  save_checkpoint(checkpoint, *trainer_, {steps_, static_cast<Index>(changes_made_)});
 }
 
 void Stepper::change(Change::Kind kind, double value) {

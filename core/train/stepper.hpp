@@ -22,8 +22,10 @@ class Stepper {
   /// False if the run has diverged.
   using Listener = std::function<bool(const StepResult&)>;
 
-  /// At step zero. `recipe` is the one after the last fork among the changes.
-  Stepper(const Workplace& place, Recipe recipe, std::vector<Change> changes, Pipeline pipeline);
+  /// At the checkpoint, or at step zero if there is none. `recipe` is the one after the last fork
+  /// among the changes.
+  Stepper(const Workplace& place, Recipe recipe, std::vector<Change> changes, Pipeline pipeline,
+          const std::filesystem::path& checkpoint = {});
   /// Goes on in another recipe from where `parent` is. The changes so far are taken over.
   Stepper(Stepper& parent, Recipe recipe);
 
@@ -32,6 +34,8 @@ class Stepper {
   std::vector<std::string> input_notes() const { return feed_->notes(); }
   /// A fork replaces it.
   const std::shared_ptr<Trainer>& trainer() const { return trainer_; }
+
+  void save(const std::filesystem::path& checkpoint) const;
 
   /// From the next step on.
   void change(Change::Kind kind, double value);

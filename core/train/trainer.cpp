@@ -7,11 +7,12 @@
 namespace mantissa {
 namespace {
 
+/// None follows a write to the state, so a step that is stopped leaves no trace.
 std::vector<bool> stopping_points(const Program& program) {
   std::vector<bool> may_stop{true};
   for (const Instruction& instruction : program.instructions) {
     const TensorId written = access_of(instruction.op).writes.front();
-    may_stop.push_back(program[written].space != Space::State);
+    may_stop.push_back(may_stop.back() && program[written].space != Space::State);
   }
   return may_stop;
 }

@@ -40,7 +40,7 @@ class Trainer {
 
   /// How many steps may be begun and not finished.
   Index most_open_steps() const { return steps_->depth(); }
-  /// False if the gate ended it, which it is not asked to do in the middle of changing the state.
+  /// False if the gate ended it, which it cannot do once the state has begun to change.
   /// With tables, their `rows` stand for the batch's inputs and targets.
   bool begin_step(const Gate& gate, ExampleTables tables = {}, std::span<const Index> rows = {});
   /// Waits for the oldest open step.

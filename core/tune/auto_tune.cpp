@@ -30,12 +30,6 @@ struct Offer {
   int mendings = 0;
 };
 
-double quality_of(const RunRecord& run) {
-  const Quality& quality = run.summary.quality;
-  if (run.task == Task::Classification) return 100 * quality.accuracy;
-  return run.task == Task::Regression ? quality.test_error : quality.scores.frechet;
-}
-
 class Tuner final : Observer {
  public:
   Tuner(const Experiment& experiment, const TuneOptions& options, std::filesystem::path folder,

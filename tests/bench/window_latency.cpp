@@ -14,6 +14,8 @@
 
 int main(int argc, char** argv) try {
   using namespace mantissa;
+  QElapsedTimer clock;
+  clock.start();
   const QApplication application(argc, argv);
   const QTemporaryDir folder;
   Experiment experiment;
@@ -24,9 +26,10 @@ int main(int argc, char** argv) try {
   window.setup().set_folder(folder.path().toStdString());
   window.show();
   QApplication::processEvents();
+  window.repaint();
+  fmt::print("open after {} ms; ", clock.elapsed());
 
   const ui::Figure& loss = window.findChild<ui::ChartView*>("loss")->figure();
-  QElapsedTimer clock;
   qint64 first_points = -1;
   qint64 last_tick = 0;
   qint64 longest_gap = 0;

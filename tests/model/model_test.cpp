@@ -1,7 +1,7 @@
 // Model files: formulas, names, mistakes, and the gradient through every kind of layer.
 #include "core/base/files.hpp"
+#include "core/base/formula.hpp"
 #include "core/model/catalogue.hpp"
-#include "core/model/expression.hpp"
 #include "core/store/experiment_file.hpp"
 #include "tests/support/small_run.hpp"
 

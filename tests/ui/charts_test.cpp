@@ -22,6 +22,10 @@ Plot loss_plot(const std::vector<double>& losses, const ChartOptions& options) {
   return plot_of(chart_of(ChartKind::Loss, runs, options, {}), {}, 400, 300);
 }
 
+std::vector<double> values_of(const Curve& curve) {
+  return {curve.all_values().begin(), curve.all_values().end()};
+}
+
 std::vector<double> every_fifth_finite() {
   std::vector<double> losses(50, not_a_number);
   for (std::size_t step = 4; step < losses.size(); step += 5) losses[step] = 1;
@@ -36,7 +40,9 @@ TEST(Charts, LoneValuesAreDotsAndNaNIsMarked) {
 }
 
 TEST(Charts, AConstantStaysConstantWhenSmoothed) {
-  EXPECT_THAT(smoothed(std::vector(500, 0.7)), ::testing::Each(0.7));
+  const RunSet runs({made_up_run("fp32", std::vector(500, 0.7))});
+  EXPECT_EQ(values_of(chart_of(ChartKind::Loss, runs, {.raw = false}, {}).curves.at(0)),
+            std::vector(500, 0.7));
 }
 
 TEST(Charts, OneSpikeInAMillionStepsStaysVisible) {
@@ -73,7 +79,7 @@ TEST(Charts, TheDifferenceIsFromTheMatchingRun) {
   const ChartSpec spec =
       chart_of(ChartKind::Loss, runs, {.loss = LossView::Difference, .smoothed = false}, {});
   ASSERT_EQ(spec.curves.size(), 1U);
-  EXPECT_THAT(spec.curves[0].values, ElementsAre(0.5, -1));
+  EXPECT_THAT(values_of(spec.curves[0]), ElementsAre(0.5, -1));
 }
 
 TEST(Charts, AGanShowsBothLossesAndItsSkippedSteps) {
@@ -83,10 +89,11 @@ TEST(Charts, AGanShowsBothLossesAndItsSkippedSteps) {
   gan.steps[1].generator = {6, 512};
   const RunSet runs({gan});
   const ChartSpec losses = chart_of(ChartKind::Loss, runs, {.smoothed = false}, {});
-  EXPECT_THAT(losses.curves.at(1).values, ElementsAre(5, 6));
+  EXPECT_THAT(values_of(losses.curves.at(1)), ElementsAre(5, 6));
   EXPECT_THAT(losses.marks.at(0).steps, ElementsAre(1));
-  EXPECT_THAT(chart_of(ChartKind::Loss, runs, {.loss = LossView::Scale}, {}).curves.at(1).values,
-              ElementsAre(1024, 512));
+  EXPECT_THAT(
+      values_of(chart_of(ChartKind::Loss, runs, {.loss = LossView::Scale}, {}).curves.at(1)),
+      ElementsAre(1024, 512));
 }
 
 TEST(Charts, BarsAddUpAndSayWhatIsEmulated) {

@@ -8,6 +8,7 @@
 int main(int argc, char** argv) try {
   const mantissa::test::TempFolder home;
   qputenv("XDG_DATA_HOME", home.path().c_str());
+  qputenv("XDG_CONFIG_HOME", home.path().c_str());
   qputenv("XDG_RUNTIME_DIR", home.path().c_str());
   qputenv("QT_QPA_PLATFORM", "offscreen");
   qunsetenv("QT_QPA_PLATFORMTHEME");

@@ -116,7 +116,7 @@ TEST_F(Window, AdvancedSettingsReachTheRunAndComeBackWithIt) {
   EXPECT_EQ(used.depth, 3);
   EXPECT_EQ(runs()[0].steps[0].main.loss_scale, 128);
   window->setup().set_experiment({});
-  window->show_runs(open_runs(folder.path()), Earlier::Replace);
+  window->show_results(open_results(folder.path()), Earlier::Replace);
   train_to_the_end();
   EXPECT_EQ(runs().size(), 2);
   EXPECT_EQ(runs()[0].settings, used);
@@ -133,7 +133,7 @@ TEST_F(Window, ScrollingOverASettingLeavesItAlone) {
 
 TEST_F(Window, RunsThatJoinOpenedOnesAreSavedWithThem) {
   train(small_experiment("cnn", {"bf16"}), folder / "saved");
-  window->show_runs(open_runs(folder / "saved"), Earlier::Replace);
+  window->show_results(open_results(folder / "saved"), Earlier::Replace);
   window->setup().set_folder({});
   click("keep");
   train_to_the_end();

@@ -1,12 +1,14 @@
 #include "ui/charts/annotations.hpp"
 
 #include <QPainter>
+#include <numbers>
+#include "ui/charts/beads.hpp"
 
 namespace mantissa::ui {
 namespace {
 
 constexpr double edge = 10;
-constexpr double symbol_width = 20;
+
 constexpr double entry_gap = 10;
 
 void draw_line_of_text(QPainter& painter, QRectF rect, const QString& text,
@@ -40,7 +42,7 @@ QMarginsF Annotations::arrange(QSizeF size, const QFont& font, Theme theme) {
 
 // A long legend gets smaller type, and then loses its last rows, before it crowds out the plot.
 double Annotations::arrange_legend() {
-  constexpr int least_pixels = 9;
+  const int least_pixels = std::min(9, font_.pixelSize() - 2);
   const double room = 0.38 * size_.height();
   legend_font_ = font_;
   flow_legend();
@@ -63,7 +65,8 @@ void Annotations::flow_legend() {
   legend_.clear();
   QPointF next(0, 0);
   for (const LegendEntry& entry : spec_.legend) {
-    const double width = std::min(full_width, symbol_width + metrics.horizontalAdvance(entry.text));
+    const double width =
+        std::min(full_width, symbol_width() + metrics.horizontalAdvance(entry.text));
     if (next.x() > 0 && next.x() + width > full_width) next = {0, next.y() + row_height};
     legend_.emplace_back(next, QSizeF(width, row_height));
     next.rx() += width + entry_gap;
@@ -155,9 +158,19 @@ void Annotations::paint_map(QPainter& painter) const {
     if (rect.width() <= 0) continue;
     // A probe of the last step must still show.
     rect.setLeft(std::max(plot_.left(), std::min(rect.left(), rect.right() - 3)));
-    painter.fillRect(QRectF(rect.left(), plot_.top() + cell.row * height, rect.width(),
-                            height - (height > 8 ? 1 : 0)),
-                     cell.colour);
+    rect = {rect.left(), plot_.top() + cell.row * height,
+            rect.width() - (spec_.x_ticks.empty() ? 0 : 1), height - (height > 8 ? 1 : 0)};
+    painter.fillRect(rect, cell.colour);
+    if (cell.text.isEmpty()) continue;
+    QFont font = font_;
+    const double fit =
+        std::min(rect.height() / 1.2 / font_.pixelSize(),
+                 (rect.width() - 4) / QFontMetricsF(font_).horizontalAdvance(cell.text));
+    if (fit < 0.55) continue;  // Hovering shows it.
+    font.setPixelSize(static_cast<int>(font_.pixelSize() * std::min(1.0, fit)));
+    painter.setFont(font);
+    painter.setPen(Theme{qGray(cell.colour.rgb()) < 130}.ink());
+    painter.drawText(rect, Qt::AlignCenter | Qt::TextDontClip, cell.text);
   }
   painter.restore();
 }
@@ -167,13 +180,15 @@ void Annotations::paint_legend(QPainter& painter) const {
     const LegendEntry& entry = spec_.legend[number];
     const QRectF rect = legend_[number];
     const double strength = entry.dimmed ? 0.35 : 1;
-    paint_symbol(painter, entry.symbol, theme_.faded(entry.colour, strength),
-                 {rect.left(), rect.center().y() - 5, symbol_width - 5, 10});
+    const double side = 0.75 * legend_font_.pixelSize();
+    const QRectF cell(rect.left(), rect.center().y() - side / 2, symbol_width() - side / 2, side);
+    paint_symbol(painter, entry.symbol, theme_.faded(entry.colour, strength), cell);
+    if (entry.bead) paint_bead(painter, *entry.bead, theme_.faded(entry.colour, strength), cell);
     QFont font = legend_font_;
     font.setStrikeOut(entry.dimmed);
     painter.setFont(font);
     painter.setPen(theme_.faded(theme_.ink(), strength));
-    draw_line_of_text(painter, rect.adjusted(symbol_width, 0, 0, 0), entry.text);
+    draw_line_of_text(painter, rect.adjusted(symbol_width(), 0, 0, 0), entry.text);
   }
   if (legend_.empty() || legend_.size() == spec_.legend.size()) return;
   painter.setFont(legend_font_);
@@ -231,6 +246,28 @@ void Annotations::paint_symbol(QPainter& painter, Symbol symbol, const QColor& c
       painter.drawPolygon(QPolygonF({centre + up, centre + right, centre - up, centre - right}));
       break;
   }
+}
+
+void Annotations::paint_bead(QPainter& painter, int bead, const QColor& colour, QRectF cell) const {
+  using enum Bead::Shape;
+  const auto [shape, is_hollow] = bead_of(bead);
+  const int corners = shape == Circle     ? 20
+                      : shape == Star     ? 10
+                      : shape == Pentagon ? 5
+                      : shape == Triangle ? 3
+                                          : 4;
+  QPolygonF outline;
+  for (int corner = 0; corner < corners; ++corner) {
+    const double angle = 2 * std::numbers::pi * (corner + (shape == Square ? 0.5 : 0)) / corners;
+    const double reach = shape == Star     ? (corner % 2 == 0 ? 0.8 : 0.35)
+                         : shape == Circle ? 0.45
+                                           : 0.58;
+    outline.push_back(cell.center() +
+                      reach * cell.height() * QPointF(std::sin(angle), -std::cos(angle)));
+  }
+  painter.setPen(is_hollow ? QPen(colour, cell.height() / 7) : QPen(Qt::NoPen));
+  painter.setBrush(is_hollow ? theme_.paper() : colour);
+  painter.drawPolygon(outline);
 }
 
 // Lines, not a pattern brush, which would be a bitmap in a PDF.

@@ -29,6 +29,7 @@ class Annotations final : public QGraphicsItem {
 
  private:
   double arrange_legend();
+  double symbol_width() const { return 1.7 * legend_font_.pixelSize(); }
   void flow_legend();
   /// The whole height of the plot between two values of x, as far as it is in view.
   QRectF strip(double low, double high) const;
@@ -38,6 +39,7 @@ class Annotations final : public QGraphicsItem {
   void paint_legend(QPainter& painter) const;
   void paint_bar_label(QPainter& painter, const Bar& bar, QRectF rect) const;
   void paint_symbol(QPainter& painter, Symbol symbol, const QColor& colour, QRectF cell) const;
+  void paint_bead(QPainter& painter, int bead, const QColor& colour, QRectF cell) const;
   void paint_hatching(QPainter& painter, QRectF rect) const;
 
   const ChartSpec& spec_;

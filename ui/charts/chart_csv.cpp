@@ -10,6 +10,12 @@ std::string text_cell(const QString& text) {
   return csv_text_cell(text.toStdString());
 }
 
+std::string x_cell(const ChartSpec& chart, double x) {
+  if (!chart.x_ticks.empty()) return text_cell(chart.x_label(x));
+  return x == std::round(x) && std::abs(x) < 1e15 ? std::to_string(static_cast<Index>(x))
+                                                  : exact_text(x);
+}
+
 /// Writes the rows of one series, whose other cells are all the same.
 class SeriesRows {
  public:
@@ -51,9 +57,14 @@ std::string charts_to_csv(std::span<const ChartSpec> charts) {
   for (const ChartSpec& chart : charts) {
     for (const Curve& curve : chart.curves) {
       const SeriesRows rows(csv, chart, curve.source, curve.name, chart.unit);
-      for (Index i = 0; i < std::ssize(curve.values); ++i) {
-        rows.add(curve.positions.empty() ? std::to_string(i + 1) : exact_text(curve.positions[i]),
-                 curve.point_names.value(i), curve.values[i]);
+      const SeriesRows spread(csv, chart, curve.source, curve.name + ", standard deviation",
+                              chart.unit);
+      const std::span<const double> values = curve.all_values();
+      for (Index i = 0; i < std::ssize(values); ++i) {
+        const std::string x = x_cell(
+            chart, curve.positions.empty() ? static_cast<double>(i + 1) : curve.positions[i]);
+        rows.add(x, curve.point_names.value(i), values[i]);
+        if (!curve.deviations.empty()) spread.add(x, {}, curve.deviations[i]);
       }
     }
     for (const Marks& marks : chart.marks) {
@@ -61,9 +72,12 @@ std::string charts_to_csv(std::span<const ChartSpec> charts) {
       for (Index i = 0; i < std::ssize(marks.steps); ++i)
         rows.add(std::to_string(marks.steps[i]), marks.labels.value(i), 1);
     }
-    const SeriesRows cells(csv, chart, chart.map.source, chart.title.toLower(), chart.unit);
     for (const HeatMap::Cell& cell : chart.map.cells) {
-      cells.add(std::to_string(cell.steps.begin + 1), chart.map.rows.value(cell.row), cell.value);
+      const Source source{chart.map.source.run,
+                          cell.kind.isEmpty() ? chart.map.source.kind : cell.kind};
+      const double x = static_cast<double>(cell.steps.begin) + (chart.x_ticks.empty() ? 1 : 0.5);
+      SeriesRows(csv, chart, source, chart.title.toLower(), chart.unit)
+          .add(x_cell(chart, x), chart.map.rows.value(cell.row), cell.value);
     }
     for (const Bar& bar : chart.bars) add_bar(csv, chart, bar);
   }

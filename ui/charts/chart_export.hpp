@@ -8,12 +8,17 @@
 
 namespace mantissa::ui {
 
+/// A column is 3.4 inches wide, with type of 7.5 points. Reports use the last, which has no
+/// caption.
+enum class ExportPreset : std::uint8_t { Page, Column, Slide, Report };
+
 struct ExportRequest {
   std::vector<ChartKind> charts{comparing_charts.begin(), comparing_charts.end()};
   ChartOptions options;
   std::array<Zoom, chart_keys.size()> zooms;  ///< By `ChartKind`.
   /// A PNG's pixels; SVG and PDF take only the shape. Invalid for the default.
   QSize size;
+  ExportPreset preset = ExportPreset::Page;
 
   static constexpr int least_side = 200;
   static constexpr int most_side = 10000;
@@ -29,6 +34,9 @@ QImage export_image(const RunSet& runs, const ExportRequest& request);
 /// The format follows the suffix: png, svg, pdf or csv. A file that is there already is replaced
 /// only by a complete new one.
 void export_file(const RunSet& runs, const ExportRequest& request, const QString& path);
+
+/// Likewise, and throws `InputError`.
+void save_whole(const QString& path, const QByteArray& bytes);
 
 void export_to_clipboard(const RunSet& runs, const ExportRequest& request);
 

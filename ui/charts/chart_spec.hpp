@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/base/index.hpp"
+#include "ui/charts/series.hpp"
 
 namespace mantissa::ui {
 
@@ -33,12 +34,17 @@ struct Curve {
   bool in_tooltip = true;
   std::vector<double> values;  ///< At x = 1, 2, 3 and so on, unless there are `positions`.
   QStringList point_names;
-  /// Puts squares along the line, shifted by this share of their spacing, so that it can be seen
+  /// Puts beads along the line, shifted by this share of their spacing, so that it can be seen
   /// where other lines cover it.
   std::optional<double> bead_phase;
   std::vector<double> positions;  ///< For a few values, which are all drawn.
   std::optional<Symbol> symbol;   ///< Marks each of those.
   bool is_histogram = false;      ///< Each value holds from its position to one beyond.
+  std::optional<int> bead;  ///< Its own shape of beads and symbols, which tells it apart in grey.
+  std::vector<double> deviations;  ///< If any, a band lies so far to either side of each value.
+  std::shared_ptr<const Series> series;  ///< In place of `values`.
+
+  std::span<const double> all_values() const { return series ? series->values() : values; }
 };
 
 /// Steps of one run that are flagged in a row above the curves.
@@ -87,6 +93,8 @@ struct HeatMap {
     Range steps;  ///< It was measured in the step that ends at `begin` + 1.
     double value;
     QColor colour;
+    QString text;  ///< Written in it.
+    QString kind;  ///< In place of the source's.
   };
 
   Source source;
@@ -100,6 +108,13 @@ struct LegendEntry {
   Symbol symbol = Symbol::Line;
   int run = no_run;  ///< The run that a click hides or shows.
   bool dimmed = false;
+  std::optional<int> bead;
+};
+
+struct Tick {
+  double position;
+  QString label;
+  bool operator==(const Tick&) const = default;
 };
 
 /// Holds curves, bars or a heat map.
@@ -122,6 +137,17 @@ struct ChartSpec {
   std::vector<Band> bands;
   std::optional<std::pair<double, double>> x_range;  ///< Where x is not a step.
   Scale x_scale = Scale::Linear;                     ///< Positions are exponents on any other.
+
+  std::vector<Tick> x_ticks;  ///< In place of round numbers.
+
+  /// The nearest of `x_ticks`.
+  QString x_label(double x) const {
+    const auto nearest =
+        std::min_element(x_ticks.begin(), x_ticks.end(), [=](const Tick& a, const Tick& b) {
+          return std::abs(a.position - x) < std::abs(b.position - x);
+        });
+    return nearest == x_ticks.end() ? QString() : nearest->label;
+  }
 
   bool is_empty() const { return curves.empty() && bars.empty() && map.cells.empty(); }
 };

@@ -13,7 +13,8 @@ namespace mantissa::ui {
 
 ChartView::ChartView(QWidget* parent)
     : QGraphicsView(parent),
-      figure_(new Figure(Medium::Screen, QFontInfo(font()).pixelSize())),
+      usual_font_pixels_(QFontInfo(font()).pixelSize()),
+      figure_(new Figure(Medium::Screen, {usual_font_pixels_})),
       band_(new QRubberBand(QRubberBand::Rectangle, this)),
       reset_(new QToolButton(this)),
       cursor_line_(new QWidget(this)) {
@@ -55,6 +56,15 @@ void ChartView::show_chart(ChartSpec spec, Theme theme) {
   if (zoom().is_active() && !(same_x && same_y)) {
     set_zoom({same_x ? zoom().x : std::nullopt, std::nullopt});
   }
+}
+
+// Larger type is for a projector, where lines must be thicker still.
+void ChartView::changeEvent(QEvent* event) {
+  QGraphicsView::changeEvent(event);
+  if (event->type() != QEvent::FontChange) return;
+  const int pixels = QFontInfo(font()).pixelSize();
+  figure_->set_lettering({pixels, std::pow(static_cast<double>(pixels) / usual_font_pixels_, 1.5)});
+  figure_->redraw();
 }
 
 bool ChartView::viewportEvent(QEvent* event) {

@@ -32,6 +32,7 @@ class ChartView final : public QGraphicsView {
   void clicked(QPointF point);
 
  protected:
+  void changeEvent(QEvent* event) override;
   bool viewportEvent(QEvent* event) override;
   void resizeEvent(QResizeEvent* event) override;
   void mousePressEvent(QMouseEvent* event) override;
@@ -50,6 +51,7 @@ class ChartView final : public QGraphicsView {
   void pan_x(double fraction);
   void hover(QPoint position);
 
+  int usual_font_pixels_;
   Figure* figure_;
   QRubberBand* band_;
   QToolButton* reset_;

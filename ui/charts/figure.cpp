@@ -9,6 +9,7 @@
 #include <QScatterSeries>
 
 #include "ui/charts/annotations.hpp"
+#include "ui/charts/beads.hpp"
 
 namespace mantissa::ui {
 namespace {
@@ -20,22 +21,51 @@ QScatterSeries::MarkerShape shape_of(std::optional<Symbol> symbol) {
                                : QScatterSeries::MarkerShapeCircle;
 }
 
-/// As many of a heat map's rows as there is room to name. Qt Charts reads labels as HTML.
+QScatterSeries::MarkerShape shape_of(Bead bead) {
+  constexpr std::array shapes{
+      QScatterSeries::MarkerShapeRectangle, QScatterSeries::MarkerShapeCircle,
+      QScatterSeries::MarkerShapeStar,      QScatterSeries::MarkerShapeRotatedRectangle,
+      QScatterSeries::MarkerShapeTriangle,  QScatterSeries::MarkerShapePentagon};
+  return shapes.at(static_cast<std::size_t>(bead.shape));
+}
+
+/// Qt Charts reads a label as HTML, drops one that it has already, and gives a long one the plot's
+/// room.
+QString label_of(const QString& text, Index number) {
+  constexpr int most_letters = 36;
+  const QString shown = text.size() > most_letters
+                            ? text.left(most_letters / 2) + "…" + text.right(most_letters / 2)
+                            : text;
+  return shown.toHtmlEscaped() + QString("<!--%1-->").arg(number);
+}
+
+std::vector<Tick> named_ticks(const std::vector<Tick>& all, Interval shown) {
+  std::vector<Tick> ticks;
+  for (const Tick& tick : all) {
+    if (shown.contains(tick.position))
+      ticks.push_back({tick.position, label_of(tick.label, std::ssize(ticks))});
+  }
+  std::sort(ticks.begin(), ticks.end(),
+            [](const Tick& a, const Tick& b) { return a.position < b.position; });
+  return ticks;
+}
+
+/// As many of a heat map's rows as there is room to name.
 std::vector<Tick> row_ticks(const QStringList& rows, int most) {
   std::vector<Tick> ticks;
   const Index stride = ceil_div(rows.size(), std::max(most, 1));
   for (Index row = (rows.size() - 1) / stride * stride; row >= 0; row -= stride) {
-    ticks.push_back({static_cast<double>(rows.size() - row) - 0.5, rows[row].toHtmlEscaped()});
+    ticks.push_back({static_cast<double>(rows.size() - row) - 0.5, label_of(rows[row], row)});
   }
   return ticks;
 }
 
 }  // namespace
 
-Figure::Figure(Medium medium, int font_pixels)
+Figure::Figure(Medium medium, Lettering lettering)
     : medium_(medium), annotations_(new Annotations(spec_, this)) {
   // In pixels and unhinted, so that text takes the same room on a screen and in any file.
-  font_.setPixelSize(font_pixels);
+
   if (medium == Medium::File) font_.setHintingPreference(QFont::PreferNoHinting);
   legend()->hide();
   layout()->setContentsMargins(0, 0, 0, 0);
@@ -45,9 +75,17 @@ Figure::Figure(Medium medium, int font_pixels)
     axis->item = new QCategoryAxis;
     axis->item->setLabelsPosition(QCategoryAxis::AxisLabelsPositionOnValue);
     axis->item->setTruncateLabels(false);
+    addAxis(axis->item, axis == &x_ ? Qt::AlignBottom : Qt::AlignLeft);
+  }
+  set_lettering(lettering);
+}
+
+void Figure::set_lettering(Lettering lettering) {
+  font_.setPixelSize(lettering.font_pixels);
+  weight_ = lettering.weight;
+  for (Axis* axis : {&x_, &y_}) {
     axis->item->setLabelsFont(font_);
     axis->item->setTitleFont(font_);
-    addAxis(axis->item, axis == &x_ ? Qt::AlignBottom : Qt::AlignLeft);
   }
 }
 
@@ -87,6 +125,8 @@ void Figure::redraw() {
     delete series;
   }
   if (has_bars) draw_bars();
+  for (std::size_t curve = 0; curve < plot_.ribbons.size(); ++curve)
+    draw_ribbon(spec_.curves[curve], plot_.ribbons[curve]);
   for (std::size_t curve = spec_.curves.size(); curve-- > 0;) {
     if (spec_.curves[curve].filled) draw_area(spec_.curves[curve], plot_.curves[curve]);
   }
@@ -100,8 +140,10 @@ void Figure::redraw() {
   empty_unused(points_);
 
   set_axis(x_, plot_.x,
-           ticks_for(plot_.x, spec_.x_scale, static_cast<int>(width / ((has_map ? 7 : 4) * em)),
-                     !has_bars && !spec_.x_range),
+           !spec_.x_ticks.empty() ? named_ticks(spec_.x_ticks, plot_.x)
+                                  : ticks_for(plot_.x, spec_.x_scale,
+                                              static_cast<int>(width / ((has_map ? 7 : 4) * em)),
+                                              !has_bars && !spec_.x_range),
            spec_.x_title);
   set_axis(y_, plot_.y,
            has_bars  ? std::vector<Tick>()
@@ -109,7 +151,7 @@ void Figure::redraw() {
                      : ticks_for(plot_.y, spec_.scale, static_cast<int>(height / (2.5 * em))),
            spec_.y_title);
   x_.item->setVisible(!spec_.is_empty());
-  x_.item->setGridLineVisible(!has_bars);
+  x_.item->setGridLineVisible(!has_bars && spec_.x_ticks.empty());
   // Beside bars it draws nothing, but without it Qt Charts drops the label at zero.
   y_.item->setVisible(!spec_.is_empty());
   y_.item->setLineVisible(!has_bars);
@@ -180,7 +222,7 @@ void Figure::set_axis(Axis& axis, Interval range, std::vector<Tick> ticks, const
   } else {
     item.setRange(0, 1);
   }
-  item.setTitleText(title);
+  item.setTitleText(title.toHtmlEscaped());
   item.setTitleBrush(theme_.ink());
   item.setLabelsBrush(theme_.muted_ink());
   item.setGridLinePen(QPen(theme_.grid(), 1));
@@ -191,7 +233,7 @@ void Figure::draw_curve(const Curve& curve, const Trace& whole) {
   const Interval y = plot_.y;
   const Trace trace =
       clipped(whole, plot_.x, medium_ == Medium::File ? y : Interval{y.at(-50), y.at(50)});
-  QPen pen(curve.colour, curve.width, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin);
+  QPen pen(curve.colour, curve.width * weight_, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin);
   if (curve.dashed) {
     pen.setCapStyle(Qt::FlatCap);
     pen.setDashPattern({7 / curve.width, 4 / curve.width});
@@ -202,21 +244,46 @@ void Figure::draw_curve(const Curve& curve, const Trace& whole) {
     series->replace(as_fractions(line));
   }
   if (curve.bead_phase) {
-    const int count = std::max(2, static_cast<int>(size().width() / 100));
+    const int count = std::max(2, static_cast<int>(size().width() / (7 * font_.pixelSize())));
     draw_points(beads_on(clipped(trace, plot_.x, y), plot_.x, count, *curve.bead_phase),
-                curve.colour, Symbol::Box);
+                curve.colour, Symbol::Box, curve.bead);
   }
-  if (!trace.dots.empty()) draw_points(trace.dots, curve.colour, curve.symbol);
+  if (!trace.dots.empty())
+    draw_points(trace.dots, curve.colour, curve.symbol, curve.symbol ? curve.bead : std::nullopt);
 }
 
 void Figure::draw_points(const QList<QPointF>& points, const QColor& colour,
-                         std::optional<Symbol> symbol) {
+                         std::optional<Symbol> symbol, std::optional<int> bead) {
   QScatterSeries* series = next_from(points_);
-  series->setMarkerShape(shape_of(symbol));
-  series->setMarkerSize(spec_.x_range ? 14 : !symbol ? 6 : *symbol == Symbol::Box ? 8 : 9);
-  series->setPen(symbol == Symbol::Box ? QPen(theme_.paper(), 1) : QPen(Qt::NoPen));
-  series->setBrush(colour);
+  const bool is_hollow = bead && bead_of(*bead).is_hollow;
+  const bool is_star = bead && bead_of(*bead).shape == Bead::Shape::Star;
+  series->setMarkerShape(bead ? shape_of(bead_of(*bead)) : shape_of(symbol));
+  const double usual = spec_.x_range ? 12 : !symbol ? 6 : *symbol == Symbol::Box ? 8 : 9;
+  series->setMarkerSize(std::round(usual * weight_ * (is_star ? 1.6 : 1)));
+  series->setPen(is_hollow                           ? QPen(colour, 1.5 * weight_)
+                 : symbol == Symbol::Box && !is_star ? QPen(theme_.paper(), 1)
+                                                     : QPen(Qt::NoPen));
+  series->setBrush(is_hollow ? theme_.paper() : colour);
   series->replace(as_fractions(points));
+}
+
+void Figure::draw_ribbon(const Curve& curve, Ribbon ribbon) {
+  if (ribbon.upper.size() < 2) return;
+  auto* area = new QAreaSeries;
+  const auto edge = [&](QList<QPointF>& points) {
+    for (QPointF& point : points)
+      point.setY(std::fmin(std::fmax(point.y(), plot_.y.low), plot_.y.high));
+    auto* line = new QLineSeries(area);
+    line->replace(as_fractions(points));
+    return line;
+  };
+  area->setUpperSeries(edge(ribbon.upper));
+  area->setLowerSeries(edge(ribbon.lower));
+  attach(made_afresh_.emplace_back(area));
+  QColor tint = curve.colour;
+  tint.setAlphaF(0.18F);
+  area->setPen(QPen(Qt::NoPen));
+  area->setBrush(tint);
 }
 
 void Figure::draw_area(const Curve& curve, const Trace& trace) {

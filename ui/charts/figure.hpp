@@ -18,9 +18,14 @@ class Annotations;
 /// for itself, and is spared the many short series that this can make.
 enum class Medium : std::uint8_t { Screen, File };
 
+struct Lettering {
+  int font_pixels = 14;
+  double weight = 1;  ///< Of lines and symbols.
+};
+
 class Figure final : public QChart {
  public:
-  Figure(Medium medium, int font_pixels);
+  Figure(Medium medium, Lettering lettering);
 
   const ChartSpec& spec() const { return spec_; }
   const Plot& plot() const { return plot_; }
@@ -31,6 +36,8 @@ class Figure final : public QChart {
 
   void set_spec(ChartSpec spec, Theme theme);
   void set_zoom(const Zoom& zoom);
+  /// It shows from the next redraw on.
+  void set_lettering(Lettering lettering);
   /// Lets figures side by side line up.
   void set_least_text_margins(QMarginsF margins);
   /// Call it after a resize.
@@ -62,8 +69,9 @@ class Figure final : public QChart {
   QList<QPointF> as_fractions(QList<QPointF> points) const;
   void set_axis(Axis& axis, Interval range, std::vector<Tick> ticks, const QString& title);
   void draw_curve(const Curve& curve, const Trace& whole);
-  void draw_points(const QList<QPointF>& points, const QColor& colour,
-                   std::optional<Symbol> symbol);
+  void draw_points(const QList<QPointF>& points, const QColor& colour, std::optional<Symbol> symbol,
+                   std::optional<int> bead = {});
+  void draw_ribbon(const Curve& curve, Ribbon ribbon);
   void draw_area(const Curve& curve, const Trace& trace);
   void draw_bars();
   std::vector<QRectF> bar_rects() const;
@@ -71,6 +79,7 @@ class Figure final : public QChart {
 
   Medium medium_;
   QFont font_;
+  double weight_ = 1;
   ChartSpec spec_;
   Theme theme_;
   Zoom zoom_;

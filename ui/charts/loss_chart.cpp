@@ -1,4 +1,6 @@
 // The loss chart, and its views of the difference from FP32, the loss scale and the gradient norm.
+#include <fmt/core.h>
+#include <utility>
 #include "ui/charts/run_charts.hpp"
 
 namespace mantissa::ui {
@@ -41,6 +43,8 @@ class LossChart {
     spec_.subtitle = !shows_smoothed() ? "Measured at each step"
                      : shows_raw()     ? "Measured: each step pale, smoothed bold"
                                        : "Measured, smoothed";
+    if (const QString note = input_.seeds_note(); !note.isEmpty())
+      spec_.subtitle = (shows_smoothed() ? "Measured, smoothed" : spec_.subtitle) + note;
   }
 
   bool shows_smoothed() const { return options_.smoothed && options_.loss != LossView::Scale; }
@@ -50,7 +54,7 @@ class LossChart {
     const RunRecord& record = input_.runs[run];
     const RunRecord* baseline = input_.runs.standings()[run].baseline;
     const bool has_no_difference = baseline == nullptr || baseline == &record;
-    if (record.steps.empty() || (options_.loss == LossView::Difference && has_no_difference))
+    if (seeds_of(run).empty() || (options_.loss == LossView::Difference && has_no_difference))
       return;
     drawn_.push_back(run);
     if (record.summary.status == Status::Running) {
@@ -66,40 +70,57 @@ class LossChart {
     add_marks(run);
   }
 
-  std::vector<double> values_of(int run, Part part) const {
-    std::vector<double> values;
-    values.reserve(input_.runs[run].steps.size());
-    for (const StepMetrics& step : input_.runs[run].steps) {
-      const UpdateMetrics& update = step.*part;
-      values.push_back(options_.loss == LossView::Scale      ? update.loss_scale
-                       : options_.loss == LossView::Gradient ? update.gradient_norm
-                                                             : update.loss);
+  /// The run's seeds that have something to draw.
+  std::vector<int> seeds_of(int run) const {
+    std::vector<int> seeds;
+    for (const RunRecord* seed : input_.seeds(run)) {
+      const int number = input_.runs.number_of(*seed);
+      const bool lacks_baseline = options_.loss == LossView::Difference &&
+                                  input_.runs.standings()[number].baseline == nullptr;
+      if (!seed->steps.empty() && !lacks_baseline) seeds.push_back(number);
     }
-    if (options_.loss != LossView::Difference) return values;
-    const std::vector<StepMetrics>& reference = input_.runs.standings()[run].baseline->steps;
-    values.resize(std::min(values.size(), reference.size()));
-    for (std::size_t step = 0; step < values.size(); ++step) {
-      values[step] -= (reference[step].*part).loss;
-      if (options_.logarithmic) values[step] = std::abs(values[step]);
-    }
-    return values;
+    return seeds;
+  }
+
+  SeriesCache::Shared series_of(int run, Part part, bool smooth) const {
+    const std::vector<StepMetrics>& steps = input_.runs[run].steps;
+    const LossView view = options_.loss;
+    const RunRecord* baseline =
+        view == LossView::Difference ? input_.runs.standings()[run].baseline : nullptr;
+    const bool takes_size = baseline != nullptr && options_.logarithmic;
+    const std::string key =
+        fmt::format("loss {} {} {} {} {}", run, static_cast<int>(view), part == &StepMetrics::main,
+                    takes_size, baseline != nullptr ? input_.runs.number_of(*baseline) : no_run);
+    const Index count =
+        std::min(std::ssize(steps), std::ssize(baseline != nullptr ? baseline->steps : steps));
+    SeriesCache::Shared raw = input_.cache.series(key, count, [&](Index step) {
+      const UpdateMetrics& update = steps[step].*part;
+      if (baseline == nullptr)
+        return view == LossView::Scale      ? update.loss_scale
+               : view == LossView::Gradient ? update.gradient_norm
+                                            : update.loss;
+      const double difference = update.loss - (baseline->steps[step].*part).loss;
+      return takes_size ? std::abs(difference) : difference;
+    });
+    return smooth ? input_.cache.smoothed(key + " smoothed", *raw) : raw;
   }
 
   void add_curves(int run, Part part, const QString& prefix) {
-    Curve raw = input_.line(run, speed_kind(input_.runs[run]), prefix + quantity_);
-    raw.dashed = part == &StepMetrics::generator;
-    raw.values = values_of(run, part);
+    const auto curve_of = [&](bool smooth) {
+      Curve curve = input_.line(run, speed_kind(input_.runs[run]),
+                                prefix + quantity_ + (smooth ? ", smoothed" : ""));
+      curve.dashed = part == &StepMetrics::generator;
+      std::vector<SeriesCache::Shared> seeds;
+      for (const int seed : seeds_of(run)) seeds.push_back(series_of(seed, part, smooth));
+      fill_from(curve, seeds);
+      return curve;
+    };
+    // A band takes the place of the pale line.
+    const bool has_raw = shows_raw() && (!shows_smoothed() || input_.seeds(run).size() == 1);
+    if (shows_smoothed()) bold_.emplace_back(curve_of(true)).in_tooltip = !has_raw;
+    if (!has_raw) return;
+    Curve& raw = spec_.curves.emplace_back(curve_of(false));
     if (shows_smoothed()) {
-      bold_.push_back({raw.source,
-                       raw.name + ", smoothed",
-                       raw.colour,
-                       raw.width,
-                       raw.dashed,
-                       false,
-                       !shows_raw(),
-                       smoothed(raw.values),
-                       {},
-                       raw.bead_phase});
       raw.colour = input_.theme.faded(raw.colour, has_gan_ ? 0.2 : 0.35);
       raw.dashed = false;
       raw.width = 1;
@@ -107,7 +128,31 @@ class LossChart {
     } else if (options_.loss != LossView::Scale) {
       raw.width = std::max(1.0, raw.width / 2);
     }
-    if (shows_raw()) spec_.curves.push_back(std::move(raw));
+  }
+
+  /// Adds one seed's steps to those of the seeds before it.
+  void find_trouble(int run, std::vector<Index>& skipped, std::vector<Index>& broken) const {
+    const RunRecord& record = input_.runs[run];
+    const auto is_broken = [&](Index step) {
+      const StepMetrics& metrics = record.steps[step];
+      return !std::isfinite(metrics.main.loss) ||
+             (record.task == Task::Generation && !std::isfinite(metrics.generator.loss));
+    };
+    const auto is_skipped = [&](Index step) {
+      return (record.steps[step].main.skipped || record.steps[step].generator.skipped) &&
+             !is_broken(step);
+    };
+    const auto merge = [](std::vector<Index>& into, const std::vector<Index>& more) {
+      const std::vector<Index> before = std::exchange(into, {});
+      std::set_union(before.begin(), before.end(), more.begin(), more.end(),
+                     std::back_inserter(into));
+    };
+    // A run whose weights break ends before its loss can show it.
+    const bool diverged = record.summary.status == Status::Diverged;
+    const Index count = std::ssize(record.steps) - (diverged ? 1 : 0);
+    merge(skipped, input_.cache.steps_where(fmt::format("skipped {}", run), count, is_skipped));
+    merge(broken, input_.cache.steps_where(fmt::format("broken {}", run), count, is_broken));
+    if (diverged) merge(broken, {count + 1});
   }
 
   void add_marks(int run) {
@@ -115,17 +160,7 @@ class LossChart {
     const int row = spec_.marks.empty() ? 0 : spec_.marks.back().row + 1;
     Marks skipped{source(run), "skipped step", input_.colour(run), Symbol::Triangle, row};
     Marks broken{source(run), "NaN or infinity", input_.colour(run), Symbol::Diamond, row};
-    for (const StepMetrics& step : record.steps) {
-      const bool finite = std::isfinite(step.main.loss) &&
-                          (record.task != Task::Generation || std::isfinite(step.generator.loss));
-      // A run whose weights break ends before its loss can show it.
-      const bool fatal = record.summary.status == Status::Diverged && &step == &record.steps.back();
-      if (!finite || fatal) {
-        broken.steps.push_back(step.step);
-      } else if (step.main.skipped || step.generator.skipped) {
-        skipped.steps.push_back(step.step);
-      }
-    }
+    for (const int seed : seeds_of(run)) find_trouble(seed, skipped.steps, broken.steps);
     Marks changed{source(run), "live change", input_.colour(run), Symbol::Dot, row};
     for (const Change& change : record.changes) {
       if (change.step > std::ssize(record.steps)) break;

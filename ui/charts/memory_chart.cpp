@@ -20,7 +20,7 @@ class MemoryChart {
     if (shown_.empty()) return std::move(spec_);
     const QString axis = QString("Memory (%1)").arg(spec_.unit);
     if (input_.options.memory == MemoryView::Purpose) {
-      spec_.subtitle = "Measured totals, split as at each run's peak";
+      spec_.subtitle = "Measured totals, split as at each run's peak" + recomputed_note();
       spec_.x_title = axis;
       for (const int run : shown_) add_bar(run);
       spec_.legend = purpose_legend(input_.theme);
@@ -42,6 +42,14 @@ class MemoryChart {
     Index largest = 0;
     for (const int run : shown_) largest = std::max(largest, input_.runs[run].memory.peak.total());
     return largest;
+  }
+
+  QString recomputed_note() const {
+    const bool recomputes = std::any_of(shown_.begin(), shown_.end(), [&](int run) {
+      return !input_.runs[run].memory.recomputed.empty();
+    });
+    return recomputes ? ". Batch norm's outputs are recomputed for the backward pass, not kept"
+                      : "";
   }
 
   QColor colour(std::size_t purpose) const {
@@ -79,7 +87,7 @@ class MemoryChart {
   }
 
   void add_totals() {
-    spec_.subtitle = "In use at each op, from the memory plan";
+    spec_.subtitle = "In use at each op, from the memory plan" + recomputed_note();
     for (const int run : shown_) {
       spec_.curves.push_back(
           across_ops(run, "in use", [](const Breakdown& in_use) { return in_use.total(); }));
@@ -88,7 +96,7 @@ class MemoryChart {
   }
 
   void add_stack(int run) {
-    spec_.subtitle = input_.source(run, "").run + ", from the memory plan";
+    spec_.subtitle = input_.source(run, "").run + ", from the memory plan" + recomputed_note();
     for (std::size_t purpose = 0; purpose < purpose_count; ++purpose) {
       Curve curve = across_ops(run, purpose_titles.at(purpose),
                                [&](const Breakdown& in_use) { return in_use.bytes.at(purpose); });

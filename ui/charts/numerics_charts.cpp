@@ -32,6 +32,7 @@ void add_outline(ChartSpec& spec, Curve curve, const Histogram& histogram, doubl
   const auto total = static_cast<double>(non_zero_count(histogram));
   curve.is_histogram = true;
   curve.bead_phase.reset();
+  curve.width = 2;
   for (std::size_t bin = 0; bin < histogram.counts.size(); ++bin) {
     curve.positions.push_back(static_cast<double>(histogram.first_exponent) +
                               static_cast<double>(bin) + shift);
@@ -171,7 +172,7 @@ ChartSpec histogram_chart(const ChartInput& input) {
   const RangeShares shares = shares_in_range(histogram, scale);
   spec.subtitle =
       QString("%1, %2, step %3, measured. In %4%5: %6 flush, %7 are subnormal, %8 overflow")
-          .arg(input.source(shown->run, "").run, layer, QString::number(shown->probe->step),
+          .arg(input.own_source(shown->run, "").run, layer, QString::number(shown->probe->step),
                title_of(histogram.format), scale == histogram.scale ? "" : " at this scale",
                percent(shares.flushed), percent(shares.subnormal), percent(shares.overflowed));
   return spec;
@@ -188,7 +189,7 @@ ChartSpec heat_map_chart(const ChartInput& input) {
   if (run == no_run || input.runs[run].probes.empty()) return spec;
   const RunRecord& record = input.runs[run];
   HeatMap& map = spec.map;
-  map.source = input.source(run, "measured");
+  map.source = input.own_source(run, "measured");
   spec.subtitle =
       QString("%1, measured. %2. %3")
           .arg(map.source.run, kind.explanation, QString::fromStdString(record.summary.probe_note))

@@ -32,7 +32,7 @@ std::vector<Trace> traces_of(const ChartSpec& spec, Interval x, double width) {
       traces.push_back(placed_trace(curve, spec.scale));
       continue;
     }
-    std::span<const double> values = curve.values;
+    std::span<const double> values = curve.all_values();
     if (curve.filled) {
       stack.resize(values.size());
       for (std::size_t i = 0; i < values.size(); ++i) stack[i] += values[i];
@@ -40,16 +40,35 @@ std::vector<Trace> traces_of(const ChartSpec& spec, Interval x, double width) {
     }
     // Each column gives two points, and a wide line hides detail anyway.
     const double column_pixels = curve.width > 1 && !curve.filled ? 4 : 2;
-    traces.push_back(thin_out(values, spec.scale, x, static_cast<int>(width / column_pixels)));
+    traces.push_back(
+        thin_out(values, spec.scale, x, static_cast<int>(width / column_pixels),
+                 curve.series ? curve.series->extremes() : std::span<const Extremes>()));
   }
   return traces;
 }
 
-Interval y_range_of(const ChartSpec& spec, const std::vector<Trace>& traces) {
+Ribbon ribbon_of(const Curve& curve, Scale scale, Interval x, double width) {
+  Ribbon ribbon;
+  const auto stride =
+      curve.positions.empty() ? std::max<Index>(1, static_cast<Index>(4 * x.size() / width)) : 1;
+  for (Index i = 0; i < std::ssize(curve.deviations); i += stride) {
+    const double place = curve.positions.empty() ? static_cast<double>(i + 1) : curve.positions[i];
+    const double top = to_axis(scale, curve.values[i] + curve.deviations[i]);
+    if (!x.contains(place) || std::isnan(top)) continue;
+    ribbon.upper.push_back({place, top});
+    ribbon.lower.push_back({place, to_axis(scale, curve.values[i] - curve.deviations[i])});
+  }
+  return ribbon;
+}
+
+Interval y_range_of(const ChartSpec& spec, const Plot& plot) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   Interval range{infinity, -infinity};
-  const auto cover = [&](double y) { range = {std::min(range.low, y), std::max(range.high, y)}; };
-  for (const Trace& trace : traces) {
+  const auto cover = [&](double y) { range = {std::fmin(range.low, y), std::fmax(range.high, y)}; };
+  for (const Ribbon& ribbon : plot.ribbons) {
+    for (const QPointF point : ribbon.upper + ribbon.lower) cover(point.y());
+  }
+  for (const Trace& trace : plot.curves) {
     for (const QPointF dot : trace.dots) cover(dot.y());
     for (const QList<QPointF>& line : trace.lines) {
       for (const QPointF point : line) cover(point.y());
@@ -83,6 +102,12 @@ QString with_unit(const ChartSpec& spec, double value) {
   return (value_text(value) + " " + spec.unit).trimmed();
 }
 
+QString value_at(const ChartSpec& spec, const Curve& curve, Index i) {
+  const bool has_spread = !curve.deviations.empty() && !std::isnan(curve.deviations[i]);
+  return with_unit(spec, curve.all_values()[i]) +
+         (has_spread ? " ± " + value_text(curve.deviations[i]) : "");
+}
+
 QStringList bar_values(const ChartSpec& spec, double y) {
   const auto number = std::ssize(spec.bars) - 1 - std::lround(y - 0.15);
   if (number < 0 || number >= std::ssize(spec.bars)) return {};
@@ -103,6 +128,8 @@ QStringList cell_values(const ChartSpec& spec, QPointF point) {
   const auto step = static_cast<Index>(point.x());
   for (const HeatMap::Cell& cell : spec.map.cells) {
     if (cell.row != row || step < cell.steps.begin || step >= cell.steps.end) continue;
+    if (!spec.x_ticks.empty())
+      return {spec.map.rows.value(row), spec.x_title + ": " + spec.x_label(point.x()), cell.text};
     return {QString("%1, step %2").arg(spec.map.rows.value(row)).arg(cell.steps.begin + 1),
             spec.title + ": " +
                 (std::isnan(cell.value) ? "no figure, as for a skipped step"
@@ -116,14 +143,15 @@ QStringList placed_values(const ChartSpec& spec, double x, double reach) {
   for (const Curve& curve : spec.curves) {
     for (Index i = 0; curve.in_tooltip && i < std::ssize(curve.positions); ++i) {
       const double place = curve.positions[i];
-      const QString value = with_unit(spec, curve.values[i]);
+      const QString value = value_at(spec, curve, i);
       if (curve.is_histogram && x >= place && x < place + 1) {
         lines.push_back(
             QString("%1 to %2: %3")
                 .arg(value_text(std::exp2(place)), value_text(std::exp2(place + 1)), value));
       } else if (!curve.is_histogram && std::abs(x - place) <= reach) {
         lines.push_back(QString("%1: %2; %3: %4  %5")
-                            .arg(curve.source.run, value, spec.x_title, value_text(place),
+                            .arg(curve.source.run, value, spec.x_title,
+                                 spec.x_ticks.empty() ? value_text(place) : spec.x_label(place),
                                  curve.point_names.value(i))
                             .trimmed());
       }
@@ -143,7 +171,8 @@ Interval full_x_range(const ChartSpec& spec) {
   }
   if (spec.x_range) return {spec.x_range->first, spec.x_range->second};
   Index extent = spec.least_x_extent;
-  for (const Curve& curve : spec.curves) extent = std::max<Index>(extent, std::ssize(curve.values));
+  for (const Curve& curve : spec.curves)
+    extent = std::max<Index>(extent, std::ssize(curve.all_values()));
   return {0, static_cast<double>(std::max<Index>(extent, 2))};
 }
 
@@ -159,7 +188,9 @@ Plot plot_of(const ChartSpec& spec, const Zoom& zoom, double width, double heigh
     return plot;
   }
   plot.curves = traces_of(spec, plot.x, width);
-  plot.y = y_range_of(spec, plot.curves);
+  for (const Curve& curve : spec.curves)
+    plot.ribbons.push_back(ribbon_of(curve, spec.scale, plot.x, width));
+  plot.y = y_range_of(spec, plot);
   if (!spec.marks.empty()) {
     const double band = std::min(0.4, (spec.marks.back().row + 1.2) * mark_row_pixels / height);
     plot.y.high = plot.y.at(1 / (1 - band));
@@ -178,8 +209,8 @@ QStringList values_at(const ChartSpec& spec, QPointF point, double x_tolerance) 
   const Index x = std::max(1L, std::lround(point.x()));
   QStringList lines;
   for (const Curve& curve : spec.curves) {
-    if (!curve.in_tooltip || x > std::ssize(curve.values)) continue;
-    const QString value = with_unit(spec, curve.values[x - 1]);
+    if (!curve.in_tooltip || x > std::ssize(curve.all_values())) continue;
+    const QString value = value_at(spec, curve, x - 1);
     const QString op = curve.point_names.value(x - 1);
     if (curve.filled) {
       if (lines.empty()) lines.push_back(op);

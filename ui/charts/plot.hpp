@@ -5,9 +5,15 @@
 
 namespace mantissa::ui {
 
+/// The edges of a band about a curve. The lower may be NaN, for below any logarithm.
+struct Ribbon {
+  QList<QPointF> upper, lower;
+};
+
 struct Plot {
   Interval x, y;
   std::vector<Trace> curves;          ///< One for each of the spec's, not yet clipped.
+  std::vector<Ribbon> ribbons;        ///< Likewise; most are empty.
   std::vector<QList<QPointF>> marks;  ///< Likewise.
 };
 

@@ -90,7 +90,8 @@ double to_axis(Scale scale, double value) {
   return scale == Scale::Log2 ? std::log2(value) : std::log10(std::max(value, 1e-300));
 }
 
-Trace thin_out(std::span<const double> values, Scale scale, Interval x, int columns) {
+Trace thin_out(std::span<const double> values, Scale scale, Interval x, int columns,
+               std::span<const Extremes> extremes) {
   const Range shown{std::max<Index>(0, static_cast<Index>(std::floor(x.low)) - 1),
                     std::min<Index>(std::ssize(values), static_cast<Index>(std::ceil(x.high)))};
   const Index per_column = std::max<Index>(1, static_cast<Index>(x.size() / std::max(columns, 1)));
@@ -108,10 +109,20 @@ Trace thin_out(std::span<const double> values, Scale scale, Interval x, int colu
   for_each_piece(shown, per_column, [&](Range column) {
     Index least = -1;
     Index greatest = -1;
-    for (Index i = column.begin; i < column.end; ++i) {
-      if (!has_place(scale, values[i])) continue;
+    const auto consider = [&](Index i) {
+      if (i < 0 || !has_place(scale, values[i])) return;
       if (least < 0 || values[i] < values[least]) least = i;
       if (greatest < 0 || values[i] >= values[greatest]) greatest = i;
+    };
+    for (Index i = column.begin; i < column.end;) {
+      if (extremes.empty() || i % Extremes::length != 0 || i + Extremes::length > column.end) {
+        consider(i++);
+        continue;
+      }
+      const Extremes& block = extremes[i / Extremes::length];
+      consider(scale == Scale::Linear ? block.least : block.least_positive);
+      consider(block.greatest);
+      i += Extremes::length;
     }
     if (least < 0) {
       end_line();

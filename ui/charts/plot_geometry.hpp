@@ -39,19 +39,14 @@ struct Trace {
 
 /// Keeps the least and the greatest value of each of `columns` columns, so no spike is lost.
 /// `values` stand at x = 1, 2, 3 and so on; one beyond each end of `x` is included.
-Trace thin_out(std::span<const double> values, Scale scale, Interval x, int columns);
+Trace thin_out(std::span<const double> values, Scale scale, Interval x, int columns,
+               std::span<const Extremes> extremes = {});
 
 /// Cuts lines where they leave the box.
 Trace clipped(const Trace& trace, Interval x, Interval y);
 
 /// The points at which the lines cross `count` evenly spaced values of `x`.
 QList<QPointF> beads_on(const Trace& trace, Interval x, int count, double phase);
-
-struct Tick {
-  double position;
-  QString label;
-  bool operator==(const Tick&) const = default;
-};
 
 /// About `count` ticks at round values. `whole` keeps them to whole numbers.
 std::vector<Tick> ticks_for(Interval range, Scale scale, int count, bool whole = false);

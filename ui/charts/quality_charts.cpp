@@ -13,6 +13,19 @@ double figure_of(const Quality& quality, Task task, double GanScores::*score) {
   return task == Task::Regression ? quality.test_error : quality.scores.*score;
 }
 
+/// Runs are tested as time allows, so two seeds seldom at the same step.
+double figure_at(const RunRecord& run, Index step, double GanScores::*score) {
+  const std::vector<Quality>& tests = run.summary.progress;
+  const auto after = std::find_if(tests.begin(), tests.end(),
+                                  [&](const Quality& test) { return test.step >= step; });
+  if (after == tests.end() || (after == tests.begin() && after->step > step)) return not_a_number;
+  if (after->step == step) return figure_of(*after, run.task, score);
+  const Quality& before = *(after - 1);
+  return std::lerp(
+      figure_of(before, run.task, score), figure_of(*after, run.task, score),
+      static_cast<double>(step - before.step) / static_cast<double>(after->step - before.step));
+}
+
 }  // namespace
 
 ChartSpec quality_chart(const ChartInput& input) {
@@ -37,8 +50,12 @@ ChartSpec quality_chart(const ChartInput& input) {
     curve.bead_phase.reset();
     curve.symbol = Symbol::Box;
     for (const Quality& quality : record.summary.progress) {
+      const Spread spread = over_seeds(input.seeds(run), [&](const RunRecord& seed) {
+        return figure_at(seed, quality.step, score);
+      });
       curve.positions.push_back(static_cast<double>(quality.step));
-      curve.values.push_back(figure_of(quality, task, score));
+      curve.values.push_back(spread.mean);
+      if (input.seeds(run).size() > 1) curve.deviations.push_back(spread.deviation);
     }
     spec.least_x_extent = std::max(spec.least_x_extent, record.settings.steps);
     spec.curves.push_back(std::move(curve));
@@ -48,6 +65,7 @@ ChartSpec quality_chart(const ChartInput& input) {
       QString("Measured on %1 %2")
           .arg(last.examples)
           .arg(is_gan ? "images, times 1000. Lower is better; this is not FID" : "test examples");
+  spec.subtitle += input.seeds_note();
   if (spec.scale != Scale::Linear) spec.y_title += " (log)";
   if (is_gan) {
     spec.curves.push_back(input.level_line({"real images (noise floor)", "measured"},
@@ -68,7 +86,7 @@ ChartSpec tuning_chart(const ChartInput& input) {
   const bool by_speed = tuning->options.goal == Goal::Speed;
   spec.x_title = by_speed ? "Images a second" : "Memory (MiB)";
   const bool is_estimated = by_speed && !tuning->estimated_on.empty();
-  if (is_estimated) spec.x_title += ", estimated for " + qt(tuning->estimated_on).toHtmlEscaped();
+  if (is_estimated) spec.x_title += ", estimated for " + qt(tuning->estimated_on);
   spec.y_title = qt(quality_title(tuning->task));
   spec.subtitle = "Measured on the validation split. Squares passed, triangles were rejected";
   double greatest = 0;

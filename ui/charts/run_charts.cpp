@@ -4,13 +4,16 @@
 
 namespace mantissa::ui {
 
-ChartSpec chart_of(ChartKind kind, const RunSet& runs, const ChartOptions& options, Theme theme) {
-  const ChartInput input{runs, options, theme};
+ChartSpec chart_of(ChartKind kind, const RunSet& runs, const ChartOptions& options, Theme theme,
+                   SeriesCache* cache) {
+  SeriesCache own;
+  const ChartInput input{runs, options, theme, cache != nullptr ? *cache : own};
   constexpr std::array makers{
       loss_chart,           memory_chart,          speed_chart,
       quality_chart,        heat_map_chart,        histogram_chart,
       tuning_chart,         memory_by_batch_chart, batch_by_resolution_chart,
-      planned_memory_chart, step_parts_chart};
+      planned_memory_chart, step_parts_chart,      sweep_lines_chart,
+      sweep_map_chart,      sweep_cost_chart};
   ChartSpec spec = makers.at(static_cast<std::size_t>(kind))(input);
   if (kind <= ChartKind::Quality && runs.size() > 0 && runs.visible().empty()) {
     spec.placeholder = "Every run is hidden. Tick one in the table.";
@@ -19,6 +22,17 @@ ChartSpec chart_of(ChartKind kind, const RunSet& runs, const ChartOptions& optio
 }
 
 Source ChartInput::source(int run, std::string_view kind) const {
+  return {QString::fromStdString(runs.standings()[run].seeds_label), own_source(run, kind).kind};
+}
+
+QString ChartInput::seeds_note() const {
+  const std::vector<int> shown = runs.visible();
+  const bool has_seeds =
+      std::any_of(shown.begin(), shown.end(), [&](int run) { return seeds(run).size() > 1; });
+  return has_seeds ? ". Means of the seeds, ± one standard deviation" : "";
+}
+
+Source ChartInput::own_source(int run, std::string_view kind) const {
   return {QString::fromStdString(runs.standings()[run].label),
           QString::fromStdString(std::string(kind))};
 }
@@ -31,6 +45,7 @@ Curve ChartInput::line(int run, std::string_view kind, const QString& name) cons
   const auto rank = static_cast<double>(std::find(shown.begin(), shown.end(), run) - shown.begin());
   curve.width = 3 - 1.6 * rank / (count - 1);
   curve.bead_phase = (rank + 0.5) / count;
+  curve.bead = static_cast<int>(rank);
   return curve;
 }
 
@@ -44,22 +59,30 @@ Curve ChartInput::level_line(const Source& source, double value, double from, do
 
 std::vector<LegendEntry> ChartInput::legend(Symbol symbol) const {
   std::vector<LegendEntry> entries;
-  entries.reserve(runs.size());
-  for (int run = 0; run < runs.size(); ++run) {
+  const bool has_beads = symbol == Symbol::Line && runs.visible().size() > 1;
+  int bead = 0;
+  for (const int run : runs.listed()) {
     entries.push_back({source(run, "").run, colour(run), symbol, run, runs.is_hidden(run)});
+    if (has_beads && !runs.is_hidden(run)) entries.back().bead = bead++;
   }
   return entries;
 }
 
-std::vector<double> smoothed(const std::vector<double>& values) {
-  // The window widens with the run, so that a long one is as easy to read as a short one.
-  Smoother smoother(std::clamp(static_cast<double>(values.size()) / 25, 4.0, 1000.0));
-  std::vector<double> result = values;
-  for (double& value : result) {
-    smoother.add(value);
-    if (std::isfinite(value)) value = smoother.value();
+void fill_from(Curve& curve, const std::vector<SeriesCache::Shared>& seeds) {
+  if (seeds.size() == 1) {
+    curve.series = seeds.front();
+    return;
   }
-  return result;
+  Index steps = 0;
+  for (const auto& seed : seeds) steps = std::max(steps, seed->size());
+  for (Index step = 0; step < steps; ++step) {
+    const Spread spread = spread_of(seeds, [&](const SeriesCache::Shared& seed) {
+      return step < seed->size() && std::isfinite(seed->values()[step]) ? seed->values()[step]
+                                                                        : not_a_number;
+    });
+    curve.values.push_back(spread.mean);
+    curve.deviations.push_back(spread.deviation);
+  }
 }
 
 }  // namespace mantissa::ui

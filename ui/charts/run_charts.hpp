@@ -1,6 +1,7 @@
 // The charts of a set of runs.
 #pragma once
 
+#include "core/study/sweep_table.hpp"
 #include "ui/charts/chart_spec.hpp"
 #include "ui/charts/theme.hpp"
 #include "ui/session/run_set.hpp"
@@ -18,12 +19,16 @@ enum class ChartKind : std::uint8_t {
   MemoryByBatch,
   BatchByResolution,
   PlannedMemory,
-  StepParts
+  StepParts,
+  SweepLines,
+  SweepMap,
+  SweepCost
 };
 inline constexpr std::array chart_keys{"loss",           "memory",          "speed",
                                        "quality",        "heatmap",         "histogram",
                                        "tuning",         "memory_by_batch", "batch_by_resolution",
-                                       "planned_memory", "step_parts"};
+                                       "planned_memory", "step_parts",      "sweep",
+                                       "sweep_map",      "sweep_cost"};
 inline constexpr std::array comparing_charts{ChartKind::Loss, ChartKind::Memory, ChartKind::Speed};
 
 enum class LossView : std::uint8_t { Loss, Difference, Scale, Gradient };
@@ -49,9 +54,13 @@ struct ChartOptions {
   Index probe_step = 0;               ///< Zero for the latest.
   std::optional<int> scale_exponent;  ///< A loss scale to try in place of the run's.
   std::optional<CardSpec> card;       ///< Whose estimate stands beside each run's mean speed.
+  std::optional<Axis> across;         ///< Of a sweep.
+  Measure measure = Measure::Quality;
 };
 
-ChartSpec chart_of(ChartKind kind, const RunSet& runs, const ChartOptions& options, Theme theme);
+/// A `cache` makes it quick to draw the same runs again as they grow.
+ChartSpec chart_of(ChartKind kind, const RunSet& runs, const ChartOptions& options, Theme theme,
+                   SeriesCache* cache = nullptr);
 
 /// `no_run` only if there is none.
 int probed_run(const RunSet& runs, const ChartOptions& options);
@@ -70,9 +79,15 @@ struct ChartInput {
   const RunSet& runs;
   const ChartOptions& options;
   Theme theme;
+  SeriesCache& cache;
 
   QColor colour(int run) const { return theme.run(runs.colour(run)); }
+  /// It stands for all the seeds of the run.
   Source source(int run, std::string_view kind) const;
+  Source own_source(int run, std::string_view kind) const;
+  const Seeds& seeds(int run) const { return runs.standings()[run].seeds; }
+  /// For a subtitle, if any run that is shown has several seeds.
+  QString seeds_note() const;
   /// With no values yet. Runs often lie exactly on each other, so each is a little thinner than
   /// the one beneath, and has its beads in other places.
   Curve line(int run, std::string_view kind, const QString& name) const;
@@ -94,6 +109,10 @@ ChartSpec batch_by_resolution_chart(const ChartInput& input);
 ChartSpec planned_memory_chart(const ChartInput& input);
 ChartSpec step_parts_chart(const ChartInput& input);
 
+ChartSpec sweep_lines_chart(const ChartInput& input);
+ChartSpec sweep_map_chart(const ChartInput& input);
+ChartSpec sweep_cost_chart(const ChartInput& input);
+
 /// The unit that suits a chart of up to `largest` bytes.
 struct MemoryUnit {
   explicit MemoryUnit(Index largest);
@@ -107,7 +126,7 @@ struct MemoryUnit {
 
 std::vector<LegendEntry> purpose_legend(Theme theme);
 
-/// Non-finite values stay as they are, so gaps stay gaps.
-std::vector<double> smoothed(const std::vector<double>& values);
+/// Gives `curve` the one series, or else the mean and the spread of those that have each step.
+void fill_from(Curve& curve, const std::vector<SeriesCache::Shared>& seeds);
 
 }  // namespace mantissa::ui

@@ -1,4 +1,5 @@
 // The speed chart: each run's mean, step by step, or where a step's time goes.
+#include <fmt/core.h>
 #include "core/base/text.hpp"
 #include "ui/charts/run_charts.hpp"
 
@@ -8,16 +9,18 @@ namespace {
 Bar mean_speed(const ChartInput& input, int run) {
   const RunRecord& record = input.runs[run];
   const Standing& standing = input.runs.standings()[run];
-  const double rate = speed_of(record);
+  const Spread speed = over_seeds(standing.seeds, speed_of);
+  const double rate = speed.mean;
   Bar bar{input.source(run, speed_kind(record)),
           input.colour(run),
           QString::fromStdString(rate_text(rate)),
           record.emulated,
           {{"speed", input.colour(run), rate}}};
+  if (speed.count > 1) bar.range = {rate - speed.deviation, rate + speed.deviation};
   if (record.emulated) {
     bar.figure += " (emulated)";
   } else if (standing.baseline != &record && !std::isnan(standing.speed_ratio)) {
-    bar.figure += QString(" (%1×)").arg(standing.speed_ratio, 0, 'f', 2);
+    bar.figure += QString(" (%1×)").arg(standing.mean_speed_ratio(), 0, 'f', 2);
   }
   return bar;
 }
@@ -36,14 +39,22 @@ Bar estimated_speed(const ChartInput& input, int run, const CardSpec& card) {
 
 Curve speed_by_step(const ChartInput& input, int run) {
   const RunRecord& record = input.runs[run];
-  std::vector<double> step_ms;
-  step_ms.reserve(record.steps.size());
-  for (const StepMetrics& step : record.steps) step_ms.push_back(step.total_ms());
   Curve curve = input.line(run, speed_kind(record), "speed, smoothed");
   curve.dashed = record.emulated;
-  curve.values = smoothed(step_ms);
-  for (double& value : curve.values)
-    value = 1e3 * static_cast<double>(record.settings.batch) / value;
+  std::vector<SeriesCache::Shared> seeds;
+  for (const RunRecord* seed : input.seeds(run)) {
+    const std::string key = std::to_string(input.runs.number_of(*seed));
+    const auto times = input.cache.series("time " + key, std::ssize(seed->steps),
+                                          [&](Index step) { return seed->steps[step].total_ms(); });
+    const auto smooth = input.cache.smoothed("smoothed time " + key, *times);
+    // The window widens while a run is short, which changes its earlier values too.
+    const std::string version = std::to_string(std::min(smooth->size(), SeriesCache::short_run));
+    seeds.push_back(input.cache.series(
+        fmt::format("speed {} {}", key, version), smooth->size(), [&](Index step) {
+          return 1e3 * static_cast<double>(record.settings.batch) / smooth->values()[step];
+        }));
+  }
+  fill_from(curve, seeds);
   return curve;
 }
 
@@ -56,7 +67,7 @@ void add_means(const ChartInput& input, const std::vector<int>& shown, ChartSpec
   if (card) {
     spec.subtitle = "Measured here, and estimated (pale, with a range) for PyTorch on " +
                     QString::fromStdString(card->title);
-  } else if (input.runs.size() <= 4) {
+  } else if (input.runs.listed().size() <= 4) {
     // Bars carry their own names, so a legend of many runs would only take their room.
     spec.legend = input.legend(Symbol::Box);
   }
@@ -108,6 +119,9 @@ ChartSpec speed_chart(const ChartInput& input) {
   spec.x_title = images ? "Images a second" : "Rows a second";
   spec.subtitle = emulated ? "Measured; emulated speed is not a GPU's" : "Measured";
   const SpeedView view = input.options.speed;
+  spec.subtitle += view != SpeedView::Parts       ? input.seeds_note()
+                   : input.seeds_note().isEmpty() ? ""
+                                                  : ". Of the first seed";
   if (view == SpeedView::Mean) add_means(input, shown, spec);
   if (view == SpeedView::Parts) add_parts(input, shown, spec);
   if (view == SpeedView::Steps) {

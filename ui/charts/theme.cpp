@@ -26,12 +26,13 @@ QColor Theme::run(int place) const {
 }
 
 QColor Theme::purpose(Purpose purpose) const {
-  // Unlike any run's, and neighbours differ in lightness.
-  static constexpr std::array<QRgb, purpose_count> colours{0x5b4a9e, 0xb9a5e3, 0xb8435f,
-                                                           0xf2b3a0, 0x5f8597, 0xcfd3d6};
+  // Unlike any run's, and no two are the same grey in print.
+  static constexpr std::array<QRgb, purpose_count> colours{0x40327f, 0xae99dc, 0xa83a55,
+                                                           0xf7bfae, 0x658b9d, 0xe2e5e7};
   const QColor colour(colours.at(static_cast<std::size_t>(purpose)));
   if (!dark) return colour;
-  return purpose == Purpose::Workspace ? colour.darker(230) : colour.lighter(110);
+  return purpose == Purpose::Workspace ? colour.darker(250)
+                                       : colour.lighter(purpose == Purpose::Weights ? 140 : 110);
 }
 
 }  // namespace mantissa::ui

@@ -23,6 +23,8 @@ QString describe(const Experiment& experiment) {
   for (const std::string& remark : {note, setup.weights_note}) {
     if (!remark.empty()) text += "\n" + remark;
   }
+  if (experiment.seeds > 1)
+    text += "\nIts " + std::to_string(experiment.seeds) + " seeds train one after another.";
   const qlonglong weights = setup.plans.front().model.trained_values();
   return QLocale(QLocale::English).toString(weights) + " weights.\n" + QString::fromStdString(text);
 }

@@ -1,4 +1,5 @@
 #include "ui/session/run_set.hpp"
+#include <set>
 
 namespace mantissa::ui {
 
@@ -10,29 +11,39 @@ int usual_colour(const Recipe& recipe) {
   return static_cast<int>(preset - presets.begin());
 }
 
-RunSet::RunSet(std::vector<RunRecord> runs) {
-  for (RunRecord& run : runs) add(std::move(run));
+RunSet::RunSet(Results results)
+    : tuning(std::move(results.tuning)),
+      sweep(std::move(results.sweep)),
+      lesson(std::move(results.lesson)) {
+  add(std::move(results.runs));
+}
+
+std::vector<int> RunSet::listed() const {
+  std::vector<int> firsts;
+  for (int run = 0; run < size(); ++run) {
+    if (first_seed(run) == run) firsts.push_back(run);
+  }
+  return firsts;
 }
 
 std::vector<int> RunSet::visible() const {
-  std::vector<int> shown;
-  for (int run = 0; run < size(); ++run) {
-    if (!is_hidden(run)) shown.push_back(run);
-  }
+  std::vector<int> shown = listed();
+  std::erase_if(shown, [&](int run) { return is_hidden(run); });
   return shown;
 }
 
-void RunSet::add(RunRecord run) {
-  const auto taken = [&](int colour) {
-    return std::any_of(looks_.begin(), looks_.end(),
-                       [&](const Look& look) { return look.colour == colour; });
-  };
-  int colour = usual_colour(run.recipe);
-  if (taken(colour)) colour = 0;
-  while (taken(colour)) ++colour;
-  looks_.push_back({colour});
-  runs_.push_back(std::move(run));
+void RunSet::add(std::vector<RunRecord> runs) {
+  std::move(runs.begin(), runs.end(), std::back_inserter(runs_));
   standings_ = compare_runs(runs_);
+  std::set<int> taken;
+  for (const Look& look : looks_) taken.insert(look.colour);
+  for (auto run = static_cast<int>(looks_.size()); run < size(); ++run) {
+    int place = usual_colour(runs_[run].recipe);
+    if (taken.contains(place)) place = 0;
+    while (taken.contains(place)) ++place;
+    looks_.push_back({first_seed(run) == run ? place : colour(first_seed(run))});
+    taken.insert(looks_.back().colour);
+  }
 }
 
 void RunSet::remove(int run) {

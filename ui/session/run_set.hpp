@@ -4,6 +4,7 @@
 #include "core/analysis/run_comparison.hpp"
 #include "core/plan/plan.hpp"
 #include "core/run/tuning.hpp"
+#include "core/study/results.hpp"
 
 namespace mantissa::ui {
 
@@ -13,7 +14,8 @@ int usual_colour(const Recipe& recipe);
 class RunSet {
  public:
   RunSet() = default;
-  explicit RunSet(std::vector<RunRecord> runs);
+  explicit RunSet(std::vector<RunRecord> runs) { add(std::move(runs)); }
+  explicit RunSet(Results results);
   // Standings point into the runs.
   RunSet(const RunSet&) = delete;
   RunSet& operator=(const RunSet&) = delete;
@@ -25,13 +27,19 @@ class RunSet {
 
   /// A place in the palette, which a run keeps for as long as it is in the set.
   int colour(int run) const { return looks_[run].colour; }
-  bool is_hidden(int run) const { return looks_[run].hidden; }
+  bool is_hidden(int run) const { return looks_[first_seed(run)].hidden; }
+  /// A run's repeats on other seeds are shown and hidden with it.
+  int first_seed(int run) const { return number_of(*standings_[run].seeds.front()); }
+  int number_of(const RunRecord& run) const { return static_cast<int>(&run - runs_.data()); }
+  /// The first seeds: all of them, and those that are not hidden.
+  std::vector<int> listed() const;
   std::vector<int> visible() const;
 
-  void add(RunRecord run);
+  void add(std::vector<RunRecord> runs);
+  void add(RunRecord run) { add(std::vector<RunRecord>{std::move(run)}); }
   void remove(int run);
   void clear();
-  void set_hidden(int run, bool hidden) { looks_[run].hidden = hidden; }
+  void set_hidden(int run, bool hidden) { looks_[first_seed(run)].hidden = hidden; }
 
   /// Calls `edit` with the records, then compares them afresh.
   template <class Edit>
@@ -42,6 +50,8 @@ class RunSet {
 
   std::optional<Tuning> tuning;  ///< The latest, as is the plan.
   std::optional<Plan> plan;
+  std::optional<Sweep> sweep;  ///< That the runs belong to, as is the lesson.
+  std::optional<Lesson> lesson;
 
  private:
   struct Look {

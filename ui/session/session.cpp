@@ -5,6 +5,10 @@
 #include <QStandardPaths>
 
 #include "core/store/run_folder.hpp"
+#include "core/study/cell_training.hpp"
+#include "core/study/lesson_folder.hpp"
+#include "core/study/survey.hpp"
+#include "core/study/sweep_folder.hpp"
 #include "core/train/comparison.hpp"
 #include "core/tune/auto_tune.hpp"
 #include "ui/session/worker.hpp"
@@ -12,7 +16,20 @@
 namespace mantissa::ui {
 namespace {
 
+std::filesystem::path new_folder(const std::filesystem::path& parent, std::string_view name,
+                                 std::string_view suffix) {
+  return dated_folder(parent.empty() ? Session::default_parent_folder() : parent, name, suffix);
+}
+
 void apply(RunNews& news, RunRecord& run) {
+  // A resumed run goes back to its checkpoint.
+  const Index kept = news.steps.empty() ? Settings::most_steps : news.steps.front().step - 1;
+  if (kept < std::ssize(run.steps)) {
+    run.steps.resize(kept);
+    std::erase_if(run.probes, [&](const Probe& probe) { return probe.step > kept; });
+  }
+  // Moving a long history to make room would hold up the window.
+  if (!news.steps.empty()) run.steps.reserve(std::min<Index>(run.settings.steps, 4'000'000));
   run.steps.insert(run.steps.end(), news.steps.begin(), news.steps.end());
   if (news.summary) run.summary = std::move(*news.summary);
   run.probes.insert(run.probes.end(), news.probes.begin(), news.probes.end());
@@ -45,14 +62,12 @@ void Session::start(const Experiment& experiment, std::filesystem::path folder, 
   if (worker_) return;
   if (folder.empty()) {
     // Runs that share the charts share a folder, so they open together again.
-    if (earlier == Earlier::Keep && runs_.size() > 0)
+    if (earlier == Earlier::Keep && runs_.size() > 0 && study_folder_.empty())
       folder = runs_.records().back().folder.parent_path();
     if (access(folder.c_str(), W_OK) != 0)
       folder = dated_folder(default_parent_folder(), experiment.settings.model);
   }
-  earlier_ = earlier;
-  is_tuning_ = false;
-  begin([=](Control& control, Observer& observer) {
+  begin(Job::Comparison, earlier, [=](Control& control, Observer& observer) {
     train_comparison(experiment, folder, control, observer);
   });
 }
@@ -64,17 +79,79 @@ void Session::start_next(const Experiment& experiment) {
 void Session::tune(const Experiment& experiment, const TuneOptions& options,
                    const std::filesystem::path& parent) {
   if (worker_) return;
-  const auto folder = dated_folder(parent.empty() ? default_parent_folder() : parent,
-                                   experiment.settings.model, "-tune");
-  is_tuning_ = true;
+  const auto folder = new_folder(parent, experiment.settings.model, "-tune");
   runs_.tuning.reset();
-  begin([=](Control& control, Observer& observer) {
+  begin(Job::Tuning, Earlier::Keep, [=](Control& control, Observer& observer) {
     auto_tune(experiment, options, folder, control, observer);
   });
   Q_EMIT changed();
 }
 
-void Session::begin(std::function<void(Control&, Observer&)> job) {
+void Session::survey(const Experiment& experiment) {
+  if (worker_) return;
+  begin(Job::Survey, Earlier::Keep, [=](Control& control, Observer& observer) {
+    run_sweep(experiment, {}, {}, true, control, observer);
+  });
+}
+
+void Session::sweep(const Experiment& experiment, const std::filesystem::path& parent) {
+  if (worker_) return;
+  clear();
+  study_folder_ = new_folder(parent, experiment.settings.model, "-sweep");
+  begin_sweep(experiment);
+}
+
+void Session::run_lesson(const std::filesystem::path& parent) {
+  std::optional<Lesson>& lesson = runs_.lesson;
+  if (worker_ || !lesson) return;
+  lesson->conclusion.clear();
+  study_folder_ = new_folder(parent, lesson->name, "-lesson");
+  begin_lesson(*lesson);
+}
+
+bool Session::can_carry_on() const {
+  if (worker_) return false;
+  const std::vector<RunRecord>& runs = runs_.records();
+  if (!std::all_of(runs.begin(), runs.end(), std::mem_fn(&RunRecord::has_ended))) return true;
+  const Sweep* sweep = runs_.lesson ? &runs_.lesson->sweep : runs_.sweep ? &*runs_.sweep : nullptr;
+  return sweep != nullptr && !study_folder_.empty() &&
+         std::any_of(sweep->cells.begin(), sweep->cells.end(), [&](const Cell& cell) {
+           return cell.obstacle.empty() && run_of(cell, runs) == nullptr;
+         });
+}
+
+void Session::carry_on() {
+  if (!can_carry_on()) return;
+  if (runs_.lesson && !study_folder_.empty()) return begin_lesson(*runs_.lesson);
+  if (runs_.sweep && !study_folder_.empty()) return begin_sweep(runs_.sweep->experiment);
+  std::vector<std::filesystem::path> folders;
+  for (const RunRecord& run : runs_.records()) {
+    if (!run.has_ended()) folders.push_back(run.folder);
+  }
+  begin(Job::Comparison, Earlier::Keep, [folders](Control& control, Observer& observer) {
+    std::vector<RunRecord> runs;
+    std::transform(folders.begin(), folders.end(), std::back_inserter(runs), open_run);
+    resume_runs(std::move(runs), control, observer);
+  });
+}
+
+void Session::begin_sweep(const Experiment& experiment) {
+  begin(Job::Study, Earlier::Replace,
+        [experiment, folder = study_folder_](Control& control, Observer& observer) {
+          run_sweep(experiment, folder, {}, false, control, observer);
+        });
+}
+
+void Session::begin_lesson(const Lesson& lesson) {
+  begin(Job::Study, Earlier::Replace,
+        [lesson, folder = study_folder_](Control& control, Observer& observer) {
+          mantissa::run_lesson(lesson, folder, control, observer);
+        });
+}
+
+void Session::begin(Job kind, Earlier earlier, std::function<void(Control&, Observer&)> job) {
+  job_ = kind;
+  earlier_ = earlier;
   first_new_run_.reset();
   progress_ = {};
   stepped_to_ = 0;
@@ -121,27 +198,38 @@ void Session::stop() {
   Q_EMIT activity_changed();
 }
 
-void Session::show(std::vector<RunRecord> runs, Earlier earlier) {
+void Session::show(Results results, Earlier earlier) {
   if (worker_) return;
-  if (earlier == Earlier::Replace) clear();
-  for (RunRecord& run : runs) {
-    const auto same = [&](const RunRecord& shown) { return shown.folder == run.folder; };
-    if (std::none_of(runs_.records().begin(), runs_.records().end(), same)) {
-      runs_.add(std::move(run));
-    }
+  if (earlier == Earlier::Replace) {
+    clear();
+    runs_.sweep = std::move(results.sweep);
+    runs_.lesson = std::move(results.lesson);
+    if (runs_.sweep || runs_.lesson) study_folder_ = results.folder;
   }
+  if (results.tuning) runs_.tuning = std::move(results.tuning);
+  std::erase_if(results.runs, [&](const RunRecord& run) {
+    return std::any_of(runs_.records().begin(), runs_.records().end(),
+                       [&](const RunRecord& shown) { return shown.folder == run.folder; });
+  });
+  runs_.add(std::move(results.runs));
   announce_rearranged();
+  Q_EMIT activity_changed();
 }
 
-void Session::show(Tuning tuning) {
+void Session::close_lesson() {
   if (worker_) return;
-  runs_.tuning = std::move(tuning);
-  Q_EMIT changed();
+  runs_.lesson.reset();
+  study_folder_.clear();
+  announce_rearranged();
+  Q_EMIT activity_changed();
 }
 
 void Session::remove(int run) {
   if (worker_) return;
-  runs_.remove(run);
+  const Seeds seeds = runs_.standings()[run].seeds;
+  std::vector<int> numbers;
+  for (const RunRecord* seed : seeds) numbers.push_back(runs_.number_of(*seed));
+  std::for_each(numbers.rbegin(), numbers.rend(), [&](int number) { runs_.remove(number); });
   announce_rearranged();
 }
 
@@ -149,6 +237,9 @@ void Session::clear() {
   if (worker_) return;
   runs_.clear();
   runs_.tuning.reset();
+  runs_.sweep.reset();
+  runs_.lesson.reset();
+  study_folder_.clear();
   progress_ = {};
   announce_rearranged();
   Q_EMIT activity_changed();
@@ -167,15 +258,7 @@ void Session::set_hidden(int run, bool hidden) {
 
 void Session::collect() {
   News news = worker_->collect();
-  if (!news.created.empty()) {
-    // Only now is it certain that the new runs were not refused.
-    if (!first_new_run_) {
-      if (earlier_ == Earlier::Replace) runs_.clear();
-      first_new_run_ = runs_.size();
-    }
-    for (RunRecord& run : news.created) runs_.add(std::move(run));
-    announce_rearranged();
-  }
+  if (!news.created.empty()) take_runs(std::move(news.created));
   if (!news.runs.empty()) {
     runs_.change([&](std::span<RunRecord> records) {
       for (std::size_t run = 0; run < news.runs.size(); ++run) {
@@ -183,6 +266,18 @@ void Session::collect() {
       }
     });
     Q_EMIT changed();
+  }
+  if (news.sweep && job_ == Job::Survey)
+    Q_EMIT surveyed(QString::fromStdString(outlook_text(*news.sweep)));
+  if (news.sweep && job_ == Job::Study) {
+    make_room();
+    runs_.sweep = std::move(news.sweep);
+    announce_rearranged();
+  }
+  if (news.lesson) {
+    runs_.lesson = std::move(news.lesson);
+    Q_EMIT changed();
+    Q_EMIT concluded();
   }
   if (news.tuning) {
     runs_.tuning = std::move(news.tuning);
@@ -199,6 +294,33 @@ void Session::collect() {
     start(waiting_.front(), {}, Earlier::Keep);
     waiting_.pop_front();
   }
+}
+
+// Only once the worker has something to show is it certain that its job was not refused.
+void Session::make_room() {
+  if (first_new_run_) return;
+  if (earlier_ == Earlier::Replace) runs_.clear();
+  if (earlier_ == Earlier::Replace && job_ != Job::Study) {
+    runs_.sweep.reset();
+    runs_.lesson.reset();
+    study_folder_.clear();
+  }
+  first_new_run_ = runs_.size();
+}
+
+void Session::take_runs(std::vector<RunRecord> created) {
+  make_room();
+  int first = first_new_run_.value_or(0);
+  for (int run = first; run-- > 0;) {
+    const auto resumes_it = [&](const RunRecord& other) {
+      return other.folder == runs_[run].folder;
+    };
+    if (std::none_of(created.begin(), created.end(), resumes_it)) continue;
+    runs_.remove(run);
+    first_new_run_ = --first;
+  }
+  runs_.add(std::move(created));
+  announce_rearranged();
 }
 
 void Session::announce_rearranged() {

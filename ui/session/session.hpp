@@ -37,7 +37,17 @@ class Session : public QObject {
   /// With an empty `parent`, its trials go to a dated folder of the usual one.
   void tune(const Experiment& experiment, const TuneOptions& options,
             const std::filesystem::path& parent);
-  bool is_tuning() const { return worker_ && is_tuning_; }
+  bool is_tuning() const { return worker_ && job_ == Job::Tuning; }
+
+  /// `surveyed` answers, and nothing else changes.
+  void survey(const Experiment& experiment);
+  /// A sweep's or a lesson's runs replace those on the charts, and get a folder of their own.
+  void sweep(const Experiment& experiment, const std::filesystem::path& parent);
+  void run_lesson(const std::filesystem::path& parent);
+
+  /// Whether a run, a sweep or a lesson on the charts was left unfinished.
+  bool can_carry_on() const;
+  void carry_on();
 
   /// The runs that commands can reach. A command's run counts from the first of them.
   Range live_runs() const;
@@ -48,9 +58,10 @@ class Session : public QObject {
   void set_paused(bool paused);
   void stop();
 
-  // These four do nothing during training.
-  void show(std::vector<RunRecord> runs, Earlier earlier);
-  void show(Tuning tuning);
+  // These do nothing during training.
+  void show(Results results, Earlier earlier);
+  /// Its runs stay.
+  void close_lesson();
   void remove(int run);
   void clear();
 
@@ -65,19 +76,28 @@ class Session : public QObject {
   void changed();
   void activity_changed();
   void planned();
+  void surveyed(const QString& outlook);
+  void concluded();
   /// Nothing was trained or changed, for the reason given.
   void refused(const QString& message);
 
  private:
-  void begin(std::function<void(Control&, Observer&)> job);
+  enum class Job : std::uint8_t { Comparison, Tuning, Survey, Study };
+
+  void begin(Job kind, Earlier earlier, std::function<void(Control&, Observer&)> job);
+  void begin_sweep(const Experiment& experiment);
+  void begin_lesson(const Lesson& lesson);
   void collect();
+  void make_room();
+  void take_runs(std::vector<RunRecord> created);
   void announce_rearranged();
 
   RunSet runs_;
   Progress progress_;
   std::unique_ptr<Worker> worker_;
   QTimer timer_;
-  bool is_tuning_ = false;
+  Job job_ = Job::Comparison;
+  std::filesystem::path study_folder_;  ///< Of the sweep or the lesson.
   Index stepped_to_ = 0;
   std::deque<Experiment> waiting_;
   Earlier earlier_ = Earlier::Replace;

@@ -66,6 +66,16 @@ void Worker::declined(const std::string& reason) {
   news_.refusal = reason;
 }
 
+void Worker::swept(const Sweep& sweep) {
+  const std::scoped_lock lock(mutex_);
+  news_.sweep = sweep;
+}
+
+void Worker::concluded(const Lesson& lesson) {
+  const std::scoped_lock lock(mutex_);
+  news_.lesson = lesson;
+}
+
 void Worker::tuned(const Tuning& tuning) {
   const std::scoped_lock lock(mutex_);
   news_.tuning = tuning;

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <thread>
 
+#include "core/run/lesson.hpp"
 #include "core/train/control.hpp"
 #include "core/train/observer.hpp"
 
@@ -23,6 +24,8 @@ struct News {
   std::optional<Progress> progress;
   std::string refusal;  ///< Why nothing was trained, or a command was not carried out.
   std::optional<Tuning> tuning;
+  std::optional<Sweep> sweep;
+  std::optional<Lesson> lesson;
   bool ended = false;
 };
 
@@ -51,6 +54,8 @@ class Worker final : private Observer {
   void probed(std::size_t run, const Probe& probe) override;
   void changed(std::size_t run, const std::vector<Change>& all) override;
   void declined(const std::string& reason) override;
+  void swept(const Sweep& sweep) override;
+  void concluded(const Lesson& lesson) override;
   void tuned(const Tuning& tuning) override;
   void progressed(const Progress& progress) override;
 

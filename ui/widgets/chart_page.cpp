@@ -18,6 +18,7 @@ ChartPage::ChartPage(Session& session) : session_(session) {
   connect(&session, &Session::changed, this, &ChartPage::schedule_refresh);
   connect(&session, &Session::rearranged, this, [this] {
     refresh_cost_ms_ = 0;
+    cache_.clear();
     reset_zoom();
   });
 }
@@ -92,13 +93,17 @@ void ChartPage::schedule_refresh() {
 }
 
 void ChartPage::refresh() {
+  constexpr Index values_a_frame = 400'000;
   refresh_timer_.stop();
   since_refresh_.start();
   update_controls();
   const ChartOptions chosen = options();
   const Theme theme = Theme::of(palette());
+  cache_.begin_frame(values_a_frame);
   for (const auto& [kind, view] : views_)
-    view->show_chart(chart_of(kind, session_.runs(), chosen, theme), theme);
+    view->show_chart(chart_of(kind, session_.runs(), chosen, theme, &cache_), theme);
+  // The wait lets the window answer between two parts of a long history.
+  if (cache_.is_behind() && isVisible()) refresh_timer_.start(20);
   // Painting follows, and takes about twice as long.
   refresh_cost_ms_ = 3 * since_refresh_.elapsed();
 }

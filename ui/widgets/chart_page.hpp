@@ -48,6 +48,7 @@ class ChartPage : public QWidget {
 
   Session& session_;
   std::map<ChartKind, ChartView*> views_;
+  SeriesCache cache_;
   QTimer refresh_timer_;
   QElapsedTimer since_refresh_;
   qint64 refresh_cost_ms_ = 0;

@@ -31,6 +31,7 @@ ExportDialog::ExportDialog(const RunSet& runs, ExportRequest request, QWidget* p
       shown_(std::move(request)),
       chart_(new QComboBox),
       format_(new QComboBox),
+      preset_(new QComboBox),
       width_(new QSpinBox),
       height_(new QSpinBox),
       path_(new QLineEdit),
@@ -41,7 +42,8 @@ ExportDialog::ExportDialog(const RunSet& runs, ExportRequest request, QWidget* p
   chart_->addItems({shown_.charts.size() == 2 ? "Both" : "Loss, memory and speed", "Loss stability",
                     "Memory", "Speed", "Quality", "Heat map", "Histogram", "Auto-tune's trials",
                     "Planner: memory against batch", "Planner: largest batch against resolution",
-                    "Planner: memory by purpose", "Planner: where a step's time goes"});
+                    "Planner: memory by purpose", "Planner: where a step's time goes",
+                    "Sweep: lines", "Sweep: heat map", "Sweep: quality against cost"});
   chart_->setToolTip("Charts are exported with the view and the zoom that they have now.");
   chart_->setCurrentIndex(shown_.charts.size() == 1 ? static_cast<int>(shown_.charts.front()) + 1
                                                     : 0);
@@ -51,6 +53,11 @@ ExportDialog::ExportDialog(const RunSet& runs, ExportRequest request, QWidget* p
   format_->addItem("SVG drawing", "svg");
   format_->addItem("PDF page", "pdf");
   format_->addItem("CSV data", "csv");
+  preset_->setObjectName("preset");
+  preset_->addItems({"A page", "A paper's column (3.4 inches)", "A slide"});
+  preset_->setToolTip(
+      "Sets the size of type and lines, so that they are legible where the chart will stand.");
+  connect(preset_, &QComboBox::currentIndexChanged, this, &ExportDialog::follow_chart);
   preview_->setFixedSize(preview_size);
   preview_->setAlignment(Qt::AlignCenter);
   show_as_error(*problem_, true);
@@ -63,6 +70,7 @@ ExportDialog::ExportDialog(const RunSet& runs, ExportRequest request, QWidget* p
   form->addRow(preview_);
   form->addRow("C&hart", chart_);
   form->addRow("&Format", format_);
+  form->addRow("F&or", preset_);
   form->addRow("Size", make_size_row());
   form->addRow("File", make_file_row());
   form->addRow(problem_);
@@ -125,12 +133,14 @@ ExportRequest ExportDialog::request() const {
   if (request.charts.size() == 1) request.charts = ExportRequest{}.charts;
   if (chart_->currentIndex() > 0)
     request.charts = {static_cast<ChartKind>(chart_->currentIndex() - 1)};
+  request.preset = static_cast<ExportPreset>(preset_->currentIndex());
   request.size = {width_->value(), height_->value()};
   return request;
 }
 
 void ExportDialog::follow_chart() {
-  const QSize size = ExportRequest{request().charts}.size_or_default();
+  const QSize size =
+      ExportRequest{.charts = request().charts, .preset = request().preset}.size_or_default();
   const QSignalBlocker quiet_width(width_);
   const QSignalBlocker quiet_height(height_);
   width_->setValue(size.width());

@@ -36,6 +36,7 @@ class ExportDialog final : public QDialog {
   ExportRequest shown_;
   QComboBox* chart_;
   QComboBox* format_;
+  QComboBox* preset_;
   QSpinBox* width_;
   QSpinBox* height_;
   QLineEdit* path_;

@@ -33,4 +33,9 @@ void set_items(QComboBox& box, const QStringList& items);
 /// Returns at once; the box stays until it is dismissed.
 void show_problem(QWidget* parent, const QString& message);
 
+/// In a menu, where an ampersand would be a mnemonic.
+inline QString as_menu_text(QString text) {
+  return text.replace('&', "&&").replace('\t', ' ');
+}
+
 }  // namespace mantissa::ui

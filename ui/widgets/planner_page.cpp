@@ -122,6 +122,12 @@ void PlannerPage::showEvent(QShowEvent* event) {
   replan();
 }
 
+void PlannerPage::ask(const std::string& gpu, PlannedFramework framework) {
+  where_->set_name(gpu);
+  framework_->setCurrentIndex(static_cast<int>(framework));
+  replan();
+}
+
 void PlannerPage::replan() {
   if (!isVisible()) return;
   const bool has_size = where_->currentIndex() == memory_size_item;

@@ -22,6 +22,7 @@ class PlannerPage final : public ChartPage {
 
   /// Does nothing while the page is hidden.
   void replan();
+  void ask(const std::string& gpu, PlannedFramework framework);
 
  Q_SIGNALS:
   void batch_requested(qint64 batch);

@@ -13,6 +13,7 @@ class DataPage;
 class FindingsPage;
 class PlannerPage;
 class Session;
+class SweepPage;
 class TunePage;
 
 class ResultTabs final : public QTabWidget {
@@ -24,11 +25,16 @@ class ResultTabs final : public QTabWidget {
   FindingsPage& findings() { return *findings_; }
   DataPage& data_page() { return *data_; }
   PlannerPage& planner() { return *planner_; }
+  SweepPage& sweep() { return *sweep_; }
   TunePage& tune() { return *tune_; }
   const std::vector<ChartPage*>& chart_pages() const { return chart_pages_; }
 
-  /// The last three tabs do not.
-  bool shows_runs() const { return currentIndex() < count() - 3; }
+  /// By its title in small letters, if there is such a one.
+  void open_tab(const QString& key);
+  QString tab_key() const;
+
+  /// The last four tabs do not.
+  bool shows_runs() const { return currentIndex() < count() - 4; }
 
   /// The charts of the open tab, or if it has none, the three that compare.
   ExportRequest as_shown() const;
@@ -37,6 +43,7 @@ class ResultTabs final : public QTabWidget {
   ChartsPanel* compare_;
   FindingsPage* findings_;
   TunePage* tune_;
+  SweepPage* sweep_;
   PlannerPage* planner_;
   DataPage* data_;
   std::vector<ChartPage*> chart_pages_;

@@ -8,10 +8,14 @@
 #include <QUrl>
 #include <QVBoxLayout>
 
+#include <QClipboard>
+#include <QEvent>
+#include <QGuiApplication>
 #include "core/analysis/run_table.hpp"
 #include "core/analysis/verdict.hpp"
 #include "core/base/text.hpp"
 #include "ui/charts/theme.hpp"
+#include "ui/report/report.hpp"
 #include "ui/session/session.hpp"
 #include "ui/widgets/plain_text.hpp"
 #include "ui/widgets/table_style.hpp"
@@ -25,15 +29,18 @@ class RunTableModel final : public QAbstractTableModel {
       : QAbstractTableModel(view), session_(session), view_(view) {
     connect(&session, &Session::rearranged, this, [this] {
       beginResetModel();
-      rows_ = session_.runs().size();
+      listed_ = session_.runs().listed();
       endResetModel();
     });
     connect(&session, &Session::changed, this, [this] {
-      if (rows_ > 0) Q_EMIT dataChanged(index(0, 0), index(rows_ - 1, columnCount({}) - 1));
+      if (!listed_.empty())
+        Q_EMIT dataChanged(index(0, 0), index(rowCount({}) - 1, columnCount({}) - 1));
     });
   }
 
-  int rowCount(const QModelIndex& parent) const override { return parent.isValid() ? 0 : rows_; }
+  int rowCount(const QModelIndex& parent) const override {
+    return parent.isValid() ? 0 : static_cast<int>(listed_.size());
+  }
   int columnCount(const QModelIndex& parent) const override {
     return parent.isValid() ? 0 : static_cast<int>(table_columns().size());
   }
@@ -51,8 +58,8 @@ class RunTableModel final : public QAbstractTableModel {
 
   QVariant data(const QModelIndex& index, int role) const override {
     const RunSet& runs = session_.runs();
-    const int run = index.row();
-    if (!index.isValid() || run >= runs.size()) return {};
+    if (!index.isValid() || listed_[index.row()] >= runs.size()) return {};
+    const int run = listed_[index.row()];
     const TableColumn& column = table_columns()[index.column()];
     if (role == Qt::DisplayRole) return to_qt(column.text(runs[run], runs.standings()[run]));
     if (role == Qt::TextAlignmentRole) return alignment(column);
@@ -62,8 +69,9 @@ class RunTableModel final : public QAbstractTableModel {
       case Qt::DecorationRole: return Theme::of(view_->palette()).run(runs.colour(run));
       case Qt::CheckStateRole: return runs.is_hidden(run) ? Qt::Unchecked : Qt::Checked;
       case Qt::ToolTipRole:
-        return as_tooltip(to_qt(runs.standings()[run].label + "\n" + caption_for({&record, 1}) +
-                                "\n" + record->folder.string()));
+        return as_tooltip(to_qt(runs.standings()[run].seeds_label + "\n" +
+                                caption_for(runs.standings()[run].seeds) + "\n" +
+                                record->folder.string()));
       default: return {};
     }
   }
@@ -74,7 +82,7 @@ class RunTableModel final : public QAbstractTableModel {
 
   bool setData(const QModelIndex& index, const QVariant& value, int role) override {
     if (role != Qt::CheckStateRole) return false;
-    session_.set_hidden(index.row(), value.toInt() == Qt::Unchecked);
+    session_.set_hidden(listed_[index.row()], value.toInt() == Qt::Unchecked);
     return true;
   }
 
@@ -85,7 +93,7 @@ class RunTableModel final : public QAbstractTableModel {
 
   Session& session_;
   QWidget* view_;
-  int rows_ = 0;
+  std::vector<int> listed_;  ///< The run of each row.
 };
 
 }  // namespace
@@ -108,34 +116,61 @@ RunTableView::RunTableView(Session& session, QWidget* parent)
   layout->addWidget(table_);
   layout->addWidget(notes_);
   connect(table_->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
-          [this](const QModelIndex& current) { Q_EMIT run_selected(current.row()); });
+          [this] { Q_EMIT run_selected(current_run()); });
   connect(&session, &Session::rearranged, this, &RunTableView::start_afresh);
   connect(&session, &Session::changed, this, &RunTableView::refresh);
   start_afresh();
   refresh();
 }
 
+int RunTableView::current_run() const {
+  const QModelIndex current = table_->currentIndex();
+  return current.isValid() ? session_.runs().listed().at(current.row()) : no_run;
+}
+
+void RunTableView::changeEvent(QEvent* event) {
+  QWidget::changeEvent(event);
+  // Its own children have the new font only later.
+  if (event->type() != QEvent::FontChange) return;
+  QTimer::singleShot(0, this, [this] {
+    style_as_list(*table_);
+    start_afresh();
+    refresh();
+  });
+}
+
 void RunTableView::add_actions() {
+  for (const auto& [name, write] :
+       {std::pair("Markdown", &to_markdown), {"LaTeX", &to_latex}, {"CSV", &to_csv}}) {
+    auto* copy = new QAction(QString("Copy the table as ") + name, table_);
+    copy->setObjectName(QString("copy_") + QString(name).toLower());
+    connect(copy, &QAction::triggered, this, [this, as_text = write] {
+      QGuiApplication::clipboard()->setText(to_qt(as_text(table_to_paste(session_.runs()))));
+    });
+    copy_actions_.push_back(copy);
+  }
   auto* remove = new QAction("Remove from the charts", table_);
   remove->setShortcut(QKeySequence::Delete);
   remove->setShortcutContext(Qt::WidgetShortcut);
   connect(remove, &QAction::triggered, this, [this] {
-    if (table_->currentIndex().isValid()) session_.remove(table_->currentIndex().row());
+    if (current_run() != no_run) session_.remove(current_run());
   });
   connect(&session_, &Session::activity_changed, remove,
           [=, this] { remove->setEnabled(session_.activity() == Activity::Idle); });
   auto* show = new QAction("Show its folder", table_);
   connect(show, &QAction::triggered, this, [this] {
-    if (!table_->currentIndex().isValid()) return;
-    const RunRecord& run = session_.runs()[table_->currentIndex().row()];
+    if (current_run() == no_run) return;
+    const RunRecord& run = session_.runs()[current_run()];
     QDesktopServices::openUrl(QUrl::fromLocalFile(to_qt(run.folder.string())));
   });
   table_->addActions({remove, show});
+  table_->addActions(copy_actions_);
   table_->setContextMenuPolicy(Qt::ActionsContextMenu);
 }
 
 void RunTableView::start_afresh() {
-  show_rows(*table_, std::clamp(session_.runs().size(), 3, window()->height() < 800 ? 6 : 8));
+  show_rows(*table_, std::clamp(table_->model()->rowCount(), 3,
+                                std::clamp(window()->height() / 7 / fontMetrics().height(), 3, 8)));
   for (int column = 1; column < table_->model()->columnCount(); ++column) {
     table_->setColumnWidth(column, table_->horizontalHeader()->sectionSizeHint(column) + 16);
   }
@@ -151,11 +186,11 @@ void RunTableView::refresh() {
   std::vector<std::string> notes = table_notes(runs.records(), runs.standings());
   // Many runs' verdict would crowd out the charts. The Findings tab has it whole.
   if (const std::string verdict = verdict_on(runs.records(), runs.standings());
-      !verdict.empty() && verdict.size() < 400) {
+      !verdict.empty() && verdict.size() < 400 && !runs.lesson && !is_brief_) {
     notes.insert(notes.begin(), verdict);
   }
   notes_->setToolTip(as_tooltip(to_qt(join(notes, "\n"))));
-  if (constexpr std::size_t most = 3; notes.size() > most) {
+  if (const std::size_t most = is_brief_ ? 2 : 3; notes.size() > most) {
     notes[most - 1] =
         std::to_string(notes.size() - most + 1) + " more notes: hover here to read them.";
     notes.resize(most);

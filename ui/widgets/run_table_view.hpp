@@ -16,10 +16,18 @@ class RunTableView final : public QWidget {
  public:
   explicit RunTableView(Session& session, QWidget* parent = nullptr);
 
+  const QList<QAction*>& copy_actions() const { return copy_actions_; }
+  /// With fewer notes, for a projector.
+  void set_brief(bool is_brief) { is_brief_ = is_brief; }
+
  Q_SIGNALS:
   void run_selected(int run);
 
+ protected:
+  void changeEvent(QEvent* event) override;
+
  private:
+  int current_run() const;
   void add_actions();
   void start_afresh();
   void refresh();
@@ -27,6 +35,8 @@ class RunTableView final : public QWidget {
   Session& session_;
   QTableView* table_;
   QLabel* notes_;
+  QList<QAction*> copy_actions_;
+  bool is_brief_ = false;
 };
 
 }  // namespace mantissa::ui

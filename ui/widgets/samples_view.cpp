@@ -50,7 +50,7 @@ void SamplesView::paint_column(QPainter& painter, int run, QRect column) const {
                      fontMetrics().elidedText(text, Qt::ElideMiddle, line.width()));
     line.translate(0, line.height());
   };
-  write(to_qt(runs.standings()[run].label), theme.ink());
+  write(to_qt(runs.standings()[run].seeds_label), theme.ink());
   write(QString("%1step %2")
             .arg(summary.status == Status::Diverged ? "diverged at " : "")
             .arg(summary.figures.steps),

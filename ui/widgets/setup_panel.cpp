@@ -28,6 +28,7 @@ SetupPanel::SetupPanel(QWidget* parent)
       columns_(new Form),
       advanced_(new AdvancedForm),
       recipes_(new RecipeList([this] { return model_of(experiment().settings); })),
+      unfold_(new QToolButton),
       keep_(new QCheckBox("&Keep earlier runs on the charts")),
       estimate_(plain_label("estimate", this)),
       use_fitting_(make_button("use_fitting", "",
@@ -39,24 +40,21 @@ SetupPanel::SetupPanel(QWidget* parent)
   keep_->setToolTip(as_tooltip(
       "New runs join those on the charts, and the settings that differ are named. Otherwise they "
       "replace them; the earlier ones stay in their folder."));
-  auto* unfold = new QToolButton;
-  unfold->setObjectName("advanced");
-  unfold->setText("&Advanced");
-  unfold->setToolTip("The optimizer, the loss scale, the seed and more.");
-  unfold->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
-  unfold->setArrowType(Qt::RightArrow);
-  unfold->setAutoRaise(true);
-  advanced_->hide();
-  connect(unfold, &QToolButton::clicked, this, [=, this] {
-    advanced_->setVisible(advanced_->isHidden());
-    unfold->setArrowType(advanced_->isHidden() ? Qt::RightArrow : Qt::DownArrow);
-  });
+
+  unfold_->setObjectName("advanced");
+  unfold_->setText("&Advanced");
+  unfold_->setToolTip("The optimizer, the loss scale, the seed and more.");
+  unfold_->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+
+  unfold_->setAutoRaise(true);
+  set_unfolded(false);
+  connect(unfold_, &QToolButton::clicked, this, [this] { set_unfolded(!is_unfolded()); });
 
   auto* content = new QWidget;
   auto* column = new QVBoxLayout(content);
   column->setContentsMargins(0, 0, 4, 0);
   for (QWidget* part :
-       std::initializer_list<QWidget*>{form_, columns_, recipes_, keep_, unfold, advanced_}) {
+       std::initializer_list<QWidget*>{form_, columns_, recipes_, keep_, unfold_, advanced_}) {
     column->addWidget(part);
   }
   column->addStretch();
@@ -101,6 +99,7 @@ SetupPanel::SetupPanel(QWidget* parent)
       is_untouched_ = false;
       changes_.clear();
       estimate_timer_.start();
+      Q_EMIT edited();
     });
   }
   connect(recipes_, &RecipeList::edited, form_, &Form::edited);
@@ -141,6 +140,13 @@ void SetupPanel::add_main_rows() {
        "not."},
       &Settings::batch, {1, Settings::most_batch + 1});
   add_length_row();
+  seeds_ = new QSpinBox;
+  seeds_->setRange(1, Experiment::most_seeds);
+  form_->add_row({"seeds", "Seeds",
+                  "Repeats each run from other initial weights. Their spread shows how much of a "
+                  "difference is chance."},
+                 seeds_);
+  connect(seeds_, &QSpinBox::valueChanged, form_, &Form::edited);
   device_ = new DeviceBox;
   form_->add_row({"device", "Device",
                   "Where the runs train. A format that the device lacks is emulated, with real "
@@ -192,7 +198,7 @@ void SetupPanel::add_length_row() {
 }
 
 Experiment SetupPanel::experiment() const {
-  Experiment experiment{{}, recipes_->ticked(), recipes_->custom(), changes_};
+  Experiment experiment{{}, recipes_->ticked(), recipes_->custom(), changes_, seeds_->value()};
   Settings& settings = experiment.settings;
   model_->store(settings);
   form_->store(settings);
@@ -219,6 +225,8 @@ void SetupPanel::set_experiment(const Experiment& experiment) {
   const Index resolution = settings.resolution > 0 ? settings.resolution : Settings{}.resolution;
   resolution_->setValue(static_cast<int>(std::min(resolution, Settings::most_resolution)));
   const Index steps = settings.steps > 0 ? settings.steps : Settings::default_steps;
+  seeds_->setValue(
+      static_cast<int>(std::clamp<Index>(experiment.seeds, 1, Experiment::most_seeds)));
   length_unit_->setCurrentIndex(settings.epochs > 0 ? 1 : 0);
   length_->setValue(static_cast<int>(
       std::min(settings.epochs > 0 ? settings.epochs : steps, Settings::most_steps)));
@@ -234,6 +242,15 @@ std::filesystem::path SetupPanel::folder() const {
 
 void SetupPanel::set_folder(const std::filesystem::path& folder) {
   advanced_->set_folder(to_qt(folder.string()));
+}
+
+bool SetupPanel::is_unfolded() const {
+  return !advanced_->isHidden();
+}
+
+void SetupPanel::set_unfolded(bool unfolded) {
+  advanced_->setVisible(unfolded);
+  unfold_->setArrowType(unfolded ? Qt::DownArrow : Qt::RightArrow);
 }
 
 Earlier SetupPanel::earlier() const {

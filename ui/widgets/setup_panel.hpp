@@ -14,6 +14,7 @@ class QLabel;
 class QLineEdit;
 class QPushButton;
 class QSpinBox;
+class QToolButton;
 
 namespace mantissa::ui {
 
@@ -51,7 +52,12 @@ class SetupPanel final : public QWidget {
   Earlier earlier() const;
   void set_earlier(Earlier earlier);
 
+  /// Whether the advanced settings show.
+  bool is_unfolded() const;
+  void set_unfolded(bool unfolded);
+
  Q_SIGNALS:
+  void edited();
   /// The experiment has changed, and typing has paused.
   void settled();
   /// Empty if the data cannot be read.
@@ -78,10 +84,12 @@ class SetupPanel final : public QWidget {
   QSpinBox* resolution_ = nullptr;
   QSpinBox* batch_ = nullptr;
   QSpinBox* length_ = nullptr;
+  QSpinBox* seeds_ = nullptr;
   QComboBox* length_unit_ = nullptr;
   DeviceBox* device_ = nullptr;
   RecipeList* recipes_;
   std::vector<Change> changes_;  ///< Of a replay, until anything is edited.
+  QToolButton* unfold_;
   QCheckBox* keep_;
   QLabel* estimate_;
   QPushButton* use_fitting_;

@@ -1,0 +1,73 @@
+// mantissa-cli lesson: a question, its runs and their conclusion on a terminal.
+#include <fmt/core.h>
+#include <cstdio>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "app/cli_commands.hpp"
+#include "app/terminal.hpp"
+#include "core/analysis/run_table.hpp"
+#include "core/base/text.hpp"
+#include "core/store/run_folder.hpp"
+#include "core/study/lesson_folder.hpp"
+
+namespace mantissa {
+namespace {
+
+int list_lessons(bool as_json) {
+  const auto [lessons, faults] = all_lessons();
+  for (const std::string& fault : faults)
+    fmt::print(stderr, "mantissa-cli: {}\n", printable(fault));
+  if (as_json) {
+    fmt::print("{}", lessons_to_json(lessons));
+    return 0;
+  }
+  std::vector<std::vector<std::string>> columns(3);
+  for (const Lesson& lesson : lessons) {
+    columns[0].push_back(std::to_string(columns[0].size() + 1) + ".");
+    columns[1].push_back(printable(lesson.name));
+    columns[2].push_back(printable(lesson.title));
+  }
+  print_columns(columns, {true, false, false});
+  fmt::print("\nRun one with: mantissa-cli lesson NAME\nYour own go in {}\n",
+             user_lessons_folder().string());
+  return 0;
+}
+
+void introduce(const Lesson& lesson) {
+  for (const std::string& text : {lesson.title, lesson.question, lesson.explanation})
+    print_paragraph(text);
+  if (!lesson.staged.empty()) print_paragraph("Staged: " + lesson.staged);
+  print_paragraph("On two cores it takes " + lesson.takes + ".");
+  (void)std::fflush(stdout);
+}
+
+}  // namespace
+
+int execute(const LessonCommand& command) {
+  if (command.name.empty()) return list_lessons(command.json);
+  const Lesson lesson = with_options(find_lesson(command.name), command.options);
+  if (command.shows_source) {
+    fmt::print("{}", lesson.source);
+    return 0;
+  }
+  const std::filesystem::path folder =
+      command.out.empty() ? dated_folder("mantissa-runs", lesson.name, "-lesson") : command.out;
+  if (!command.json) introduce(lesson);
+  ProgressBar bar;
+  const LessonOutcome outcome = run_lesson(lesson, folder, interruptible_control(), bar);
+  bar.erase();
+  if (command.json) {
+    fmt::print("{}", outcome_to_json(outcome));
+  } else {
+    print_table(run_table(outcome.runs, compare_runs(outcome.runs)));
+    fmt::print("\n");
+    for (const std::string& text : outcome.lesson.conclusion) print_paragraph(text);
+    if (!lesson.look_at.empty()) print_paragraph("In the window: " + lesson.look_at);
+    fmt::print("Open it with: mantissa {}\n", folder.string());
+  }
+  return std::max(status_of(outcome.runs, folder), interruptible_control().is_stopped() ? 1 : 0);
+}
+
+}  // namespace mantissa

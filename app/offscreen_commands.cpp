@@ -1,0 +1,108 @@
+#include "app/offscreen_commands.hpp"
+
+#include <QApplication>
+#include <QTemporaryDir>
+#include <algorithm>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "ui/report/report.hpp"
+
+namespace mantissa {
+namespace {
+
+/// The enumerator at the place of `word`, which the command line has checked.
+template <class Enum>
+Enum chosen(const std::string& word, std::initializer_list<std::string_view> words) {
+  return static_cast<Enum>(std::find(words.begin(), words.end(), word) - words.begin());
+}
+
+int place_of(const std::string& name, const std::vector<std::string>& names,
+             const std::string& kind) {
+  const auto found = std::find(names.begin(), names.end(), name);
+  if (found != names.end()) return static_cast<int>(found - names.begin());
+  throw InputError("There is no " + kind + " \"" + name + "\". Use " + join(names, ", ") + ".");
+}
+
+void choose_probes(const ExportCommand& command, const ui::RunSet& runs,
+                   ui::ChartOptions& options) {
+  std::vector<std::string> names;
+  for (const RunRecord& run : runs.records()) names.push_back(run.folder.filename().string());
+  if (!command.run.empty()) options.probed_run = place_of(command.run, names, "run");
+  const auto shown = shown_histogram(runs, options);
+  if (!shown) throw InputError("That run has no probes. Train it for longer, or with --probes N.");
+  names.clear();
+  for (const LayerProbe& layer : shown->probe->layers)
+    names.push_back(Layer{.name = layer.layer}.key());
+  if (!command.layer.empty()) options.layer = place_of(command.layer, names, "layer");
+}
+
+void without_display(char** argv, const std::function<void()>& draw) {
+  qputenv("QT_QPA_PLATFORM", "offscreen");
+  qunsetenv("QT_QPA_PLATFORMTHEME");  // A desktop's theme may want a display.
+  const QTemporaryDir runtime;        // Qt warns if there is none, as on many servers.
+  qputenv("XDG_RUNTIME_DIR", runtime.path().toLocal8Bit());
+  int argc = 1;
+  const QApplication application(argc, argv);
+  draw();
+}
+
+}  // namespace
+
+int execute(const ExportCommand& command, char** argv) {
+  const ui::RunSet runs(open_results(command.folder));
+  if (command.chart.starts_with("sweep") && !runs.sweep)
+    throw InputError(command.folder.string() +
+                     " holds no sweep. Name a folder that mantissa-cli sweep made.");
+  if (command.chart == "tuning" && !runs.tuning) {
+    throw InputError(command.folder.string() +
+                     " holds no tuning.json. Name a folder that mantissa-cli tune made.");
+  }
+  ui::ExportRequest request;
+  if (command.chart != "all") {
+    request.charts = {static_cast<ui::ChartKind>(
+        place_of(command.chart, {ui::chart_keys.begin(), ui::chart_keys.end()}, "chart"))};
+  }
+  request.options = {
+      .loss = chosen<ui::LossView>(command.loss_view, {"loss", "difference", "scale", "gradient"}),
+      .logarithmic = command.logarithmic,
+      .memory = chosen<ui::MemoryView>(command.memory_view, {"purpose", "ops", "stacked"}),
+      .speed = chosen<ui::SpeedView>(command.speed_view, {"mean", "steps", "parts"}),
+      .sliced_score = command.gan_score == "sliced",
+      .map = chosen<ui::MapView>(command.map, {"error", "flushed", "headroom", "lost"}),
+      .tensor = chosen<ui::ProbedTensor>(command.tensor, {"gradients", "activations", "weights"})};
+  request.preset = chosen<ui::ExportPreset>(command.preset, {"page", "column", "slide"});
+  request.options.measure = static_cast<Measure>(
+      place_of(command.measure, {measure_keys.begin(), measure_keys.end()}, "measure"));
+  if (!command.across.empty())
+    request.options.across =
+        static_cast<Axis>(place_of(command.across, {axis_keys.begin(), axis_keys.end()}, "axis"));
+  if (!command.gpu.empty()) request.options.card = find_card(command.gpu);
+  if (command.chart == "heatmap" || command.chart == "histogram")
+    choose_probes(command, runs, request.options);
+  if (command.width > 0) {
+    request.size = {static_cast<int>(command.width), static_cast<int>(command.height)};
+  }
+  without_display(argv, [&] {
+    ui::export_file(runs, request, QString::fromStdString(command.output.string()));
+  });
+  return 0;
+}
+
+int execute(const ReportCommand& command, char** argv) {
+  const ui::RunSet runs(open_results(command.folder));
+  ui::ChartOptions options;
+  const std::string gpu =
+      command.gpu.empty() && runs.size() > 0 ? runs[0].settings.gpu : command.gpu;
+  if (!gpu.empty()) options.card = find_card(gpu);
+  without_display(argv, [&] {
+    ui::write_report(runs, options, QString::fromStdString(command.output.string()));
+  });
+  return 0;
+}
+
+}  // namespace mantissa

@@ -1,0 +1,15 @@
+// The options that describe an experiment, for every command that takes one.
+#pragma once
+
+#include <filesystem>
+
+#include "app/options.hpp"
+#include "core/run/settings.hpp"
+
+namespace mantissa {
+
+/// With `sweeps`, some take lists, which go into the experiment's grid.
+void add_run_options(Options& options, Experiment& experiment, std::filesystem::path& out,
+                     bool sweeps = false);
+
+}  // namespace mantissa

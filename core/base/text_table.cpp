@@ -1,0 +1,115 @@
+#include "core/base/text_table.hpp"
+
+#include <fmt/core.h>
+#include <algorithm>
+
+#include "core/base/csv.hpp"
+#include "core/base/text.hpp"
+
+namespace mantissa {
+namespace {
+
+using Replacement = std::pair<std::string_view, std::string_view>;
+
+std::string replaced(std::string_view text, std::initializer_list<Replacement> replacements) {
+  std::string result;
+  while (!text.empty()) {
+    const auto* found =
+        std::find_if(replacements.begin(), replacements.end(),
+                     [&](const Replacement& each) { return text.starts_with(each.first); });
+    const bool is_plain = found == replacements.end();
+    result += is_plain ? text.substr(0, 1) : found->second;
+    text.remove_prefix(is_plain ? 1 : found->first.size());
+  }
+  return result;
+}
+
+std::string markdown_text(std::string_view text) {
+  std::string result;
+  for (const char letter : printable(std::string(text))) {
+    if (std::string_view(R"(\`*_[]<>|&~$!)").find(letter) != std::string_view::npos) result += '\\';
+    result += letter;
+  }
+  return result;
+}
+
+// A row that began with a bracket or a star would be read as part of the line break before it.
+std::string latex_text(std::string_view text) {
+  return replaced(printable(std::string(text)), {{"\\", "\\textbackslash{}"},
+                                                 {"{", "\\{"},
+                                                 {"}", "\\}"},
+                                                 {"$", "\\$"},
+                                                 {"&", "\\&"},
+                                                 {"#", "\\#"},
+                                                 {"%", "\\%"},
+                                                 {"_", "\\_"},
+                                                 {"^", "\\textasciicircum{}"},
+                                                 {"~", "\\textasciitilde{}"},
+                                                 {"<", "\\textless{}"},
+                                                 {">", "\\textgreater{}"},
+                                                 {"|", "\\textbar{}"},
+                                                 {"[", "{[}"},
+                                                 {"*", "{*}"},
+                                                 {"×", "$\\times$"},
+                                                 {"±", "$\\pm$"},
+                                                 {"–", "--"}});
+}
+
+template <class Escape>
+std::string line_of(std::vector<std::string> cells, const Escape& escape,
+                    std::string_view separator) {
+  for (std::string& cell : cells) cell = escape(cell);
+  return join(cells, separator);
+}
+
+}  // namespace
+
+std::string to_markdown(const TextTable& table) {
+  std::string text;
+  for (const std::vector<std::string>& row : table) {
+    text += "| " + line_of(row, markdown_text, " | ") + " |\n";
+    if (&row != table.data()) continue;
+    for (std::size_t column = 0; column < row.size(); ++column)
+      text += column == 0 ? "|:--|" : "--:|";
+    text += '\n';
+  }
+  return text;
+}
+
+std::string to_latex(const TextTable& table) {
+  std::string text =
+      "\\begin{tabular}{l" + std::string(table.front().size() - 1, 'r') + "}\n\\hline\n";
+  for (const std::vector<std::string>& row : table)
+    text +=
+        line_of(row, latex_text, " & ") + (&row == table.data() ? " \\\\\n\\hline\n" : " \\\\\n");
+  return text + "\\hline\n\\end{tabular}\n";
+}
+
+std::string to_csv(const TextTable& table) {
+  std::string text;
+  for (const std::vector<std::string>& row : table) text += line_of(row, csv_text_cell, ",") + "\n";
+  return text;
+}
+
+std::string to_html(const TextTable& table) {
+  std::string text = R"(<table width="100%" cellspacing="0" cellpadding="3"><thead>)";
+  for (const std::vector<std::string>& row : table) {
+    const bool is_head = &row == table.data();
+    text += "<tr>";
+    for (const std::string& cell : row) {
+      text += fmt::format(
+          R"(<{0} align="{1}"{2}>{3}</{0}>)", is_head ? "th" : "td",
+          &cell == row.data() ? "left" : "right",
+          &cell != row.data() && !is_head && cell.size() < 18 ? R"( class="figure")" : "",
+          html_text(cell));
+    }
+    text += is_head ? "</tr></thead>\n" : "</tr>\n";
+  }
+  return text + "</table>\n";
+}
+
+std::string html_text(std::string_view text) {
+  return replaced(text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
+}
+
+}  // namespace mantissa

@@ -1,0 +1,96 @@
+#include "core/study/conclusion.hpp"
+
+#include <fmt/core.h>
+#include <cmath>
+#include <string>
+#include <string_view>
+
+#include "core/base/error.hpp"
+#include "core/base/formula.hpp"
+#include "core/base/text.hpp"
+#include "core/plan/cards.hpp"
+#include "core/study/lesson_figures.hpp"
+
+namespace mantissa {
+namespace {
+
+/// Three digits, or all those of a whole number. An estimate is good for two.
+std::string figure_text(double value, bool is_estimate) {
+  const double size = std::abs(value);
+  if (!std::isfinite(value)) return "NaN";
+  if (is_estimate && size > 0) {
+    const double place = std::pow(10, std::floor(std::log10(size)) - 1);
+    value = std::round(value / place) * place;
+  }
+  if (size < 1e7 && (size >= 99.95 || value == std::round(value)))
+    return fmt::format("{:.0f}", value);
+  return fmt::format("{:.3g}", value);
+}
+
+class Writer {
+ public:
+  Writer(const Lesson& lesson, std::span<const RunRecord> runs, std::span<const Plan> plans)
+      : figures_(lesson, runs, plans) {
+    for (const auto& [name, formula] : lesson.figures)
+      figures_.define(name, evaluate_real(formula, std::cref(figures_)));
+    const std::string& gpu = lesson.sweep.experiment.settings.gpu;
+    card_ = runs.empty() || gpu.empty() ? gpu : find_card(gpu).title;
+  }
+
+  bool holds(const std::string& formula) const {
+    return formula.empty() || std::abs(evaluate_real(formula, std::cref(figures_))) > 0;
+  }
+
+  std::string filled(std::string_view text) const {
+    std::string result;
+    for (std::size_t open = text.find('{'); open != std::string_view::npos; open = text.find('{')) {
+      const std::size_t close = text.find('}', open);
+      if (close == std::string_view::npos)
+        throw InputError("a brace in the conclusion is not closed");
+      const std::string_view name = text.substr(open + 1, close - open - 1);
+      try {
+        result.append(text.substr(0, open))
+            .append(name == "card" ? card_
+                                   : figure_text(figures_(name),
+                                                 name.find(".card_") != std::string_view::npos));
+      } catch (const InputError& error) {
+        throw InputError(fmt::format("the conclusion {}", error.what()));
+      }
+      text.remove_prefix(close + 1);
+    }
+    return result.append(text);
+  }
+
+ private:
+  LessonFigures figures_;
+  std::string card_;
+};
+
+}  // namespace
+
+void conclude(Lesson& lesson, std::span<const RunRecord> runs, std::span<const Plan> plans) {
+  const Writer writer(lesson, runs, plans);
+  lesson.conclusion.clear();
+  lesson.holds = true;
+  for (const auto& [when, say, expect, point] : lesson.statements) {
+    if (!writer.holds(when)) continue;
+    std::string text = writer.filled(say);
+    if (!point.empty()) {
+      const bool shows = writer.holds(expect);
+      lesson.holds = lesson.holds && shows;
+      text += fmt::format(" {} {}.", shows ? "So" : "This time the runs do not show that",
+                          writer.filled(point));
+    }
+    lesson.conclusion.emplace_back(trimmed(text));
+  }
+}
+
+void check_conclusion(const Lesson& lesson) {
+  const Writer writer(lesson, {}, {});
+  for (const auto& [when, say, expect, point] : lesson.statements) {
+    for (const std::string& formula : {when, expect}) writer.holds(formula);
+    for (const std::string& text : {say, point}) writer.filled(text);
+  }
+}
+
+}  // namespace mantissa

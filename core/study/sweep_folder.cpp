@@ -1,0 +1,127 @@
+#include "core/study/sweep_folder.hpp"
+
+#include <fmt/core.h>
+#include <string>
+
+#include "core/base/text.hpp"
+#include "core/model/catalogue.hpp"
+#include "core/store/experiment_file.hpp"
+#include "core/store/run_folder.hpp"
+#include "core/study/cell_training.hpp"
+#include "core/study/survey.hpp"
+
+namespace mantissa {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* sweep_file = "sweep.json";
+
+fs::path obstacle_file(const fs::path& folder, const Cell& cell) {
+  return folder / (cell.name + ".obstacle.txt");
+}
+
+/// So that it can be resumed from anywhere.
+Experiment with_full_paths(Experiment experiment) {
+  Settings& settings = experiment.settings;
+  const auto complete = [](std::string& path) {
+    if (is_there(path)) path = fs::canonical(path).string();
+  };
+  if (!is_built_in_model(settings.model)) complete(settings.model);
+  if (!is_built_in_data(settings.data)) complete(settings.data);
+  complete(settings.labels);
+  complete(settings.weights);
+  return experiment;
+}
+
+/// Without what one shard may have otherwise than the next.
+std::string essence_of(Experiment experiment) {
+  Settings& settings = experiment.settings;
+  settings.device = settings.cache_folder = "";
+  settings.threads = settings.memory_limit = 0;
+  return experiment_to_json(experiment);
+}
+
+void require_same(const Experiment& experiment, const fs::path& folder) {
+  if (essence_of(read_experiment(folder / sweep_file)) == essence_of(experiment)) return;
+  throw InputError(
+      fmt::format("{} holds another sweep. Choose another folder, or carry that one on with "
+                  "mantissa-cli resume.",
+                  folder.string()));
+}
+
+void claim(const Experiment& experiment, const fs::path& folder) {
+  make_folder(folder);
+  if (!is_there(folder / sweep_file)) write_experiment(folder / sweep_file, experiment);
+  require_same(experiment, folder);
+}
+
+void read_obstacles(Sweep& sweep, const fs::path& folder) {
+  for (Cell& cell : sweep.cells) {
+    if (is_there(obstacle_file(folder, cell)) && !holds_run(folder / cell.name))
+      cell.obstacle = trimmed(read_file(obstacle_file(folder, cell)));
+  }
+}
+
+}  // namespace
+
+SweepOutcome run_sweep(const Experiment& experiment, const fs::path& folder, Shard shard,
+                       bool only_survey, Control& control, Observer& observer) {
+  Sweep sweep{with_full_paths(experiment)};
+  sweep.cells = cells_of(sweep.experiment);
+  // Shards write sweep.json before any run, so it is looked for after the runs.
+  const bool had_runs = holds_run(folder) || !runs_inside(folder).empty();
+  if (is_there(folder / sweep_file)) {
+    require_same(sweep.experiment, folder);
+  } else if (had_runs) {
+    require_no_runs(folder);
+  }
+  read_obstacles(sweep, folder);
+  std::vector<bool> wanted = shard.takes(sweep.cells);
+  Roster roster{folder, control, observer};
+  take_stock(roster, sweep.cells, wanted);
+  survey(sweep.cells, wanted, control, observer);
+  if (control.is_stopped()) return {std::move(sweep), std::move(roster.runs)};
+  observer.swept(sweep);
+  if (only_survey) return {std::move(sweep), std::move(roster.runs), true};
+
+  claim(sweep.experiment, folder);
+  const auto mark = [&](const Cell& cell) {
+    if (!cell.obstacle.empty())
+      return write_file(obstacle_file(folder, cell), cell.obstacle + "\n");
+    fs::remove(obstacle_file(folder, cell));
+  };
+  for (std::size_t cell = 0; cell < wanted.size(); ++cell) {
+    if (wanted[cell]) mark(sweep.cells[cell]);
+  }
+  train_cells(roster, sweep.cells, wanted, [&](const Cell& cell) {
+    mark(cell);
+    observer.swept(sweep);
+  });
+  bool is_done = true;
+  for (std::size_t number = 0; number < wanted.size(); ++number) {
+    Cell& cell = sweep.cells[number];
+    const RunRecord* run = run_of(cell, roster.runs);
+    if (!cell.obstacle.empty() || (run != nullptr && run->has_ended())) cell.seconds = 0;
+    is_done = is_done &&
+              (!wanted[number] || !cell.obstacle.empty() || (run != nullptr && run->has_ended()));
+  }
+  observer.swept(sweep);
+  return {std::move(sweep), std::move(roster.runs), is_done};
+}
+
+std::optional<Sweep> read_sweep(const fs::path& folder) {
+  if (!is_there(folder / sweep_file)) return std::nullopt;
+  Sweep sweep{read_experiment(folder / sweep_file)};
+  sweep.cells = cells_of(sweep.experiment);
+  read_obstacles(sweep, folder);
+  return sweep;
+}
+
+void require_no_runs(const fs::path& folder) {
+  if (!holds_run(folder) && runs_inside(folder).empty()) return;
+  throw InputError(fmt::format("{} holds other runs already. Choose a new or an empty folder.",
+                               folder.string()));
+}
+
+}  // namespace mantissa

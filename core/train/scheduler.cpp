@@ -1,0 +1,194 @@
+#include "core/train/scheduler.hpp"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "core/base/text.hpp"
+
+namespace mantissa {
+namespace {
+
+/// Long enough that caches are warm for nearly all of it, short enough that curves grow together.
+constexpr double turn_ms = 200;
+
+/// With the wait for input; NaN before the first step.
+double mean_step_ms(const Run& run) {
+  const RunRecord& record = run.record();
+  return 1e3 * static_cast<double>(record.settings.batch) /
+         record.summary.figures.images_per_second;
+}
+
+class Scheduler {
+ public:
+  Scheduler(const Surroundings& surroundings, Roster& roster, std::span<const std::size_t> numbers,
+            Outlook outlook)
+      : around_(surroundings),
+        setup_(around_.place.setup),
+        control_(around_.place.control),
+        roster_(roster),
+        outlook_(std::move(outlook)) {
+    for (std::size_t plan = 0; plan < numbers.size(); ++plan) {
+      try {
+        const Run& run = runs_.emplace_back(around_, numbers[plan], setup_.plans[plan],
+                                            roster.runs[numbers[plan]].folder);
+        if (!run.is_open()) around_.observer.summarised(run.number(), run.record().summary);
+      } catch (const FolderInUse& error) {
+        around_.observer.declined(error.what());
+      }
+    }
+  }
+
+  void train() {
+    const Index count = std::ssize(runs_);
+    const bool fit_together = setup_.fits_at_once(around_.place.backend.free_bytes());
+    for_each_piece({0, count}, fit_together ? count : 1, [&](Range group) {
+      group_.clear();
+      for (Index run = group.begin; run < group.end; ++run) group_.push_back(&runs_[run]);
+      train_group();
+    });
+    report(false);
+    for (const Run& run : runs_) roster_.runs[run.number()] = run.record();
+  }
+
+ private:
+  void train_group() {
+    const auto has_steps_left = [](const Run* run) { return run->steps_left() > 0; };
+    // Turns start at one step, so that first points come at once, and grow from there.
+    for (Index turn = 1;
+         std::any_of(group_.begin(), group_.end(), has_steps_left) && control_.proceed();) {
+      if (control_.is_called()) {
+        control_.serve([&](const Command& command) { obey(command); });
+        continue;
+      }
+      turn = std::clamp(static_cast<Index>(turn_ms / std::max(1e-3, slowest_ms())), Index{1}, turn);
+      train_all_to(hindmost_step() + turn);
+      turn *= 4;
+    }
+    // A command that comes too late would keep a pause from holding.
+    control_.serve([](const Command&) {});
+    for (Run* run : group_) {
+      if (!run->is_open()) continue;
+      report(run->steps_left() == 0 && setup_.settings.eval_images > 0);
+      run->close();
+    }
+  }
+
+  /// Resumed runs may start from different steps.
+  Index hindmost_step() const {
+    Index hindmost = Settings::most_steps;
+    for (const Run* run : group_) {
+      if (run->steps_left() > 0) hindmost = std::min(hindmost, run->steps());
+    }
+    return hindmost;
+  }
+
+  Index furthest_step() const {
+    Index furthest = 0;
+    for (const Run* run : group_) furthest = std::max(furthest, run->is_open() ? run->steps() : 0);
+    return furthest;
+  }
+
+  void train_all_to(Index step) {
+    for (Run* run : group_) {
+      if (run->steps_left() > 0 && run->steps() < step && control_.proceed()) run->take_turn(step);
+      report(false);
+    }
+  }
+
+  void obey(const Command& command) {
+    using enum Command::Kind;
+    train_all_to(
+        std::max(furthest_step(), command.kind == StepTo ? static_cast<Index>(command.value) : 0));
+    if (command.kind == StepTo || control_.is_stopped()) return;
+    std::vector<Run*> chosen = group_;
+    std::erase_if(chosen, [&](const Run* run) {
+      return run->steps_left() == 0 || (command.run && run->number() != *command.run);
+    });
+    if (chosen.empty())
+      around_.observer.declined("That run is not training now, so it cannot be changed.");
+    for (Run* run : chosen) {
+      if (command.kind == Fork) {
+        fork(*run, command.recipe);
+      } else {
+        run->change(
+            command.kind == LossScale ? Change::Kind::LossScale : Change::Kind::LearningRate,
+            command.value);
+      }
+    }
+  }
+
+  void fork(Run& parent, const Recipe& recipe) {
+    try {
+      Backend& backend = around_.place.backend;
+      const RunPlan& like = setup_.plans.front();
+      check_memory(
+          {setup_.settings, setup_.data, {plan_run(like.model, recipe, like.options, backend)}},
+          backend);
+      group_.push_back(&runs_.emplace_back(parent, roster_.runs.size(), recipe));
+      roster_.runs.push_back(runs_.back().record());
+    } catch (const std::bad_alloc&) {
+      around_.observer.declined("There is no memory for a fork. Start again with fewer runs.");
+    } catch (const std::exception& error) {
+      around_.observer.declined(fmt::format("The run was not forked. {}", error.what()));
+    }
+  }
+
+  double slowest_ms() const {
+    double slowest = 0;
+    for (const Run& run : runs_) slowest = std::fmax(slowest, mean_step_ms(run));
+    return slowest;
+  }
+
+  void report(bool evaluating) const {
+    const Settings& settings = setup_.settings;
+    // A forward pass takes about a third of a step.
+    const double evaluation_steps =
+        static_cast<double>(settings.eval_images) / static_cast<double>(3 * settings.batch);
+    Progress progress{0, settings.steps, 0, evaluating, outlook_.stage};
+    Index counted = 0;
+    for (const Run& run : runs_) {
+      const RunSummary& summary = run.record().summary;
+      if (summary.status == Status::Diverged || summary.status == Status::Failed) continue;
+      ++counted;
+      progress.steps_done += summary.figures.steps;
+      const double step_ms = std::isnan(mean_step_ms(run)) ? slowest_ms() : mean_step_ms(run);
+      const double own =
+          run.is_open() ? static_cast<double>(run.steps_left()) + evaluation_steps : 0;
+      const double later =
+          outlook_.later_work * (static_cast<double>(settings.steps) + evaluation_steps);
+      progress.seconds_left += (own + later) * step_ms / 1e3;
+    }
+    progress.steps_done = counted > 0 ? progress.steps_done / counted : settings.steps;
+    around_.observer.progressed(progress);
+  }
+
+  Surroundings around_;
+  const Setup& setup_;
+  Control& control_;
+  Roster& roster_;
+  Outlook outlook_;
+  std::deque<Run> runs_;
+  std::vector<Run*> group_;  ///< Those that take turns now.
+};
+
+}  // namespace
+
+std::string to_text(const Progress& progress) {
+  if (progress.steps_total == 0) return progress.stage;
+  const std::string stage =
+      progress.evaluating ? "testing"
+                          : fmt::format("step {}/{}", progress.steps_done, progress.steps_total);
+  return fmt::format("{}{}{}, {} left", progress.stage, progress.stage.empty() ? "" : ": ", stage,
+                     duration_text(progress.seconds_left));
+}
+
+void train_in_turns(const Surroundings& around, Roster& roster,
+                    std::span<const std::size_t> numbers, const Outlook& outlook) {
+  Scheduler(around, roster, numbers, outlook).train();
+}
+
+}  // namespace mantissa

@@ -1,0 +1,24 @@
+# Mantissa against conda-forge's newest libraries. In the activated environment:
+#   cmake --preset test -B build-conda -DMANTISSA_CUDA=OFF
+#   cmake --build build-conda && ctest --test-dir build-conda
+name: mantissa
+channels:
+  - conda-forge
+dependencies:
+  - cxx-compiler
+  - cmake
+  - ninja
+  - qt6-main
+  - qt6-charts
+  - libgl-devel
+  - eigen
+  - cli11
+  - nlohmann_json
+  - fmt
+  - zlib
+  - libpng
+  - libjpeg-turbo
+  - libexif
+  - gtest
+  - gmock
+  - benchmark

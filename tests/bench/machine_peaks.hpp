@@ -1,0 +1,13 @@
+// What the usable cores can do together at best, measured.
+#pragma once
+
+namespace mantissa {
+
+struct Peaks {
+  double flops = 0;  ///< A second, in FP32.
+  double bytes = 0;  ///< A second, read from and written to main memory.
+};
+
+Peaks measure_peaks();
+
+}  // namespace mantissa

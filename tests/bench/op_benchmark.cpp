@@ -1,0 +1,172 @@
+// Times each family of ops inside real training steps, against this machine's peaks.
+// Usage: op-benchmark [--each-op] [Google Benchmark's options] [MODEL:RESOLUTION:BATCH:RECIPE ...]
+#include <benchmark/benchmark.h>
+#include <fmt/core.h>
+#include <array>
+#include <chrono>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/backend/loader.hpp"
+#include "core/base/text.hpp"
+#include "core/train/evaluation.hpp"
+#include "core/train/setup.hpp"
+#include "core/train/weights.hpp"
+#include "tests/bench/machine_peaks.hpp"
+
+namespace mantissa {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+struct Work {
+  std::string family;
+  double flops = 0;
+  double bytes = 0;  ///< Of each tensor, once.
+};
+
+double count_of(const Shape& shape) {
+  return static_cast<double>(shape.elements());
+}
+
+Work work_of(const Program& program, const Op& op) {
+  constexpr std::array families{
+      "elementwise", "elementwise", "elementwise", "linear",     "broadcast",   "broadcast",
+      "broadcast",   "broadcast",   "convolution", "depthwise",  "elementwise", "elementwise",
+      "batch_norm",  "batch_norm",  "batch_norm",  "batch_norm", "pooling",     "pooling",
+      "pooling",     "pooling",     "loss",        "update"};
+  static_assert(families.size() == std::variant_size_v<Op>);
+  constexpr std::array results{"_output", "_input", "_filter"};
+  const Access access = access_of(op);
+  Work work{families.at(op.index()), 0,
+            static_cast<double>(program.bytes_of(access.reads) + program.bytes_of(access.writes))};
+  const auto add_convolution = [&](const auto* convolution) {
+    if (convolution == nullptr || convolution->filter == no_tensor) return;
+    work.family += results.at(static_cast<std::size_t>(convolution->result));
+    work.flops = 2 * count_of(program[convolution->output].shape) *
+                 count_of(program[convolution->filter].shape.with_batch(1));
+  };
+  add_convolution(std::get_if<op::Convolve>(&op));
+  add_convolution(std::get_if<op::Depthwise>(&op));
+  if (const auto* product = std::get_if<op::MatMul>(&op))
+    work.flops = 2 * count_of({product->rows, product->columns, product->depth});
+  return work;
+}
+
+class Case {
+ public:
+  explicit Case(std::string_view name)
+      : backend_(open_cpu(0)), setup_(plan_experiment(experiment_for(name), *backend_)) {}
+
+  const Program& program() const { return setup_.plans.front().step.program; }
+
+  /// Each iteration is a whole step, of which only `ops` are counted.
+  void time(benchmark::State& state, const std::vector<std::size_t>& ops, const Peaks& peaks) {
+    std::vector<Clock::time_point> starts(program().instructions.size() + 1);
+    Trainer& trainer = warm_trainer();
+    double seconds = 0;
+    while (state.KeepRunning()) {
+      trainer.begin_step([&](std::size_t op) {
+        starts[op] = Clock::now();
+        return true;
+      });
+      starts.back() = Clock::now();
+      trainer.finish_step();
+      double spent = 0;
+      for (const std::size_t op : ops)
+        spent += std::chrono::duration<double>(starts[op + 1] - starts[op]).count();
+      state.SetIterationTime(spent);
+      seconds += spent / static_cast<double>(state.max_iterations);
+    }
+    const double peak_flops =
+        peaks.flops / (setup_.plans.front().recipe.operands == Format::FP64 ? 2 : 1);
+    Work total;
+    double floor = 0;
+    for (const std::size_t op : ops) {
+      const Work work = work_of(program(), program().instructions[op].op);
+      total = {{}, total.flops + work.flops, total.bytes + work.bytes};
+      floor += std::max(work.flops / peak_flops, work.bytes / peaks.bytes);
+    }
+    state.counters["GFLOP/s"] = total.flops / seconds / 1e9;
+    state.counters["GB/s"] = total.bytes / seconds / 1e9;
+    state.counters["floor_ms"] = 1e3 * floor;
+  }
+
+ private:
+  static Experiment experiment_for(std::string_view name) {
+    const std::vector<std::string_view> parts = split(name, ':');
+    if (parts.size() != 4)
+      throw InputError("A case is MODEL:RESOLUTION:BATCH:RECIPE, such as cnn:32:64:fp32.");
+    const Index resolution = parse_integer(parts[1]).value_or(-1);
+    return {{.model = std::string(parts[0]),
+             .data = resolution == 0 ? "" : "shapes",
+             .resolution = resolution,
+             .batch = parse_integer(parts[2]).value_or(0)},
+            {std::string(parts[3])}};
+  }
+
+  Trainer& warm_trainer() {
+    if (trainer_) return *trainer_;
+    Trainer& trainer = trainer_.emplace(setup_.plans.front(), *backend_, 1e-5);
+    initialise_weights(trainer, 0);
+    load_examples(trainer, *open_examples(setup_), Split::Train, example_order(setup_).batch(0));
+    load_noise(trainer, RandomStream(0, Draw::Noise, 0));
+    for (int step = 0; step < 8; ++step) {
+      trainer.begin_step([](std::size_t) { return true; });
+      trainer.finish_step();
+    }
+    return trainer;
+  }
+
+  std::unique_ptr<Backend> backend_;
+  Setup setup_;
+  std::optional<Trainer> trainer_;
+};
+
+void add_case(const std::string& name, bool each_op, const Peaks& peaks) {
+  const auto shared = std::make_shared<Case>(name);
+  const Program& program = shared->program();
+  std::map<std::string, std::vector<std::size_t>> groups;
+  for (std::size_t op = 0; op < program.instructions.size(); ++op) {
+    const Instruction& instruction = program.instructions[op];
+    groups[each_op ? fmt::format("{:03} {}", op, instruction.label)
+                   : work_of(program, instruction.op).family]
+        .push_back(op);
+    groups["whole_step"].push_back(op);
+  }
+  for (const auto& group : groups) {
+    benchmark::RegisterBenchmark((name + "/" + group.first).c_str(),
+                                 [shared, ops = group.second, peaks](benchmark::State& state) {
+                                   shared->time(state, ops, peaks);
+                                 })
+        ->UseManualTime()
+        ->Iterations(5)
+        ->Unit(benchmark::kMillisecond);
+  }
+}
+
+}  // namespace
+
+}  // namespace mantissa
+
+int main(int argc, char** argv) try {
+  benchmark::Initialize(&argc, argv);
+  std::vector<std::string> cases(argv + 1, argv + argc);
+  const bool each_op = std::erase(cases, "--each-op") > 0;
+  if (cases.empty())
+    cases = {"mlp:32:64:fp32", "cnn:32:64:fp32", "dcgan:32:64:fp32", "resnet18:64:32:fp32",
+             "efficientnet_b0:64:32:fp32"};
+  const mantissa::Peaks peaks = mantissa::measure_peaks();
+  benchmark::AddCustomContext("Peaks", fmt::format("{:.0f} GFLOP/s in FP32, {:.1f} GB/s",
+                                                   peaks.flops / 1e9, peaks.bytes / 1e9));
+  for (const std::string& name : cases) mantissa::add_case(name, each_op, peaks);
+  benchmark::RunSpecifiedBenchmarks();
+  return 0;
+} catch (const std::exception& error) {
+  (void)std::fputs(error.what(), stderr);
+  return 1;
+}

@@ -1,0 +1,108 @@
+#include "tests/fuzz/parsers.hpp"
+
+#include <unistd.h>
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <vector>
+
+#include "core/analysis/run_table.hpp"
+#include "core/analysis/verdict.hpp"
+#include "core/base/error.hpp"
+#include "core/data/idx_file.hpp"
+#include "core/model/catalogue.hpp"
+#include "core/plan/planner.hpp"
+#include "core/store/experiment_file.hpp"
+#include "core/store/metrics_csv.hpp"
+#include "core/store/run_json.hpp"
+#include "core/store/safetensors.hpp"
+#include "core/study/cells.hpp"
+#include "core/study/lesson_file.hpp"
+#include "core/study/repeat_command.hpp"
+#include "core/train/resolve.hpp"
+
+namespace mantissa::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The same file each time, which goes with the program.
+class Scratch {
+ public:
+  Scratch() { fs::create_directories(folder_); }
+  ~Scratch() {
+    std::error_code ignored;
+    fs::remove_all(folder_, ignored);
+  }
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+
+  fs::path holding(std::string_view bytes) const {
+    const fs::path path = folder_ / "input.csv";
+    OutputFile(path).write(bytes);
+    return path;
+  }
+
+ private:
+  fs::path folder_ = fs::temp_directory_path() / ("mantissa-fuzz-" + std::to_string(getpid()));
+};
+
+void read_tensors(const fs::path& file) {
+  SafetensorsReader reader(file);
+  for (const SavedTensor& tensor : reader.tensors()) {
+    const bool is_empty = std::count(tensor.shape.begin(), tensor.shape.end(), 0) > 0;
+    std::vector<double> first(is_empty ? 0 : 1);
+    reader.read(tensor, 0, first);
+  }
+}
+
+void read_table(const fs::path& file) {
+  const DataInfo info = describe_data({file}, {});
+  std::vector<std::byte> input(info.channels * sizeof(double));
+  std::vector<std::byte> target(info.target_bytes());
+  if (info.train_examples > 0) open_data(info, 0)->read(Split::Train, 0, input, target);
+}
+
+void plan_model(const fs::path& file) {
+  Settings settings{.model = file, .resolution = 16};
+  const Model model = resolved_model(settings, 3, 10);
+  plan_run(model, find_recipe("fp16"), step_options(settings, model.task),
+           *workspaces_of(built_in_cards().front()));
+}
+
+void use_experiment(const fs::path& file) {
+  const Experiment experiment = read_experiment(file);
+  command_for("sweep", experiment);
+  cells_of(experiment);
+}
+
+void show_run(const fs::path& file) {
+  const std::vector<RunRecord> runs(2, read_run_json(file));
+  const std::vector<Standing> standings = compare_runs(runs);
+  run_table(runs, standings);
+  table_notes(runs, standings);
+  verdict_on(runs, standings);
+}
+
+}  // namespace
+
+bool parses_as(std::string_view kind, std::string_view bytes) {
+  static const Scratch scratch;
+  static const std::map<std::string_view, void (*)(const fs::path&)> parsers{
+      {"idx", [](const fs::path& file) { IdxFile(file).values(); }},
+      {"safetensors", read_tensors},
+      {"csv", read_table},
+      {"model", plan_model},
+      {"experiment", use_experiment},
+      {"lesson", [](const fs::path& file) { read_lesson(file); }},
+      {"run", show_run},
+      {"metrics", [](const fs::path& file) { read_metrics(file, false); }}};
+  try {
+    parsers.at(kind)(scratch.holding(bytes));
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+}  // namespace mantissa::test

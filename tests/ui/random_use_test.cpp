@@ -1,0 +1,140 @@
+// A careless user: seeded random clicks must bring no crash, hang or warning.
+#include <QAbstractButton>
+#include <QAction>
+#include <QComboBox>
+#include <QDialog>
+#include <QLineEdit>
+#include <QList>
+#include <QPoint>
+#include <QTest>
+#include <QWidget>
+#include <array>
+
+#include "core/numeric/random.hpp"
+#include "core/store/run_folder.hpp"
+#include "core/study/lesson_file.hpp"
+#include "tests/ui/window_fixture.hpp"
+#include "ui/widgets/result_tabs.hpp"
+
+namespace mantissa::test {
+namespace {
+
+class RandomUse : public Window, public ::testing::WithParamInterface<int> {
+ protected:
+  RandomUse() {
+    write_file(
+        folder / "lesson.json",
+        R"({"title": "T", "question": "?", "conclusion": [{"say": "{fp32_batch4.loss}"}], "experiment":
+        {"precisions": ["fp32"], "settings": {"model": "tiny", "steps": 300}, "sweep": {"batch": [4, 8]}}})");
+  }
+
+  Index below(Index count) { return random_.below(draws_++, count); }
+
+  template <class Widget>
+  Widget* any_shown(const QWidget& within) {
+    QList<Widget*> all = within.findChildren<Widget*>();
+    all.removeIf([](const Widget* widget) { return !widget->isVisible() || !widget->isEnabled(); });
+    return all.empty() ? nullptr : all[below(all.size())];
+  }
+
+  void set_up_anew() {
+    Experiment experiment = small_experiment(std::array{"cnn", "dcgan", "tiny"}.at(below(3)),
+                                             {"fp32", "fp16-pure", "fp16"});
+    experiment.settings.steps = 3 + below(200);
+    experiment.seeds = 1 + below(2);
+    experiment.grid.batches = {4, 8};
+    window->set_experiment(experiment);
+  }
+
+  void trigger_something() {
+    constexpr std::array names{"start",    "start", "start", "pause",     "step",      "stop",
+                               "carry_on", "clear", "copy",  "export",    "take_home", "present",
+                               "dark",     "light", "reset", "copy_latex"};
+    find<QAction>(names.at(below(names.size()))).trigger();
+  }
+
+  void use_a_page() {
+    const QWidget& page = *window->tabs().currentWidget();
+    // The last item of a list of cards opens a dialog that waits.
+    if (auto* box = any_shown<QComboBox>(page); box != nullptr && box->count() > 0)
+      box->setCurrentIndex(static_cast<int>(below(std::min(box->count(), 6))));
+    if (auto* button = any_shown<QAbstractButton>(page); button != nullptr && below(2) == 0)
+      click(*button);
+    if (const auto* view = any_shown<ChartView>(page)) {
+      const auto spot = [&] {
+        return QPoint(static_cast<int>(below(view->width())),
+                      static_cast<int>(below(view->height())));
+      };
+      QTest::mousePress(view->viewport(), Qt::LeftButton, {}, spot());
+      QTest::mouseRelease(view->viewport(), Qt::LeftButton, {}, spot());
+      QTest::mouseMove(view->viewport(), spot());
+    }
+  }
+
+  void use_the_runs() {
+    if (runs().size() == 0) return;
+    const auto run = static_cast<int>(below(runs().size()));
+    const fs::path saved = runs()[run].folder.parent_path();
+    switch (below(5)) {
+      case 0: return window->session().set_hidden(run, !runs().is_hidden(run));
+      case 1: return window->session().remove(run);
+      case 2: return window->session().send({Command::Kind::LearningRate, std::nullopt, 0.01});
+      case 3:
+        return window->session().send({Command::Kind::Fork, below(3), 0, find_recipe("bf16")});
+      default:
+        if (is_idle())
+          window->open(saved.c_str(), below(2) == 0 ? Earlier::Keep : Earlier::Replace);
+    }
+  }
+
+  void answer_dialogs() {
+    for (QDialog* dialog : window->findChildren<QDialog*>(Qt::FindDirectChildrenOnly)) {
+      if (!dialog->isVisible()) continue;
+      if (auto* path = dialog->findChild<QLineEdit*>("path"); path != nullptr) {
+        auto& chart = find<QComboBox>("chart", dialog);
+        chart.setCurrentIndex(static_cast<int>(below(chart.count())));
+        path->setText((folder / (std::to_string(draws_) +
+                                 std::array{".png", ".svg", ".pdf", ".csv"}.at(below(4))))
+                          .c_str());
+        click(find("save", dialog));
+      }
+      dialog->close();
+    }
+  }
+
+ private:
+  RandomStream random_{GetParam(), Draw::Shapes, 0};
+  Index draws_ = 0;
+};
+
+TEST_P(RandomUse, LeavesFoldersThatOpen) {
+  click("start");
+  for (int act = 0; act < 120; ++act) {
+    const Index choice = below(20);
+    if (choice < 5) trigger_something();
+    if (choice >= 5 && choice < 9)
+      window->tabs().setCurrentIndex(static_cast<int>(below(window->tabs().count())));
+    if (choice >= 9 && choice < 14) use_a_page();
+    if (choice >= 14 && choice < 17) use_the_runs();
+    if (choice == 17) set_up_anew();
+    if (choice == 18) window->session().close_lesson();
+    if (choice == 19 && is_idle()) window->open_lesson(read_lesson(folder / "lesson.json"));
+    QTest::qWait(static_cast<int>(below(40)));
+    answer_dialogs();
+  }
+  window->close();
+  window.reset();
+  int saved = 0;
+  for (const auto& entry : fs::recursive_directory_iterator(folder.path())) {
+    if (!holds_run(entry.path())) continue;
+    EXPECT_THAT(open_run(entry.path()).summary.reason, Not(HasSubstr("killed"))) << entry.path();
+    ++saved;
+  }
+  EXPECT_GT(saved, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomUse, ::testing::Range(0, 4));
+
+}  // namespace
+
+}  // namespace mantissa::test

@@ -1,0 +1,170 @@
+// Sweeps, seeds, lessons, reports and presenting, in the real window.
+#include <QAction>
+#include <QGuiApplication>
+#include <QLabel>
+#include <QLineEdit>
+#include <QTest>
+#include <string>
+#include <vector>
+
+#include <QClipboard>
+#include "core/study/lesson_file.hpp"
+#include "tests/support/process.hpp"
+#include "tests/ui/window_fixture.hpp"
+#include "ui/report/report.hpp"
+#include "ui/widgets/preferences.hpp"
+#include "ui/widgets/result_tabs.hpp"
+
+namespace mantissa::test {
+namespace {
+
+TEST_F(Window, ASweepShowsItsTimeFirstAndOpensAgain) {
+  open_tab("Sweep");
+  type(find("sweep_batch"), "4, 8; 99999");
+  click("sweep_start");
+  ASSERT_TRUE(eventually([&] { return is_idle(); }));
+  EXPECT_THAT(find<QLabel>("sweep_outlook").text().toStdString(),
+              AllOf(HasSubstr("6 cells, of which 2 cannot"), HasSubstr("takes about")));
+  EXPECT_TRUE(fs::is_empty(folder.path()));
+  click("sweep_start");
+  ASSERT_TRUE(eventually([&] { return is_idle(); }));
+  const fs::path saved = runs()[0].folder.parent_path();
+  window->session().clear();
+  type(find("sweep_batch"), "1");
+  window->open(saved.c_str());
+  QTest::qWait(20);
+  EXPECT_EQ(find<QLineEdit>("sweep_batch").text(), "4, 8, 99999");
+  EXPECT_EQ(figure("sweep").spec().curves.at(1).values.at(1),
+            100 * runs()[3].summary.quality.accuracy);
+  EXPECT_EQ(figure("sweep_map").spec().map.cells.at(2).text, "does not fit");
+  EXPECT_EQ(figure("sweep_cost").spec().curves.size(), 2U);
+  EXPECT_EQ(recent_paths().value(0), saved.c_str());
+}
+
+TEST_F(Window, SeedsDrawAsAMeanWithABand) {
+  type(find("seeds"), "3");
+  train_to_the_end();
+  ASSERT_EQ(runs().size(), 6);
+  EXPECT_EQ(cell(1, 1), "3 seeds finished");
+  const Curve& curve = figure("loss").spec().curves.at(0);
+  const Spread first = over_seeds(runs().standings()[0].seeds,
+                                  [](const RunRecord& run) { return run.steps[0].main.loss; });
+  EXPECT_EQ(curve.values.at(0), first.mean);
+  EXPECT_GT(curve.deviations.at(0), 0);
+  EXPECT_FALSE(figure("loss").plot().ribbons.at(1).upper.empty());
+  window->session().remove(1);
+  EXPECT_EQ(runs().size(), 3);
+}
+
+TEST_F(Window, CarryOnFinishesStoppedRunsInTheirPlace) {
+  type(find("length"), "2000");
+  click("start");
+  ASSERT_TRUE(eventually([&] { return runs().size() == 2; }));
+  click("stop");
+  ASSERT_TRUE(eventually([&] { return is_idle(); }));
+  ASSERT_TRUE(window->session().can_carry_on());
+  click("carry_on");
+  ASSERT_TRUE(eventually([&] { return is_idle(); }));
+  ASSERT_EQ(runs().size(), 2);
+  EXPECT_EQ(losses_of(runs()[1]), losses_of(train(window->experiment(), folder / "whole")[1]));
+  EXPECT_FALSE(find("carry_on").isVisible());
+}
+
+TEST_F(Window, ALessonTakesThePanelsPlaceAndConcludes) {
+  write_file(
+      folder / "l.json",
+      R"({"title": "<i>T</i>", "question": "?", "tab": "findings", "conclusion": [{"say": "<b>{fp32.steps}"}],
+      "experiment": {"precisions": ["fp32"], "settings": {"model": "tiny", "steps": 7}}})");
+  window->open_lesson(read_lesson(folder / "l.json"));
+  EXPECT_FALSE(window->setup().isVisible());
+  EXPECT_EQ(window->tabs().tab_key(), "findings");
+  train_to_the_end();
+  EXPECT_THAT(find<QLabel>("lesson_conclusion").text().toStdString(), HasSubstr("&lt;b&gt;7"));
+  EXPECT_THAT(find<QLabel>("lesson_text").text().toStdString(), HasSubstr("&lt;i&gt;T"));
+  click("lesson_close");
+  EXPECT_EQ(window->experiment().settings.steps, 7);
+  EXPECT_TRUE(window->setup().isVisible());
+}
+
+TEST_F(Window, PresentingEnlargesTheTypeAndEscapeEndsIt) {
+  train_to_the_end();
+  const int usual = find("loss").fontMetrics().height();
+  find<QAction>("present").trigger();
+  EXPECT_TRUE(window->isFullScreen());
+  EXPECT_GT(find("loss").fontMetrics().height(), 1.2 * usual);
+  QTest::keyClick(window.get(), Qt::Key_Escape);
+  EXPECT_FALSE(window->isFullScreen());
+  EXPECT_EQ(find("loss").fontMetrics().height(), usual);
+}
+
+TEST_F(Window, ItRemembersItsLayout) {
+  window->restore_layout();
+  open_tab("Formats");
+  window->setup().set_unfolded(true);
+  window->close();
+  MainWindow next;
+  next.restore_layout();
+  EXPECT_EQ(next.tabs().tab_key(), "formats");
+  EXPECT_TRUE(next.setup().is_unfolded());
+}
+
+TEST_F(Window, TheTableCopiesInThreeForms) {
+  train_to_the_end();
+  for (const auto& [action, beginning] : {std::pair("copy_markdown", "| Run | State"),
+                                          {"copy_latex", "\\begin{tabular}"},
+                                          {"copy_csv", "Run,State"}}) {
+    find<QAction>(action).trigger();
+    EXPECT_THAT(QGuiApplication::clipboard()->text().toStdString(),
+                AllOf(::testing::StartsWith(beginning), HasSubstr("FP16 mixed")));
+  }
+}
+
+TEST(Reports, HoldEveryPartInOneFileAndNamesStayText) {
+  const TempFolder folder;
+  Experiment experiment = small_experiment("dcgan", {"fp32"});
+  Recipe own = find_recipe("fp16-pure");
+  own.name = "own";
+  own.title = "<script>a&b</script>";
+  experiment.add(own);
+  train(experiment, folder / "runs");
+  EXPECT_EQ(
+      shell(folder.path(), "mantissa report runs -o r.html && mantissa report runs -o r.pdf").err,
+      "");
+  const std::string html = read_file(folder / "r.html");
+  for (const char* part : {"Verdict", "<svg", "<table", "loses Adam's state", "data:image/png",
+                           "Settings", "Hardware", "mantissa-cli run", "&lt;script&gt;a&amp;b"})
+    EXPECT_THAT(html, HasSubstr(part));
+  EXPECT_THAT(html, AllOf(Not(HasSubstr("<script")), Not(HasSubstr("src=\"http"))));
+  EXPECT_THAT(read_file(folder / "r.pdf"), ::testing::StartsWith("%PDF"));
+  const Outcome refused = shell(folder.path(), "mantissa report runs -o r.doc");
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, HasSubstr(".html or .pdf"));
+}
+
+TEST(Series, ALongRunCatchesUpOverSeveralFramesToTheSamePlot) {
+  std::vector<double> losses(200'000);
+  for (std::size_t step = 0; step < losses.size(); ++step)
+    losses[step] = std::sin(static_cast<double>(step * step % 1001));
+  const RunSet runs({made_up_run("fp32", losses)});
+  for (const bool logarithmic : {false, true}) {
+    SeriesCache cache;
+    ChartSpec spec;
+    int frames = 0;
+    for (; frames == 0 || cache.is_behind(); ++frames) {
+      cache.begin_frame(100'000);
+      spec = chart_of(ChartKind::Loss, runs, {.logarithmic = logarithmic}, {}, &cache);
+    }
+    EXPECT_GT(frames, 3);
+    const Plot plot = plot_of(spec, {}, 400, 300);
+    EXPECT_EQ(plot.curves.at(0).lines, thin_out(losses, spec.scale, plot.x, 200).lines);
+    EXPECT_EQ(
+        plot.curves.at(1).lines,
+        plot_of(chart_of(ChartKind::Loss, runs, {.logarithmic = logarithmic}, {}), {}, 400, 300)
+            .curves.at(1)
+            .lines);
+  }
+}
+
+}  // namespace
+
+}  // namespace mantissa::test

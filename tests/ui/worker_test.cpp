@@ -1,0 +1,45 @@
+// The worker's thread against one that collects its news and commands it, as the window's does.
+#include <chrono>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "core/train/comparison.hpp"
+#include "tests/support/helpers.hpp"
+#include "ui/session/worker.hpp"
+
+namespace mantissa::test {
+namespace {
+
+TEST(Worker, LosesNoStepWhileItIsPausedChangedAndForked) {
+  const TempFolder folder;
+  Experiment experiment = small_experiment("mlp", {"fp32", "fp16"});
+  experiment.settings.steps = Settings::most_steps;
+  experiment.settings.pipeline = "cache-ram";
+  ui::Worker worker([&](Control& control, Observer& observer) {
+    train_comparison(experiment, folder.path(), control, observer);
+  });
+  std::size_t runs = 0;
+  Index steps = 0;
+  bool has_forked = false;
+  for (bool ended = false; !ended; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+    const ui::News news = worker.collect();
+    ended = news.ended;
+    runs += news.created.size();
+    for (const StepMetrics& step :
+         news.runs.empty() ? std::vector<StepMetrics>() : news.runs[0].steps)
+      EXPECT_EQ(step.step, ++steps);
+    worker.control().pause();
+    if (steps > 0 && !std::exchange(has_forked, true)) {
+      worker.control().send({Command::Kind::LearningRate, std::nullopt, 0.002});
+      worker.control().send({Command::Kind::Fork, 0, 0, find_recipe("bf16")});
+    }
+    worker.control().resume();
+    if (runs == 3 && steps > 50) worker.control().stop();
+  }
+  EXPECT_EQ(runs, 3U);
+}
+
+}  // namespace
+
+}  // namespace mantissa::test

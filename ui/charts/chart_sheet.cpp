@@ -1,0 +1,163 @@
+#include "ui/charts/chart_sheet.hpp"
+
+#include <QBuffer>
+#include <QFontMetricsF>
+#include <QMarginsF>
+#include <QRect>
+#include <QRegularExpression>
+#include <QStringList>
+#include <QSvgGenerator>
+#include <array>
+#include <cmath>
+#include <string>
+
+#include "core/plan/plan_text.hpp"
+
+namespace mantissa::ui {
+namespace {
+
+constexpr double margin = 10;
+
+QString caption_of(const RunSet& runs, const ExportRequest& request) {
+  const ChartKind kind = request.charts.front();
+  if (kind > ChartKind::Tuning && kind < ChartKind::SweepLines)
+    return runs.plan ? QString::fromStdString(caption_for(*runs.plan)) : "";
+  if (kind == ChartKind::Tuning) {
+    if (!runs.tuning) return {};
+    return QString::fromStdString(runs.tuning->conclusion +
+                                  " Model: " + runs.tuning->settings.model + ". Measured on " +
+                                  runs.tuning->device + ".");
+  }
+  const bool is_of_one =
+      runs.size() > 0 && (kind == ChartKind::HeatMap || kind == ChartKind::Histogram);
+  std::vector<const RunRecord*> shown;
+  std::string endings;
+  bool emulated = false;
+  std::vector<int> numbers;
+  for (int run = 0; run < runs.size(); ++run) {
+    if (is_of_one ? run == probed_run(runs, request.options) : !runs.is_hidden(run))
+      numbers.push_back(run);
+  }
+  for (const int run : numbers) {
+    const RunSummary& summary = shown.emplace_back(&runs[run])->summary;
+    emulated = emulated || (runs[run].emulated && kind <= ChartKind::Speed);
+    if (summary.status == Status::Finished) continue;
+    endings += " " + runs.standings()[run].label + ": " + std::string(to_text(summary.status)) +
+               " at step " + std::to_string(summary.figures.steps) + ".";
+  }
+  return QString::fromStdString(caption_for(shown) + endings +
+                                (emulated ? " " + std::string(emulation_note) : ""));
+}
+
+QSize sheet_size(const ExportRequest& request) {
+  const QSizeF shape = request.size_or_default();
+  const bool is_single = request.charts.size() == 1;
+  if (request.preset == ExportPreset::Column || request.preset == ExportPreset::Report) {
+    const double inches = request.preset == ExportPreset::Column ? 3.4 : 7;
+    return (shape * (inches * ChartSheet::dots_per_inch / shape.width())).toSize();
+  }
+  const double area = request.preset == ExportPreset::Slide
+                          ? (is_single ? 1024.0 * 576 : 1280.0 * 720)
+                          : (is_single ? 760.0 * 480 : 1360.0 * 560);
+  return (shape * std::sqrt(area / shape.width() / shape.height())).toSize();
+}
+
+Lettering lettering_for(ExportPreset preset) {
+  constexpr std::array all{Lettering{14, 1}, Lettering{10, 0.7}, Lettering{19, 1.6},
+                           Lettering{12, 0.9}};
+  return all.at(static_cast<std::size_t>(preset));
+}
+
+}  // namespace
+
+std::vector<ChartSpec> specs_of(const RunSet& runs, const ExportRequest& request) {
+  std::vector<ChartSpec> specs;
+  for (const ChartKind kind : request.charts) {
+    ChartSpec& spec = specs.emplace_back(chart_of(kind, runs, request.options, Theme{}));
+    std::erase_if(spec.legend, [](const LegendEntry& entry) { return entry.dimmed; });
+    const bool explains = kind == ChartKind::HeatMap || kind == ChartKind::Histogram ||
+                          request.options.loss == LossView::Difference;
+    if (runs.visible().empty() || !explains) {
+      spec.placeholder = "There is nothing to draw.";
+    }
+  }
+  return specs;
+}
+
+ChartSheet::ChartSheet(const RunSet& runs, const ExportRequest& request)
+    : caption_(request.preset == ExportPreset::Report ? "" : caption_of(runs, request)),
+      size_(sheet_size(request)),
+      lettering_(lettering_for(request.preset)) {
+  request.check_size();
+  caption_font_.setPixelSize(
+      qRound(lettering_.font_pixels * (request.preset == ExportPreset::Slide ? 0.7 : 0.84)));
+  caption_font_.setHintingPreference(QFont::PreferNoHinting);
+  caption_rect_ = QRectF({}, size_).adjusted(margin + 10, 0, -margin - 10, -margin);
+  const QRectF needed =
+      QFontMetricsF(caption_font_).boundingRect(caption_rect_, Qt::TextWordWrap, caption_);
+  caption_rect_.setTop(caption_rect_.bottom() - (caption_.isEmpty() ? 0 : needed.height() + 4));
+  add_figures(specs_of(runs, request), request);
+}
+
+void ChartSheet::paint(QPainter& painter, QRectF target) {
+  painter.save();
+  painter.setRenderHints(QPainter::Antialiasing | QPainter::TextAntialiasing);
+  painter.translate(target.topLeft());
+  painter.scale(target.width() / size_.width(), target.height() / size_.height());
+  const QRectF whole({}, size_);
+  painter.fillRect(whole, Theme{}.paper());
+  scene_.render(&painter, whole, whole);
+  painter.setFont(caption_font_);
+  painter.setPen(Theme{}.muted_ink());
+  painter.drawText(caption_rect_, Qt::TextWordWrap | Qt::AlignBottom | Qt::TextDontClip, caption_);
+  painter.restore();
+}
+
+void ChartSheet::paint(QPaintDevice& device, QSizeF target) {
+  QPainter painter(&device);
+  paint(painter, {{}, target});
+}
+
+QByteArray ChartSheet::to_svg() {
+  QBuffer output;
+  QSvgGenerator svg;
+  svg.setOutputDevice(&output);
+  svg.setResolution(dots_per_inch);
+  svg.setSize(size_);
+  svg.setViewBox(QRect({}, size_));
+  // Only from 6.5 on does the generator escape these, so nothing that needs it goes in.
+  svg.setTitle(QString(title_).remove(QRegularExpression("[<>&]")));
+  svg.setDescription("Drawn by Mantissa " MANTISSA_VERSION);
+  paint(svg, size_);
+  return output.data();
+}
+
+void ChartSheet::add_figures(std::vector<ChartSpec> specs, const ExportRequest& request) {
+  const QRectF room(margin, margin, size_.width() - 2 * margin, caption_rect_.top() - margin - 4);
+  const bool in_a_row = room.width() > room.height() * 1.3;
+  const auto count = static_cast<double>(specs.size());
+  QRectF cell = room;
+  cell.setSize(in_a_row ? QSizeF(room.width() / count, room.height())
+                        : QSizeF(room.width(), room.height() / count));
+  std::vector<Figure*> figures;
+  QMarginsF widest;
+  QStringList titles;
+  for (std::size_t chart = 0; chart < specs.size(); ++chart) {
+    Figure* figure = figures.emplace_back(new Figure(Medium::File, lettering_));
+    scene_.addItem(figure);
+    figure->setMinimumSize(1, 1);
+    figure->setGeometry(cell);
+    cell.translate(in_a_row ? cell.width() : 0, in_a_row ? 0 : cell.height());
+    titles.push_back(specs[chart].title);
+    is_empty_ = is_empty_ && specs[chart].is_empty();
+    figure->set_zoom(request.zooms.at(static_cast<std::size_t>(request.charts[chart])));
+    figure->set_spec(std::move(specs[chart]), Theme{});
+    widest = widest | figure->text_margins();
+  }
+  title_ = titles.join(", ");
+  if (!in_a_row) return;
+  if (widest.bottom() > cell.height() / 6) widest.setBottom(0);  // Not worth the blank space.
+  for (Figure* figure : figures) figure->set_least_text_margins(widest);
+}
+
+}  // namespace mantissa::ui

@@ -1,0 +1,226 @@
+// A sweep's results: lines over one setting, a heat map, and quality against cost.
+#include <QColor>
+#include <QString>
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/text.hpp"
+#include "ui/charts/run_charts.hpp"
+
+namespace mantissa::ui {
+namespace {
+
+QString qt(std::string_view text) {
+  return QString::fromStdString(std::string(text));
+}
+
+constexpr const char* no_sweep =
+    "A sweep trains every combination of the settings above, and shows here how they compare.";
+
+class SweepCharts {
+ public:
+  SweepCharts(const ChartInput& input, const Sweep& sweep)
+      : input_(input),
+        table_(sweep, input.runs.records(), input.options.across, input.options.card),
+        measure_(input.options.measure) {}
+
+  ChartSpec lines() const {
+    ChartSpec spec = described("sweep", qt(table_.title(measure_)), measure_);
+    place_columns(spec);
+    spec.y_title = measure_ == Measure::EstimatedSpeed ? "Examples a second" : spec.title;
+    for (const SweepTable::Row& row : table_.rows()) {
+      Curve curve = curve_for(spec, row, measure_);
+      for (std::size_t column = 0; column < row.points.size(); ++column)
+        add_point(curve, spec.x_ticks[column].position,
+                  table_.figure(row.points[column], measure_));
+      add(spec, std::move(curve));
+    }
+    choose_scale(spec);
+    return spec;
+  }
+
+  ChartSpec map() const {
+    ChartSpec spec = described("sweep_map", qt(table_.title(measure_)), measure_);
+    spec.subtitle += ". Darker is better";
+    spec.x_title = qt(title_of(table_.across()));
+    spec.x_range = {0, table_.columns().size()};
+    for (const std::string& column : table_.columns())
+      spec.x_ticks.push_back({static_cast<double>(spec.x_ticks.size()) + 0.5, qt(column)});
+    for (const SweepTable::Row& row : table_.rows()) {
+      const QString kind = qt(SweepTable::kind(row, measure_));
+      for (Index column = 0; column < std::ssize(row.points); ++column) {
+        const SweepTable::Point& point = row.points[column];
+        spec.map.cells.push_back({static_cast<int>(spec.map.rows.size()),
+                                  {column, column + 1},
+                                  table_.figure(point, measure_).mean,
+                                  {},
+                                  qt(table_.text(point, measure_)),
+                                  kind});
+      }
+      spec.map.rows.push_back(qt(row.label) + (kind.contains("emulated") ? " (emulated)" : ""));
+    }
+    shade(spec.map.cells);
+    return spec;
+  }
+
+  ChartSpec cost() const {
+    const bool is_cost = measure_ != Measure::Quality && measure_ != Measure::Loss;
+    const Measure cost = is_cost ? measure_ : has_emulated() ? Measure::Memory : Measure::Time;
+    ChartSpec spec = described("sweep_cost", "Quality against cost", cost);
+    spec.x_title = qt(table_.title(cost));
+    spec.y_title = qt(table_.title(Measure::Quality));
+    spec.subtitle += ". A point for each " + qt(title_of(table_.across())).toLower();
+    double greatest = 0;
+    for (const SweepTable::Row& row : table_.rows()) {
+      Curve curve = curve_for(spec, row, cost);
+      for (std::size_t column = 0; column < row.points.size(); ++column) {
+        const double price = table_.figure(row.points[column], cost).mean;
+        if (!add_point(curve, price, table_.figure(row.points[column], Measure::Quality))) continue;
+        curve.point_names.push_back(qt(title_of(table_.across())) + " " +
+                                    qt(table_.columns()[column]));
+        greatest = std::max(greatest, price);
+      }
+      curve.deviations.clear();  // A band would cross itself where the cost turns back.
+      add(spec, std::move(curve));
+    }
+    spec.x_range = {0, greatest > 0 ? 1.08 * greatest : 1};
+    choose_scale(spec);
+    return spec;
+  }
+
+ private:
+  bool has_emulated() const {
+    return std::any_of(table_.rows().begin(), table_.rows().end(),
+                       [](const SweepTable::Row& row) { return row.emulated; });
+  }
+
+  ChartSpec described(const QString& key, const QString& title, Measure measure) const {
+    ChartSpec spec{.key = key,
+                   .title = title,
+                   .subtitle = "Measured",
+                   .placeholder = "No cell has such a figure yet."};
+    if (measure == Measure::EstimatedSpeed) {
+      spec.subtitle = "Estimated, good to about a third";
+      if (!input_.options.card) spec.placeholder = "Choose a card to estimate for.";
+    } else if (has_emulated() && (measure == Measure::Speed || measure == Measure::Time)) {
+      spec.subtitle = "Measured; emulated speed is not a GPU's";
+    }
+    spec.subtitle += input_.seeds_note();
+    return spec;
+  }
+
+  /// Numbers stand at their logarithms, since sweeps mostly double them.
+  void place_columns(ChartSpec& spec) const {
+    const bool is_numeric =
+        table_.across() != Axis::Recipe && table_.across() <= Axis::LearningRate;
+    spec.x_title = qt(title_of(table_.across())) + (is_numeric ? " (log)" : "");
+    for (const std::string& column : table_.columns()) {
+      spec.x_ticks.push_back({is_numeric ? std::log2(parse_double(column).value_or(1))
+                                         : static_cast<double>(spec.x_ticks.size()),
+                              qt(column)});
+    }
+    const auto [first, last] =
+        std::minmax_element(spec.x_ticks.begin(), spec.x_ticks.end(),
+                            [](const Tick& a, const Tick& b) { return a.position < b.position; });
+    const double margin = is_numeric ? 0.06 * (last->position - first->position) : 0.5;
+    spec.x_range = {first->position - margin, last->position + margin};
+  }
+
+  Curve curve_for(const ChartSpec& spec, const SweepTable::Row& row, Measure measure) const {
+    const auto number = static_cast<int>(&row - table_.rows().data());
+    const auto same_recipe = [&](const SweepTable::Row& other) {
+      return other.recipe.name == row.recipe.name;
+    };
+    const bool has_usual_colour =
+        usual_colour(row.recipe) < std::ssize(all_presets()) &&
+        std::count_if(table_.rows().begin(), table_.rows().end(), same_recipe) == 1;
+    Curve curve{{qt(row.label), qt(SweepTable::kind(row, measure))},
+                spec.y_title,
+                input_.theme.run(has_usual_colour ? usual_colour(row.recipe) : number + 1),
+                2};
+    curve.dashed = curve.source.kind.contains("emulated");
+    curve.symbol = Symbol::Box;
+    curve.bead = number;
+    return curve;
+  }
+
+  static bool add_point(Curve& curve, double x, const Spread& y) {
+    if (std::isnan(x) || y.count == 0) return false;
+
+    curve.positions.push_back(x);
+    curve.values.push_back(y.mean);
+    curve.deviations.push_back(y.deviation);
+    return true;
+  }
+
+  static void add(ChartSpec& spec, Curve curve) {
+    if (curve.values.empty()) return;
+    spec.legend.push_back({curve.source.run + (curve.dashed ? " (emulated)" : ""), curve.colour,
+                           curve.dashed ? Symbol::DashedLine : Symbol::Line, no_run, false,
+                           curve.bead});
+    spec.curves.push_back(std::move(curve));
+  }
+
+  static void choose_scale(ChartSpec& spec) {
+    double least = std::numeric_limits<double>::infinity();
+    double greatest = 0;
+    for (const Curve& curve : spec.curves) {
+      for (const double value : curve.values) {
+        least = std::min(least, value);
+        greatest = std::max(greatest, value);
+      }
+    }
+    if (least <= 0 || greatest < 20 * least) return;
+    spec.scale = Scale::Log10;
+    spec.y_title += " (log)";
+  }
+
+  /// By rank, so that one outlier does not make all the others look alike.
+  void shade(std::vector<HeatMap::Cell>& cells) const {
+    std::vector<double> order;
+    for (const HeatMap::Cell& cell : cells) {
+      if (!std::isnan(cell.value)) order.push_back(cell.value);
+    }
+    std::sort(order.begin(), order.end());
+    for (HeatMap::Cell& cell : cells) {
+      const double rank =
+          static_cast<double>(std::lower_bound(order.begin(), order.end(), cell.value) -
+                              order.begin()) /
+          std::max(1.0, static_cast<double>(order.size()) - 1);
+      const double merit = table_.is_more_better(measure_) ? rank : 1 - rank;
+      cell.colour = std::isnan(cell.value)
+                        ? input_.theme.faded(input_.theme.ink(), 0.06)
+                        : Theme{}.faded(QColor(0x08, 0x51, 0x8c), 0.14 + 0.86 * merit);
+    }
+  }
+
+  const ChartInput& input_;
+  SweepTable table_;
+  Measure measure_;
+};
+
+ChartSpec sweep_chart(const ChartInput& input, ChartSpec (SweepCharts::*make)() const) {
+  const std::optional<Sweep>& sweep = input.runs.sweep;
+  return sweep ? (SweepCharts(input, *sweep).*make)()
+               : ChartSpec{.key = "sweep", .title = "Sweep", .placeholder = no_sweep};
+}
+
+}  // namespace
+
+ChartSpec sweep_lines_chart(const ChartInput& input) {
+  return sweep_chart(input, &SweepCharts::lines);
+}
+
+ChartSpec sweep_map_chart(const ChartInput& input) {
+  return sweep_chart(input, &SweepCharts::map);
+}
+
+ChartSpec sweep_cost_chart(const ChartInput& input) {
+  return sweep_chart(input, &SweepCharts::cost);
+}
+
+}  // namespace mantissa::ui

@@ -1,0 +1,17 @@
+// A report on the runs that are shown, as one file.
+#pragma once
+
+#include <QString>
+
+#include "ui/charts/chart_export.hpp"
+
+namespace mantissa::ui {
+
+/// The format follows the suffix: html or pdf, or for the table alone md, tex or csv. Throws
+/// `InputError`.
+void write_report(const RunSet& runs, const ChartOptions& options, const QString& path);
+
+/// The table of runs, with titles that need no tooltip.
+TextTable table_to_paste(const RunSet& runs);
+
+}  // namespace mantissa::ui

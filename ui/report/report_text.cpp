@@ -1,0 +1,255 @@
+#include "ui/report/report_text.hpp"
+
+#include <fmt/core.h>
+#include <QBuffer>
+#include <QDateTime>
+#include <QImage>
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <string_view>
+
+#include "core/analysis/device_text.hpp"
+#include "core/analysis/run_table.hpp"
+#include "core/analysis/verdict.hpp"
+#include "core/base/text.hpp"
+#include "core/study/repeat_command.hpp"
+#include "ui/report/report.hpp"
+
+namespace mantissa::ui {
+namespace {
+
+/// More runs than this make the charts of single runs unreadable; a sweep has its own.
+constexpr std::size_t most_charted = 8;
+
+std::string data_url(const Image& samples) {
+  const QImage image(samples.pixels.data(), static_cast<int>(samples.width),
+                     static_cast<int>(samples.height), samples.width * samples.channels,
+                     samples.channels == 1 ? QImage::Format_Grayscale8 : QImage::Format_RGB888);
+  QBuffer buffer;
+  // Whole multiples keep the pixels sharp in any viewer.
+  image.scaled(image.size() * std::max(1, 400 / image.width())).save(&buffer, "png");
+  return "data:image/png;base64," + buffer.data().toBase64().toStdString();
+}
+
+std::vector<std::string> recipe_row(const Recipe& recipe) {
+  const auto name = [](Format format) { return info(format).title(); };
+  std::string weights = name(recipe.weights) + (recipe.master_copy ? " + master" : "");
+  if (recipe.rounding == Rounding::Stochastic) weights += ", stochastic";
+  std::string operands = name(recipe.operands);
+  if (recipe.gradient_operands != recipe.operands)
+    operands += ", " + name(recipe.gradient_operands);
+  if (recipe.scaled_operands) operands += ", scaled";
+  for (const auto& [layer, format] : recipe.layers)
+    operands += fmt::format("; layer {} in {}", layer, name(format));
+  return {recipe.title,
+          weights,
+          operands,
+          name(recipe.activations),
+          name(recipe.norm),
+          name(recipe.optimizer),
+          to_text(recipe.loss_scale)};
+}
+
+class Composer {
+ public:
+  Composer(const RunSet& runs, ChartOptions options) : runs_(runs), options_(std::move(options)) {
+    for (const RunRecord& run : runs.records()) all_.push_back(&run);
+  }
+
+  ReportText compose() && {
+    add_opening();
+    if (runs_.tuning) add_tuning(*runs_.tuning);
+    if (runs_.sweep) add_sweep(*runs_.sweep);
+    add_runs();
+    add_findings();
+    add_samples();
+    add_settings();
+    add_hardware();
+    add_command();
+    return std::move(report_);
+  }
+
+ private:
+  void add(std::string_view tag, std::string_view text) {
+    if (!text.empty()) html() += fmt::format("<{0}>{1}</{0}>\n", tag, html_text(text));
+  }
+  void add_note(std::string_view text) {
+    html() += fmt::format("<p class=\"note\">{}</p>\n", html_text(text));
+  }
+  std::string& html() { return report_.pieces.back(); }
+
+  void add_chart(std::vector<ChartKind> kinds, int height, const ChartOptions& options) {
+    auto sheet = std::make_unique<ChartSheet>(
+        runs_, ExportRequest{std::move(kinds), options, {}, {672, height}, ExportPreset::Report});
+    if (sheet->is_empty()) return;
+    report_.charts.push_back(std::move(sheet));
+    report_.pieces.emplace_back();
+  }
+
+  void add_opening() {
+    const Settings& settings = runs_[0].settings;
+    const auto file_name = [](const std::string& path) {
+      return std::filesystem::path(path).filename().string();
+    };
+    const std::optional<Lesson>& lesson = runs_.lesson;
+    report_.title = lesson ? lesson->title
+                           : fmt::format("{} of {} on {}",
+                                         runs_.sweep ? "A sweep" : "Precision in the training",
+                                         file_name(settings.model), file_name(settings.data));
+    add("h1", report_.title);
+    add_note(fmt::format("Trained on {}. Written by Mantissa " MANTISSA_VERSION ".",
+                         QDateTime::fromMSecsSinceEpoch(runs_[0].created_us / 1000)
+                             .date()
+                             .toString(Qt::ISODate)
+                             .toStdString()));
+    if (lesson) {
+      add("h3", lesson->question);
+      add("p", lesson->explanation);
+      if (!lesson->staged.empty()) add("p", "Staged: " + lesson->staged);
+      if (!lesson->conclusion.empty()) add("h2", "Conclusion");
+      for (const std::string& paragraph : lesson->conclusion) add("p", paragraph);
+    }
+    add("h2", "Verdict");
+    const std::string verdict = verdict_on(runs_.records(), runs_.standings());
+    add("p", verdict.empty() ? "No run has ended yet." : verdict);
+  }
+
+  void add_tuning(const Tuning& tuning) {
+    add("h2", "Auto-tune");
+    add("p", tuning.conclusion);
+    add_chart({ChartKind::Tuning}, 400, options_);
+  }
+
+  void add_sweep(const Sweep& sweep) {
+    add("h2", "The sweep");
+    const SweepTable table(sweep, runs_.records(), options_.across, options_.card);
+    ChartOptions options = options_;
+    for (const Measure measure :
+         {Measure::Quality, Measure::Memory, Measure::Speed, Measure::EstimatedSpeed}) {
+      options.measure = measure;
+      if (measure == Measure::EstimatedSpeed && !options.card) continue;
+      add_chart({ChartKind::SweepLines}, 290, options);
+      if (measure == Measure::Quality) {
+        add_chart({ChartKind::SweepMap},
+                  std::clamp(150 + 28 * static_cast<int>(table.rows().size()), 200, 900), options);
+        add_chart({ChartKind::SweepCost}, 290, options);
+      }
+    }
+    for (const std::string& note : obstacle_notes(sweep)) add_note(note);
+  }
+
+  void add_runs() {
+    add("h2", "The runs");
+    html() += to_html(table_to_paste(runs_));
+    add_note(
+        "Loss is the mean of about the last 20 steps. Test is on the test split, with the "
+        "difference from FP32 in brackets. Every figure is measured.");
+    for (const std::string& note : table_notes(runs_.records(), runs_.standings())) add_note(note);
+    const auto shown = static_cast<int>(runs_.visible().size());
+    if (runs_.sweep && runs_.visible().size() > most_charted) return;
+    add_chart({ChartKind::Loss}, 330, options_);
+    add_chart({ChartKind::Quality}, 280, options_);
+    add_chart({ChartKind::Memory}, std::min(900, 160 + 36 * shown), options_);
+    add_chart({ChartKind::Speed}, std::min(900, 150 + 36 * shown * (options_.card ? 2 : 1)),
+              options_);
+  }
+
+  void add_findings() {
+    add("h2", "Findings");
+    std::set<std::pair<int, FindingKind>> told;
+    std::size_t probes = 0;
+    bool has_alarm = false;
+    for (int run = 0; run < runs_.size(); ++run) {
+      probes += runs_[run].probes.size();
+      for (const Finding& finding : runs_[run].summary.findings) {
+        if (!told.emplace(runs_.first_seed(run), finding.kind).second) continue;
+        has_alarm = has_alarm || finding.is_alarm();
+        add("h3", fmt::format("{} {}", runs_.standings()[run].label, harm_of(finding.kind)));
+        add("p", finding.text);
+      }
+    }
+    if (!has_alarm)
+      add("p", probes == 0 ? "No run was probed, and none failed."
+                           : fmt::format("No harm from precision showed in {} probes.", probes));
+    if (!has_alarm) return;
+    const RunRecord& probed = runs_[probed_run(runs_, options_)];
+    if (probed.probes.empty()) return;
+    ChartOptions options = options_;
+    const auto& findings = probed.summary.findings;
+    if (!findings.empty() && findings.front().kind == FindingKind::LostUpdates)
+      options.map = MapView::Lost;
+    add_chart({ChartKind::HeatMap},
+              std::min(520, 190 + 18 * static_cast<int>(probed.probes.front().layers.size())),
+              options);
+  }
+
+  void add_samples() {
+    constexpr int columns = 4;
+    constexpr Index width = 156;
+    std::vector<int> shown = runs_.visible();
+    std::erase_if(shown, [&](int run) { return runs_[run].samples.pixels.empty(); });
+    if (shown.empty()) return;
+    add("h2", "Samples");
+    for_each_piece({0, std::ssize(shown)}, columns, [&](Range row) {
+      html() += R"(<table class="samples" cellspacing="0" cellpadding="4"><tr>)";
+      for (Index place = row.begin; place < row.end; ++place) {
+        const Image& samples = runs_[shown[place]].samples;
+        html() += fmt::format(
+            R"(<td class="sample" width="{0}"><img alt="samples" width="{0}" height="{1}" src="{2}"><br>{3}</td>)",
+            width, width * samples.height / samples.width, data_url(samples),
+            html_text(runs_.standings()[shown[place]].label));
+      }
+      html() += "</tr></table>\n";
+    });
+  }
+
+  void add_settings() {
+    add("h2", "Settings");
+    add("p", caption_for(all_));
+    TextTable recipes{
+        {"Recipe", "Weights", "Products", "Activations", "Batch norm", "Optimizer", "Loss scale"}};
+    for (const RunRecord* run : all_) {
+      const std::vector<std::string> row = recipe_row(run->recipe);
+      if (std::count(recipes.begin(), recipes.end(), row) == 0) recipes.push_back(row);
+    }
+    html() += to_html(recipes);
+  }
+
+  void add_hardware() {
+    add("h2", "Hardware");
+    std::set<std::string> devices;
+    for (const RunRecord* run : all_) {
+      const DeviceInfo& device = run->device;
+      const std::string threads = device.is_card() ? ""
+                                                   : fmt::format(", {} thread{}", device.threads,
+                                                                 device.threads == 1 ? "" : "s");
+      devices.insert(fmt::format("{} ({}{}), with {}. {}", device.name, device.instruction_set,
+                                 threads, device.libraries, formats_text(device)));
+    }
+    for (const std::string& device : devices) add("p", device);
+  }
+
+  void add_command() {
+    add("h2", "To repeat it");
+    std::string command =
+        runs_.sweep ? command_for("sweep", runs_.sweep->experiment) : commands_for(runs_.records());
+    if (const std::optional<Lesson>& lesson = runs_.lesson) command = command_for(*lesson);
+    add("pre", command);
+    add_note("On the same device and with as many threads, this gives the same bits. Times vary.");
+  }
+
+  const RunSet& runs_;
+  ChartOptions options_;
+  std::vector<const RunRecord*> all_;
+  ReportText report_{.pieces = {""}};
+};
+
+}  // namespace
+
+ReportText report_text(const RunSet& runs, const ChartOptions& options) {
+  return Composer(runs, options).compose();
+}
+
+}  // namespace mantissa::ui
