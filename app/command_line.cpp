@@ -314,6 +314,10 @@ int exit_status_of(std::string_view program, const std::function<int()>& body) n
   (void)std::signal(SIGXFSZ, SIG_IGN);
   try {
     return body();
+  } catch (const std::bad_alloc&) {
+    std::cerr << program
+              << ": The memory ran out. Use less data or a smaller batch, or free some.\n";
+    return 1;
   } catch (const std::exception& error) {
     std::cerr << program << ": " << printable(error.what()) << '\n';
     return dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 1;

@@ -11,6 +11,7 @@ struct TableColumn {
   std::string_view explanation;
   bool is_figure;
   std::string (*text)(const RunRecord&, const Standing&);
+  bool is_essential = true;  ///< The others are left to the charts where the type is large.
 };
 
 std::span<const TableColumn> table_columns();

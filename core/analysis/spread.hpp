@@ -13,11 +13,6 @@ struct Spread {
   double mean = not_a_number;
   double deviation = not_a_number;  ///< The sample's standard deviation; NaN for one value.
   Index count = 0;
-
-  /// Whether the means are further apart than the two deviations together.
-  bool stands_apart_from(const Spread& other) const {
-    return std::abs(mean - other.mean) > deviation + other.deviation;
-  }
 };
 
 /// Of `figure(item)` for all items, but for those that give NaN.

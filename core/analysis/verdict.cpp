@@ -50,6 +50,22 @@ std::string quality_clause(const RunRecord& run, const Standing& standing) {
                      against(other.scores.frechet));
 }
 
+/// A few seeds may lie close together by chance, so their spread alone would be too little.
+double noise_between(const Spread& a, const Spread& b, const RunRecord& run) {
+  // Student's t at 95%, from 2 degrees of freedom on. With more, the deviations' sum is the larger.
+  constexpr std::array students_t{4.30, 3.18, 2.78, 2.57, 2.45};
+  const auto variance_of_mean = [](const Spread& of) {
+    return of.deviation * of.deviation / static_cast<double>(of.count);
+  };
+  const double by_test =
+      students_t.at(std::min<Index>(a.count + b.count - 4, std::ssize(students_t) - 1)) *
+      std::sqrt(variance_of_mean(a) + variance_of_mean(b));
+  const auto examples = static_cast<double>(run.summary.quality.examples);
+  const bool counts_examples = run.task == Task::Classification && examples > 0;
+  return std::max({a.deviation + b.deviation, by_test,
+                   counts_examples ? std::sqrt(b.mean * (100 - b.mean) / examples) : 0});
+}
+
 /// For a setting with several seeds, all of which have ended.
 std::string seeds_clause(const Standing& standing) {
   const RunRecord& first = *standing.seeds.front();
@@ -78,7 +94,8 @@ std::string seeds_clause(const Standing& standing) {
   if (fp32.count < 2 || standing.baseline == &first ||
       standing.baseline->settings.steps != first.settings.steps)
     return figure;
-  if (!own.stands_apart_from(fp32)) return figure + ", no difference beyond noise from FP32";
+  if (!(std::abs(own.mean - fp32.mean) > noise_between(own, fp32, first)))
+    return figure + ", no difference beyond noise from FP32";
   return fmt::format("{}, {} than FP32 by more than the seeds' spread", figure,
                      (own.mean > fp32.mean) == is_accuracy ? "better" : "worse");
 }

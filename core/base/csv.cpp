@@ -106,6 +106,11 @@ CsvTable::CsvTable(std::string_view text) {
   if (utf8.find('\0') != std::string::npos) throw InputError("it is not text. Save it as CSV");
   const Splitting splitting = splitting_of(utf8);
   separator_ = splitting.separator;
+  // Cells take many times their text's room, so they are counted before any is made.
+  const auto ends = std::count_if(utf8.begin(), utf8.end(),
+                                  [&](char each) { return each == separator_ || each == '\n'; });
+  if (static_cast<std::size_t>(ends) > most_cells)
+    throw InputError(fmt::format("it has over {} cells", most_cells));
   for (RowReader reader(utf8, separator_); !reader.is_done();) {
     CsvRow row = reader.next();
     if (row.cells.empty()) continue;

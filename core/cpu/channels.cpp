@@ -95,7 +95,8 @@ struct Normalizer {
   void apply(Activation activation, View<T> format, const T* x, T* y, Index count) const {
 #pragma omp simd
     for (Index i = 0; i < count; ++i) y[i] = (x[i] - mean[i]) * scale[i] + beta[i];
-    format.round(y, count);
+    // Whether ReLU comes before rounding or after it makes no difference.
+    if (activation > Activation::Relu) format.round(y, count);
     if (activation != Activation::Identity) activate_run(activation, y, y, count);
   }
 
@@ -213,7 +214,7 @@ void ChannelKernels<T>::run(Context& context, const op::NormalizeBackward& op) {
   normalizer.load(chunks, op.terms);
   const T* mean = normalizer.mean;
   // The others pass a gradient on or drop it, which needs no rounding.
-  const bool changes_values = op.terms.activation > Activation::Relu;
+  const bool changes_values = op.terms.activation > Activation::Relu || dy.type != dx.type;
   context.pool().run(chunks.tasks, [&](Index task, Index lane) {
     T* plain = plain_sums[lane];
     T* weighted = weighted_sums[lane];
@@ -223,13 +224,15 @@ void ChannelKernels<T>::run(Context& context, const op::NormalizeBackward& op) {
       const Index count = chunk.size();
       const T* input = x.read(chunk, x_staging[lane]);
       T* kept = y_staging[lane];
-      if (op.terms.activation != Activation::Identity)
+      if (op.terms.activation != Activation::Identity) {
         normalizer.apply(Activation::Identity, x, input, kept, count);
+        x.round(kept, count);
+      }
       T* gradient = dx.target(chunk, gradient_staging[lane]);
       activation_gradient_run(op.terms.activation, kept, dy.read(chunk, gradient_staging[lane]),
                               gradient, count);
-      dx.store(chunk, gradient);
-      if (changes_values) dx.read(chunk, gradient);
+      if (changes_values) dx.round(gradient, count);
+      dx.store_exact(chunk, gradient);
 #pragma omp simd
       for (Index i = 0; i < count; ++i) {
         plain[i] += gradient[i];

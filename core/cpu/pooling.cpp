@@ -39,7 +39,8 @@ void PoolingKernels<T>::run(Context& context, const op::MaxPool& op) {
             }
           });
         });
-    y.store(row, best);
+    if (x.type != y.type) y.round(best, rows.length);
+    y.store_exact(row, best);
     choice.store(row, chosen);
   });
 }
@@ -72,7 +73,9 @@ void PoolingKernels<T>::run(Context& context, const op::MaxPoolBackward& op) {
             }
           });
         });
-    dx.store(row, sum);
+    // Unless windows overlap, each value is one of dy's.
+    if (op.window.stride < op.window.size || dx.type != dy.type) dx.round(sum, rows.length);
+    dx.store_exact(row, sum);
   });
 }
 

@@ -22,6 +22,16 @@ void View<T>::store(Range range, const T* values) const {
 }
 
 template <class T>
+void View<T>::store_exact(Range range, const T* values) const {
+  if (type != DType::BF16) return store(range, values);
+  auto* upper_halves = reinterpret_cast<std::uint16_t*>(data) + range.begin;
+#pragma omp simd
+  for (Index i = 0; i < range.size(); ++i)
+    upper_halves[i] = static_cast<std::uint16_t>(
+        std::bit_cast<std::uint32_t>(static_cast<float>(values[i])) >> 16);
+}
+
+template <class T>
 void View<T>::round(T* values, Index count) const {
   if (is_direct()) return;
   with_storage(type, [&]<class S>(std::type_identity<S>) {

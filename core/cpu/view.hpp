@@ -20,6 +20,8 @@ struct View {
   void load(Range range, T* values) const;
   /// Copies in, rounding. Does nothing if `values` is the range itself.
   void store(Range range, const T* values) const;
+  /// The same, but quicker, for values that the storage holds exactly.
+  void store_exact(Range range, const T* values) const;
   /// Rounds values in place as storing them would.
   void round(T* values, Index count) const;
 

@@ -35,9 +35,10 @@ class ImageExamples final : public Dataset {
         const std::scoped_lock lock(mutex_);
         faults_[image.path] = error.what();
         if (tries < most_tries) continue;
-        throw std::runtime_error(fmt::format(
-            "The images in {} can no longer be read: {} ({}). Restore the folder, and start again.",
-            index_->folder.string(), image.path, error.what()));
+        throw std::runtime_error(
+            fmt::format("The images in {} can no longer be read: {} ({}). Restore the folder, and "
+                        "resume the run.",
+                        index_->folder.string(), image.path, error.what()));
       }
     }
   }

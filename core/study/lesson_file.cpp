@@ -65,6 +65,7 @@ class Reader {
                                     {"tab", &Lesson::tab}}) {
       read_text(json_, key, lesson_.*text);
     }
+    lesson_.tab = lower_case(trimmed(lesson_.tab));
     require(std::count(Lesson::tabs.begin(), Lesson::tabs.end(), lesson_.tab) > 0, lesson_.tab,
             "one of the tabs " + join({Lesson::tabs.begin(), Lesson::tabs.end()}, ", "));
     read_runs();

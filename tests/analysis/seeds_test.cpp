@@ -43,6 +43,12 @@ TEST(Seeds, ADifferenceCountsOnlyBeyondTheirSpread) {
               AllOf(HasSubstr("worse than FP32"), Not(HasSubstr("beyond noise"))));
 }
 
+TEST(Seeds, TwoThatAgreeByChanceMakeNoSmallDifferenceReal) {
+  std::vector<RunRecord> runs = with_accuracies({80.5, 80.5}, {80.3, 80.3});
+  for (RunRecord& run : runs) run.summary.quality.examples = 2000;
+  EXPECT_THAT(verdict(runs), HasSubstr("no difference beyond noise"));
+}
+
 TEST(Seeds, OneThatDivergesIsNotAveragedAway) {
   std::vector<RunRecord> runs = with_accuracies({80, 82, 84}, {80, not_a_number, 84});
   runs[3].summary.status = Status::Diverged;

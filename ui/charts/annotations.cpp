@@ -202,18 +202,28 @@ void Annotations::paint_bar_label(QPainter& painter, const Bar& bar, QRectF rect
   const double room = plot_.height() / static_cast<double>(bars_.size()) - rect.height();
   QFont font = font_;
   font.setPixelSize(std::clamp(static_cast<int>(room / 1.2), 7, std::max(7, font_.pixelSize())));
+  const auto spare = [&] {
+    const QFontMetricsF metrics(font);
+    return plot_.width() - 14 - 0.6 * metrics.height() -
+           metrics.horizontalAdvance(bar.source.run + bar.figure);
+  };
+  // Smaller type, and then a line of its own, before the run's name is cut short.
+  const int least_pixels = std::max(9, font.pixelSize() * 3 / 4);
+  while (spare() < 0 && font.pixelSize() > least_pixels) font.setPixelSize(font.pixelSize() - 1);
   const QFontMetricsF metrics(font);
-  const double height = std::min(room, metrics.height() + 4);
+  const bool takes_two_lines = spare() < 0 && room >= 2 * metrics.height();
+  const double height = std::min(room, metrics.height() + (takes_two_lines ? 0 : 4));
   QRectF line(plot_.left() + 4, rect.top() - height, plot_.width() - 4, height);
-  const double dot = metrics.height() * 0.3;
-  painter.setPen(Qt::NoPen);
-  painter.setBrush(bar.colour);
-  painter.drawEllipse(QPointF(line.left() + dot, line.center().y()), dot, dot);
   painter.setFont(font);
   painter.setPen(theme_.ink());
   draw_line_of_text(painter, line, bar.figure, Qt::AlignRight);
-  line.adjust(2 * dot + 4, 0, -metrics.horizontalAdvance(bar.figure) - 6, 0);
-  draw_line_of_text(painter, line, bar.source.run);
+  takes_two_lines ? line.translate(0, -height)
+                  : line.adjust(0, 0, -metrics.horizontalAdvance(bar.figure) - 6, 0);
+  const double dot = metrics.height() * 0.3;
+  draw_line_of_text(painter, line.adjusted(2 * dot + 4, 0, 0, 0), bar.source.run);
+  painter.setPen(Qt::NoPen);
+  painter.setBrush(bar.colour);
+  painter.drawEllipse(QPointF(line.left() + dot, line.center().y()), dot, dot);
 }
 
 void Annotations::paint_symbol(QPainter& painter, Symbol symbol, const QColor& colour,

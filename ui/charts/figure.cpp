@@ -91,6 +91,8 @@ void Figure::set_lettering(Lettering lettering) {
 
 void Figure::set_spec(ChartSpec spec, Theme theme) {
   spec_ = std::move(spec);
+  all_bars_ = spec_.bars;
+  whole_subtitle_ = spec_.subtitle;
   theme_ = theme;
   redraw();
 }
@@ -105,7 +107,19 @@ void Figure::set_least_text_margins(QMarginsF margins) {
   redraw();
 }
 
+/// Leaves out the last bars, and says so, where their names would overlap.
+void Figure::fit_bars() {
+  constexpr double row_pixels = 17;
+  const auto most = std::max<Index>(
+      8, static_cast<Index>((size().height() - 13 * font_.pixelSize()) / row_pixels));
+  spec_.bars.assign(all_bars_.begin(), all_bars_.begin() + std::min(most, std::ssize(all_bars_)));
+  spec_.subtitle = whole_subtitle_;
+  if (most < std::ssize(all_bars_))
+    spec_.subtitle += QString(". Only the first %1 of %2 fit").arg(most).arg(all_bars_.size());
+}
+
 void Figure::redraw() {
+  fit_bars();
   const double em = font_.pixelSize();
   const bool has_bars = !spec_.bars.empty();
   const bool has_map = !spec_.map.cells.empty();

@@ -73,6 +73,7 @@ class Figure final : public QChart {
                    std::optional<int> bead = {});
   void draw_ribbon(const Curve& curve, Ribbon ribbon);
   void draw_area(const Curve& curve, const Trace& trace);
+  void fit_bars();
   void draw_bars();
   std::vector<QRectF> bar_rects() const;
   double bar_thickness() const;
@@ -81,6 +82,8 @@ class Figure final : public QChart {
   QFont font_;
   double weight_ = 1;
   ChartSpec spec_;
+  std::vector<Bar> all_bars_;
+  QString whole_subtitle_;
   Theme theme_;
   Zoom zoom_;
   Plot plot_;

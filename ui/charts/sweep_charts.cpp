@@ -179,22 +179,25 @@ class SweepCharts {
     spec.y_title += " (log)";
   }
 
-  /// By rank, so that one outlier does not make all the others look alike.
+  /// By the logarithm where the values span a wide range, so that one outlier does not make all the
+  /// others look alike.
   void shade(std::vector<HeatMap::Cell>& cells) const {
-    std::vector<double> order;
+    double least = not_a_number;
+    double greatest = not_a_number;
     for (const HeatMap::Cell& cell : cells) {
-      if (!std::isnan(cell.value)) order.push_back(cell.value);
+      least = std::fmin(least, cell.value);
+      greatest = std::fmax(greatest, cell.value);
     }
-    std::sort(order.begin(), order.end());
+    const auto level = [&](double value) {
+      return least > 0 && greatest > 5 * least ? std::log(value) : value;
+    };
+    const double range = level(greatest) - level(least);
     for (HeatMap::Cell& cell : cells) {
-      const double rank =
-          static_cast<double>(std::lower_bound(order.begin(), order.end(), cell.value) -
-                              order.begin()) /
-          std::max(1.0, static_cast<double>(order.size()) - 1);
-      const double merit = table_.is_more_better(measure_) ? rank : 1 - rank;
-      cell.colour = std::isnan(cell.value)
-                        ? input_.theme.faded(input_.theme.ink(), 0.06)
-                        : Theme{}.faded(QColor(0x08, 0x51, 0x8c), 0.14 + 0.86 * merit);
+      const double share = range > 0 ? (level(cell.value) - level(least)) / range : 0.5;
+      const double merit = table_.is_more_better(measure_) ? share : 1 - share;
+      cell.colour = std::isfinite(cell.value)
+                        ? Theme{}.faded(QColor(0x08, 0x51, 0x8c), 0.14 + 0.86 * merit)
+                        : input_.theme.faded(input_.theme.ink(), 0.06);
     }
   }
 

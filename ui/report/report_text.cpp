@@ -10,6 +10,7 @@
 #include <set>
 #include <string_view>
 
+#include <map>
 #include "core/analysis/device_text.hpp"
 #include "core/analysis/run_table.hpp"
 #include "core/analysis/verdict.hpp"
@@ -159,17 +160,26 @@ class Composer {
   void add_findings() {
     add("h2", "Findings");
     std::set<std::pair<int, FindingKind>> told;
+    std::map<FindingKind, std::vector<std::string>> alike;
     std::size_t probes = 0;
     bool has_alarm = false;
     for (int run = 0; run < runs_.size(); ++run) {
       probes += runs_[run].probes.size();
       for (const Finding& finding : runs_[run].summary.findings) {
-        if (!told.emplace(runs_.first_seed(run), finding.kind).second) continue;
+        // What sets the speed is much the same for many runs, so it is told once.
+        if (!told.emplace(finding.is_alarm() ? runs_.first_seed(run) : no_run, finding.kind)
+                 .second) {
+          if (!finding.is_alarm() && runs_.first_seed(run) == run)
+            alike[finding.kind].push_back(runs_.standings()[run].seeds_label);
+          continue;
+        }
         has_alarm = has_alarm || finding.is_alarm();
         add("h3", fmt::format("{} {}", runs_.standings()[run].label, harm_of(finding.kind)));
         add("p", finding.text);
       }
     }
+    for (const auto& [kind, labels] : alike)
+      add("p", fmt::format("Each of these too {}: {}.", harm_of(kind), join(labels, "; ")));
     if (!has_alarm)
       add("p", probes == 0 ? "No run was probed, and none failed."
                            : fmt::format("No harm from precision showed in {} probes.", probes));

@@ -16,6 +16,7 @@ ChartPage::ChartPage(Session& session) : session_(session) {
   refresh_timer_.setSingleShot(true);
   connect(&refresh_timer_, &QTimer::timeout, this, &ChartPage::refresh);
   connect(&session, &Session::changed, this, &ChartPage::schedule_refresh);
+  connect(&session, &Session::activity_changed, this, &ChartPage::schedule_refresh);
   connect(&session, &Session::rearranged, this, [this] {
     refresh_cost_ms_ = 0;
     cache_.clear();
@@ -86,10 +87,10 @@ void ChartPage::showEvent(QShowEvent* event) {
 
 // Drawing takes a core from the training that is being timed, so it gets a tenth of the time.
 void ChartPage::schedule_refresh() {
-  if (refresh_timer_.isActive() || !isVisible()) return;
-  const bool training = session_.activity() == Activity::Training;
+  if (!isVisible()) return;
+  if (session_.activity() != Activity::Training) return refresh_timer_.start(0);
   const qint64 wait = std::min<qint64>(10 * refresh_cost_ms_, 1000) - since_refresh_.elapsed();
-  refresh_timer_.start(training ? static_cast<int>(std::max<qint64>(0, wait)) : 0);
+  if (!refresh_timer_.isActive()) refresh_timer_.start(static_cast<int>(std::max<qint64>(0, wait)));
 }
 
 void ChartPage::refresh() {

@@ -230,6 +230,16 @@ void MainWindow::set_presenting(bool presenting) {
   table_->set_brief(presenting);
   for (QWidget* part : std::initializer_list<QWidget*>{lesson_, tabs_, table_})
     part->setFont(presenting ? large : QFont());
+  // The audience need not read the controls, which would no longer fit.
+  for (QWidget* control : tabs_->findChildren<QWidget*>()) {
+    if (control->inherits("QComboBox") || control->inherits("QCheckBox") ||
+        control->inherits("QTabBar") || control->inherits("QAbstractSpinBox") ||
+        control == &tabs_->sweep().form()) {
+      QFont usual = font();
+      usual.setPixelSize(QFontInfo(font()).pixelSize());
+      control->setFont(presenting ? usual : QFont());
+    }
+  }
   statusBar()->setVisible(!presenting);
   view_->show_presenting(presenting);
   refresh();

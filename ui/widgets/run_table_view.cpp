@@ -173,6 +173,7 @@ void RunTableView::start_afresh() {
                                 std::clamp(window()->height() / 7 / fontMetrics().height(), 3, 8)));
   for (int column = 1; column < table_->model()->columnCount(); ++column) {
     table_->setColumnWidth(column, table_->horizontalHeader()->sectionSizeHint(column) + 16);
+    table_->setColumnHidden(column, is_brief_ && !table_columns()[column].is_essential);
   }
 }
 
@@ -180,7 +181,8 @@ void RunTableView::refresh() {
   // Columns only widen, so that live figures do not shake the table.
   for (int column = 1; column < table_->model()->columnCount(); ++column) {
     const int needed = static_cast<QAbstractItemView*>(table_)->sizeHintForColumn(column) + 18;
-    if (needed > table_->columnWidth(column)) table_->setColumnWidth(column, needed);
+    if (!table_->isColumnHidden(column) && needed > table_->columnWidth(column))
+      table_->setColumnWidth(column, needed);
   }
   const RunSet& runs = session_.runs();
   std::vector<std::string> notes = table_notes(runs.records(), runs.standings());

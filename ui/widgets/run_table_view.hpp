@@ -17,7 +17,7 @@ class RunTableView final : public QWidget {
   explicit RunTableView(Session& session, QWidget* parent = nullptr);
 
   const QList<QAction*>& copy_actions() const { return copy_actions_; }
-  /// With fewer notes, for a projector.
+  /// With fewer columns and notes, for a projector.
   void set_brief(bool is_brief) { is_brief_ = is_brief; }
 
  Q_SIGNALS:
