@@ -85,7 +85,7 @@ std::string seeds_clause(const Standing& standing) {
     return is_accuracy ? fmt::format("{:.1f} ± {:.1f}%", spread.mean, spread.deviation)
                        : score_text(spread.mean) + " ± " + score_text(spread.deviation);
   };
-  const std::string figure =
+  std::string figure =
       is_accuracy ? fmt::format("reaches {} accuracy", text(own))
                   : fmt::format("has a {} of {}",
                                 first.task == Task::Regression ? "squared error" : "Fréchet score",

@@ -23,7 +23,10 @@ void View<T>::store(Range range, const T* values) const {
 
 template <class T>
 void View<T>::store_exact(Range range, const T* values) const {
-  if (type != DType::BF16) return store(range, values);
+  if (type != DType::BF16) {
+    store(range, values);
+    return;
+  }
   auto* upper_halves = reinterpret_cast<std::uint16_t*>(data) + range.begin;
 #pragma omp simd
   for (Index i = 0; i < range.size(); ++i)

@@ -22,8 +22,9 @@ struct Choice {
 };
 
 template <class Value>
-std::vector<Choice> choices_of(std::vector<Value> values, std::string_view prefix,
-                               Value Settings::*field) {
+std::vector<Choice> choices_of(
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): numbers are sorted, though names are not
+    std::vector<Value> values, std::string_view prefix, Value Settings::*field) {
   if constexpr (std::is_arithmetic_v<Value>) {
     for (const Value value : values) {
       if (!(value > 0))
@@ -55,7 +56,7 @@ std::vector<Choice> lengths_of(const Experiment& experiment) {
   const Settings& given = experiment.settings;
   if (grid.images < 0)
     throw InputError("A sweep cannot take fewer than no images. Use a positive number.");
-  const double steps = static_cast<double>(given.steps > 0 ? given.steps : Settings::default_steps);
+  const auto steps = static_cast<double>(given.steps > 0 ? given.steps : Settings::default_steps);
   const double images =
       grid.images > 0 ? static_cast<double>(grid.images) : steps * static_cast<double>(given.batch);
   const bool epochs_do_it = grid.images == 0 && given.epochs > 0;

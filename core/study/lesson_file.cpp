@@ -22,8 +22,10 @@ constexpr int lesson_format_version = 1;
 
 /// A long text may be written as a list of its lines.
 void read_text(const Json& json, const std::string& key, std::string& text) {
-  if (!json.contains(key) || !json[key].is_array())
-    return read_key(json, key, text, Author::Person);
+  if (!json.contains(key) || !json[key].is_array()) {
+    read_key(json, key, text, Author::Person);
+    return;
+  }
   std::vector<std::string> lines;
   read_key(json, key, lines, Author::Person);
   text = join(lines, " ");

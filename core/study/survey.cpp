@@ -35,7 +35,7 @@ class Stopwatch {
     const Settings& settings = entry.settings;
     const auto steps = static_cast<double>(settings.steps);
     const Times times = times_of(entry);
-    const double tests = static_cast<double>(ceil_div(settings.eval_images, settings.batch));
+    const auto tests = static_cast<double>(ceil_div(settings.eval_images, settings.batch));
     const bool caches = settings.pipeline != "serial" && settings.pipeline != "prefetch";
     const double reads =
         caches ? std::min(steps, static_cast<double>(entry.steps_per_epoch)) : steps;

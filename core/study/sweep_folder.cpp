@@ -87,9 +87,11 @@ SweepOutcome run_sweep(const Experiment& experiment, const fs::path& folder, Sha
 
   claim(sweep.experiment, folder);
   const auto mark = [&](const Cell& cell) {
-    if (!cell.obstacle.empty())
-      return write_file(obstacle_file(folder, cell), cell.obstacle + "\n");
-    fs::remove(obstacle_file(folder, cell));
+    if (cell.obstacle.empty()) {
+      fs::remove(obstacle_file(folder, cell));
+    } else {
+      write_file(obstacle_file(folder, cell), cell.obstacle + "\n");
+    }
   };
   for (std::size_t cell = 0; cell < wanted.size(); ++cell) {
     if (wanted[cell]) mark(sweep.cells[cell]);

@@ -68,7 +68,7 @@ TEST(Planner, ItsLargestBatchTrainsAndOneMoreIsRefused) {
 }
 
 // The bytes are PyTorch 2.10's, from tests/peer/pytorch_memory.py.
-TEST(Planner, EstimatesPyTorchsMemoryAndNeedsNoMoreItself) {
+TEST(Planner, EstimatesPyTorchsMemoryAndNeedsLessItself) {
   using Case = std::tuple<const char*, Index, Index, const char*, double>;
   for (const auto& [model, resolution, batch, recipe, bytes] :
        {Case{"cnn", 64, 64, "fp32", 178301516}, Case{"resnet18", 224, 64, "fp16", 973761952},
@@ -80,7 +80,7 @@ TEST(Planner, EstimatesPyTorchsMemoryAndNeedsNoMoreItself) {
           plan_on("v100", name, side, size, {precision}, framework).recipes[0].memory.total());
     };
     EXPECT_NEAR(total(PlannedFramework::PyTorch) / bytes, 1, 0.05) << model;
-    EXPECT_LT(total(PlannedFramework::Mantissa), bytes) << model;
+    EXPECT_LT(total(PlannedFramework::Mantissa), 0.9 * bytes) << model;
   }
 }
 

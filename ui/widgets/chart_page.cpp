@@ -88,7 +88,10 @@ void ChartPage::showEvent(QShowEvent* event) {
 // Drawing takes a core from the training that is being timed, so it gets a tenth of the time.
 void ChartPage::schedule_refresh() {
   if (!isVisible()) return;
-  if (session_.activity() != Activity::Training) return refresh_timer_.start(0);
+  if (session_.activity() != Activity::Training) {
+    refresh_timer_.start(0);
+    return;
+  }
   const qint64 wait = std::min<qint64>(10 * refresh_cost_ms_, 1000) - since_refresh_.elapsed();
   if (!refresh_timer_.isActive()) refresh_timer_.start(static_cast<int>(std::max<qint64>(0, wait)));
 }
