@@ -213,7 +213,7 @@ class Gather {
     if (rows.count > 0) flush();
   }
 
-  void store(const typename Kernel::Rows& rows, const std::array<Index, Kernel::most_rows>& places,
+  void store(const Kernel::Rows& rows, const std::array<Index, Kernel::most_rows>& places,
              Index columns) const {
     if (places[rows.count - 1] - places[0] == (rows.count - 1) * columns)
       return to_.store({places[0], places[0] + rows.count * columns}, rows.result[0]);

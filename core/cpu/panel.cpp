@@ -6,7 +6,7 @@ namespace {
 namespace eigen = Eigen::internal;
 
 template <class T>
-using Packet = typename eigen::packet_traits<T>::type;
+using Packet = eigen::packet_traits<T>::type;
 
 template <class T, int rows, int vectors>
 using Sums = std::array<eigen::PacketBlock<Packet<T>, vectors>, rows>;
