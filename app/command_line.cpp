@@ -95,8 +95,8 @@ void add_sweep_options(CLI::App& app, SweepCommand& command, Grid& grid) {
       "--shard", "K/N", "Train share K of N; all shards name the same --out",
       [&](const std::string& given) {
         const auto parts = split(given, '/');
-        Shard& shard = command.shard = {parse_integer(parts.front()).value_or(-1),
-                                        parse_integer(parts.back()).value_or(0)};
+        const Shard& shard = command.shard = {parse_integer(parts.front()).value_or(-1),
+                                              parse_integer(parts.back()).value_or(0)};
         if (parts.size() != 2 || shard.number < 0 || shard.count < std::max<Index>(1, shard.number))
           Options::reject("--shard", given, "K/N with K from 1 to N, such as 2/4");
       });

@@ -137,7 +137,7 @@ bool Run::is_checkpoint_due() const {
   const double cost_ms = std::max(
       checkpoint_ms_, 2e-6 * static_cast<double>(record_.memory.peak[Purpose::Weights] +
                                                  record_.memory.peak[Purpose::OptimizerState]));
-  const double runs = static_cast<double>(around_.place.setup.plans.size());
+  const auto runs = static_cast<double>(around_.place.setup.plans.size());
   return control.milliseconds_since(last_checkpoint_) >
          std::max(50 * runs * cost_ms,
                   std::clamp(control.milliseconds_since(begun_) / 5, 250.0, 60e3));

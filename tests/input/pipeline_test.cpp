@@ -60,7 +60,7 @@ class Feeds : public ::testing::Test {
     return reads_with(cache.view_for_run());
   }
 
-  fs::path cache_file() const { return *fs::directory_iterator(folder.path()); }
+  fs::path cache_file() const { return fs::directory_iterator(folder.path())->path(); }
 
   Counting data;
   DataInfo info{"counting"};

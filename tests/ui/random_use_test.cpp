@@ -76,11 +76,12 @@ class RandomUse : public Window, public ::testing::WithParamInterface<int> {
     const auto run = static_cast<int>(below(runs().size()));
     const fs::path saved = runs()[run].folder.parent_path();
     switch (below(5)) {
-      case 0: return window->session().set_hidden(run, !runs().is_hidden(run));
-      case 1: return window->session().remove(run);
-      case 2: return window->session().send({Command::Kind::LearningRate, std::nullopt, 0.01});
+      case 0: window->session().set_hidden(run, !runs().is_hidden(run)); break;
+      case 1: window->session().remove(run); break;
+      case 2: window->session().send({Command::Kind::LearningRate, std::nullopt, 0.01}); break;
       case 3:
-        return window->session().send({Command::Kind::Fork, below(3), 0, find_recipe("bf16")});
+        window->session().send({Command::Kind::Fork, below(3), 0, find_recipe("bf16")});
+        break;
       default:
         if (is_idle())
           window->open(saved.c_str(), below(2) == 0 ? Earlier::Keep : Earlier::Replace);

@@ -35,6 +35,19 @@ class SeriesRows {
   std::string before_, after_;
 };
 
+void add_curve(std::string& csv, const ChartSpec& chart, const Curve& curve) {
+  const SeriesRows rows(csv, chart, curve.source, curve.name, chart.unit);
+  const SeriesRows spread(csv, chart, curve.source, curve.name + ", standard deviation",
+                          chart.unit);
+  const std::span<const double> values = curve.all_values();
+  for (Index i = 0; i < std::ssize(values); ++i) {
+    const std::string x =
+        x_cell(chart, curve.positions.empty() ? static_cast<double>(i + 1) : curve.positions[i]);
+    rows.add(x, curve.point_names.value(i), values[i]);
+    if (!curve.deviations.empty()) spread.add(x, {}, curve.deviations[i]);
+  }
+}
+
 void add_bar(std::string& csv, const ChartSpec& chart, const Bar& bar) {
   const bool split = bar.segments.size() > 1;
   SeriesRows(csv, chart, bar.source, split ? "total" : bar.segments.front().name, chart.unit)
@@ -55,18 +68,7 @@ void add_bar(std::string& csv, const ChartSpec& chart, const Bar& bar) {
 std::string charts_to_csv(std::span<const ChartSpec> charts) {
   std::string csv = "chart,run,series,x,label,value,unit,kind\n";
   for (const ChartSpec& chart : charts) {
-    for (const Curve& curve : chart.curves) {
-      const SeriesRows rows(csv, chart, curve.source, curve.name, chart.unit);
-      const SeriesRows spread(csv, chart, curve.source, curve.name + ", standard deviation",
-                              chart.unit);
-      const std::span<const double> values = curve.all_values();
-      for (Index i = 0; i < std::ssize(values); ++i) {
-        const std::string x = x_cell(
-            chart, curve.positions.empty() ? static_cast<double>(i + 1) : curve.positions[i]);
-        rows.add(x, curve.point_names.value(i), values[i]);
-        if (!curve.deviations.empty()) spread.add(x, {}, curve.deviations[i]);
-      }
-    }
+    for (const Curve& curve : chart.curves) add_curve(csv, chart, curve);
     for (const Marks& marks : chart.marks) {
       const SeriesRows rows(csv, chart, marks.source, marks.name, {});
       for (Index i = 0; i < std::ssize(marks.steps); ++i)

@@ -93,7 +93,7 @@ class LossChart {
                     takes_size, baseline != nullptr ? input_.runs.number_of(*baseline) : no_run);
     const Index count =
         std::min(std::ssize(steps), std::ssize(baseline != nullptr ? baseline->steps : steps));
-    SeriesCache::Shared raw = input_.cache.series(key, count, [&](Index step) {
+    const SeriesCache::Shared raw = input_.cache.series(key, count, [&](Index step) {
       const UpdateMetrics& update = steps[step].*part;
       if (baseline == nullptr)
         return view == LossView::Scale      ? update.loss_scale

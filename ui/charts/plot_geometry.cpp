@@ -81,6 +81,29 @@ void narrow(Interval& part, double from, double to, Interval range) {
           std::min(part.high, std::max(enters, leaves))};
 }
 
+/// Where the least and the greatest value that the axis can show lie, or -1 if there is none.
+std::pair<Index, Index> extremes_in(Range column, std::span<const double> values, Scale scale,
+                                    std::span<const Extremes> extremes) {
+  Index least = -1;
+  Index greatest = -1;
+  const auto consider = [&](Index i) {
+    if (i < 0 || !has_place(scale, values[i])) return;
+    if (least < 0 || values[i] < values[least]) least = i;
+    if (greatest < 0 || values[i] >= values[greatest]) greatest = i;
+  };
+  for (Index i = column.begin; i < column.end;) {
+    if (extremes.empty() || i % Extremes::length != 0 || i + Extremes::length > column.end) {
+      consider(i++);
+      continue;
+    }
+    const Extremes& block = extremes[i / Extremes::length];
+    consider(scale == Scale::Linear ? block.least : block.least_positive);
+    consider(block.greatest);
+    i += Extremes::length;
+  }
+  return {least, greatest};
+}
+
 }  // namespace
 
 double to_axis(Scale scale, double value) {
@@ -107,23 +130,7 @@ Trace thin_out(std::span<const double> values, Scale scale, Interval x, int colu
     if (line.empty() || line.back().x() < step) line.push_back({step, to_axis(scale, values[i])});
   };
   for_each_piece(shown, per_column, [&](Range column) {
-    Index least = -1;
-    Index greatest = -1;
-    const auto consider = [&](Index i) {
-      if (i < 0 || !has_place(scale, values[i])) return;
-      if (least < 0 || values[i] < values[least]) least = i;
-      if (greatest < 0 || values[i] >= values[greatest]) greatest = i;
-    };
-    for (Index i = column.begin; i < column.end;) {
-      if (extremes.empty() || i % Extremes::length != 0 || i + Extremes::length > column.end) {
-        consider(i++);
-        continue;
-      }
-      const Extremes& block = extremes[i / Extremes::length];
-      consider(scale == Scale::Linear ? block.least : block.least_positive);
-      consider(block.greatest);
-      i += Extremes::length;
-    }
+    const auto [least, greatest] = extremes_in(column, values, scale, extremes);
     if (least < 0) {
       end_line();
     } else {

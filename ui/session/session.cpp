@@ -122,8 +122,17 @@ bool Session::can_carry_on() const {
 
 void Session::carry_on() {
   if (!can_carry_on()) return;
-  if (runs_.lesson && !study_folder_.empty()) return begin_lesson(*runs_.lesson);
-  if (runs_.sweep && !study_folder_.empty()) return begin_sweep(runs_.sweep->experiment);
+  const bool is_study = !study_folder_.empty();
+  if (is_study && runs_.lesson) {
+    begin_lesson(*runs_.lesson);
+  } else if (is_study && runs_.sweep) {
+    begin_sweep(runs_.sweep->experiment);
+  } else {
+    resume_comparison();
+  }
+}
+
+void Session::resume_comparison() {
   std::vector<std::filesystem::path> folders;
   for (const RunRecord& run : runs_.records()) {
     if (!run.has_ended()) folders.push_back(run.folder);

@@ -87,6 +87,7 @@ class Session : public QObject {
   void begin(Job kind, Earlier earlier, std::function<void(Control&, Observer&)> job);
   void begin_sweep(const Experiment& experiment);
   void begin_lesson(const Lesson& lesson);
+  void resume_comparison();
   void collect();
   void make_room();
   void take_runs(std::vector<RunRecord> created);

@@ -137,7 +137,7 @@ void MainWindow::connect_tabs() {
   connect(setup_, &SetupPanel::described, &tabs_->data_page(), &DataPage::show_data);
   connect(setup_, &SetupPanel::settled, &tabs_->planner(), &PlannerPage::replan);
   connect(&tabs_->planner(), &PlannerPage::batch_requested, setup_, &SetupPanel::set_batch);
-  SweepPage& sweep = tabs_->sweep();
+  const SweepPage& sweep = tabs_->sweep();
   connect(setup_, &SetupPanel::edited, &sweep, &SweepPage::forget_survey);
   connect(&sweep, &SweepPage::survey_requested, this,
           [this] { attempt([&] { session_.survey(experiment()); }); });
@@ -186,8 +186,11 @@ Experiment MainWindow::planned_experiment() const {
 
 void MainWindow::start() {
   setup_->keep_choices();
-  if (session_.runs().lesson) return session_.run_lesson(setup_->folder());
-  attempt([&] { session_.start(setup_->experiment(), setup_->folder(), setup_->earlier()); });
+  if (session_.runs().lesson) {
+    session_.run_lesson(setup_->folder());
+  } else {
+    attempt([&] { session_.start(setup_->experiment(), setup_->folder(), setup_->earlier()); });
+  }
 }
 
 void MainWindow::open(const QString& path, Earlier earlier) {
