@@ -85,9 +85,10 @@ std::string quality(const RunRecord& run, const Standing& standing) {
   }
   std::string text = own.count > 1 ? fmt::format("{:.1f} ± {:.1f}%", own.mean, own.deviation)
                                    : fmt::format("{:.1f}%", own.mean);
-  if (standing.baseline != &run && !std::isnan(standing.accuracy_gap))
-    text +=
-        fmt::format(" ({:+.1f})", own.mean - over_seeds(standing.baseline_seeds, quality_of).mean);
+  if (standing.baseline != &run && !std::isnan(standing.accuracy_gap)) {
+    const double gap = own.mean - over_seeds(standing.baseline_seeds, quality_of).mean;
+    text += fmt::format(" ({:+.1f})", std::abs(gap) < 0.05 ? 0 : gap);  // Not "-0.0".
+  }
   return text;
 }
 

@@ -87,19 +87,19 @@ bool Run::examine_finished() {
   return true;
 }
 
-// Broken weights hide what broke them. A run repeats bit for bit, so if that happened early, it is
-// trained again up to the step before.
+// Broken weights hide what broke them. A run repeats bit for bit, so it is trained again from its
+// last checkpoint up to the step before.
 void Run::find_the_cause() {
   const StepFigures& figures = record_.summary.figures;
   const bool diverged = record_.summary.status == Status::Diverged;
   const bool has_trouble = diverged || (is_open() && mostly_skips(figures));
   if (!has_trouble || record_.settings.probe_every == 0 || around_.place.control.is_stopped())
     return;
-  if (broken_at_ > 0 && broken_at_ <= std::max<Index>(50, record_.settings.steps / 10)) {
+  if (broken_at_ > 0) {
     prober_.reset();
     probed_.reset();
-    Stepper& again =
-        stepper_.emplace(around_.place, record_.recipe, record_.changes, record_.pipeline);
+    Stepper& again = stepper_.emplace(around_.place, record_.recipe, record_.changes,
+                                      record_.pipeline, folder().checkpoint_path());
     while (again.steps() < broken_at_ - 1 && around_.place.control.proceed() &&
            !around_.place.control.is_called()) {
       again.train_until(broken_at_ - 1, [](const StepResult&) { return true; });

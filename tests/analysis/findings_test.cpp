@@ -110,6 +110,16 @@ TEST_F(Findings, AForwardOverflowNamesItsLayerAndNoScaleHelps) {
   EXPECT_EQ(run.steps.back().main.loss_scale, 1);
 }
 
+TEST_F(Findings, WeightsThatBreakLateStillGetTheirCause) {
+  Experiment experiment = longer("mlp", "fp32");
+  experiment.changes = {{60, Change::Kind::LearningRate, 1e30, std::nullopt}};
+  const RunRecord run = trained(experiment);
+  EXPECT_THAT(run.summary.reason, HasSubstr("A weight became"));
+  EXPECT_GT(run.steps.size(), 60);
+  ASSERT_THAT(alarms(run), ElementsAre(ForwardOverflow));
+  EXPECT_THAT(run.summary.findings.front().op, HasSubstr("linear"));
+}
+
 TEST_F(Findings, CorruptStatisticsAreReportedThoughTheLossIsFine) {
   Experiment experiment = longer("cnn", "fp16");
   edit_weights(experiment, "5.running_var", [](double& variance) { variance = not_a_number; });
