@@ -141,6 +141,17 @@ TEST(Reports, HoldEveryPartInOneFileAndNamesStayText) {
   EXPECT_THAT(refused.err, HasSubstr(".html or .pdf"));
 }
 
+TEST_F(Window, ALongRunIsDrawnInPartsUntilItIsWhole) {
+  constexpr std::size_t steps = 400'000;
+  window->show_results({.runs = {made_up_run("fp32", std::vector(steps, 1.0))}}, Earlier::Replace);
+  const auto drawn = [&] {
+    const std::vector<Curve>& curves = figure("loss").spec().curves;
+    return curves.empty() ? 0 : curves.back().all_values().size();
+  };
+  EXPECT_LT(drawn(), steps);
+  EXPECT_TRUE(eventually([&] { return drawn() == steps; }));
+}
+
 TEST(Series, ALongRunCatchesUpOverSeveralFramesToTheSamePlot) {
   std::vector<double> losses(200'000);
   for (std::size_t step = 0; step < losses.size(); ++step)

@@ -84,16 +84,17 @@ void narrow(Interval& part, double from, double to, Interval range) {
 /// Where the least and the greatest value that the axis can show lie, or -1 if there is none.
 std::pair<Index, Index> extremes_in(Range column, std::span<const double> values, Scale scale,
                                     std::span<const Extremes> extremes) {
-  Index least = -1;
-  Index greatest = -1;
-  const auto consider = [&](Index i) {
-    if (i < 0 || !has_place(scale, values[i])) return;
-    if (least < 0 || values[i] < values[least]) least = i;
-    if (greatest < 0 || values[i] >= values[greatest]) greatest = i;
+  Extremes::Point least;
+  Extremes::Point greatest;
+  const auto consider = [&](Extremes::Point point) {
+    if (point.place < 0 || !has_place(scale, point.value)) return;
+    if (least.place < 0 || point.value < least.value) least = point;
+    if (greatest.place < 0 || point.value >= greatest.value) greatest = point;
   };
   for (Index i = column.begin; i < column.end;) {
     if (extremes.empty() || i % Extremes::length != 0 || i + Extremes::length > column.end) {
-      consider(i++);
+      consider({i, values[i]});
+      ++i;
       continue;
     }
     const Extremes& block = extremes[i / Extremes::length];
@@ -101,7 +102,7 @@ std::pair<Index, Index> extremes_in(Range column, std::span<const double> values
     consider(block.greatest);
     i += Extremes::length;
   }
-  return {least, greatest};
+  return {least.place, greatest.place};
 }
 
 }  // namespace

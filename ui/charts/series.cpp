@@ -11,9 +11,10 @@ void Series::push_back(double value) {
   if (place % Extremes::length == 0) extremes_.emplace_back();
   if (!std::isfinite(value)) return;
   auto& [least, greatest, least_positive] = extremes_.back();
-  if (least < 0 || value < values_[least]) least = place;
-  if (greatest < 0 || value >= values_[greatest]) greatest = place;
-  if (value > 0 && (least_positive < 0 || value < values_[least_positive])) least_positive = place;
+  if (least.place < 0 || value < least.value) least = {place, value};
+  if (greatest.place < 0 || value >= greatest.value) greatest = {place, value};
+  if (value > 0 && (least_positive.place < 0 || value < least_positive.value))
+    least_positive = {place, value};
 }
 
 void SeriesCache::begin_frame(Index most_values) {
@@ -61,7 +62,7 @@ SeriesCache::Entry& SeriesCache::entry_for(const std::string& key, Index count) 
 }
 
 Range SeriesCache::advance(Entry& entry, Index count) {
-  const Index free = std::max(entry.done, std::min(count, short_run));
+  const Index free = count <= short_run ? count : entry.done;
   const Index paid = std::min(count - free, allowance_);
   allowance_ -= paid;
   is_behind_ = is_behind_ || free + paid < count;

@@ -13,13 +13,19 @@
 
 namespace mantissa::ui {
 
-/// Where the extremes of `length` consecutive values are. Negative if none of them is finite.
+/// The extremes of `length` consecutive values.
 struct Extremes {
   static constexpr Index length = 64;
 
-  Index least = -1;
-  Index greatest = -1;
-  Index least_positive = -1;  ///< For a logarithmic axis.
+  /// It holds its value, since fetching that from a long series would miss the processor's cache.
+  struct Point {
+    Index place = -1;  ///< Negative if no value is finite.
+    double value = 0;
+  };
+
+  Point least;
+  Point greatest;
+  Point least_positive;  ///< For a logarithmic axis.
 };
 
 class Series {

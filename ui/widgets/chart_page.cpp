@@ -15,6 +15,8 @@ ChartPage::ChartPage(Session& session) : session_(session) {
   since_refresh_.start();
   refresh_timer_.setSingleShot(true);
   connect(&refresh_timer_, &QTimer::timeout, this, &ChartPage::refresh);
+  catch_up_timer_.setSingleShot(true);
+  connect(&catch_up_timer_, &QTimer::timeout, this, &ChartPage::catch_up);
   connect(&session, &Session::changed, this, &ChartPage::schedule_refresh);
   connect(&session, &Session::activity_changed, this, &ChartPage::schedule_refresh);
   connect(&session, &Session::rearranged, this, [this] {
@@ -97,8 +99,9 @@ void ChartPage::schedule_refresh() {
 }
 
 void ChartPage::refresh() {
-  constexpr Index values_a_frame = 400'000;
+  constexpr Index values_a_frame = 50'000;
   refresh_timer_.stop();
+  catch_up_timer_.stop();
   since_refresh_.start();
   update_controls();
   const ChartOptions chosen = options();
@@ -106,10 +109,24 @@ void ChartPage::refresh() {
   cache_.begin_frame(values_a_frame);
   for (const auto& [kind, view] : views_)
     view->show_chart(chart_of(kind, session_.runs(), chosen, theme, &cache_), theme);
-  // The wait lets the window answer between two parts of a long history.
-  if (cache_.is_behind() && isVisible()) refresh_timer_.start(20);
+  if (cache_.is_behind()) catch_up_timer_.start(20);
   // Painting follows, and takes about twice as long.
   refresh_cost_ms_ = 3 * since_refresh_.elapsed();
+}
+
+// A long history is taken in between frames and in parts, so that the window goes on answering.
+void ChartPage::catch_up() {
+  constexpr Index values_a_part = 300'000;
+  constexpr qint64 most_ms_undrawn = 300;
+  if (!isVisible()) return;
+  cache_.begin_frame(values_a_part);
+  for (const auto& [kind, view] : views_)
+    chart_of(kind, session_.runs(), options(), Theme::of(palette()), &cache_);
+  if (cache_.is_behind() && since_refresh_.elapsed() < most_ms_undrawn) {
+    catch_up_timer_.start(1);
+  } else {
+    schedule_refresh();
+  }
 }
 
 }  // namespace mantissa::ui

@@ -45,11 +45,13 @@ class ChartPage : public QWidget {
   virtual ChartOptions options() const { return {}; }
   /// Called before each redraw.
   virtual void update_controls() {}
+  void catch_up();
 
   Session& session_;
   std::map<ChartKind, ChartView*> views_;
   SeriesCache cache_;
   QTimer refresh_timer_;
+  QTimer catch_up_timer_;
   QElapsedTimer since_refresh_;
   qint64 refresh_cost_ms_ = 0;
 };
