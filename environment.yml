@@ -22,3 +22,4 @@ dependencies:
   - gtest
   - gmock
   - benchmark
+  - poppler

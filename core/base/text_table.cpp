@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include <span>
 
 #include "core/base/csv.hpp"
 #include "core/base/text.hpp"
@@ -91,17 +92,21 @@ std::string to_csv(const TextTable& table) {
   return text;
 }
 
+// Qt's layout would squeeze names and titles to a few letters a line, so the first column has a
+// width, and titles break only where they are told to.
 std::string to_html(const TextTable& table) {
-  std::string text = R"(<table width="100%" cellspacing="0" cellpadding="3"><thead>)";
+  constexpr std::size_t longest_unbroken = 17;
+  std::string text = R"(<table width="100%" cellspacing="0" cellpadding="4"><thead>)";
   for (const std::vector<std::string>& row : table) {
     const bool is_head = &row == table.data();
-    text += "<tr>";
-    for (const std::string& cell : row) {
-      text += fmt::format(
-          R"(<{0} align="{1}"{2}>{3}</{0}>)", is_head ? "th" : "td",
-          &cell == row.data() ? "left" : "right",
-          &cell != row.data() && !is_head && cell.size() < 18 ? R"( class="figure")" : "",
-          html_text(cell));
+    text += fmt::format(R"(<tr><{0} align="left" width="104">{1}</{0}>)", is_head ? "th" : "td",
+                        html_text(row.front()));
+    for (const std::string& cell : std::span(row).subspan(1)) {
+      text += is_head ? fmt::format(R"(<th align="right" class="figure">{}</th>)",
+                                    replaced(html_text(cell), {{" vs ", "<br>vs "}}))
+                      : fmt::format(R"(<td align="right"{}>{}</td>)",
+                                    cell.size() <= longest_unbroken ? R"( class="figure")" : "",
+                                    html_text(cell));
     }
     text += is_head ? "</tr></thead>\n" : "</tr>\n";
   }

@@ -135,7 +135,10 @@ TEST(Reports, HoldEveryPartInOneFileAndNamesStayText) {
                            "Settings", "Hardware", "mantissa-cli run", "&lt;script&gt;a&amp;b"})
     EXPECT_THAT(html, HasSubstr(part));
   EXPECT_THAT(html, AllOf(Not(HasSubstr("<script")), Not(HasSubstr("src=\"http"))));
-  EXPECT_THAT(read_file(folder / "r.pdf"), ::testing::StartsWith("%PDF"));
+  const std::string printed = shell(folder.path(), "pdftotext -raw r.pdf -").out;
+  for (const char* part : {"Verdict", "Loss stability", "Spikes", "loses Adam's state", "Samples",
+                           "Settings", "Hardware", "mantissa-cli run", "<script>a&b</script>"})
+    EXPECT_THAT(printed, HasSubstr(part));
   const Outcome refused = shell(folder.path(), "mantissa report runs -o r.doc");
   EXPECT_EQ(refused.status, 2);
   EXPECT_THAT(refused.err, HasSubstr(".html or .pdf"));

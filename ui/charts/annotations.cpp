@@ -169,7 +169,7 @@ void Annotations::paint_map(QPainter& painter) const {
     if (fit < 0.55) continue;  // Hovering shows it.
     font.setPixelSize(static_cast<int>(font_.pixelSize() * std::min(1.0, fit)));
     painter.setFont(font);
-    painter.setPen(Theme{qGray(cell.colour.rgb()) < 130}.ink());
+    painter.setPen(Theme{qGray(cell.colour.rgb()) < 120}.ink());
     painter.drawText(rect, Qt::AlignCenter | Qt::TextDontClip, cell.text);
   }
   painter.restore();

@@ -44,6 +44,26 @@ void fill(QTextDocument& document, const ReportText& report) {
   }
 }
 
+/// After a change, Qt lays out only a part again, and loses the paragraphs that follow it.
+void lay_out_afresh(QTextDocument& document) {
+  document.markContentsDirty(0, document.characterCount());
+}
+
+/// Figures are never broken, so a table that is wider than the page gets smaller type.
+void fit_tables(QTextDocument& document) {
+  for (QTextFrame* table : document.rootFrame()->childFrames()) {
+    for (int pixels = 9; pixels >= 6; --pixels) {
+      if (document.documentLayout()->frameBoundingRect(table).width() <= body.width() + 1) break;
+      QTextCursor cursor = table->firstCursorPosition();
+      cursor.setPosition(table->lastPosition(), QTextCursor::KeepAnchor);
+      QTextCharFormat format;
+      format.setProperty(QTextFormat::FontPixelSize, pixels);
+      cursor.mergeCharFormat(format);
+      lay_out_afresh(document);
+    }
+  }
+}
+
 int page_of(const QTextBlock& block, bool of_its_end) {
   const QAbstractTextDocumentLayout& pages = *block.document()->documentLayout();
   const double top = pages.blockBoundingRect(block).top();
@@ -76,6 +96,7 @@ void keep_together(QTextDocument& document) {
       format.setPageBreakPolicy(QTextFormat::PageBreak_AlwaysBefore);
       table->setFormat(format);
     }
+    lay_out_afresh(document);
   }
 }
 
@@ -139,6 +160,7 @@ QByteArray report_to_pdf(const ReportText& report, const QString& style) {
   document.documentLayout()->registerHandler(ChartPainter::object_type, &charts);
   fill(document, report);
   document.setPageSize(body);
+  fit_tables(document);
   keep_together(document);
   paint_pages(document, QString::fromStdString(report.title), pdf);
   return output.data();

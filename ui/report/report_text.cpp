@@ -147,11 +147,16 @@ class Composer {
     add_note(
         "Loss is the mean of about the last 20 steps. Test is on the test split, with the "
         "difference from FP32 in brackets. Every figure is measured.");
+    if (std::ranges::count(runs_.records(), Task::Generation, &RunRecord::task) > 0)
+      add_note(
+          "D and G are the discriminator and the generator. Fréchet and SW (sliced Wasserstein) "
+          "are distances from real images: lower is better.");
     for (const std::string& note : table_notes(runs_.records(), runs_.standings())) add_note(note);
     const auto shown = static_cast<int>(runs_.visible().size());
     if (runs_.sweep && runs_.visible().size() > most_charted) return;
-    add_chart({ChartKind::Loss}, 330, options_);
-    add_chart({ChartKind::Quality}, 280, options_);
+    const int legend_height = std::min(300, 18 * (shown / 3));
+    add_chart({ChartKind::Loss}, 310 + legend_height, options_);
+    add_chart({ChartKind::Quality}, 260 + legend_height, options_);
     add_chart({ChartKind::Memory}, std::min(900, 160 + 36 * shown), options_);
     add_chart({ChartKind::Speed}, std::min(900, 150 + 36 * shown * (options_.card ? 2 : 1)),
               options_);
