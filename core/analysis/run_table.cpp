@@ -146,20 +146,20 @@ constexpr std::array columns{
     TableColumn{"Spikes",
                 "How often the loss jumped to over twice its recent level, and by over ten "
                 "times its usual scatter.",
-                true, spikes, false},
+                true, spikes, 2},
     TableColumn{"Skipped",
                 "The share of steps whose update the loss scaler dropped because a gradient "
                 "overflowed. A few at the start are normal.",
                 true, skipped},
     TableColumn{"Memory", "All that the run allocated on its device, measured.", true, memory},
     TableColumn{"vs FP32", "Memory against an FP32 run with the same settings, if there is one.",
-                true, memory_ratio, false},
+                true, memory_ratio, 1},
     TableColumn{"Images/s", "Examples trained a second, measured, with the wait for input.", true,
-                speed, false},
+                speed, 3},
     TableColumn{"vs FP32",
                 "Speed against an FP32 run with the same settings. An emulated format gets no "
                 "ratio, since its speed says nothing of a GPU's.",
-                true, speed_ratio, false},
+                true, speed_ratio, 3},
 };
 
 }  // namespace

@@ -11,7 +11,8 @@ struct TableColumn {
   std::string_view explanation;
   bool is_figure;
   std::string (*text)(const RunRecord&, const Standing&);
-  bool is_essential = true;  ///< The others are left to the charts where the type is large.
+  /// Where room is short, columns go in this order, from 1; those of one rank go together. 0 stays.
+  int leaving_rank = 0;
 };
 
 std::span<const TableColumn> table_columns();

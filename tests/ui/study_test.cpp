@@ -56,6 +56,21 @@ TEST_F(Window, SeedsDrawAsAMeanWithABand) {
   EXPECT_EQ(runs().size(), 3);
 }
 
+TEST_F(Window, ColumnsGiveWayToLongNames) {
+  constexpr int memory_ratio = 7;
+  const auto& table = find<QTableView>("runs");
+  RunRecord run = made_up_run("fp32", {1, 2});
+  while (!table.isColumnHidden(memory_ratio)) {
+    run.recipe.title += " more";
+    ASSERT_LT(run.recipe.title.size(), 300U);
+    window->show_results({.runs = {run}}, Earlier::Replace);
+    QTest::qWait(1);
+    ASSERT_GE(table.columnWidth(0), find<QAbstractItemView>("runs").sizeHintForColumn(0));
+  }
+  window->resize(1900, 720);
+  EXPECT_TRUE(eventually([&] { return !table.isColumnHidden(memory_ratio); }));
+}
+
 TEST_F(Window, CarryOnFinishesStoppedRunsInTheirPlace) {
   type(find("length"), "2000");
   click("start");

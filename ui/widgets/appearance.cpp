@@ -18,7 +18,7 @@ QPalette palette_for(Theme theme) {
   palette.setColor(QPalette::HighlightedText, Qt::white);
   for (const auto role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText}) {
     palette.setColor(role, theme.ink());
-    palette.setColor(QPalette::Disabled, role, theme.faded(theme.ink(), 0.4));
+    palette.setColor(QPalette::Disabled, role, theme.faded(theme.ink(), theme.dark ? 0.62 : 0.4));
   }
   return palette;
 }

@@ -4,6 +4,7 @@
 #include <QDesktopServices>
 #include <QHeaderView>
 #include <QLabel>
+#include <QStyle>
 #include <QTableView>
 #include <QUrl>
 #include <QVBoxLayout>
@@ -171,19 +172,43 @@ void RunTableView::add_actions() {
 void RunTableView::start_afresh() {
   show_rows(*table_, std::clamp(table_->model()->rowCount(), 3,
                                 std::clamp(window()->height() / 7 / fontMetrics().height(), 3, 8)));
-  for (int column = 1; column < table_->model()->columnCount(); ++column) {
-    table_->setColumnWidth(column, table_->horizontalHeader()->sectionSizeHint(column) + 16);
-    table_->setColumnHidden(column, is_brief_ && !table_columns()[column].is_essential);
+  needed_widths_.assign(table_columns().size(), 0);
+  fit_columns();
+}
+
+void RunTableView::resizeEvent(QResizeEvent* event) {
+  QWidget::resizeEvent(event);
+  fit_columns();
+}
+
+// The names come first: the gaps give way to them, and then the columns that can be spared.
+void RunTableView::fit_columns() {
+  constexpr int least_gap = 8;
+  constexpr int usual_gap = 18;
+  const int count = table_->model()->columnCount();
+  int spare = width() - 2 * table_->frameWidth() - style()->pixelMetric(QStyle::PM_ScrollBarExtent);
+  for (int column = 0; column < count; ++column) {
+    // Columns only widen, so that live figures do not shake the table.
+    int& needed = needed_widths_[column];
+    needed = std::max({needed, table_->horizontalHeader()->sectionSizeHint(column),
+                       static_cast<QAbstractItemView*>(table_)->sizeHintForColumn(column)});
+    spare -= needed + least_gap;
   }
+  for (int rank = 1; rank < count; ++rank) {
+    const bool is_left_out = is_brief_ || spare < 0;
+    for (int column = 1; column < count; ++column) {
+      if (table_columns()[column].leaving_rank != rank) continue;
+      table_->setColumnHidden(column, is_left_out);
+      if (is_left_out) spare += needed_widths_[column] + least_gap;
+    }
+  }
+  const int gap = std::clamp(least_gap + spare / count, least_gap, usual_gap);
+  for (int column = 1; column < count; ++column)
+    table_->setColumnWidth(column, needed_widths_[column] + gap);
 }
 
 void RunTableView::refresh() {
-  // Columns only widen, so that live figures do not shake the table.
-  for (int column = 1; column < table_->model()->columnCount(); ++column) {
-    const int needed = static_cast<QAbstractItemView*>(table_)->sizeHintForColumn(column) + 18;
-    if (!table_->isColumnHidden(column) && needed > table_->columnWidth(column))
-      table_->setColumnWidth(column, needed);
-  }
+  fit_columns();
   const RunSet& runs = session_.runs();
   std::vector<std::string> notes = table_notes(runs.records(), runs.standings());
   // Many runs' verdict would crowd out the charts. The Findings tab has it whole.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <QWidget>
+#include <vector>
 
 class QLabel;
 class QTableView;
@@ -25,17 +26,20 @@ class RunTableView final : public QWidget {
 
  protected:
   void changeEvent(QEvent* event) override;
+  void resizeEvent(QResizeEvent* event) override;
 
  private:
   int current_run() const;
   void add_actions();
   void start_afresh();
+  void fit_columns();
   void refresh();
 
   Session& session_;
   QTableView* table_;
   QLabel* notes_;
   QList<QAction*> copy_actions_;
+  std::vector<int> needed_widths_;
   bool is_brief_ = false;
 };
 
