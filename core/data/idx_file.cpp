@@ -52,8 +52,12 @@ std::vector<std::uint8_t> IdxFile::values() {
   }
   const auto count = static_cast<Index>(promised);
   std::vector<std::uint8_t> values;
-  // Grown as it is read, so a false header costs address space but no memory.
-  values.reserve(count);
+  // Grown as it is read, and reserved only as far as the file could unpack, so that a false header
+  // costs little.
+  constexpr double most_compression = 1032;
+  std::error_code unknown;
+  const auto size = static_cast<double>(std::filesystem::file_size(path_, unknown));
+  values.reserve(static_cast<Index>(std::min(promised, most_compression * size)));
   for_each_piece({0, count}, Index{1} << 22, [&](Range piece) {
     values.resize(piece.end);
     const Index got = read(values.data() + piece.begin, piece.size());
@@ -65,15 +69,17 @@ std::vector<std::uint8_t> IdxFile::values() {
   // Reading past the end makes zlib test the checksum.
   std::uint8_t extra = 0;
   if (read(&extra, 1) > 0) reject("holds more values than its header says");
-  int status = Z_OK;
-  gzerror(file_.get(), &status);
-  if (status != Z_OK) reject("is truncated: its checksum is missing");
+  if (ends_early_) reject("is truncated: its checksum is missing");
   return values;
 }
 
 Index IdxFile::read(std::uint8_t* target, Index count) {
   const int got = gzread(file_.get(), target, static_cast<unsigned>(count));
   if (got < 0) reject("is damaged and cannot be unpacked");
+  // zlib reads ahead, and in newer versions forgets what it met at the next call.
+  int status = Z_OK;
+  gzerror(file_.get(), &status);
+  ends_early_ = ends_early_ || status == Z_BUF_ERROR;
   return got;
 }
 

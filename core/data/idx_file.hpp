@@ -34,6 +34,7 @@ class IdxFile {
   std::filesystem::path path_;
   std::unique_ptr<gzFile_s, Close> file_;
   std::vector<Index> extents_;
+  bool ends_early_ = false;
 };
 
 }  // namespace mantissa

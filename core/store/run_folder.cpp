@@ -41,9 +41,11 @@ fs::path claim_folder(const fs::path& parent, const std::string& name, bool must
 }  // namespace
 
 fs::path dated_folder(const fs::path& parent, std::string_view model, std::string_view suffix) {
-  const fs::path folder =
-      parent / fmt::format("{:%Y-%m-%d-%H%M%S}-{}{}", fmt::localtime(std::time(nullptr)),
-                           fs::path(model).stem().string(), suffix);
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  localtime_r(&now, &local);
+  const fs::path folder = parent / fmt::format("{:%Y-%m-%d-%H%M%S}-{}{}", local,
+                                               fs::path(model).stem().string(), suffix);
   int number = 1;
   while (is_there(numbered(folder, number))) ++number;
   return numbered(folder, number);

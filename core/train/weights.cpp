@@ -1,6 +1,7 @@
 #include "core/train/weights.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <numeric>
 
