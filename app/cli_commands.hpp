@@ -1,7 +1,7 @@
 // The commands of mantissa-cli. Each returns the exit status.
 #pragma once
 
-#include "app/command_line.hpp"
+#include "app/cli_parser.hpp"
 
 namespace mantissa {
 

@@ -1,5 +1,6 @@
 // mantissa-cli: the engine without Qt, for servers and scripts.
 #include "app/cli_commands.hpp"
+#include "app/exit_status.hpp"
 
 int main(int argc, char** argv) {
   using namespace mantissa;

@@ -1,6 +1,5 @@
 // mantissa-cli doctor: the devices, and whether each computes what the CPU does.
 #include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
 
 #include "app/cli_commands.hpp"

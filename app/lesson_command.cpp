@@ -1,5 +1,6 @@
 // mantissa-cli lesson: a question, its runs and their conclusion on a terminal.
 #include <fmt/core.h>
+
 #include <cstdio>
 #include <filesystem>
 #include <string>
@@ -9,7 +10,6 @@
 #include "app/terminal.hpp"
 #include "core/analysis/run_table.hpp"
 #include "core/base/text.hpp"
-#include "core/store/run_folder.hpp"
 #include "core/study/lesson_folder.hpp"
 
 namespace mantissa {
@@ -23,13 +23,10 @@ int list_lessons(bool as_json) {
     fmt::print("{}", lessons_to_json(lessons));
     return 0;
   }
-  std::vector<std::vector<std::string>> columns(3);
-  for (const Lesson& lesson : lessons) {
-    columns[0].push_back(std::to_string(columns[0].size() + 1) + ".");
-    columns[1].push_back(printable(lesson.name));
-    columns[2].push_back(printable(lesson.title));
-  }
-  print_columns(columns, {true, false, false});
+  TextTable rows;
+  for (const Lesson& lesson : lessons)
+    rows.push_back({std::to_string(rows.size() + 1) + ".", lesson.name, lesson.title});
+  print_table(rows, {1, 2});
   fmt::print("\nRun one with: mantissa-cli lesson NAME\nYour own go in {}\n",
              user_lessons_folder().string());
   return 0;
@@ -52,8 +49,7 @@ int execute(const LessonCommand& command) {
     fmt::print("{}", lesson.source);
     return 0;
   }
-  const std::filesystem::path folder =
-      command.out.empty() ? dated_folder("mantissa-runs", lesson.name, "-lesson") : command.out;
+  const std::filesystem::path folder = folder_for(command.out, lesson.name, "-lesson");
   if (!command.json) introduce(lesson);
   ProgressBar bar;
   const LessonOutcome outcome = run_lesson(lesson, folder, interruptible_control(), bar);

@@ -2,10 +2,10 @@
 
 #include <QApplication>
 #include <QTemporaryDir>
+
 #include <algorithm>
 #include <functional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "core/base/error.hpp"
@@ -14,12 +14,6 @@
 
 namespace mantissa {
 namespace {
-
-/// The enumerator at the place of `word`, which the command line has checked.
-template <class Enum>
-Enum chosen(const std::string& word, std::initializer_list<std::string_view> words) {
-  return static_cast<Enum>(std::find(words.begin(), words.end(), word) - words.begin());
-}
 
 int place_of(const std::string& name, const std::vector<std::string>& names,
              const std::string& kind) {
@@ -36,8 +30,7 @@ void choose_probes(const ExportCommand& command, const ui::RunSet& runs,
   const auto shown = shown_histogram(runs, options);
   if (!shown) throw InputError("That run has no probes. Train it for longer, or with --probes N.");
   names.clear();
-  for (const LayerProbe& layer : shown->probe->layers)
-    names.push_back(Layer{.name = layer.layer}.key());
+  for (const LayerProbe& layer : shown->probe->layers) names.push_back(layer_key(layer.layer));
   if (!command.layer.empty()) options.layer = place_of(command.layer, names, "layer");
 }
 
@@ -55,38 +48,18 @@ void without_display(char** argv, const std::function<void()>& draw) {
 
 int execute(const ExportCommand& command, char** argv) {
   const ui::RunSet runs(open_results(command.folder));
-  if (command.chart.starts_with("sweep") && !runs.sweep)
+  ui::ExportRequest request = command.request;
+  const ui::ChartKind kind = request.charts.front();
+  if (ui::is_of_sweep(kind) && !runs.sweep) {
     throw InputError(command.folder.string() +
                      " holds no sweep. Name a folder that mantissa-cli sweep made.");
-  if (command.chart == "tuning" && !runs.tuning) {
+  }
+  if (kind == ui::ChartKind::Tuning && !runs.tuning) {
     throw InputError(command.folder.string() +
                      " holds no tuning.json. Name a folder that mantissa-cli tune made.");
   }
-  ui::ExportRequest request;
-  if (command.chart != "all") {
-    request.charts = {static_cast<ui::ChartKind>(
-        place_of(command.chart, {ui::chart_keys.begin(), ui::chart_keys.end()}, "chart"))};
-  }
-  request.options = {
-      .loss = chosen<ui::LossView>(command.loss_view, {"loss", "difference", "scale", "gradient"}),
-      .logarithmic = command.logarithmic,
-      .memory = chosen<ui::MemoryView>(command.memory_view, {"purpose", "ops", "stacked"}),
-      .speed = chosen<ui::SpeedView>(command.speed_view, {"mean", "steps", "parts"}),
-      .sliced_score = command.gan_score == "sliced",
-      .map = chosen<ui::MapView>(command.map, {"error", "flushed", "headroom", "lost"}),
-      .tensor = chosen<ui::ProbedTensor>(command.tensor, {"gradients", "activations", "weights"})};
-  request.preset = chosen<ui::ExportPreset>(command.preset, {"page", "column", "slide"});
-  request.options.measure = static_cast<Measure>(
-      place_of(command.measure, {measure_keys.begin(), measure_keys.end()}, "measure"));
-  if (!command.across.empty())
-    request.options.across =
-        static_cast<Axis>(place_of(command.across, {axis_keys.begin(), axis_keys.end()}, "axis"));
   if (!command.gpu.empty()) request.options.card = find_card(command.gpu);
-  if (command.chart == "heatmap" || command.chart == "histogram")
-    choose_probes(command, runs, request.options);
-  if (command.width > 0) {
-    request.size = {static_cast<int>(command.width), static_cast<int>(command.height)};
-  }
+  if (ui::is_of_probes(kind)) choose_probes(command, runs, request.options);
   without_display(argv, [&] {
     ui::export_file(runs, request, QString::fromStdString(command.output.string()));
   });

@@ -1,7 +1,7 @@
 // mantissa export and mantissa report, which need no display. Each returns the exit status.
 #pragma once
 
-#include "app/command_line.hpp"
+#include "app/window_parser.hpp"
 
 namespace mantissa {
 

@@ -1,7 +1,8 @@
 #include "app/options.hpp"
 
-#include <fmt/core.h>
 #include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "core/base/error.hpp"
@@ -24,6 +25,28 @@ void store_values(const std::string& given, Value& target, std::vector<Value>* l
 }
 
 }  // namespace
+
+Options Options::command(const std::string& name, const std::string& help) {
+  app_.require_subcommand(0, 1);
+  return Options(*app_.add_subcommand(name, help));
+}
+
+Options Options::verbatim_command(const std::string& name, const std::string& help,
+                                  const std::string& footer) {
+  return Options(*command(name, help).app_.prefix_command()->footer(footer));
+}
+
+bool Options::was_chosen() const {
+  return app_.parsed();
+}
+
+bool Options::was_given(const std::string& name) const {
+  return app_.count(name) > 0;
+}
+
+std::vector<std::string> Options::verbatim_arguments() const {
+  return app_.remaining();
+}
 
 void Options::add(const std::string& name, const std::string& value, const std::string& help,
                   const Store& store) {
@@ -69,18 +92,14 @@ void Options::size(const std::string& name, Index& target, const std::string& he
 }
 
 void Options::choice(const std::string& name, const std::string& choices, const std::string& help,
-                     const Store& store) {
+                     const std::function<void(const std::string&, std::size_t)>& store) {
   add(name, choices, help, [=](const std::string& given) {
     const std::string word = lower_case(given);
     const auto known = split(choices, '|');
-    if (std::count(known.begin(), known.end(), word) == 0) reject(name, given, choices);
-    store(word);
+    const auto found = std::find(known.begin(), known.end(), word);
+    if (found == known.end()) reject(name, given, choices);
+    store(word, found - known.begin());
   });
-}
-
-void Options::choice(const std::string& name, const std::string& choices, std::string& target,
-                     const std::string& help) {
-  choice(name, choices, help, [&target](const std::string& word) { target = word; });
 }
 
 Index Options::integer_in(std::string_view name, std::string_view given, Index least) {
@@ -96,6 +115,26 @@ void Options::reject(std::string_view name, std::string_view given, std::string_
 void Options::add_flag(const std::string& name, const std::string& help,
                        const std::function<void()>& set) {
   app_.add_flag_callback(name, set, help)->group(group_);
+}
+
+CommandLine::CommandLine(const std::string& program, const std::string& description)
+    : app_(std::make_unique<CLI::App>(description, program)) {}
+
+CommandLine::~CommandLine() = default;
+
+bool CommandLine::parse(int argc, char** argv) {
+  app_->set_version_flag("--version", "Mantissa " MANTISSA_VERSION);
+  try {
+    app_->parse(argc, argv);
+    return true;
+  } catch (const CLI::Success& request) {
+    app_->exit(request);
+    return false;
+  } catch (const CLI::ParseError& error) {
+    std::string command = app_->get_name();
+    for (const CLI::App* chosen : app_->get_subcommands()) command += " " + chosen->get_name();
+    throw InputError(fmt::format("{}. See {} --help.", error.what(), command));
+  }
 }
 
 }  // namespace mantissa

@@ -1,8 +1,9 @@
-// Adds options whose values are read here, not by CLI11, which takes `010` for octal and follows
-// the locale's decimal mark.
+// The only user of CLI11. Values are read here, since it takes `010` for octal and follows the
+// locale's decimal mark.
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,17 @@ class Options {
   enum class Zero : std::uint8_t { Allowed, Refused };
 
   explicit Options(CLI::App& app) : app_(app) {}
+
+  /// At most one is chosen.
+  Options command(const std::string& name, const std::string& help);
+  /// One that keeps its arguments as they are, so that -inf is a value and not an option.
+  Options verbatim_command(const std::string& name, const std::string& help,
+                           const std::string& footer);
+
+  // Once the command line has been parsed:
+  bool was_chosen() const;
+  bool was_given(const std::string& name) const;
+  std::vector<std::string> verbatim_arguments() const;
 
   void group(std::string name) { group_ = std::move(name); }
 
@@ -42,11 +54,17 @@ class Options {
               std::vector<double>* list = nullptr);
   void size(const std::string& name, Index& target, const std::string& help);
 
-  /// `choices` are separated by bars.
+  /// `choices` are separated by bars. `store` gets the word and its place among them.
   void choice(const std::string& name, const std::string& choices, const std::string& help,
-              const Store& store);
-  void choice(const std::string& name, const std::string& choices, std::string& target,
-              const std::string& help);
+              const std::function<void(const std::string&, std::size_t)>& store);
+  /// For an enumeration, or an optional one, whose values are in the order of the `choices`.
+  template <class Enum, class Target>
+  void choice_of(const std::string& name, const std::string& choices, Target& target,
+                 const std::string& help) {
+    choice(name, choices, help, [&target](const std::string& /*word*/, std::size_t place) {
+      target = static_cast<Enum>(place);
+    });
+  }
 
   template <class Value>
   void flag(const std::string& name, Value& target, Value value, const std::string& help) {
@@ -63,5 +81,25 @@ class Options {
   CLI::App& app_;
   std::string group_ = "Options";
 };
+
+/// A program's whole command line.
+class CommandLine {
+ public:
+  CommandLine(const std::string& program, const std::string& description);
+  ~CommandLine();
+  CommandLine(const CommandLine&) = delete;
+  CommandLine& operator=(const CommandLine&) = delete;
+
+  Options options() { return Options(*app_); }
+
+  /// False if it only asked for help or the version, which has been printed. Throws `InputError`.
+  bool parse(int argc, char** argv);
+
+ private:
+  std::unique_ptr<CLI::App> app_;
+};
+
+/// `--help` or `--version` has been answered.
+struct Answered {};
 
 }  // namespace mantissa

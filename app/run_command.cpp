@@ -1,11 +1,11 @@
 // mantissa-cli run and resume: a comparison on a terminal.
 #include <fmt/core.h>
+
 #include <filesystem>
 #include <vector>
 
 #include "app/cli_commands.hpp"
 #include "app/terminal.hpp"
-#include "core/store/run_folder.hpp"
 #include "core/store/run_json.hpp"
 #include "core/study/results.hpp"
 #include "core/train/comparison.hpp"
@@ -21,9 +21,7 @@ int show(const std::vector<RunRecord>& runs, const std::filesystem::path& folder
 }  // namespace
 
 int execute(const RunCommand& command) {
-  const std::filesystem::path folder =
-      command.out.empty() ? dated_folder("mantissa-runs", command.experiment.settings.model)
-                          : command.out;
+  const std::filesystem::path folder = folder_for(command.out, command.experiment.settings.model);
   ProgressBar bar;
   const std::vector<RunRecord> runs =
       train_comparison(command.experiment, folder, interruptible_control(), bar);

@@ -1,6 +1,7 @@
 #include "app/run_options.hpp"
 
 #include <fmt/core.h>
+
 #include <string>
 #include <string_view>
 
@@ -30,18 +31,12 @@ void add_model_options(Options& options, Experiment& experiment, bool sweeps) {
                "A CSV of file names and labels, for a folder of images");
   options.text("--target", "COLUMN", settings.target,
                "Of a table or of the labels (default: target, label, class or the last)");
-  options.choice("--task", "auto|regression|classification",
-                 "What a table's target is (default auto)", [&](const std::string& word) {
-                   settings.target_kind = word == "auto"         ? TargetKind::Automatic
-                                          : word == "regression" ? TargetKind::Number
-                                                                 : TargetKind::Class;
-                 });
+  options.choice_of<TargetKind>("--task", "auto|regression|classification", settings.target_kind,
+                                "What a table's target is (default auto)");
   options.integer("--resolution", settings.resolution, 0, "Images become N x N (default 32)",
                   sweeps ? &experiment.grid.resolutions : nullptr);
-  options.choice("--pixel-range", "signed|unit", "[-1, 1] (default) or [0, 1]",
-                 [&](const std::string& word) {
-                   settings.pixel_range = word == "unit" ? PixelRange::Unit : PixelRange::Signed;
-                 });
+  options.choice_of<PixelRange>("--pixel-range", "signed|unit", settings.pixel_range,
+                                "[-1, 1] (default) or [0, 1]");
   options.add("--precision", "A,B,...",
               "One run each (default fp32,fp16,bf16), from fp64, fp32, tf32,\n"
               "fp16, fp16-master, fp16-pure, bf16, bf16-pure, fp8, fp8-unscaled,\n"
@@ -55,11 +50,8 @@ void add_model_options(Options& options, Experiment& experiment, bool sweeps) {
   options.add("--loss-scale", "dynamic|none|X",
               "Replaces each recipe's; or dynamic:INITIAL:INTERVAL",
               [&](const std::string& given) { settings.loss_scale = parse_loss_scale(given); });
-  options.choice("--rounding", "nearest|stochastic",
-                 "Of narrow weights after an update; replaces each recipe's",
-                 [&](const std::string& word) {
-                   settings.rounding = word == "nearest" ? Rounding::Nearest : Rounding::Stochastic;
-                 });
+  options.choice_of<Rounding>("--rounding", "nearest|stochastic", settings.rounding,
+                              "Of narrow weights after an update; replaces each recipe's");
 }
 
 void add_training_options(Options& options, Experiment& experiment, bool sweeps) {
@@ -76,9 +68,7 @@ void add_training_options(Options& options, Experiment& experiment, bool sweeps)
                   "Test examples to evaluate (default all, 2000 for a GAN; 0 for none)");
   options.integer("--validation", settings.validation, 0,
                   "Evaluate on N training examples, held out");
-  options.choice("--optimizer", "adam|sgd", "Default adam", [&](const std::string& word) {
-    settings.optimizer = word == "sgd" ? OptimizerKind::Sgd : OptimizerKind::Adam;
-  });
+  options.choice_of<OptimizerKind>("--optimizer", "adam|sgd", settings.optimizer, "Default adam");
   options.number("--lr", settings.learning_rate, Refused,
                  "Learning rate (default 1e-3; 2e-4 for a GAN with Adam)",
                  sweeps ? &experiment.grid.learning_rates : nullptr);
@@ -124,6 +114,22 @@ void add_run_options(Options& options, Experiment& experiment, std::filesystem::
   options.size("--memory-limit", settings.memory_limit,
                "Refuse a run that needs more, such as 512MiB or 11GB");
   options.text("--out", "FOLDER", out, "Each run gets a new folder inside this one");
+}
+
+void settle_run_options(const Options& options, Experiment& experiment) {
+  Settings& settings = experiment.settings;
+  if (options.was_given("--data")) {
+    if (!options.was_given("--labels")) settings.labels.clear();
+    if (!options.was_given("--target")) settings.target.clear();
+  }
+  if (options.was_given("--pipeline")) experiment.grid.pipelines.clear();
+  if (options.was_given("--steps")) settings.epochs = 0;
+  if (options.was_given("--optimizer")) {
+    const bool adam = settings.optimizer == OptimizerKind::Adam;
+    if (!options.was_given(adam ? "--momentum" : "--adam-eps"))
+      (adam ? settings.momentum : settings.adam_epsilon) = 0;
+  }
+  for (std::string& name : experiment.precisions) name = find_recipe(name, experiment.recipes).name;
 }
 
 }  // namespace mantissa

@@ -12,4 +12,8 @@ namespace mantissa {
 void add_run_options(Options& options, Experiment& experiment, std::filesystem::path& out,
                      bool sweeps = false);
 
+/// After parsing: drops what a file had set and the options have outdated, such as its epochs if
+/// steps are given. Throws `InputError` for an unknown precision.
+void settle_run_options(const Options& options, Experiment& experiment);
+
 }  // namespace mantissa

@@ -1,5 +1,6 @@
 // mantissa-cli sweep: a grid of runs on a terminal.
 #include <fmt/core.h>
+
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -9,7 +10,9 @@
 #include "app/terminal.hpp"
 #include "core/analysis/run_table.hpp"
 #include "core/analysis/verdict.hpp"
-#include "core/store/run_folder.hpp"
+#include "core/base/error.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
 #include "core/store/run_json.hpp"
 #include "core/study/cell_training.hpp"
 #include "core/study/survey.hpp"
@@ -30,7 +33,8 @@ void print_results(const SweepOutcome& outcome) {
     fmt::print("\n");
   }
   const std::vector<Standing> standings = compare_runs(outcome.runs);
-  print_paragraph(verdict_on(outcome.runs, standings));
+  const std::string verdict = verdict_on(outcome.runs, standings);
+  for (const std::string_view line : split(verdict, '\n')) print_paragraph(line);
   for (const std::string& note : table_notes(outcome.runs, standings)) print_paragraph(note);
 }
 
@@ -40,9 +44,7 @@ int execute(const SweepCommand& command) {
   const RunCommand& run = command.run;
   if (command.shard.count > 1 && run.out.empty() && !command.only_survey)
     throw InputError("Shards must fill one folder. Give each of them the same --out.");
-  const std::filesystem::path folder =
-      run.out.empty() ? dated_folder("mantissa-runs", run.experiment.settings.model, "-sweep")
-                      : run.out;
+  const std::filesystem::path folder = folder_for(run.out, run.experiment.settings.model, "-sweep");
   ProgressBar bar;
   const SweepOutcome outcome = run_sweep(run.experiment, folder, command.shard, command.only_survey,
                                          interruptible_control(), bar);

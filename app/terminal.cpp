@@ -4,11 +4,12 @@
 #include <unistd.h>
 
 #include <csignal>
-
 #include <utility>
+
 #include "core/analysis/run_table.hpp"
 #include "core/analysis/verdict.hpp"
 #include "core/base/text.hpp"
+#include "core/store/run_folder.hpp"
 #include "core/study/survey.hpp"
 
 namespace mantissa {
@@ -29,6 +30,11 @@ std::size_t characters(std::string_view text) {
 Control& interruptible_control() {
   for (const int signal : {SIGINT, SIGTERM}) (void)std::signal(signal, stop_training);
   return control;
+}
+
+std::filesystem::path folder_for(const std::filesystem::path& out, std::string_view name,
+                                 std::string_view suffix) {
+  return out.empty() ? dated_folder("mantissa-runs", name, suffix) : out;
 }
 
 ProgressBar::ProgressBar() : on_terminal_(isatty(STDERR_FILENO) != 0) {}
@@ -68,30 +74,22 @@ void ProgressBar::erase() const {
   if (on_terminal_) fmt::print(stderr, "\r\033[K");
 }
 
-void print_columns(const std::vector<std::vector<std::string>>& columns,
-                   const std::vector<bool>& figures) {
-  std::vector<std::string> lines(columns.front().size());
-  for (std::size_t column = 0; column < columns.size(); ++column) {
-    const std::vector<std::string>& cells = columns[column];
-    std::size_t width = 0;
-    for (const std::string& cell : cells) width = std::max(width, characters(cell));
-    for (std::size_t line = 0; line < lines.size(); ++line) {
-      const std::string gap(width - characters(cells[line]), ' ');
-      lines[line] += (figures[column] ? gap + cells[line] : cells[line] + gap) + "  ";
+void print_table(TextTable rows, const std::set<std::size_t>& of_words) {
+  std::vector<std::size_t> widths(rows.front().size());
+  for (std::vector<std::string>& row : rows) {
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      row[column] = printable(std::move(row[column]));
+      widths[column] = std::max(widths[column], characters(row[column]));
     }
   }
-  for (const std::string& line : lines) fmt::print("{}\n", trimmed(line));
-}
-
-void print_table(const TextTable& rows) {
-  std::vector<std::vector<std::string>> columns(rows.front().size());
   for (const std::vector<std::string>& row : rows) {
-    for (std::size_t column = 0; column < row.size(); ++column)
-      columns[column].push_back(printable(row[column]));
+    std::string line;
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      const std::string gap(widths[column] - characters(row[column]), ' ');
+      line += (of_words.contains(column) ? row[column] + gap : gap + row[column]) + "  ";
+    }
+    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
   }
-  std::vector<bool> figures(columns.size(), true);
-  figures[0] = false;
-  print_columns(columns, figures);
 }
 
 void print_paragraph(std::string_view text) {
@@ -117,10 +115,7 @@ void print_runs(const std::vector<RunRecord>& runs) {
       fmt::print("\n{}: {}\n", standings[run].label, summary.probe_note);
   }
 
-  std::vector<const RunRecord*> all;
-  all.reserve(runs.size());
-  for (const RunRecord& run : runs) all.push_back(&run);
-  fmt::print("\n{}\n", caption_for(all));
+  fmt::print("\n{}\n", printable(caption_for(pointers_to(runs))));
   for (const std::string& note : table_notes(runs, standings)) fmt::print("{}\n", printable(note));
   fmt::print("Saved in {}\n", runs.front().folder.parent_path().string());
 }

@@ -1,4 +1,4 @@
-// What the commands share: Ctrl-C, a progress bar, and tables.
+// What the commands share: Ctrl-C, where they save, a progress bar, and tables.
 #pragma once
 
 #include <set>
@@ -11,6 +11,10 @@ namespace mantissa {
 
 /// SIGINT and SIGTERM stop it from now on.
 Control& interruptible_control();
+
+/// `out`, or if that is empty, a new dated folder.
+std::filesystem::path folder_for(const std::filesystem::path& out, std::string_view name,
+                                 std::string_view suffix = {});
 
 /// On standard error. The bar is drawn only if that is a terminal.
 class ProgressBar final : public Observer {
@@ -32,11 +36,8 @@ class ProgressBar final : public Observer {
   std::set<std::string> said_;
 };
 
-/// Columns that are `figures` are set to the right.
-void print_columns(const std::vector<std::vector<std::string>>& columns,
-                   const std::vector<bool>& figures);
-
-void print_table(const TextTable& rows);
+/// All columns but those `of_words` are set to the right.
+void print_table(TextTable rows, const std::set<std::size_t>& of_words = {0});
 
 /// Wrapped between words.
 void print_paragraph(std::string_view text);

@@ -4,7 +4,6 @@
 #include "app/cli_commands.hpp"
 #include "app/terminal.hpp"
 #include "core/base/text.hpp"
-#include "core/store/run_folder.hpp"
 #include "core/store/tuning_file.hpp"
 #include "core/train/setup.hpp"
 #include "core/tune/auto_tune.hpp"
@@ -13,33 +12,25 @@ namespace mantissa {
 namespace {
 
 void print_trials(const Tuning& tuning) {
-  std::vector<std::vector<std::string>> columns{
-      {"Recipe"},
-      {"Memory"},
-      {tuning.estimated_on.empty() ? "Images/s" : "Images/s, estimated"},
-      {std::string(quality_title(tuning.task))},
-      {"Outcome"}};
+  const bool is_estimated = !tuning.estimated_on.empty();
+  TextTable rows{{"Recipe", "Memory", is_estimated ? "Images/s, estimated" : "Images/s",
+                  std::string(quality_title(tuning.task)), "Outcome"}};
   for (const Trial& trial : tuning.trials) {
-    columns[0].push_back(trial.recipe.title);
-    columns[1].push_back(bytes_text(trial.bytes));
-    columns[2].push_back(trial.emulated && tuning.estimated_on.empty()
-                             ? "emulated"
-                             : rate_text(trial.images_per_second));
-    columns[3].push_back(std::isnan(trial.quality) ? "–" : fmt::format("{:#.3g}", trial.quality));
-    columns[4].push_back(fmt::format("{}{}{}", to_text(trial.outcome),
-                                     trial.reason.empty() ? "" : ", ", trial.reason));
+    rows.push_back(
+        {trial.recipe.title, bytes_text(trial.bytes),
+         trial.emulated && !is_estimated ? "emulated" : rate_text(trial.images_per_second),
+         std::isnan(trial.quality) ? "–" : fmt::format("{:#.3g}", trial.quality),
+         trial.outcome_text()});
   }
-  print_columns(columns, {false, true, true, true, false});
-  fmt::print("\n{}\n", tuning.conclusion);
+  print_table(rows, {0, 4});
+  fmt::print("\n{}\n", printable(tuning.conclusion));
 }
 
 }  // namespace
 
 int execute(const TuneCommand& command) {
   const RunCommand& run = command.run;
-  const std::filesystem::path folder =
-      run.out.empty() ? dated_folder("mantissa-runs", run.experiment.settings.model, "-tune")
-                      : run.out;
+  const std::filesystem::path folder = folder_for(run.out, run.experiment.settings.model, "-tune");
   ProgressBar bar;
   const Tuning tuning =
       auto_tune(run.experiment, command.options, folder, interruptible_control(), bar);

@@ -3,16 +3,15 @@
 #include <QDeadlineTimer>
 #include <QIcon>
 #include <QSocketNotifier>
-
 #include <sys/signalfd.h>
 
 #include <csignal>
 
+#include "app/exit_status.hpp"
 #include "app/offscreen_commands.hpp"
 #include "core/base/error.hpp"
-
 #include "core/store/experiment_file.hpp"
-
+#include "core/study/lesson_file.hpp"
 #include "core/train/device_choice.hpp"
 #include "core/train/setup.hpp"
 #include "ui/widgets/main_window.hpp"

@@ -29,13 +29,14 @@ class Binding {
   const Program& program() const { return program_; }
   bool measuring() const { return arena_ == nullptr; }
   Index multiprocessors() const { return multiprocessors_; }
+  /// Enough to keep the card busy. Beyond that, a block takes several parts of the work.
+  Index most_blocks() const { return 32 * multiprocessors(); }
   const Tensor& operator[](TensorId id) const { return program_[id]; }
 
   template <class T>
   T* data(TensorId id) const {
     if (id == no_tensor || measuring()) return nullptr;
-    const Tensor& tensor = program_[id];
-    return reinterpret_cast<T*>((tensor.space == Space::State ? state_ : arena_) + tensor.offset);
+    return reinterpret_cast<T*>(address_in(state_, arena_, program_[id]));
   }
 
   Values values(TensorId id) const {

@@ -45,7 +45,7 @@ CardProgram::CardProgram(std::shared_ptr<Card> card, const Program& program, Buf
 }
 
 std::byte* CardProgram::address(TensorId id) const {
-  return (program_[id].space == Space::State ? state_ : arena_) + program_[id].offset;
+  return address_in(state_, arena_, program_[id]);
 }
 
 void CardProgram::launch(Range ops, cudaStream_t stream) const {
@@ -55,12 +55,10 @@ void CardProgram::launch(Range ops, cudaStream_t stream) const {
 }
 
 bool CardProgram::run(const Gate& gate) {
-  std::size_t op = 0;
-  for (; op < launches_.size() && gate(op); ++op) {
-    for (const Launch& launch : launches_[op]) launch(card_->stream());
-  }
+  Index op = 0;
+  for (; op < std::ssize(launches_) && gate(op); ++op) launch({op, op + 1}, card_->stream());
   wait_for(card_->stream());
-  return op == launches_.size();
+  return op == std::ssize(launches_);
 }
 
 }  // namespace mantissa::cuda

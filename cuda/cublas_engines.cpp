@@ -145,8 +145,7 @@ Cublas::~Cublas() {
 }
 
 std::string Cublas::version() {
-  const std::size_t number = cublasLtGetVersion();
-  return fmt::format("{}.{}.{}", number / 10000, number / 100 % 100, number % 100);
+  return version_text(cublasLtGetVersion());
 }
 
 Candidates Cublas::candidates(const op::MatMul& product, const Demand& demand) const {

@@ -173,8 +173,7 @@ Cudnn::~Cudnn() {
 }
 
 std::string Cudnn::version() {
-  const std::size_t number = cudnnGetVersion();
-  return fmt::format("{}.{}.{}", number / 10000, number / 100 % 100, number % 100);
+  return version_text(cudnnGetVersion());
 }
 
 Candidates Cudnn::candidates(const Convolution& convolution, const Demand& demand) const {

@@ -15,12 +15,9 @@ namespace {
 
 std::mutex turn;
 
-std::map<std::string, std::string>& take_turn(const std::string& card_identity) {
+std::map<std::string, std::string>& known_for(const std::string& card_identity) {
   static std::map<std::string, std::map<std::string, std::string>> by_card;
-  std::unique_lock lock(turn);
-  auto& known = by_card[cache_folder() / card_identity];
-  lock.release();
-  return known;
+  return by_card[cache_folder() / card_identity];
 }
 
 std::string file_name(std::string identity) {
@@ -33,22 +30,22 @@ std::string file_name(std::string identity) {
 
 }  // namespace
 
-EngineChoices::EngineChoices(const std::string& card_identity) : known_(take_turn(card_identity)) {
+EngineChoices::EngineChoices(const std::string& card_identity)
+    : turn_(turn), known_(known_for(card_identity)) {
   if (cache_folder().empty()) return;
   const std::filesystem::path folder = cache_folder() / "engines";
   std::error_code ignored;
   std::filesystem::create_directories(folder, ignored);
   const std::filesystem::path path = folder / file_name(lower_case(card_identity));
-  file_ = open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-  if (file_ < 0) file_ = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file_ < 0) return;
-  (void)flock(file_, LOCK_EX);  // Where there are no locks, the later of two choices stands.
+  file_.number = open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  if (file_.number < 0) file_.number = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (file_.number < 0) return;
+  (void)flock(file_.number, LOCK_EX);  // Where there are no locks, the later of two choices stands.
   read_file();
 }
 
-EngineChoices::~EngineChoices() {
-  if (file_ >= 0) close(file_);
-  turn.unlock();
+EngineChoices::Descriptor::~Descriptor() {
+  if (number >= 0) close(number);
 }
 
 std::string EngineChoices::find(const std::string& problem) const {
@@ -60,14 +57,14 @@ void EngineChoices::keep(const std::string& problem, const std::string& engine) 
   known_[problem] = engine;
   // The line break comes first, so that a line which was cut short does not spoil this one.
   const std::string line = '\n' + problem + '\t' + engine;
-  [[maybe_unused]] const auto written = write(file_, line.data(), line.size());
+  [[maybe_unused]] const auto written = write(file_.number, line.data(), line.size());
 }
 
 // A damaged line names no engine that exists, so its problem is only timed again.
 void EngineChoices::read_file() {
   std::string text;
   std::array<char, 1 << 14> chunk{};
-  for (ssize_t size = 0; (size = read(file_, chunk.data(), chunk.size())) > 0;) {
+  for (ssize_t size = 0; (size = read(file_.number, chunk.data(), chunk.size())) > 0;) {
     text.append(chunk.data(), size);
   }
   for (const std::string_view line : split(text, '\n')) {

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <map>
+#include <mutex>
 #include <string>
 
 namespace mantissa::cuda {
@@ -14,19 +15,22 @@ class EngineChoices {
  public:
   /// If the file cannot be used, choices last as long as the process.
   explicit EngineChoices(const std::string& card_identity);
-  ~EngineChoices();
-  EngineChoices(const EngineChoices&) = delete;
-  EngineChoices& operator=(const EngineChoices&) = delete;
 
   /// Empty if none has been made.
   std::string find(const std::string& problem) const;
   void keep(const std::string& problem, const std::string& engine);
 
  private:
+  struct Descriptor {
+    ~Descriptor();
+    int number = -1;
+  };
+
   void read_file();
 
+  std::scoped_lock<std::mutex> turn_;
   std::map<std::string, std::string>& known_;
-  int file_ = -1;
+  Descriptor file_;
 };
 
 }  // namespace mantissa::cuda

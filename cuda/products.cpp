@@ -34,8 +34,8 @@ std::string text_of(const Convolution& problem) {
                      text_of(problem.filter), problem.window.stride, problem.window.padding);
 }
 
-/// cuDNN's engines for tensor cores work in place, unless they must pad the channels. Its others
-/// work on copies in another layout, or in one long sum.
+/// Most of cuDNN's engines for tensor cores work in place, unless they must pad the channels. Its
+/// others work on copies in another layout, or in one long sum.
 bool suits_tensor_cores(const Convolution& problem, Format format) {
   return !holds(format, Format::FP32) && problem.input.c % 8 == 0 && problem.output.c % 8 == 0;
 }
@@ -48,10 +48,7 @@ Index images_at_once(const Convolution& problem, Format format) {
   const Index input = problem.input.per_item() * size;
   const Index output = problem.output.per_item() * size;
   const Index room = most_workspace_bytes() / 16 * 15;
-  if (problem.result == op::ConvResult::Filter || suits_tensor_cores(problem, format) ||
-      2 * filter > room) {
-    return batch;
-  }
+  if (problem.result == op::ConvResult::Filter || 2 * filter > room) return batch;
   const Index aligned =
       convolution_alignment / std::gcd(convolution_alignment, std::gcd(input, output));
   const Index most =
@@ -131,13 +128,22 @@ class ProductBinder {
 
   std::optional<Chosen> bind_convolution(const Demand& demand, const Operands& operands) {
     const Convolution whole = convolution_of(binding_.program(), std::get<op::Convolve>(op_));
+    const Index fitting = images_at_once(whole, demand.format);
+    // On sm_86, those for TF32 make copies all the same, so the whole batch may find no engine.
+    if (fitting < whole.input.n && suits_tensor_cores(whole, demand.format)) {
+      if (auto chosen = bind_in_parts(whole, whole.input.n, demand, operands)) return chosen;
+    }
+    return bind_in_parts(whole, fitting, demand, operands);
+  }
+
+  std::optional<Chosen> bind_in_parts(const Convolution& whole, Index at_once, const Demand& demand,
+                                      const Operands& operands) {
     const auto choose_for = [&](Index images) {
       Convolution part = whole;
       part.input.n = part.output.n = images;
       return choose(
           text_of(part), [&] { return candidates_for(part, demand); }, demand, operands);
     };
-    const Index at_once = images_at_once(whole, demand.format);
     const Index left_over = whole.input.n % at_once;
     std::optional<Chosen> chosen = choose_for(at_once);
     const std::optional<Chosen> last = left_over == 0 ? chosen : choose_for(left_over);
@@ -153,15 +159,16 @@ class ProductBinder {
       part.out = skip(operands.out, forward ? whole.output : whole.input);
       add(images.size() == at_once ? *chosen : *last, part);
     });
+    if (last->name != chosen->name) chosen->name += ", then " + last->name;
     return chosen;
   }
 
   Candidates candidates_for(const Convolution& problem, const Demand& demand) {
     Candidates found = card_.cudnn().candidates(problem, demand);
     const bool has_groups = problem.filter.c != problem.input.c;
-    if (problem.result == op::ConvResult::Filter && !has_groups &&
-        !suits_tensor_cores(problem, demand.format)) {
-      const Candidates own = filter_gradient_candidates(problem, demand, card_.multiprocessors());
+    if (problem.result == op::ConvResult::Filter && !has_groups) {
+      Candidates own = filter_gradient_candidates(problem, demand, card_.multiprocessors());
+      for (Candidate& each : own) each.last_resort = suits_tensor_cores(problem, demand.format);
       found.insert(found.begin(), own.begin(), own.end());
     }
     return found;

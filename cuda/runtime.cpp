@@ -23,6 +23,10 @@ void check(cudaError_t status, std::string_view doing) {
   fail(doing, fmt::format("{} ({})", cudaGetErrorString(status), cudaGetErrorName(status)));
 }
 
+std::string version_text(std::size_t number) {
+  return fmt::format("{}.{}.{}", number / 10000, number / 100 % 100, number % 100);
+}
+
 DeviceMemory device_memory(Index bytes) {
   void* memory = nullptr;
   check(cudaMalloc(&memory, std::max<Index>(bytes, 1)), "taking memory");

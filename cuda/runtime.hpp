@@ -33,6 +33,9 @@ using Stream = Owned<cudaStream_t, cudaStreamDestroy>;
 using Event = Owned<cudaEvent_t, cudaEventDestroy>;
 using Graph = Owned<cudaGraphExec_t, cudaGraphExecDestroy>;
 
+/// `9.14.0` for a library's 91400.
+std::string version_text(std::size_t number);
+
 DeviceMemory device_memory(Index bytes);
 PinnedMemory pinned_memory(Index bytes);
 Stream new_stream();

@@ -11,7 +11,7 @@ string(REGEX MATCH "release ([0-9]+\\.[0-9]+)" nvcc_banner "${nvcc_banner}")
 set(nvcc_version "${CMAKE_MATCH_1}")
 if(NOT nvcc_version VERSION_GREATER_EQUAL 12.0)
   set(MANTISSA_CUDA_MISSING "CUDA 12 or later (${CMAKE_CUDA_COMPILER} is older)")
-  unset(CMAKE_CUDA_COMPILER CACHE)
+  unset(CMAKE_CUDA_COMPILER CACHE)  # So that a newer one is found once it is installed.
   return()
 endif()
 

@@ -4,7 +4,7 @@
 
 #include "core/analysis/step_statistics.hpp"
 #include "core/base/text.hpp"
-#include "core/plan/speed_estimate.hpp"
+#include "core/estimate/speed_estimate.hpp"
 
 namespace mantissa {
 namespace {

@@ -1,7 +1,7 @@
 // Says in plain words what went wrong in a run, from its measurements, and what would cure it.
 #pragma once
 
-#include "core/plan/cards.hpp"
+#include "core/estimate/cards.hpp"
 #include "core/run/record.hpp"
 
 namespace mantissa {

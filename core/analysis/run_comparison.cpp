@@ -7,8 +7,8 @@
 #include <set>
 
 #include "core/analysis/step_statistics.hpp"
-#include "core/base/stamp.hpp"
 #include "core/base/text.hpp"
+#include "core/data/stamp.hpp"
 
 namespace mantissa {
 namespace {
@@ -60,7 +60,6 @@ std::vector<Trait> traits_of(const RunRecord& run) {
   const Settings& s = run.settings;
   const bool images = s.resolution > 0;
   const bool adam = s.optimizer == OptimizerKind::Adam;
-  const int threads = run.device.threads;
   const auto when = [](bool applies, const std::string& text) { return applies ? text : ""; };
   return {
       model_trait(s),
@@ -95,8 +94,7 @@ std::vector<Trait> traits_of(const RunRecord& run) {
             s.pixel_range == PixelRange::Signed),
       path_trait(Model, "weights ", s.weights),
       trait(Hardware, run.device.name),
-      trait(Hardware, when(!run.device.is_card(),
-                           fmt::format("{} thread{}", threads, threads == 1 ? "" : "s"))),
+      trait(Hardware, when(!run.device.is_card(), counted(run.device.threads, "thread"))),
       trait(Hardware, run.device.instruction_set),
   };
 }
@@ -199,9 +197,7 @@ void add_ratios(const RunRecord& run, const RunRecord& baseline, Standing& stand
 }  // namespace
 
 std::vector<Standing> compare_runs(std::span<const RunRecord> runs) {
-  std::vector<const RunRecord*> all;
-  for (const RunRecord& run : runs) all.push_back(&run);
-  const TraitTable table(all);
+  const TraitTable table(pointers_to(runs));
   std::vector<Standing> standings(runs.size());
   gather_seeds(runs, table, standings);
   std::map<std::string, std::vector<const RunRecord*>> in_fp32;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <map>
+
 #include "core/analysis/device_text.hpp"
 #include "core/base/text.hpp"
 
@@ -29,10 +30,9 @@ Index total(const Seeds& seeds, Index StepFigures::*count) {
 std::string states(const Seeds& seeds) {
   std::map<Status, int> counts;
   for (const RunRecord* run : seeds) ++counts[run->summary.status];
-  const auto ended = static_cast<int>(seeds.size()) -
-                     (counts.contains(Status::Running) ? counts[Status::Running] : 0);
   if (counts.contains(Status::Running))
-    return fmt::format("seed {} of {}", ended + 1, seeds.size());
+    return fmt::format("seed {} of {}", std::ssize(seeds) - counts[Status::Running] + 1,
+                       seeds.size());
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [status, count] : counts)
@@ -177,6 +177,15 @@ TextTable run_table(std::span<const RunRecord> runs, std::span<const Standing> s
     for (const TableColumn& column : columns) row.push_back(column.text(runs[run], standings[run]));
   }
   return rows;
+}
+
+TextTable table_to_paste(std::span<const RunRecord> runs, std::span<const Standing> standings) {
+  TextTable table = run_table(runs, standings);
+  std::vector<std::string>& titles = table.front();
+  for (std::size_t column = 1; column < titles.size(); ++column) {
+    if (titles[column].starts_with("vs ")) titles[column].insert(0, titles[column - 1] + " ");
+  }
+  return table;
 }
 
 std::vector<std::string> table_notes(std::span<const RunRecord> runs,

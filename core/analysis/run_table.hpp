@@ -19,6 +19,8 @@ std::span<const TableColumn> table_columns();
 
 /// A row for each run, or for its seeds together.
 TextTable run_table(std::span<const RunRecord> runs, std::span<const Standing> standings);
+/// The same, with titles that need no tooltip.
+TextTable table_to_paste(std::span<const RunRecord> runs, std::span<const Standing> standings);
 
 /// What the table cannot say in a cell: why a run ended early, and what emulated speed means.
 std::vector<std::string> table_notes(std::span<const RunRecord> runs,

@@ -12,9 +12,7 @@ std::string score_text(double value) {
 }
 
 bool is_sound(const RunRecord& run) {
-  const auto& findings = run.summary.findings;
-  return run.summary.status == Status::Finished &&
-         std::none_of(findings.begin(), findings.end(), std::mem_fn(&Finding::is_alarm));
+  return run.summary.status == Status::Finished && run.summary.first_alarm() == nullptr;
 }
 
 std::string quality_clause(const RunRecord& run, const Standing& standing) {
@@ -23,10 +21,8 @@ std::string quality_clause(const RunRecord& run, const Standing& standing) {
       summary.status == Status::Finished
           ? ""
           : fmt::format("{} at step {}", to_text(summary.status), summary.figures.steps);
-  for (const Finding& finding : summary.findings) {
-    if (!finding.is_alarm()) continue;
-    return fmt::format("{}{}{}", harm_of(finding.kind), ending.empty() ? "" : ", and ", ending);
-  }
+  if (const Finding* alarm = summary.first_alarm())
+    return fmt::format("{}{}{}", harm_of(alarm->kind), ending.empty() ? "" : ", and ", ending);
   if (!ending.empty()) return ending;
   const bool is_compared = standing.baseline != nullptr && standing.baseline != &run;
   const Quality& own = summary.quality;
@@ -171,7 +167,8 @@ std::string verdict_on(std::span<const RunRecord> runs, std::span<const Standing
   }
   if (compares)
     sentences.emplace_back("Each comparison is on one seed, so a small difference may be chance.");
-  return join(sentences, " ");
+  const std::string paragraph = join(sentences, " ");
+  return paragraph.size() <= longest_verdict_paragraph ? paragraph : join(sentences, "\n");
 }
 
 }  // namespace mantissa

@@ -1,11 +1,13 @@
-// The runs compared in one paragraph.
+// The runs compared in words.
 #pragma once
 
 #include "core/analysis/run_comparison.hpp"
 
 namespace mantissa {
 
-/// Empty until some run has ended.
+inline constexpr std::size_t longest_verdict_paragraph = 400;
+
+/// Empty until some run has ended. One that is too long for a paragraph has a line a sentence.
 std::string verdict_on(std::span<const RunRecord> runs, std::span<const Standing> standings);
 
 /// `loses its updates`

@@ -30,8 +30,8 @@ struct DeviceInfo {
 struct CardMemory {
   Index total = 0;
   Index free = 0;
-  Index context =
-      0;  ///< In use, but by none of our buffers: the driver, libraries, other programs.
+  /// In use, but by none of our buffers: the driver, libraries, other programs.
+  Index context = 0;
 };
 
 /// Device memory, aligned to `tensor_alignment` and zero at first.

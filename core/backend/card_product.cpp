@@ -7,11 +7,16 @@
 namespace mantissa {
 namespace {
 
-constexpr Index mebibyte = Index{1} << 20;
-
 Format format_in(const Op& op) {
   const auto* matrices = std::get_if<op::MatMul>(&op);
   return matrices != nullptr ? matrices->operands : std::get<op::Convolve>(op).operands;
+}
+
+/// cuBLASLt has no TF32 engine for a vector.
+bool is_tf32_vector(const Op& op) {
+  const auto* matrices = std::get_if<op::MatMul>(&op);
+  return matrices != nullptr && matrices->operands == Format::TF32 &&
+         std::min({matrices->rows, matrices->columns, matrices->depth}) == 1;
 }
 
 /// Without tensor cores, the fast engines need a copy of each tensor and a little more.
@@ -30,7 +35,10 @@ Index most_workspace_bytes() {
 }
 
 CardProduct::CardProduct(const Op& op)
-    : inputs(access_of(op).reads), result(access_of(op).writes[0]), format(format_in(op)) {}
+    : inputs(access_of(op).reads),
+      result(access_of(op).writes[0]),
+      format(format_in(op)),
+      may_lack_engine(is_tf32_vector(op)) {}
 
 Index CardProduct::wide_sums_bytes(const Program& program) const {
   if (inputs.size() < 3 || size_of(storage_of(format)) >= size_of(DType::F32)) return 0;
@@ -47,7 +55,7 @@ Index CardProduct::bytes_as(const Program& program, DType type) const {
 }
 
 Index CardProduct::workspace_bytes(const Program& program, const DeviceInfo& card) const {
-  if (card.is_native(format)) {
+  if (card.is_native(format) && !may_lack_engine) {
     return wide_sums_bytes(program) + engine_bytes(bytes_as(program, storage_of(format)));
   }
   const Index copies = bytes_as(program, DType::F32);

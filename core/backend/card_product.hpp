@@ -21,12 +21,13 @@ struct CardProduct {
   Index wide_sums_bytes(const Program& program) const;
   /// Of all its tensors, if they were stored as `type`.
   Index bytes_as(const Program& program, DType type) const;
-  /// With FP32 copies of its tensors, if the card lacks the format.
+  /// With FP32 copies of its tensors, if the card lacks the format or may lack an engine.
   Index workspace_bytes(const Program& program, const DeviceInfo& card) const;
 
   std::vector<TensorId> inputs;  ///< The two operands, then any bias.
   TensorId result;
   Format format;
+  bool may_lack_engine;  ///< Even where the format is native.
 };
 
 }  // namespace mantissa

@@ -65,6 +65,12 @@ std::unique_ptr<Backend> open_cpu(int threads) {
     return open_module(file, "Build Mantissa again.")
         .open(0, threads > 0 ? threads : usable_cores());
   }
+  if (const std::string chosen = environment("MANTISSA_CPU_LEVEL"); !chosen.empty()) {
+    throw InputError(
+        fmt::format("MANTISSA_CPU_LEVEL is {}, but {} has no such back end. Unset it, or build "
+                    "with -DMANTISSA_CPU_LEVELS=all.",
+                    chosen, module_folder().string()));
+  }
   throw std::runtime_error(
       fmt::format("{} holds no back end for this processor. Build Mantissa on this machine, or "
                   "with -DMANTISSA_CPU_LEVELS=baseline.",
@@ -78,6 +84,9 @@ Cards find_cards() {
               .module = chosen.empty() ? module_folder() / "cuda.so" : fs::path(chosen)};
   if (!cards.has_driver) {
     cards.obstacle = "No NVIDIA driver was found. If this machine has an NVIDIA card, install one.";
+  } else if (!chosen.empty() && !fs::exists(cards.module)) {
+    cards.obstacle = fmt::format(
+        "MANTISSA_CUDA_MODULE names {}, which is not there. Correct it, or unset it.", chosen);
   } else if (!fs::exists(cards.module)) {
     cards.obstacle =
         "There is an NVIDIA driver, but Mantissa was built without CUDA. Install the CUDA Toolkit "

@@ -57,4 +57,8 @@ struct Tensor {
   Index padded_bytes() const { return round_up(bytes(), tensor_alignment); }
 };
 
+inline std::byte* address_in(std::byte* state, std::byte* arena, const Tensor& tensor) {
+  return (tensor.space == Space::State ? state : arena) + tensor.offset;
+}
+
 }  // namespace mantissa

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "core/base/encoding.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 

@@ -1,6 +1,9 @@
+#include "core/base/encoding.hpp"
+
 #include <iconv.h>
 
-#include "core/base/text.hpp"
+#include <cstdint>
+#include <optional>
 
 namespace mantissa {
 namespace {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 #include <unistd.h>
+
 #include <array>
 #include <cerrno>
 #include <random>
@@ -91,19 +92,15 @@ FileLock::FileLock(const fs::path& path) : file_(std::fopen(path.c_str(), "abe")
 }
 
 std::string read_file(const fs::path& path, Index most_bytes) {
-  const auto refusal = [&](const std::string& reason) {
-    return fmt::format("Cannot read {}: {}. Check its name and permissions.", path.string(),
-                       reason);
-  };
   const std::unique_ptr<std::FILE, CloseFile> file(std::fopen(path.c_str(), "rbe"));
-  if (!file) throw InputError(refusal(system_reason()));
+  if (!file) throw InputError(read_fault(path));
   std::error_code has_no_size;
   auto bytes = static_cast<Index>(fs::file_size(path, has_no_size));
   std::string content;
   if (!has_no_size && bytes <= most_bytes) content.reserve(bytes);
   for (std::array<char, 1 << 16> piece{}; bytes <= most_bytes;) {
     const std::size_t count = std::fread(piece.data(), 1, piece.size(), file.get());
-    if (std::ferror(file.get()) != 0) throw InputError(refusal(system_reason()));
+    if (std::ferror(file.get()) != 0) throw InputError(read_fault(path));
     content.append(piece.data(), count);
     if (std::feof(file.get()) != 0) return content;
     bytes = std::ssize(content);
@@ -111,6 +108,11 @@ std::string read_file(const fs::path& path, Index most_bytes) {
   throw InputError(
       fmt::format("{} is over the limit of {} for such a file. Check that it is the right one.",
                   path.string(), bytes_text(most_bytes)));
+}
+
+std::string read_fault(const fs::path& path) {
+  const std::string reason = system_reason();
+  return fmt::format("Cannot read {}: {}. Check its name and permissions.", path.string(), reason);
 }
 
 bool is_there(const fs::path& path) {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+
 #include "core/base/index.hpp"
 
 namespace mantissa {
@@ -73,6 +74,9 @@ inline constexpr Index most_history_bytes = Index{16} << 30;
 
 /// Throws `InputError` if the file cannot be read, or is too long.
 std::string read_file(const std::filesystem::path& path, Index most_bytes = most_text_bytes);
+
+/// Why a file cannot be opened or read, by `errno`, with the remedy.
+std::string read_fault(const std::filesystem::path& path);
 
 /// False too where that cannot be told.
 bool is_there(const std::filesystem::path& path);

@@ -4,8 +4,8 @@
 
 #include <array>
 #include <bit>
-
 #include <cmath>
+
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 

@@ -1,11 +1,11 @@
 // The formulas of model and lesson files, such as `min(2^i, 8) * width`.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
 
-#include <functional>
 #include "core/base/index.hpp"
 
 namespace mantissa {

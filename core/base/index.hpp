@@ -8,6 +8,8 @@ namespace mantissa {
 
 using Index = std::int64_t;
 
+inline constexpr Index mebibyte = Index{1} << 20;
+
 constexpr Index ceil_div(Index value, Index divisor) {
   return (value + divisor - 1) / divisor;
 }

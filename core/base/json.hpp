@@ -2,10 +2,11 @@
 #pragma once
 
 #include <fmt/core.h>
-
-#include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include <filesystem>
+
+#include "core/base/encoding.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 

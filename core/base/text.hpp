@@ -24,10 +24,8 @@ std::string bytes_text(Index bytes);
 std::string rate_text(double per_second);
 /// `12 s`, `3 min 05 s` or `2 h 10 min`
 std::string duration_text(double seconds);
-
-/// A file's text without its byte order mark. It may be in UTF-8, in UTF-16 with such a mark, or
-/// failing those, in Windows-1252.
-std::string as_utf8(std::string_view bytes);
+/// `1 thread`, `2 threads`
+std::string counted(Index count, std::string_view noun);
 
 /// With `?` for each control character, which a terminal would obey.
 std::string printable(std::string text);

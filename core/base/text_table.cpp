@@ -1,6 +1,7 @@
 #include "core/base/text_table.hpp"
 
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <span>
 

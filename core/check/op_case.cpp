@@ -33,7 +33,7 @@ TensorId OpCase::tensor(Shape shape, DType stored, double low, double high) {
 }
 
 TensorId OpCase::control(const UpdateControl& control) {
-  const TensorId id = tensor({.c = sizeof control / sizeof(double)}, DType::F64);
+  const TensorId id = tensor({.c = control_values}, DType::F64);
   std::memcpy(values_[id].data(), &control, sizeof control);
   return id;
 }
@@ -76,7 +76,7 @@ Disagreement OpCase::difference(TensorId id, const std::vector<double>& got,
     if (got[i] == wanted[i]) continue;
     ++inexact;
     const double gap = std::abs(got[i] - wanted[i]);
-    result.error = std::max(result.error, gap / largest);
+    result.error = std::isnan(gap) ? HUGE_VAL : std::max(result.error, gap / largest);
     const bool close = std::isfinite(gap) && gap <= noise + 2 * last_place * std::abs(wanted[i]);
     if (!close && result.fault.empty()) {
       result.fault = fmt::format("value {} is {}, not {}", i, got[i], wanted[i]);

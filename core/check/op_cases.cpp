@@ -65,6 +65,20 @@ void add_update(OpCase& ops, const OptimizerRule& rule, bool master,
   ops.add(update);
 }
 
+/// A dynamic scale at which a gradient overflows, and then one that is due to double.
+void add_scaled_updates(OpCase& ops) {
+  for (const bool overflows : {true, false}) {
+    const Shape shape{.c = 301};
+    op::Update update{{}, {ScaleMode::Dynamic, 4, 3}, ops.control({4, 0.0371, 6, 2})};
+    const TensorId weight = ops.tensor(shape);
+    const TensorId gradient = ops.tensor(shape);
+    if (overflows) ops.values(gradient).back() = HUGE_VAL;
+    update.slots.push_back({weight, gradient, ops.tensor(shape, ops.wide()),
+                            ops.tensor(shape, ops.wide()), ops.tensor(shape, ops.wide(), 0.1, 1)});
+    ops.add(update);
+  }
+}
+
 /// SiLU's input is a multiple of a half, at which no slope lies near a tie, and its gradient is a
 /// power of two. So no back end's rounding can tip, and spoil the sums that follow.
 void add_normalized_silu(OpCase& ops, Shape shape) {
@@ -194,6 +208,7 @@ Builders update_cases() {
     }
   }
   cases.emplace_back(add_rounded_update);
+  cases.emplace_back(add_scaled_updates);
   // More tensors than one kernel's arguments hold.
   cases.emplace_back(
       [=](OpCase& ops) { add_update(ops, adam, false, std::vector<Shape>(90, {.c = 101})); });

@@ -8,7 +8,6 @@ namespace mantissa {
 inline constexpr std::array all_activations{
     Activation::Identity, Activation::Relu,    Activation::LeakyRelu, Activation::Silu,
     Activation::Tanh,     Activation::Sigmoid, Activation::Relu6,     Activation::Gelu};
-inline constexpr auto fused_activations = std::span(all_activations).first<4>();
 
 /// A gradient that a layer's ops claim: dx, for the sum of y times dy.
 struct Claim {

@@ -1,6 +1,7 @@
 #include "core/cpu/activation.hpp"
 
 #include <Eigen/Core>
+
 #include <array>
 
 namespace mantissa::cpu {

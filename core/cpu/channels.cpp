@@ -57,11 +57,7 @@ class ChannelChunks : public Chunks {
   /// Adds the tasks' totals, in task order, into the first task's.
   T* combine(Scratch<T> totals) const {
     T* all_tasks = totals[0];
-    for (Index number = 1; number < tasks; ++number) {
-      const T* part = totals[number];
-#pragma omp simd
-      for (Index c = 0; c < channels; ++c) all_tasks[c] += part[c];
-    }
+    for (Index number = 1; number < tasks; ++number) add_to(all_tasks, totals[number], channels);
     return all_tasks;
   }
 
@@ -96,7 +92,7 @@ struct Normalizer {
 #pragma omp simd
     for (Index i = 0; i < count; ++i) y[i] = (x[i] - mean[i]) * scale[i] + beta[i];
     // Whether ReLU comes before rounding or after it makes no difference.
-    if (activation > Activation::Relu) format.round(y, count);
+    if (!only_selects(activation)) format.round(y, count);
     if (activation != Activation::Identity) activate_run(activation, y, y, count);
   }
 
@@ -214,7 +210,7 @@ void ChannelKernels<T>::run(Context& context, const op::NormalizeBackward& op) {
   normalizer.load(chunks, op.terms);
   const T* mean = normalizer.mean;
   // The others pass a gradient on or drop it, which needs no rounding.
-  const bool changes_values = op.terms.activation > Activation::Relu || dy.type != dx.type;
+  const bool changes_values = !only_selects(op.terms.activation) || dy.type != dx.type;
   context.pool().run(chunks.tasks, [&](Index task, Index lane) {
     T* plain = plain_sums[lane];
     T* weighted = weighted_sums[lane];

@@ -34,7 +34,7 @@ class Context {
 
   std::byte* address(TensorId id) const {
     if (id == no_tensor || measuring()) return nullptr;
-    return (program_[id].space == Space::State ? state_ : arena_) + program_[id].offset;
+    return address_in(state_, arena_, program_[id]);
   }
 
   /// An absent tensor gives a view with no data.
@@ -73,6 +73,22 @@ class Context {
   std::byte* workspace_ = nullptr;
   Index taken_ = 0;
 };
+
+/// A tile length near `most`, in multiples of `multiple`, that cuts `extent` evenly.
+constexpr Index even_tile(Index extent, Index most, Index multiple = 1) {
+  return std::min(extent, round_up(ceil_div(extent, ceil_div(extent, most)), multiple));
+}
+
+/// A few for each thread, but none with fewer than `least` of the products.
+constexpr Index tasks_for(double products, double least, Index threads) {
+  return static_cast<Index>(std::clamp(products / least, 1.0, 4 * static_cast<double>(threads)));
+}
+
+template <class T>
+void add_to(T* sum, const T* values, Index count) {
+#pragma omp simd
+  for (Index i = 0; i < count; ++i) sum[i] += values[i];
+}
 
 /// A flat range cut into tasks for threads, and each task into chunks that fit the L1 cache.
 /// Both are whole multiples of `unit`, such as a pixel's channels.

@@ -91,9 +91,7 @@ void filter_gradient(Context& context, const op::Depthwise& op) {
           });
     });
   });
-  for (Index task = 1; task < tasks; ++task) {
-    for (Index i = 0; i < count; ++i) totals[0][i] += totals[task][i];
-  }
+  for (Index task = 1; task < tasks; ++task) add_to(totals[0], totals[task], count);
   for (Index tap = 0; tap < taps; ++tap) {
     for (Index c = 0; c < channels; ++c) by_channel[c * taps + tap] = totals[0][tap * channels + c];
   }

@@ -51,8 +51,7 @@ class FilterGradient {
     // A small filter has too few tiles for the threads, so its sum is split too.
     const double products =
         static_cast<double>(dy_.shape.pixels()) * static_cast<double>(result_.shape.elements());
-    const auto wanted = static_cast<Index>(std::clamp(
-        products / least_task_products, 1.0, 4 * static_cast<double>(context.pool().threads())));
+    const Index wanted = tasks_for(products, least_task_products, context.pool().threads());
     parts_a_task_ = ceil_div(parts_.count(), ceil_div(wanted, tiles_));
     tasks_ = tiles_ * ceil_div(parts_.count(), parts_a_task_);
     const Index lines = parts_.most_images() * parts_.most_rows();
@@ -86,19 +85,14 @@ class FilterGradient {
     pool.run(tiles_, [&](Index tile, Index) {
       T* total = sums_[tile];
       const Index count = filters_of(tile).size() * taps_ * channels_of(tile).size();
-      for (Index task = tile + tiles_; task < tasks_; task += tiles_) {
-        const T* part = sums_[task];
-#pragma omp simd
-        for (Index i = 0; i < count; ++i) total[i] += part[i];
-      }
+      for (Index task = tile + tiles_; task < tasks_; task += tiles_)
+        add_to(total, sums_[task], count);
       store(tile, total);
     });
   }
 
  private:
-  bool is_split() const {
-    return tasks_ > tiles_;
-  }
+  bool is_split() const { return tasks_ > tiles_; }
   Range filters_of(Index tile) const {
     return Range{0, dy_.shape.c}.piece(tile / ceil_div(x_.shape.c, channels_), filters_);
   }

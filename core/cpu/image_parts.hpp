@@ -1,7 +1,7 @@
 // Cuts a batch into parts that stay in cache: a few small images, or a band of rows of a large one.
 #pragma once
 
-#include "core/cpu/tile_product.hpp"
+#include "core/cpu/context.hpp"
 
 namespace mantissa::cpu {
 

@@ -3,12 +3,13 @@
 #pragma once
 
 #include <Eigen/Core>
+
 #include <array>
 #include <cstring>
 #include <span>
 
-#include "core/cpu/tile_product.hpp"
-#include "core/cpu/view.hpp"
+#include "core/cpu/context.hpp"
+#include "core/cpu/operands.hpp"
 
 namespace mantissa::cpu {
 
@@ -55,19 +56,5 @@ struct Panel {
 
 extern template struct Panel<float>;
 extern template struct Panel<double>;
-
-/// `view`'s values as operands of a product: in place if they can be, and otherwise in `staging`.
-template <class T>
-const T* operands_of(View<T> view, Format format, Range range, T* staging) {
-  if (format != Format::TF32) return view.read(range, staging);
-  view.load(range, staging);
-  round_operands(format, staging, range.size());
-  return staging;
-}
-
-template <class T>
-bool needs_staging(View<T> view, Format format) {
-  return !view.is_direct() || format == Format::TF32;
-}
 
 }  // namespace mantissa::cpu

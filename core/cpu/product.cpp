@@ -1,6 +1,6 @@
-#include "core/cpu/product.hpp"
-
+// A whole matrix product, cut into tiles for the threads.
 #include "core/cpu/kernels.hpp"
+#include "core/cpu/tile_product.hpp"
 
 namespace mantissa::cpu {
 namespace {
@@ -9,7 +9,11 @@ constexpr Index most_tile_bytes = Index{192} * 1024;
 constexpr Index least_split_depth = 256;
 constexpr double least_task_products = 1e6;
 
-/// A small result with a long sum, such as a filter's gradient, has too few tiles for the
+struct ProductSize {
+  Index rows, columns, depth;
+};
+
+/// A small result with a long sum, such as a weight's gradient, has too few tiles for the
 /// threads. Its sum is then split too, and the parts are added in a fixed order.
 struct Tiling {
   Tiling(ProductSize size, Index column_tile, Index element_bytes, Index threads)
@@ -22,9 +26,7 @@ struct Tiling {
         tiles(all_rows.pieces(rows) * all_columns.pieces(columns)) {
     const double products = static_cast<double>(size.rows) * static_cast<double>(size.columns) *
                             static_cast<double>(size.depth);
-    const auto wanted_tasks = static_cast<Index>(
-        std::clamp(products / least_task_products, 1.0, 4 * static_cast<double>(threads)));
-    const Index wanted_splits = ceil_div(wanted_tasks, tiles);
+    const Index wanted_splits = ceil_div(tasks_for(products, least_task_products, threads), tiles);
     depth = even_tile(size.depth, std::max(least_split_depth, ceil_div(size.depth, wanted_splits)));
     splits = all_depth.pieces(depth);
   }
@@ -43,12 +45,6 @@ struct Tiling {
 };
 
 template <class T>
-void add_to(T* sum, const T* values, Index count) {
-#pragma omp simd
-  for (Index i = 0; i < count; ++i) sum[i] += values[i];
-}
-
-template <class T>
 void store_tile(const Tiling& tiling, Index tile, T* values, const T* bias, View<T> out) {
   const Range rows = tiling.rows_of(tile);
   const Range columns = tiling.columns_of(tile);
@@ -63,11 +59,10 @@ void store_tile(const Tiling& tiling, Index tile, T* values, const T* bias, View
   }
 }
 
-}  // namespace
-
+/// out = left right + bias, rounded once. `bias` is a row, or null.
 template <class T>
-void multiply(Context& context, ProductSize size, const Operand<T>& left, const Operand<T>& right,
-              View<T> out, const T* bias) {
+void multiply(Context& context, ProductSize size, const StoredMatrix<T>& left,
+              const StoredMatrix<T>& right, View<T> out, const T* bias) {
   ThreadPool& pool = context.pool();
   const Tiling tiling(size, TileProduct<T>::column_tile(size.columns), sizeof(T), pool.threads());
   const Index tasks = tiling.tiles * tiling.splits;
@@ -94,6 +89,8 @@ void multiply(Context& context, ProductSize size, const Operand<T>& left, const 
   });
 }
 
+}  // namespace
+
 template <class T>
 void MatMulKernels<T>::run(Context& context, const op::MatMul& op) {
   const StoredMatrix<T> a(context.view<T>(op.a), op.transpose_a ? op.rows : op.depth,
@@ -105,10 +102,6 @@ void MatMulKernels<T>::run(Context& context, const op::MatMul& op) {
   multiply(context, {op.rows, op.columns, op.depth}, a, b, context.view<T>(op.out), bias);
 }
 
-template void multiply(Context&, ProductSize, const Operand<float>&, const Operand<float>&,
-                       View<float>, const float*);
-template void multiply(Context&, ProductSize, const Operand<double>&, const Operand<double>&,
-                       View<double>, const double*);
 template struct MatMulKernels<float>;
 template struct MatMulKernels<double>;
 

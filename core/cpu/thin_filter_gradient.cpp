@@ -25,8 +25,7 @@ class ThinFilterGradient {
         line_((in_.w + 2 * of_.window.padding) * in_.c),
         parts_(out_, std::min(out_.h, part_pixels / out_.w)) {
     const double products = static_cast<double>(out_.elements()) * static_cast<double>(patch_);
-    const auto wanted = static_cast<Index>(std::clamp(
-        products / least_task_products, 1.0, 4 * static_cast<double>(context.pool().threads())));
+    const Index wanted = tasks_for(products, least_task_products, context.pool().threads());
     parts_a_task_ = ceil_div(parts_.count(), wanted);
     tasks_ = ceil_div(parts_.count(), parts_a_task_);
     sums_ = context.take_each<T>(tasks_, patch_ * out_.c);
@@ -45,11 +44,7 @@ class ThinFilterGradient {
                  sums_[task]);
     });
     T* total = sums_[0];
-    for (Index task = 1; task < tasks_; ++task) {
-      const T* part = sums_[task];
-#pragma omp simd
-      for (Index i = 0; i < patch_ * out_.c; ++i) total[i] += part[i];
-    }
+    for (Index task = 1; task < tasks_; ++task) add_to(total, sums_[task], patch_ * out_.c);
     for (Index filter = 0; filter < out_.c; ++filter) {
       for (Index element = 0; element < patch_; ++element)
         staging_[0][element] = total[element * out_.c + filter];

@@ -56,32 +56,6 @@ struct EigenKernel {
 }  // namespace
 
 template <class T>
-void round_operands(Format format, T* values, Index count) {
-  if (format != Format::TF32) return;
-#pragma omp simd
-  for (Index i = 0; i < count; ++i) values[i] = round_to_tf32(static_cast<float>(values[i]));
-}
-
-template <class T>
-Block<T> StoredMatrix<T>::block(Range rows, Range columns, T* staging) const {
-  const Range lines = transposed_ ? columns : rows;
-  const Range within = transposed_ ? rows : columns;
-  if (view_.is_direct() && format_ != Format::TF32) {
-    return {view_.direct() + lines.begin * stride_ + within.begin, stride_, transposed_};
-  }
-  if (within.size() == stride_) {
-    view_.load({lines.begin * stride_, lines.end * stride_}, staging);
-  } else {
-    for (Index line = lines.begin; line < lines.end; ++line) {
-      view_.load({line * stride_ + within.begin, line * stride_ + within.end},
-                 staging + (line - lines.begin) * within.size());
-    }
-  }
-  round_operands(format_, staging, lines.size() * within.size());
-  return {staging, within.size(), transposed_};
-}
-
-template <class T>
 Index TileProduct<T>::column_tile(Index columns) {
   return even_tile(columns, most_columns, EigenKernel<T>::Traits::mr);
 }
@@ -95,7 +69,7 @@ TileProduct<T>::TileProduct(Context& context, Index tasks, Index rows, Index col
       packed_right_(context.take_lanes<T>(tasks, columns * depth_step_)) {}
 
 template <class T>
-void TileProduct<T>::multiply(const Operand<T>& left, const Operand<T>& right, Range rows,
+void TileProduct<T>::multiply(const StoredMatrix<T>& left, const StoredMatrix<T>& right, Range rows,
                               Range columns, Range depth, Index lane, T* tile) const {
   using Kernel = EigenKernel<T>;
   std::fill_n(tile, rows.size() * columns.size(), T{0});
@@ -111,10 +85,6 @@ void TileProduct<T>::multiply(const Operand<T>& left, const Operand<T>& right, R
   });
 }
 
-template void round_operands(Format, float*, Index);
-template void round_operands(Format, double*, Index);
-template class StoredMatrix<float>;
-template class StoredMatrix<double>;
 template class TileProduct<float>;
 template class TileProduct<double>;
 

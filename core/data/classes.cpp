@@ -69,7 +69,7 @@ std::string some_of(const std::vector<std::string>& names, std::size_t most) {
 
 std::string skipped_note(Index count, const std::vector<std::string>& names) {
   const Index named = std::min<Index>(10, std::ssize(names));
-  return fmt::format("Skipped {} file{}: {}{}.", count, count == 1 ? "" : "s",
+  return fmt::format("Skipped {}: {}{}.", counted(count, "file"),
                      join({names.begin(), names.begin() + named}, ", "),
                      count > named ? ", and more that run.json lists" : "");
 }

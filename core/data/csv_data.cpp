@@ -9,10 +9,10 @@
 
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
-#include "core/base/stamp.hpp"
 #include "core/base/text.hpp"
 #include "core/data/classes.hpp"
 #include "core/data/csv_numbers.hpp"
+#include "core/data/stamp.hpp"
 
 namespace mantissa {
 namespace {

@@ -63,6 +63,18 @@ DataInfo describe_files(const DataRequest& request, const Indexing& indexing) {
 
 }  // namespace
 
+void read_examples(const Dataset& data, Split split, std::span<const Index> examples, Index rows,
+                   std::span<std::byte> inputs, std::span<std::byte> targets) {
+  const std::size_t input_bytes = inputs.size() / rows;
+  const std::size_t target_bytes = targets.size() / rows;
+  std::array<std::byte, sizeof(double)> unused{};
+  for (std::size_t row = 0; row < examples.size(); ++row) {
+    data.read(split, examples[row], inputs.subspan(row * input_bytes, input_bytes),
+              targets.empty() ? std::span<std::byte>(unused)
+                              : targets.subspan(row * target_bytes, target_bytes));
+  }
+}
+
 void Indexing::report(const std::string& progress) const {
   if (watch && !watch(progress)) throw InputError("Reading the data was cancelled.");
 }

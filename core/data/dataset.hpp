@@ -32,6 +32,10 @@ class Dataset {
   virtual Index warm(Index /*example*/) const { return 0; }
 };
 
+/// Fills the first rows of a batch that has `rows`. Empty `targets` stay empty.
+void read_examples(const Dataset& data, Split split, std::span<const Index> examples, Index rows,
+                   std::span<std::byte> inputs, std::span<std::byte> targets);
+
 struct ClassInfo {
   std::string name;
   Index train_examples = 0;
@@ -97,7 +101,7 @@ inline std::unique_ptr<Dataset> open_data(const DataInfo& info, Index resolution
 }
 
 constexpr bool is_built_in_data(std::string_view name) {
-  return name == "shapes" || name == "fashion-mnist";
+  return name == fashion_mnist_name || name == shapes_name || name == table_name;
 }
 
 }  // namespace mantissa

@@ -7,9 +7,9 @@
 #include "core/base/error.hpp"
 #include "core/base/machine.hpp"
 #include "core/base/parallel.hpp"
-#include "core/base/stamp.hpp"
 #include "core/base/text.hpp"
 #include "core/data/image_file.hpp"
+#include "core/data/stamp.hpp"
 
 namespace mantissa {
 namespace {

@@ -19,10 +19,7 @@ void IdxFile::Close::operator()(gzFile_s* file) const {
 IdxFile::IdxFile(std::filesystem::path path)
     : path_(std::move(path)), file_(gzopen(path_.c_str(), "rbe")) {
   constexpr std::uint8_t unsigned_bytes = 8;
-  if (!file_) {
-    throw InputError(fmt::format("Cannot read {}: {}. Check its name and permissions.",
-                                 path_.string(), system_reason()));
-  }
+  if (!file_) throw InputError(read_fault(path_));
   std::array<std::uint8_t, 4> word{};
   const auto next_word = [&] {
     if (read(word.data(), 4) < 4) reject("is truncated: it ends inside its header");

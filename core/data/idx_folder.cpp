@@ -6,11 +6,11 @@
 #include <set>
 
 #include "core/base/error.hpp"
-#include "core/base/stamp.hpp"
 #include "core/base/text.hpp"
 #include "core/data/classes.hpp"
 #include "core/data/idx_file.hpp"
 #include "core/data/resize.hpp"
+#include "core/data/stamp.hpp"
 
 namespace mantissa {
 namespace {

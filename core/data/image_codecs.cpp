@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 #include <jpeglib.h>
 #include <png.h>
-// It needs jpeglib.h before it.
+
 #include <jerror.h>
 
 #include <array>

@@ -9,8 +9,8 @@
 #include <mutex>
 
 #include "core/base/error.hpp"
-#include "core/base/stamp.hpp"
 #include "core/data/image_file.hpp"
+#include "core/data/stamp.hpp"
 
 namespace mantissa {
 namespace {

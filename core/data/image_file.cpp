@@ -31,8 +31,7 @@ constexpr std::array other_formats{
 
 class ImageFile {
  public:
-  explicit ImageFile(const std::filesystem::path& path)
-      : file_(std::fopen(path.c_str(), "rbe"), std::fclose) {
+  explicit ImageFile(const std::filesystem::path& path) : file_(std::fopen(path.c_str(), "rbe")) {
     if (!file_) throw InputError(system_reason());
     const std::string start = bytes_at(0, SEEK_SET);
     is_jpeg_ = start.starts_with("\xff\xd8\xff");
@@ -64,7 +63,7 @@ class ImageFile {
     return bytes;
   }
 
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  std::unique_ptr<std::FILE, CloseFile> file_;
   bool is_jpeg_ = false;
 };
 

@@ -3,8 +3,8 @@
 #include <array>
 #include <cstring>
 
-#include "core/base/stamp.hpp"
 #include "core/data/classes.hpp"
+#include "core/data/stamp.hpp"
 #include "core/numeric/random.hpp"
 
 namespace mantissa {

@@ -4,8 +4,6 @@
 namespace mantissa {
 namespace {
 
-enum Slot : std::uint8_t { Weight, Bias, RunningMean, RunningVariance, Batches };
-
 /// A filter that covers its whole image, with one pixel on the other side, is a plain matrix.
 bool is_plain_matrix(const Layer& layer, const Shape& x) {
   const Shape& image = layer.kind == LayerKind::Conv ? x : layer.output;

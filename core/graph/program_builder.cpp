@@ -123,7 +123,7 @@ TensorId ProgramBuilder::operand(const Layer& layer, std::size_t slot) {
   if (is_new) {
     const Products products(recipe_.for_layer(layer));
     // A bias is added to the sums, so it is no operand.
-    entry->second = slot == 0
+    entry->second = slot == Weight
                         ? product_input(products, stored(layer, slot), products.operands)
                         : rounded(stored(layer, slot), format_of(storage_of(products.arithmetic)));
   }
@@ -177,7 +177,7 @@ void ProgramBuilder::accumulate(const Layer& layer, std::size_t slot, TensorId g
     emit(layer.name + " add gradients", op::Add{entry->second, gradient, sum});
     entry->second = sum;
   }
-  if (slot == 0) taps_[&layer].weight_gradient = entry->second;
+  if (slot == Weight) taps_[&layer].weight_gradient = entry->second;
 }
 
 ProgramBuilder::Products::Products(const Recipe& recipe)

@@ -3,12 +3,15 @@
 
 #include <functional>
 #include <map>
-
 #include <set>
+
 #include "core/backend/program.hpp"
 #include "core/graph/state_layout.hpp"
 
 namespace mantissa {
+
+/// Places among a layer's parameters.
+enum Slot : std::uint8_t { Weight, Bias, RunningMean, RunningVariance, Batches };
 
 enum class Mode : std::uint8_t { Training, Inference };
 

@@ -17,8 +17,15 @@ std::vector<Format> formats_in(const Recipe& recipe) {
   return formats;
 }
 
-bool is_scale(double value) {
-  return value >= 1 / LossScale::ceiling && value <= LossScale::ceiling;
+/// By its name or an alias, in small letters. Null if there is none.
+const Preset* find_preset(std::string_view name) {
+  for (const Preset& preset : all_presets()) {
+    const auto aliases = split(preset.aliases, ' ');
+    if (preset.recipe.name == name ||
+        (!name.empty() && std::count(aliases.begin(), aliases.end(), name) > 0))
+      return &preset;
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -99,13 +106,8 @@ const Recipe& find_recipe(std::string_view name, std::span<const Recipe> custom)
     if (lower_case(recipe.name) == wanted) return recipe;
     names.push_back(recipe.name);
   }
-  for (const Preset& preset : all_presets()) {
-    if (preset.recipe.name == wanted) return preset.recipe;
-    for (const std::string_view alias : split(preset.aliases, ' ')) {
-      if (!alias.empty() && alias == wanted) return preset.recipe;
-    }
-    names.push_back(preset.recipe.name);
-  }
+  if (const Preset* preset = find_preset(wanted)) return preset->recipe;
+  for (const Preset& preset : all_presets()) names.push_back(preset.recipe.name);
   throw InputError(fmt::format("There is no precision \"{}\". Use {}.", name, join(names, ", ")));
 }
 
@@ -131,12 +133,8 @@ void check_custom_name(std::string_view name) {
         "digits and hyphens, as in my-fp16; its title may be any text.",
         name));
   }
-  for (const Preset& preset : all_presets()) {
-    const auto aliases = split(preset.aliases, ' ');
-    if (preset.recipe.name == lower || std::count(aliases.begin(), aliases.end(), lower) > 0) {
-      throw InputError(fmt::format("\"{}\" is a built-in recipe. Give yours another name.", name));
-    }
-  }
+  if (find_preset(lower) != nullptr)
+    throw InputError(fmt::format("\"{}\" is a built-in recipe. Give yours another name.", name));
 }
 
 void check_recipe(const Recipe& recipe, const Model& model) {
@@ -172,39 +170,6 @@ bool is_emulated(const Recipe& recipe, std::span<const Format> native) {
   });
   return !all_native || recipe.scaled_operands || recipe.gradient_operands != recipe.operands ||
          format_of(storage_of(recipe.operands)) != recipe.activations;
-}
-
-std::optional<double> parse_scale_value(std::string_view text) {
-  const double value = text.starts_with("2^")
-                           ? std::exp2(parse_double(text.substr(2)).value_or(-1e9))
-                           : parse_double(text).value_or(0);
-  return is_scale(value) ? std::optional(value) : std::nullopt;
-}
-
-LossScale parse_loss_scale(std::string_view text) {
-  const std::string word = lower_case(trimmed(text));
-  const std::vector<std::string_view> parts = split(word, ':');
-  const auto number = [](std::string_view part) { return parse_scale_value(part).value_or(0); };
-  if (word == "none") return {};
-  LossScale scale{ScaleMode::Static, number(word)};
-  if (parts[0] == "dynamic" && parts.size() <= 3) {
-    scale = LossScale::dynamic();
-    if (parts.size() > 1) scale.initial = number(parts[1]);
-    if (parts.size() > 2) scale.growth_interval = number(parts[2]);
-  }
-  if (is_scale(scale.initial) && scale.growth_interval >= 1 && scale.growth_interval < 1e18)
-    return scale;
-  throw InputError(fmt::format(
-      "\"{}\" is no loss scale. Use dynamic, none, a positive number such as 1024 or 2^10, or "
-      "dynamic:INITIAL:INTERVAL.",
-      text));
-}
-
-std::string to_text(const LossScale& scale) {
-  if (scale.mode == ScaleMode::Static) return exact_text(scale.initial);
-  if (scale.mode == ScaleMode::None) return "none";
-  if (scale == LossScale::dynamic()) return "dynamic";
-  return fmt::format("dynamic:{}:{}", exact_text(scale.initial), exact_text(scale.growth_interval));
 }
 
 }  // namespace mantissa

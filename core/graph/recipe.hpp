@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "core/graph/loss_scale.hpp"
 #include "core/model/model.hpp"
 #include "core/numeric/rounder.hpp"
-#include "core/numeric/update_math.hpp"
 
 namespace mantissa {
 
@@ -65,13 +65,6 @@ void check_recipe(const Recipe& recipe, const Model& model);
 
 /// Whether a device with these native formats would do any of its arithmetic in another one.
 bool is_emulated(const Recipe& recipe, std::span<const Format> native);
-
-/// A positive number that FP32 can hold, which may be written as `2^10`.
-std::optional<double> parse_scale_value(std::string_view text);
-
-/// `dynamic`, `dynamic:INITIAL[:INTERVAL]`, `none` or a positive number. Throws `InputError`.
-LossScale parse_loss_scale(std::string_view text);
-std::string to_text(const LossScale& scale);
 
 constexpr std::string_view to_text(Rounding rounding) {
   return rounding == Rounding::Nearest ? "nearest" : "stochastic";

@@ -68,7 +68,7 @@ StateLayout lay_out_state(const Model& model, const Recipe& recipe, const Optimi
     if (adam) state.second_moment = moment(" second moment");
   }
 
-  constexpr Shape control{.c = sizeof(UpdateControl) / sizeof(double)};
+  constexpr Shape control{.c = control_values};
   for (const Network& network : model.networks) {
     layout.controls.push_back(
         place(network.name + " control", DType::F64, control, Purpose::OptimizerState));

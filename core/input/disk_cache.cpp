@@ -10,8 +10,8 @@
 #include <system_error>
 
 #include "core/base/files.hpp"
-#include "core/base/stamp.hpp"
 #include "core/base/text.hpp"
+#include "core/data/stamp.hpp"
 #include "core/input/cache.hpp"
 
 namespace mantissa {

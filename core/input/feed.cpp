@@ -1,6 +1,5 @@
 #include "core/input/feed.hpp"
 
-#include <array>
 #include <utility>
 
 namespace mantissa {
@@ -31,15 +30,7 @@ void Feed::dismiss_workers() {
 
 void Feed::load(Index step, std::vector<std::byte>& inputs, std::vector<std::byte>& targets) {
   if (workers_.empty()) {
-    std::array<std::byte, sizeof(double)> unused{};
-    const std::span<const Index> examples = order_.batch(step);
-    for (Index row = 0; row < shape_.batch; ++row) {
-      data_.read(Split::Train, examples[row],
-                 std::span(inputs).subspan(row * shape_.input_bytes, shape_.input_bytes),
-                 targets.empty()
-                     ? std::span<std::byte>(unused)
-                     : std::span(targets).subspan(row * shape_.target_bytes, shape_.target_bytes));
-    }
+    read_examples(data_, Split::Train, order_.batch(step), shape_.batch, inputs, targets);
     return;
   }
   if (slots_.empty() || slots_.front().step != step) {

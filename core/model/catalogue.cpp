@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/base/encoding.hpp"
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/base/resources.hpp"

@@ -42,6 +42,11 @@ enum class LayerKind : std::uint8_t {
   Gating
 };
 
+/// A layer's name in PyTorch: `4` for `4 (conv)`.
+inline std::string layer_key(const std::string& name) {
+  return name.substr(0, name.find(' '));
+}
+
 struct Layer {
   static constexpr int network_input = -1;
 
@@ -59,8 +64,7 @@ struct Layer {
   double epsilon = 1e-5;      ///< This and the momentum are a batch norm's.
   double momentum = 0.1;
 
-  /// Its name in PyTorch: `4`, or `generator.0`.
-  std::string key() const { return name.substr(0, name.find(' ')); }
+  std::string key() const { return layer_key(name); }
   bool is_product() const {
     return kind == LayerKind::Linear || kind == LayerKind::Conv || kind == LayerKind::ConvTranspose;
   }

@@ -44,14 +44,7 @@ void encode(DType type, std::span<const double> values, std::byte* stored) {
 }
 
 void decode(DType type, const std::byte* stored, std::span<double> values) {
-  with_storage(type, [&]<class S>(std::type_identity<S>) {
-    for (double& value : values) {
-      S element{};
-      std::memcpy(&element, stored, sizeof element);
-      stored += sizeof element;
-      value = value_cast<double>(element);
-    }
-  });
+  recode(type, stored, DType::F64, std::as_writable_bytes(values).data(), std::ssize(values));
 }
 
 }  // namespace mantissa

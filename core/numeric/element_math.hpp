@@ -42,9 +42,14 @@ MANTISSA_SHARED inline auto with_activation(Activation kind, const Visit& visit)
   return visit(ActivationKind<Activation::Identity>{});
 }
 
+/// It passes a value on or drops it, so nothing that it gives needs rounding.
+MANTISSA_SHARED constexpr bool only_selects(Activation kind) {
+  return kind == Activation::Identity || kind == Activation::Relu;
+}
+
 /// Whether batch norm's ops can apply it.
 MANTISSA_SHARED constexpr bool fuses_with_norm(Activation kind) {
-  return kind <= Activation::Silu;
+  return only_selects(kind) || kind == Activation::LeakyRelu || kind == Activation::Silu;
 }
 
 /// The gradient of any other follows from its output, so that its input need not be kept.

@@ -66,20 +66,17 @@ const FormatInfo& info(Format format) {
   return formats().at(static_cast<std::size_t>(format));
 }
 
-std::optional<Format> find_format(std::string_view name) {
-  for (const FormatInfo& candidate : formats()) {
-    if (candidate.name == name)
-      return custom_format(candidate.exponent_bits, candidate.mantissa_bits);
-  }
-  return std::nullopt;
-}
-
 Format parse_format(std::string_view name) {
-  if (const auto format = find_format(lower_case(trimmed(name)))) return *format;
+  const std::string wanted = lower_case(trimmed(name));
+  for (const FormatInfo& candidate : formats()) {
+    if (candidate.name != wanted) continue;
+    // One such as e5m10 is known by its usual name.
+    return custom_format(candidate.exponent_bits, candidate.mantissa_bits)
+        .value_or(candidate.format);
+  }
   throw InputError(fmt::format(
       "There is no format \"{}\". Use fp64, fp32, tf32, fp16, bf16, e4m3, e5m2, or one such as "
-      "e6m9, "
-      "with {} to {} exponent bits and {} to {} mantissa bits.",
+      "e6m9, with {} to {} exponent bits and {} to {} mantissa bits.",
       name, least_exponent_bits, most_exponent_bits, least_mantissa_bits, most_mantissa_bits));
 }
 

@@ -39,9 +39,7 @@ std::optional<Format> custom_format(int exponent_bits, int mantissa_bits);
 
 std::span<const FormatInfo> named_formats();
 const FormatInfo& info(Format format);
-/// By name, or as `e6m9`.
-std::optional<Format> find_format(std::string_view name);
-/// The same in any case. Throws `InputError` if there is none.
+/// By name, or as `e6m9`, in any case. Throws `InputError` if there is none.
 Format parse_format(std::string_view name);
 
 constexpr bool is_fp8(Format format) {

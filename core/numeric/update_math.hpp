@@ -47,6 +47,8 @@ struct UpdateControl {
   double non_finite_weights = 0;
 };
 
+inline constexpr std::int64_t control_values = sizeof(UpdateControl) / sizeof(double);
+
 /// Decides whether to update, and moves the scale on. `scaled_norm` is the gradient's L2 norm.
 MANTISSA_SHARED inline void advance(UpdateControl& control, const LossScale& policy,
                                     double scaled_norm) {
@@ -58,7 +60,9 @@ MANTISSA_SHARED inline void advance(UpdateControl& control, const LossScale& pol
   if (policy.mode != ScaleMode::Dynamic) return;
   control.clean_steps = skip ? 0 : control.clean_steps + 1;
   if (skip) {
-    control.loss_scale = std::fmax(control.loss_scale / 2, LossScale::floor);
+    // One that was set below the floor stays there, since a larger one would overflow too.
+    control.loss_scale =
+        std::fmax(control.loss_scale / 2, std::fmin(control.loss_scale, LossScale::floor));
   } else if (control.clean_steps >= policy.growth_interval) {
     control.loss_scale = std::fmin(control.loss_scale * 2, LossScale::ceiling);
     control.clean_steps = 0;

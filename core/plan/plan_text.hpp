@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/text_table.hpp"
-#include "core/plan/plan.hpp"
+#include "core/run/plan.hpp"
 
 namespace mantissa {
 
@@ -12,7 +12,7 @@ TextTable breakdown_table(const Plan& plan);
 /// A row a layer, and their total.
 TextTable layer_table(const Plan& plan);
 
-/// `11.0 GiB of GeForce GTX 1080 Ti`
+/// `11.0 GiB on GeForce GTX 1080 Ti`
 std::string room_text(const Plan& plan);
 
 /// The settings, and what kind of figures these are.

@@ -4,15 +4,13 @@
 
 #include "core/backend/card_product.hpp"
 #include "core/base/error.hpp"
-#include "core/plan/largest_batch.hpp"
-#include "core/plan/pytorch_memory.hpp"
+#include "core/estimate/largest_batch.hpp"
+#include "core/estimate/pytorch_memory.hpp"
 #include "core/train/device_choice.hpp"
 #include "core/train/setup.hpp"
 
 namespace mantissa {
 namespace {
-
-constexpr Index mebibyte = Index{1} << 20;
 
 class CardWorkspaces final : public WorkspaceRule {
  public:
@@ -75,11 +73,9 @@ Planner::Planner(const Experiment& experiment, const PlanOptions& options)
   if (model_.task == Task::Classification)
     asked_.classes = model_.networks.front().layers.back().output.c;
   asked_.parameters = model_.trained_values();
-  if (experiment.precisions.empty())
-    throw InputError("No precision is chosen. Choose at least one.");
-  for (const std::string& name : experiment.precisions) {
-    check_recipe(asked_.recipes.emplace_back(RecipePlan{recipe_in(experiment, name)}).recipe,
-                 model_);
+  for (const Recipe& recipe : recipes_in(experiment)) {
+    check_recipe(recipe, model_);
+    asked_.recipes.push_back({recipe});
   }
 
   asked_.memory = options.memory > 0 ? options.memory : settings.memory_limit;

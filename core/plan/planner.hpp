@@ -1,7 +1,7 @@
 // Answers "what batch fits, and how fast will it be?" without training or allocating.
 #pragma once
 
-#include "core/plan/plan.hpp"
+#include "core/run/plan.hpp"
 
 namespace mantissa {
 

@@ -1,7 +1,7 @@
 #include "core/probe/layer_probe.hpp"
 
 #include "core/probe/histogram.hpp"
-#include "core/train/state_transfer.hpp"
+#include "core/step/state_transfer.hpp"
 
 namespace mantissa {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/probe/layer_probe.hpp"
-#include "core/train/state_transfer.hpp"
+#include "core/step/state_transfer.hpp"
 
 namespace mantissa {
 namespace {

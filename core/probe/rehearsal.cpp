@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "core/train/state_transfer.hpp"
+#include "core/step/state_transfer.hpp"
 
 namespace mantissa {
 namespace {

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "core/run/probe.hpp"
-#include "core/train/trainer.hpp"
+#include "core/step/trainer.hpp"
 
 namespace mantissa {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/plan/plan.hpp"
+#include "core/run/plan.hpp"
 #include "core/run/sweep.hpp"
 
 namespace mantissa {

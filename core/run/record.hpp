@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <numeric>
 
+#include "core/estimate/step_work.hpp"
 #include "core/input/pipeline.hpp"
-#include "core/plan/step_work.hpp"
 #include "core/run/finding.hpp"
 #include "core/run/probe.hpp"
 #include "core/run/settings.hpp"
@@ -96,6 +96,13 @@ struct RunSummary {
   Index peak_bytes = 0;
   std::optional<CardMemory> card;  ///< While the run was on it.
   Index resident_bytes = 0;        ///< Examples kept on the card, for all the runs to share.
+
+  /// Null if there is none.
+  const Finding* first_alarm() const {
+    const auto found =
+        std::find_if(findings.begin(), findings.end(), std::mem_fn(&Finding::is_alarm));
+    return found == findings.end() ? nullptr : &*found;
+  }
 };
 
 /// Bytes, row by row, with one or three channels.
@@ -142,5 +149,12 @@ struct RunRecord {
     return step;
   }
 };
+
+inline std::vector<const RunRecord*> pointers_to(std::span<const RunRecord> runs) {
+  std::vector<const RunRecord*> all;
+  all.reserve(runs.size());
+  for (const RunRecord& run : runs) all.push_back(&run);
+  return all;
+}
 
 }  // namespace mantissa

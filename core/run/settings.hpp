@@ -38,10 +38,10 @@ struct Settings {
   Index probe_every = probe_as_time_allows;  ///< Steps; zero for never.
   Index validation = 0;  ///< So many training examples stand in for the test split.
 
-  std::string
-      model_text;  ///< What the model's file held when it was run; it stands in for the file.
-  std::string
-      gpu;  ///< A card of the catalogue, whose speed is estimated where the device's is emulated.
+  /// What the model's file held when it was run; it stands in for the file.
+  std::string model_text;
+  /// A card of the catalogue, whose speed is estimated where the device's is emulated.
+  std::string gpu;
   std::string labels;  ///< A CSV file, for a folder of images.
   std::string target;  ///< A column of a table, or of that file.
   TargetKind target_kind = TargetKind::Automatic;

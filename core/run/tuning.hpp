@@ -42,6 +42,10 @@ struct Trial {
   /// The mean accuracy in percent, squared error, or Fréchet score. NaN if a run diverged.
   double quality = not_a_number;
   double loss = not_a_number;  ///< Of quality against FP32, in the tolerance's unit.
+
+  std::string outcome_text() const {
+    return std::string(to_text(outcome)) + (reason.empty() ? "" : ", " + reason);
+  }
 };
 
 struct Tuning {

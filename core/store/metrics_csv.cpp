@@ -32,7 +32,8 @@ void for_each_column(Metrics& metrics, bool with_generator, const Visit& visit) 
 }
 
 /// Splits the rows of a file that may have been through a spreadsheet, which can add a byte-order
-/// mark and quotes, and use semicolons or tabs with decimal commas.
+/// mark and quotes, and use semicolons or tabs with decimal commas. `CsvTable` would keep a string
+/// for each cell of a million rows.
 class Dialect {
  public:
   explicit Dialect(std::string_view header) {

@@ -1,7 +1,7 @@
 // A plan as `mantissa-cli plan --json` prints it.
 #pragma once
 
-#include "core/plan/plan.hpp"
+#include "core/run/plan.hpp"
 
 namespace mantissa {
 

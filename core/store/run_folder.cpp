@@ -18,6 +18,8 @@ constexpr const char* metrics_file = "metrics.csv";
 constexpr const char* probes_file = "probes.jsonl";
 constexpr const char* samples_file = "samples.png";
 constexpr const char* lock_file = ".lock";
+/// Inside the first run of a comparison: the others, until they have been moved beside it.
+constexpr const char* companions_folder = ".companions";
 
 fs::path numbered(const fs::path& path, int number) {
   return number == 1 ? path : fs::path(fmt::format("{}-{}", path.string(), number));
@@ -36,6 +38,31 @@ fs::path claim_folder(const fs::path& parent, const std::string& name, bool must
   throw InputError(fmt::format(
       "Cannot save runs in {}: {}. Choose a folder that you may write to and that has room.",
       parent.string(), error.message()));
+}
+
+void write_run(const fs::path& path, const RunRecord& run) {
+  RunFolder folder(path);
+  if (holds_run(path)) return;
+  folder.start_from(run);
+  folder.save(run);
+}
+
+/// Each takes the place of the empty folder that was claimed for it. Any process may do it.
+void move_companions_out(const fs::path& first) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry :
+       fs::directory_iterator(first / companions_folder, ignored))
+    fs::rename(entry.path(), first.parent_path() / entry.path().filename(), ignored);
+  fs::remove(first / companions_folder, ignored);
+}
+
+std::vector<fs::path> run_folders_in(const fs::path& folder) {
+  std::vector<fs::path> folders;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    if (holds_run(entry.path())) folders.push_back(entry.path());
+  }
+  return folders;
 }
 
 }  // namespace
@@ -57,11 +84,18 @@ void make_folder(const fs::path& folder) {
 
 fs::path create_run(const fs::path& parent, RunRecord run, const std::string& name) {
   run.folder = claim_folder(parent, name.empty() ? run.recipe.name : name, name.empty());
-  RunFolder folder(run.folder);
-  if (holds_run(run.folder)) return run.folder;
-  folder.start_from(run);
-  folder.save(run);
+  write_run(run.folder, run);
   return run.folder;
+}
+
+// The first run's run.json is the one write that brings them all into being.
+void create_runs(const fs::path& parent, std::span<RunRecord> runs) {
+  for (RunRecord& run : runs) run.folder = claim_folder(parent, run.recipe.name, true);
+  const fs::path& first = runs.front().folder;
+  for (const RunRecord& run : runs.subspan(1))
+    write_run(claim_folder(first / companions_folder, run.folder.filename(), true), run);
+  write_run(first, runs.front());
+  move_companions_out(first);
 }
 
 RunFolder::RunFolder(fs::path path) : path_(std::move(path)), lock_(path_ / lock_file) {
@@ -139,9 +173,14 @@ RunRecord open_run(const fs::path& folder) {
 
 std::vector<RunRecord> runs_inside(const fs::path& folder) {
   std::vector<RunRecord> runs;
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
-    if (holds_run(entry.path())) runs.push_back(open_run(entry.path()));
+  for (const fs::path& path : run_folders_in(folder)) move_companions_out(path);
+  for (const fs::path& path : run_folders_in(folder)) {
+    try {
+      runs.push_back(open_run(path));
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{} The other runs open if the folder {} is moved elsewhere.",
+                                   error.what(), path.filename().string()));
+    }
   }
   std::sort(runs.begin(), runs.end(), [](const RunRecord& a, const RunRecord& b) {
     return std::tie(a.created_us, a.folder) < std::tie(b.created_us, b.folder);

@@ -19,6 +19,10 @@ void make_folder(const std::filesystem::path& folder);
 std::filesystem::path create_run(const std::filesystem::path& parent, RunRecord run,
                                  const std::string& name = {});
 
+/// The same for several, whose folders it fills in. However the process ends, `parent` then holds
+/// all of them or none.
+void create_runs(const std::filesystem::path& parent, std::span<RunRecord> runs);
+
 /// Another process is training in the folder.
 class FolderInUse : public InputError {
  public:

@@ -1,10 +1,10 @@
 #include "core/store/safetensors.hpp"
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <bit>
 #include <cstring>
-#include <nlohmann/json.hpp>
 
 #include "core/base/error.hpp"
 

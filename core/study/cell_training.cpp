@@ -1,6 +1,7 @@
 #include "core/study/cell_training.hpp"
 
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <string>
 

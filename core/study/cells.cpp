@@ -1,12 +1,13 @@
 #include "core/study/cells.hpp"
 
 #include <fmt/core.h>
+
 #include <functional>
 #include <set>
 #include <string>
 #include <string_view>
-
 #include <utility>
+
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/train/resolve.hpp"
@@ -84,11 +85,8 @@ std::vector<Choice> seeds_of(const Experiment& experiment) {
 }
 
 std::vector<Choice> recipes_of(const Experiment& experiment) {
-  if (experiment.precisions.empty())
-    throw InputError("No precision is chosen. Choose at least one.");
   std::vector<Choice> choices;
-  for (const std::string& name : experiment.precisions) {
-    const Recipe recipe = recipe_in(experiment, name);
+  for (const Recipe& recipe : recipes_in(experiment)) {
     choices.push_back({recipe.name, "", [=](Cell& cell) {
                          cell.recipe = recipe;
                          cell.name.insert(0, recipe.name);

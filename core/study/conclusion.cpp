@@ -1,6 +1,7 @@
 #include "core/study/conclusion.hpp"
 
 #include <fmt/core.h>
+
 #include <cmath>
 #include <string>
 #include <string_view>
@@ -8,20 +9,17 @@
 #include "core/base/error.hpp"
 #include "core/base/formula.hpp"
 #include "core/base/text.hpp"
-#include "core/plan/cards.hpp"
+#include "core/estimate/cards.hpp"
 #include "core/study/lesson_figures.hpp"
 
 namespace mantissa {
 namespace {
 
-/// Three digits, or all those of a whole number. An estimate is good for two.
+/// Three digits, or all those of a whole number.
 std::string figure_text(double value, bool is_estimate) {
   const double size = std::abs(value);
   if (!std::isfinite(value)) return "NaN";
-  if (is_estimate && size > 0) {
-    const double place = std::pow(10, std::floor(std::log10(size)) - 1);
-    value = std::round(value / place) * place;
-  }
+  if (is_estimate) value = to_two_digits(value);
   if (size < 1e7 && (size >= 99.95 || value == std::round(value)))
     return fmt::format("{:.0f}", value);
   return fmt::format("{:.3g}", value);

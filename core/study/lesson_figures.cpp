@@ -1,6 +1,7 @@
 #include "core/study/lesson_figures.hpp"
 
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <functional>

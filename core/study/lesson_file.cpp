@@ -1,6 +1,7 @@
 #include "core/study/lesson_file.hpp"
 
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 #include <string_view>

@@ -1,6 +1,7 @@
 #include "core/study/lesson_folder.hpp"
 
 #include <fmt/core.h>
+
 #include <algorithm>
 
 #include "core/plan/planner.hpp"

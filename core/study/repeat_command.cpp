@@ -3,10 +3,11 @@
 #include <fmt/core.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
 #include <algorithm>
+#include <utility>
 #include <vector>
 
-#include <utility>
 #include "core/analysis/run_comparison.hpp"
 #include "core/base/text.hpp"
 #include "core/store/experiment_file.hpp"

@@ -1,15 +1,16 @@
 #include "core/study/survey.hpp"
 
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <memory>
 #include <numeric>
-
 #include <utility>
+
 #include "core/base/text.hpp"
+#include "core/step/evaluation.hpp"
 #include "core/train/device_choice.hpp"
-#include "core/train/evaluation.hpp"
 #include "core/train/setup.hpp"
 
 namespace mantissa {
@@ -141,8 +142,7 @@ std::string outlook_text(const Sweep& sweep) {
   };
   const auto left = count([](const Cell& cell) { return cell.seconds > 0; });
   const auto unfit = count([](const Cell& cell) { return !cell.obstacle.empty(); });
-  std::string text =
-      fmt::format("{} cell{}", sweep.cells.size(), sweep.cells.size() == 1 ? "" : "s");
+  std::string text = counted(std::ssize(sweep.cells), "cell");
   if (unfit > 0) text += fmt::format(", of which {} cannot be trained", unfit);
   if (left == 0) return text + ".";
   return fmt::format("{}. Training {} takes about {} (estimated).", text,

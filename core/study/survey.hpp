@@ -15,7 +15,8 @@ namespace mantissa {
 void survey(std::vector<Cell>& cells, const std::vector<bool>& wanted, Control& control,
             Observer& observer);
 
-/// `12 cells, of which 2 cannot be trained. It takes about 3 min 05 s (estimated).`
+/// `12 cells, of which 2 cannot be trained. Training 10 of them takes about 3 min 05 s
+/// (estimated).`
 std::string outlook_text(const Sweep& sweep);
 
 }  // namespace mantissa

@@ -1,6 +1,7 @@
 #include "core/study/sweep_folder.hpp"
 
 #include <fmt/core.h>
+
 #include <string>
 
 #include "core/base/text.hpp"

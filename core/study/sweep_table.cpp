@@ -1,13 +1,14 @@
 #include "core/study/sweep_table.hpp"
 
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "core/analysis/run_comparison.hpp"
 #include "core/base/text.hpp"
-#include "core/plan/speed_estimate.hpp"
+#include "core/estimate/speed_estimate.hpp"
 #include "core/run/tuning.hpp"
 #include "core/study/cell_training.hpp"
 

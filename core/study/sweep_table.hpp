@@ -1,7 +1,6 @@
 // A sweep's results, with one setting across and all the others down.
 #pragma once
 
-#include <array>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,15 +9,12 @@
 
 #include "core/analysis/spread.hpp"
 #include "core/base/text_table.hpp"
-#include "core/plan/cards.hpp"
+#include "core/estimate/cards.hpp"
 #include "core/run/sweep.hpp"
 
 namespace mantissa {
 
 enum class Measure : std::uint8_t { Quality, Loss, Speed, Memory, Time, EstimatedSpeed };
-
-inline constexpr std::array<std::string_view, 6> measure_keys{"quality", "loss", "speed",
-                                                              "memory",  "time", "estimate"};
 
 class SweepTable {
  public:

@@ -1,13 +1,14 @@
 #include "core/train/comparison.hpp"
 
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <memory>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include <utility>
 #include "core/store/run_folder.hpp"
 #include "core/train/resolve.hpp"
 #include "core/train/workshop.hpp"
@@ -78,10 +79,10 @@ std::vector<RunRecord> train_comparison(const Experiment& experiment,
   for (Index seed = 0; seed < experiment.seeds; ++seed) {
     for (RunRecord& run : workshop->new_records()) {
       run.settings.seed += seed;
-      run.folder = create_run(folder, run);
       records.push_back(std::move(run));
     }
   }
+  create_runs(folder, records);
   for (RunRecord& run : records) roster.enlist(std::move(run));
   try {
     train_groups(roster, "seed", std::move(workshop));

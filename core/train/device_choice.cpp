@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "core/base/error.hpp"
+#include "core/base/files.hpp"
 #include "core/base/machine.hpp"
 #include "core/base/text.hpp"
 #include "core/check/device_check.hpp"
@@ -28,8 +29,7 @@ std::unique_ptr<Backend> open_checked(const Cards& cards, std::size_t number) {
   std::unique_ptr<Backend> card = open_card(cards, number);
   const DeviceInfo info = card->info();
   const fs::path mark = pass_mark(cards, info);
-  std::error_code ignored;
-  if (fs::exists(mark, ignored)) return card;
+  if (is_there(mark)) return card;
   for (const OpVerdict& verdict : check_device(*card, *open_cpu(0), Thoroughness::Quick)) {
     if (verdict.fault.empty()) continue;
     throw std::runtime_error(fmt::format(
@@ -37,6 +37,7 @@ std::unique_ptr<Backend> open_checked(const Cards& cards, std::size_t number) {
         info.name, verdict.op, mantissa::info(verdict.format).name, verdict.fault));
   }
   // If the mark cannot be left, the check only runs again.
+  std::error_code ignored;
   fs::create_directories(mark.parent_path(), ignored);
   std::ofstream(mark) << info.name << '\n';
   return card;

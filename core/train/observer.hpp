@@ -1,23 +1,13 @@
 // How a comparison reports as it goes.
 #pragma once
 
+#include "core/run/progress.hpp"
 #include "core/run/tuning.hpp"
 
 namespace mantissa {
 
 struct Lesson;
 struct Sweep;
-
-struct Progress {
-  Index steps_done = 0;  ///< The mean over the runs that have not diverged or failed.
-  Index steps_total = 0;
-  double seconds_left = 0;
-  bool evaluating = false;
-  std::string stage;  ///< Of a longer job, or with no steps in total, of reading the data.
-};
-
-/// `step 120/400, 35 s left`
-std::string to_text(const Progress& progress);
 
 /// Called on the training thread. Runs are numbered in the order of their precisions.
 class Observer {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <set>
+
 #include "core/base/error.hpp"
 #include "core/base/machine.hpp"
 #include "core/base/text.hpp"
@@ -206,6 +207,15 @@ Recipe recipe_in(const Experiment& experiment, std::string_view name) {
   recipe.rounding = experiment.settings.rounding.value_or(recipe.rounding);
   recipe.loss_scale = experiment.settings.loss_scale.value_or(recipe.loss_scale);
   return recipe;
+}
+
+std::vector<Recipe> recipes_in(const Experiment& experiment) {
+  require(!experiment.precisions.empty(), "No precision is chosen. Choose at least one.");
+  std::vector<Recipe> recipes;
+  recipes.reserve(experiment.precisions.size());
+  for (const std::string& name : experiment.precisions)
+    recipes.push_back(recipe_in(experiment, name));
+  return recipes;
 }
 
 StepOptions step_options(const Settings& settings, Task task) {

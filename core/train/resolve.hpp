@@ -22,6 +22,8 @@ Experiment experiment_of(const std::vector<RunRecord>& runs);
 
 /// With what the settings replace in it.
 Recipe recipe_in(const Experiment& experiment, std::string_view name);
+/// One for each of its precisions, of which there must be some.
+std::vector<Recipe> recipes_in(const Experiment& experiment);
 
 Settings with_optimizer_defaults(Settings settings);
 

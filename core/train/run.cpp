@@ -2,11 +2,13 @@
 #include "core/train/run.hpp"
 
 #include <fmt/core.h>
+
 #include <utility>
+
 #include "core/data/classes.hpp"
-#include "core/train/checkpoint.hpp"
-#include "core/train/evaluation.hpp"
-#include "core/train/weights.hpp"
+#include "core/step/checkpoint.hpp"
+#include "core/step/evaluation.hpp"
+#include "core/step/weights.hpp"
 
 namespace mantissa {
 namespace {

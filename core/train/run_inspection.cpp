@@ -1,5 +1,5 @@
 // What a run does to watch itself: probes, quality and samples. None of it changes its bits.
-#include "core/train/evaluation.hpp"
+#include "core/step/evaluation.hpp"
 #include "core/train/run.hpp"
 
 namespace mantissa {
@@ -27,10 +27,11 @@ void Run::look_in() {
     probes_.note(steps(), probe());
   }
 
-  const auto batches = static_cast<double>(
-      ceil_div(std::min(settings.eval_images, examples_on_the_way), settings.batch));
+  const Index examples = std::min(settings.eval_images, examples_on_the_way);
+  const auto batches = static_cast<double>(ceil_div(examples, settings.batch));
   const double scoring_ms = record_.task == Task::Generation ? 200 : 0;
   if (batches > 0 && examinations_.is_due(figures, batches * figures.step_ms / 3 + scoring_ms)) {
+    around_.examiner.prepare(plan.model, examples);
     const auto start = control.now();
     examine_on_the_way();
     examinations_.note(steps(), control.milliseconds_since(start));

@@ -1,13 +1,12 @@
 #include "core/train/scheduler.hpp"
 
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <deque>
 #include <string>
 #include <vector>
-
-#include "core/base/text.hpp"
 
 namespace mantissa {
 namespace {
@@ -176,15 +175,6 @@ class Scheduler {
 };
 
 }  // namespace
-
-std::string to_text(const Progress& progress) {
-  if (progress.steps_total == 0) return progress.stage;
-  const std::string stage =
-      progress.evaluating ? "testing"
-                          : fmt::format("step {}/{}", progress.steps_done, progress.steps_total);
-  return fmt::format("{}{}{}, {} left", progress.stage, progress.stage.empty() ? "" : ": ", stage,
-                     duration_text(progress.seconds_left));
-}
 
 void train_in_turns(const Surroundings& around, Roster& roster,
                     std::span<const std::size_t> numbers, const Outlook& outlook) {

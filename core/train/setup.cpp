@@ -5,8 +5,8 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/data/adapters.hpp"
-#include "core/plan/largest_batch.hpp"
-#include "core/train/weights.hpp"
+#include "core/estimate/largest_batch.hpp"
+#include "core/step/weights.hpp"
 
 namespace mantissa {
 namespace {
@@ -46,11 +46,9 @@ const RunPlan& Setup::largest() const {
 Setup plan_experiment(const Experiment& experiment, Backend& backend, const Indexing& indexing) {
   std::vector<Cell> cells;
   for (const std::string_view pipeline : split(experiment.settings.pipeline, ',')) {
-    for (const std::string& name : experiment.precisions)
-      cells.emplace_back(Cell{experiment.settings, recipe_in(experiment, name)}).settings.pipeline =
-          pipeline;
+    for (const Recipe& recipe : recipes_in(experiment))
+      cells.emplace_back(Cell{experiment.settings, recipe}).settings.pipeline = pipeline;
   }
-  if (cells.empty()) throw InputError("No precision is chosen. Choose at least one.");
   return plan_cells(cells, experiment.changes, backend, indexing);
 }
 

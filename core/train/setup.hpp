@@ -3,7 +3,7 @@
 
 #include "core/base/error.hpp"
 #include "core/data/example_order.hpp"
-#include "core/plan/cards.hpp"
+#include "core/estimate/cards.hpp"
 #include "core/run/sweep.hpp"
 #include "core/train/resolve.hpp"
 

@@ -1,9 +1,9 @@
 #include "core/train/stepper.hpp"
 
-#include "core/train/checkpoint.hpp"
-#include "core/train/evaluation.hpp"
-#include "core/train/state_transfer.hpp"
-#include "core/train/weights.hpp"
+#include "core/step/checkpoint.hpp"
+#include "core/step/evaluation.hpp"
+#include "core/step/state_transfer.hpp"
+#include "core/step/weights.hpp"
 
 namespace mantissa {
 

@@ -5,7 +5,7 @@
 #include "core/analysis/verdict.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/plan/speed_estimate.hpp"
+#include "core/estimate/speed_estimate.hpp"
 #include "core/store/experiment_file.hpp"
 #include "core/store/tuning_file.hpp"
 #include "core/train/comparison.hpp"
@@ -171,9 +171,8 @@ class Tuner final : Observer {
 
   /// Empty if there is nothing against it. A short trial may hide a harm that a finding shows.
   static std::string objection_to(const RunRecord& run) {
-    for (const Finding& finding : run.summary.findings) {
-      if (finding.is_alarm()) return fmt::format("it {}", harm_of(finding.kind));
-    }
+    if (const Finding* alarm = run.summary.first_alarm())
+      return fmt::format("it {}", harm_of(alarm->kind));
     return run.summary.status == Status::Diverged ? "diverged" : "";
   }
 
@@ -250,10 +249,10 @@ class Tuner final : Observer {
                       : fmt::format("needs {} where FP32 needs {}", bytes_text(trial.bytes),
                                     bytes_text(baseline().bytes));
     tuning_.conclusion = fmt::format(
-        "Use {}. It {}. After {} steps it was {} on {} shared seed{}, and {} on a fresh one "
+        "Use {}. It {}. After {} steps it was {} on {}, and {} on a fresh one "
         "(measured on {} validation examples).",
-        trial.recipe.title, gain, settings_.steps, loss_text(trial.loss), tuning_.options.seeds,
-        tuning_.options.seeds == 1 ? "" : "s", loss_text(fresh_loss), settings_.validation);
+        trial.recipe.title, gain, settings_.steps, loss_text(trial.loss),
+        counted(tuning_.options.seeds, "shared seed"), loss_text(fresh_loss), settings_.validation);
     if (seeks_speed() && card_) tuning_.conclusion += basis_of_speed();
   }
 

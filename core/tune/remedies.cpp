@@ -5,13 +5,10 @@
 namespace mantissa {
 namespace {
 
-std::string key_of(const LayerProbe& layer) {
-  return Layer{.name = layer.layer}.key();
-}
-
 double blame(const LayerProbe& layer, const Probe& probe) {
-  const bool at_fault = probe.fault && (probe.fault->tensor.starts_with(layer.layer) ||
-                                        probe.fault->tensor.starts_with(key_of(layer) + "."));
+  const bool at_fault =
+      probe.fault && (probe.fault->tensor.starts_with(layer.layer) ||
+                      probe.fault->tensor.starts_with(layer_key(layer.layer) + "."));
   return at_fault || layer.headroom_bits < 0
              ? 1
              : std::fmax(0, std::fmax(layer.gradient_error, layer.lost_updates));
@@ -21,14 +18,15 @@ double blame(const LayerProbe& layer, const Probe& probe) {
 std::vector<std::string> layers_to_raise(const Recipe& recipe, const Probe& probe) {
   std::vector<LayerProbe> layers = probe.layers;
   std::erase_if(layers, [&](const LayerProbe& layer) {
-    return std::count(recipe.layers.begin(), recipe.layers.end(), LayerFormat{key_of(layer)}) > 0;
+    return std::count(recipe.layers.begin(), recipe.layers.end(),
+                      LayerFormat{layer_key(layer.layer)}) > 0;
   });
   std::stable_sort(layers.begin(), layers.end(), [&](const LayerProbe& a, const LayerProbe& b) {
     return blame(a, probe) > blame(b, probe);
   });
   std::vector<std::string> keys;
   for (const LayerProbe& layer : layers) {
-    if (keys.empty() || blame(layer, probe) > 0.5) keys.push_back(key_of(layer));
+    if (keys.empty() || blame(layer, probe) > 0.5) keys.push_back(layer_key(layer.layer));
   }
   return keys;
 }

@@ -5,11 +5,12 @@
 namespace mantissa::cuda {
 namespace {
 
-template <class S, int N>
+/// A gate multiplies, and differs from image to image. Were that chosen at run time, nvcc 12.6
+/// would never finish this file.
+template <class S, int N, bool Gate>
 struct BroadcastKernel {
   ChannelTiles<N> tiles;
   Plane plane;
-  bool is_gate;  ///< A gate multiplies, and differs from image to image.
   const S* x;
   const S* terms;
   S* y;
@@ -18,11 +19,11 @@ struct BroadcastKernel {
     if (!tiles.has_work()) return;
     const int channel = tiles.channel();
     tiles.for_each_pixel([&](Index pixel) {
-      const Index image = is_gate ? plane.position(pixel).image : 0;
+      const Index image = Gate ? plane.position(pixel).image : 0;
       const auto term = load<N>(terms + image * tiles.channels + channel);
       const auto values = load<N>(x + pixel * tiles.channels + channel);
       store(y + pixel * tiles.channels + channel,
-            pack_of<N>([&](int i) { return is_gate ? values[i] * term[i] : values[i] + term[i]; }));
+            pack_of<N>([&](int i) { return Gate ? values[i] * term[i] : values[i] + term[i]; }));
     });
   }
 };
@@ -55,24 +56,25 @@ struct GateGradientKernel {
   }
 };
 
-void bind_broadcast(Binding& binding, TensorId x, TensorId terms, TensorId y, bool is_gate) {
+template <bool Gate>
+void bind_broadcast(Binding& binding, TensorId x, TensorId terms, TensorId y) {
   const Shape& shape = binding[x].shape;
   with_channel_packs(binding[x], [&]<class S, int N>(std::type_identity<S>, Width<N>) {
     const ChannelTiles<N> tiles(shape);
-    add_kernel(binding, tiles.grid(1, 32 * binding.multiprocessors()),
-               BroadcastKernel<S, N>{tiles, Plane(shape), is_gate, binding.data<S>(x),
-                                     binding.data<S>(terms), binding.data<S>(y)});
+    add_kernel(binding, tiles.grid(1, binding.most_blocks()),
+               BroadcastKernel<S, N, Gate>{tiles, Plane(shape), binding.data<S>(x),
+                                           binding.data<S>(terms), binding.data<S>(y)});
   });
 }
 
 }  // namespace
 
 void bind(Binding& binding, const op::AddBias& op) {
-  bind_broadcast(binding, op.x, op.bias, op.y, false);
+  bind_broadcast<false>(binding, op.x, op.bias, op.y);
 }
 
 void bind(Binding& binding, const op::ScaleChannels& op) {
-  bind_broadcast(binding, op.x, op.gate, op.y, true);
+  bind_broadcast<true>(binding, op.x, op.gate, op.y);
 }
 
 void bind(Binding& binding, const op::GateGradient& op) {

@@ -159,7 +159,7 @@ void bind_filtering(Binding& binding, const op::Depthwise& op, const Sliding& sl
   S* by_tap = binding.take<S>(taps * tiles.channels);
   add_kernel(binding, {ceil_div(taps * tiles.channels, block_threads)},
              TapsKernel<S>{binding.data<S>(op.filter), by_tap, taps, tiles.channels});
-  add_kernel(binding, tiles.grid(1, 32 * binding.multiprocessors()),
+  add_kernel(binding, tiles.grid(1, binding.most_blocks()),
              DepthwiseKernel<S, N, Forward>{
                  tiles, sliding, op.filter == no_tensor ? 1 / static_cast<T>(taps) : T{1},
                  binding.data<S>(Forward ? op.input : op.output), by_tap, binding.data<S>(result)});

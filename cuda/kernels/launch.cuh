@@ -50,7 +50,7 @@ void add_kernel(Binding& binding, Grid grid, const Kernel& kernel) {
 
 /// For a loop over `items` in strides of the grid: enough blocks to keep the card busy.
 inline Grid grid_for(const Binding& binding, Index items) {
-  return {std::clamp<Index>(ceil_div(items, block_threads), 1, 32 * binding.multiprocessors())};
+  return {std::clamp<Index>(ceil_div(items, block_threads), 1, binding.most_blocks())};
 }
 
 __device__ inline Index thread_in_grid() {

@@ -125,7 +125,7 @@ struct AveragePoolBackwardKernel {
 
 template <int N>
 Grid pooling_grid(const Binding& binding, const ChannelTiles<N>& tiles) {
-  return tiles.grid(1, 32 * binding.multiprocessors());
+  return tiles.grid(1, binding.most_blocks());
 }
 
 }  // namespace

@@ -161,8 +161,8 @@ struct ApplyKernel {
 std::vector<SlotGroup> group_slots(const Binding& binding, const op::Update& op) {
   Index elements = 0;
   for (const op::UpdateSlot& slot : op.slots) elements += binding[slot.weight].shape.elements();
-  const Index chunk = round_up(ceil_div(elements, 32 * binding.multiprocessors()),
-                               Index{block_threads} * update_width);
+  const Index chunk =
+      round_up(ceil_div(elements, binding.most_blocks()), Index{block_threads} * update_width);
   std::vector<SlotGroup> groups;
   for (const op::UpdateSlot& slot : op.slots) {
     if (groups.empty() || groups.back().size == SlotGroup::capacity) {

@@ -1,5 +1,6 @@
 // Small forms of the known failures: each gets its finding, and its cure gets none.
 #include "core/analysis/findings.hpp"
+
 #include "core/analysis/verdict.hpp"
 #include "tests/support/small_run.hpp"
 

@@ -1,5 +1,6 @@
 // The two scores rank sets of images as an eye would.
 #include "core/analysis/gan_score.hpp"
+
 #include "core/data/dataset.hpp"
 #include "core/numeric/random.hpp"
 #include "tests/support/helpers.hpp"

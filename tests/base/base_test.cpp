@@ -57,10 +57,7 @@ class Machine : public ::testing::Test {
  protected:
   Machine() { put("proc/meminfo", "MemTotal: 9000000 kB\nMemAvailable:    8000 kB\n"); }
 
-  void put(const std::string& name, const std::string& text) const {
-    fs::create_directories((root / name).parent_path());
-    write_file(root / name, text);
-  }
+  void put(const std::string& name, const std::string& text) const { put_file(root / name, text); }
 
   TempFolder root;
 };

@@ -1,12 +1,13 @@
 // Shows eight runs of a million steps, goes through the views, and reports the longest frame of
 // each.
-#include <fmt/core.h>
 #include <QApplication>
 #include <QComboBox>
 #include <QElapsedTimer>
 #include <QEvent>
 #include <QKeyEvent>
 #include <QThread>
+#include <fmt/core.h>
+
 #include <functional>
 #include <string_view>
 

@@ -1,12 +1,13 @@
 #include "tests/bench/machine_peaks.hpp"
 
 #include <benchmark/benchmark.h>
+
+#include <array>
 #include <chrono>
 #include <functional>
 #include <future>
 #include <vector>
 
-#include <array>
 #include "core/base/machine.hpp"
 
 namespace mantissa {

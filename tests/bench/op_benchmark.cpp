@@ -2,6 +2,7 @@
 // Usage: op-benchmark [--each-op] [Google Benchmark's options] [MODEL:RESOLUTION:BATCH:RECIPE ...]
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
+
 #include <array>
 #include <chrono>
 #include <map>
@@ -13,9 +14,9 @@
 
 #include "core/backend/loader.hpp"
 #include "core/base/text.hpp"
-#include "core/train/evaluation.hpp"
+#include "core/step/evaluation.hpp"
+#include "core/step/weights.hpp"
 #include "core/train/setup.hpp"
-#include "core/train/weights.hpp"
 #include "tests/bench/machine_peaks.hpp"
 
 namespace mantissa {

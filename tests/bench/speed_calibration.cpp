@@ -11,7 +11,7 @@
 
 #include "core/base/csv.hpp"
 #include "core/base/files.hpp"
-#include "core/plan/speed_estimate.hpp"
+#include "core/estimate/speed_estimate.hpp"
 #include "core/train/setup.hpp"
 
 namespace mantissa {

@@ -1,10 +1,9 @@
 // Presses Start in the real window, and reports when the first points come and the longest time
 // for which the window could not answer. Usage: window-latency [MODEL [STEPS]]
-#include <fmt/core.h>
-
 #include <QApplication>
 #include <QElapsedTimer>
 #include <QTemporaryDir>
+#include <fmt/core.h>
 
 #include "core/base/text.hpp"
 #include "ui/charts/chart_view.hpp"

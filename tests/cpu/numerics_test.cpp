@@ -86,6 +86,9 @@ TEST(Numerics, TheDynamicScaleHalvesToItsFloorAndDoublesAfterCleanSteps) {
   EXPECT_EQ(control.used_scale, 32768);
   for (int step = 0; step < 40; ++step) advance(control, policy, not_a_number);
   EXPECT_EQ(control.loss_scale, 1);
+  control.loss_scale = 0.25;
+  advance(control, policy, infinity);
+  EXPECT_EQ(control.loss_scale, 0.25);
 }
 
 TEST(Numerics, ALargeLogitInFp16GivesAFiniteLoss) {

@@ -67,7 +67,8 @@ TEST(Gradients, AgreeWithFiniteDifferences) {
   for (const Activation kind : all_activations) {
     layers.push_back(add_activation(bench, shape, kind));
   }
-  for (const Activation kind : fused_activations) {
+  for (const Activation kind : all_activations) {
+    if (!fuses_with_norm(kind)) continue;
     layers.push_back(add_batch_norm(bench, shape, kind, DType::F64));
   }
   for (const Claims& layer : layers) {

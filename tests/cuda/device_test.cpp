@@ -1,5 +1,6 @@
 // What a user meets: choosing a card, the doctor, and a card that is full or fails.
 #include <nlohmann/json.hpp>
+
 #include <regex>
 
 #include "core/store/run_folder.hpp"

@@ -2,8 +2,8 @@
 #include "core/base/files.hpp"
 #include "core/model/catalogue.hpp"
 #include "core/plan/planner.hpp"
+#include "core/step/trainer.hpp"
 #include "core/train/setup.hpp"
-#include "core/train/trainer.hpp"
 #include "tests/cuda/stand_in_cards.hpp"
 #include "tests/support/process.hpp"
 
@@ -71,16 +71,18 @@ TEST(CardPlans, ThoseForTheCataloguesCardAreWithinAPercentOfThoseOnIt) {
   }
 }
 
-TEST(EngineChoices, ALargeLayerIsNotLeftToTheNaiveEngine) {
+TEST_P(Plans, ALargeLayerGetsAnEngineAndNotTheNaiveOne) {
   const StandInCards cards("plan-only");
-  const auto card = StandInCards::open(Hopper);
+  const auto card = StandInCards::open(GetParam());
   const TempFolder cache;
   const ScopedVariable fresh("XDG_CACHE_HOME", cache.path());
   for (const Settings& settings :
-       {Settings{.model = "cnn", .width = 128, .data = "shapes", .resolution = 128, .batch = 250},
+       {Settings{.model = "cnn", .width = 128, .data = "shapes", .resolution = 128, .batch = 120},
         Settings{.model = "dcgan", .width = 128, .data = "shapes", .resolution = 64, .batch = 512},
-        Settings{.model = "resnet50", .data = "shapes", .resolution = 224, .batch = 64}}) {
-    for (const RunPlan& plan : plan_experiment({settings, {"fp32", "bf16"}}, *card).plans) {
+        Settings{.model = "resnet50", .data = "shapes", .resolution = 224, .batch = 64},
+        Settings{
+            .model = "dcgan", .width = 128, .data = "shapes", .resolution = 16, .batch = 16384}}) {
+    for (const RunPlan& plan : plan_experiment({settings, {"fp32", "tf32", "bf16"}}, *card).plans) {
       const std::vector<EngineChoice> engines = Trainer(plan, *card, 0).engines();
       EXPECT_GE(engines.size(), 11U);
       for (const EngineChoice& choice : engines) {

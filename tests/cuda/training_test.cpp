@@ -1,8 +1,11 @@
 // Whole runs through cuda/'s host code, against the CPU back end.
 #include "core/base/files.hpp"
 #include "core/model/catalogue.hpp"
+#include "core/store/run_folder.hpp"
+#include "core/train/comparison.hpp"
 #include "tests/cuda/stand_in_cards.hpp"
 #include "tests/support/small_run.hpp"
+#include "tests/support/stopper.hpp"
 
 namespace mantissa::test {
 namespace {
@@ -136,6 +139,35 @@ TEST(CardTraining, EveryPipelineGivesTheSameBitsAndAStepsPartsAddUp) {
     EXPECT_THAT(run.steps.back().parts.phase_ms, ::testing::Each(::testing::Gt(0)));
     EXPECT_NEAR(run.steps.back().parts.total() / run.steps.back().step_ms, 1, 1e-9);
   }
+}
+
+TEST(CardTraining, AStoppedRunResumesToTheSameBitsThroughAFork) {
+  const StandInCards cards;
+  const TempFolder folder;
+  Experiment experiment = small_experiment("cnn", {"fp16"});
+  experiment.settings.device = "cuda";
+  experiment.settings.steps = 12;
+  experiment.changes = {{8, Change::Kind::Fork, 0, find_recipe("fp32")}};
+  Stopper stopper(2);
+  train_comparison(experiment, folder / "cut", stopper.control, stopper);
+  Stopper never;
+  resume_runs(open_runs(folder / "cut"), never.control, never);
+  EXPECT_THAT(never.steps, AllOf(::testing::Gt(4), ::testing::Le(10)));
+  const RunRecord whole = train(experiment, folder / "whole").front();
+  EXPECT_EQ(largest_gap(open_runs(folder / "cut").front(), whole), 0);
+  EXPECT_TRUE(read_file(folder / "cut/fp16/weights.safetensors") ==
+              read_file(whole.folder / "weights.safetensors"));
+}
+
+TEST(CardTraining, TheOwnFilterGradientTrainsAsOnTheCpu) {
+  const StandInCards cards("small-tiles");
+  const TempFolder cache;
+  const ScopedVariable fresh("XDG_CACHE_HOME", cache.path());
+  const Experiment experiment = gentle("cnn", {"fp32"});
+  const RunRecord got = train_on("cuda", experiment).front();
+  EXPECT_THAT(got.engines,
+              ::testing::Contains(::testing::Field(&EngineChoice::engine, HasSubstr("Mantissa"))));
+  EXPECT_LT(largest_gap(got, train_on("cpu", experiment).front()), tolerance_of(got.recipe));
 }
 
 TEST(CardTraining, AFormatThatTheCardLacksIsEmulatedAndSaysSo) {

@@ -1,6 +1,7 @@
 #include "tests/fuzz/parsers.hpp"
 
 #include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <map>

@@ -22,7 +22,17 @@ Check = Callable[[Section], None]
 # A stage's sections run together, and must end within this share of the time. Those that
 # measure have the card to themselves.
 STAGES: list[tuple[list[Check], float]] = [
-    ([sections.ops, sections.parity, sections.deep, sections.replay, sections.sanitizer], 0.48),
+    (
+        [
+            sections.ops,
+            sections.parity,
+            sections.deep,
+            sections.replay,
+            sections.resume,
+            sections.sanitizer,
+        ],
+        0.48,
+    ),
     ([sections.memory], 0.62),
     ([sections.speed], 1.0),
 ]
@@ -30,10 +40,8 @@ STAGES: list[tuple[list[Check], float]] = [
 
 def carry_out(check: Check, section: Section) -> str:
     start = time.monotonic()
-    try:
+    with section.case(check.__name__):
         check(section)
-    except Exception as error:
-        section.expect(False, f"{type(error).__name__}: {error}")
     outcome = "FAILED" if section.failed else "skipped" if section.skipped else "passed"
     heading = f"== {check.__doc__}: {outcome} ({time.monotonic() - start:.0f} s)"
     return "\n".join([heading, *section.lines, ""])

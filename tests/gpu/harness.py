@@ -9,10 +9,15 @@ import site
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 Summary = dict[str, Any]
+
+# So that one run which hangs leaves time for the others.
+MOST_TRAINING_SECONDS = 90
 
 
 def write_launcher(build: Path, folder: Path) -> Path:
@@ -65,6 +70,14 @@ class Section:
         self.skipped = True
         self.log(f"skipped: {reason}")
 
+    @contextmanager
+    def case(self, name: str) -> Iterator[None]:
+        """What goes wrong inside fails the section, which then goes on."""
+        try:
+            yield
+        except Exception as error:
+            self.expect(False, f"{name}: {type(error).__name__}: {error}")
+
     def call(self, *command: object, **variables: str) -> subprocess.CompletedProcess[str]:
         """At the deadline the command is killed with its children, and its output so far kept."""
         arguments = list(map(str, command))
@@ -97,7 +110,8 @@ class Section:
         return [self.cli, "run", "--device", self.device, "--out", out, "--json", *options.split()]
 
     def train(self, options: str, **variables: str) -> list[Summary]:
-        done = self.call(*self.run_command(options), **variables)
+        limit = ["timeout", "--verbose", "--signal=KILL", MOST_TRAINING_SECONDS]
+        done = self.call(*limit, *self.run_command(options), **variables)
         if done.returncode != 0:
             raise RuntimeError(f"run {options}: exit status {done.returncode}: {done.stderr}")
         runs: list[Summary] = json.loads(done.stdout)

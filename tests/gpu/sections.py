@@ -1,6 +1,7 @@
 """The checks that scripts/gpu-check makes."""
 
 import re
+import shlex
 import shutil
 import sys
 import time
@@ -61,17 +62,44 @@ def expect_as_on_cpu(section: Section, name: str, options: str, run: Summary) ->
 def replay(section: Section) -> None:
     """A replayed graph against eager steps, bit for bit, and whole runs against the CPU"""
     for model in MODELS:
-        options = f"{model} --precision {RECIPES} --steps 12 --batch 24 --eval-images 48"
-        replayed = section.train(options)
-        eager = section.train(options, MANTISSA_CUDA_GRAPHS="0")
-        differing = [
-            a["precision"] for a, b in zip(replayed, eager, strict=True) if bits(a) != bits(b)
-        ]
-        section.expect(not differing, f"{model}: {len(eager)} recipes; differing: {differing}")
-        expect_as_on_cpu(section, model, options, replayed[0])
+        with section.case(model):
+            options = f"{model} --precision {RECIPES} --steps 12 --batch 24 --eval-images 48"
+            replayed = section.train(options)
+            eager = section.train(options, MANTISSA_CUDA_GRAPHS="0")
+            differing = [
+                a["precision"] for a, b in zip(replayed, eager, strict=True) if bits(a) != bits(b)
+            ]
+            section.expect(not differing, f"{model}: {len(eager)} recipes; differing: {differing}")
+            expect_as_on_cpu(section, model, options, replayed[0])
     in_parts = "--data shapes --width 64 --resolution 128 --batch 41 --steps 2 --eval-images 0"
     run = section.train(f"{in_parts} --precision fp64 --probes off")[0]
     expect_as_on_cpu(section, "a batch that is convolved in parts", in_parts, run)
+
+
+def resume(section: Section) -> None:
+    """A stopped run against an unbroken one, and the parts of its steps' times"""
+    options = "--data shapes --width 8 --resolution 16 --batch 8 --steps 5000 --eval-images 0"
+    options += " --precision fp16 --probes off"
+    whole = section.train(options)[0]
+    folder = section.folder / "stopped"
+    command = shlex.join(map(str, section.run_command(f"{options} --out {folder}")))
+    has_begun = f"grep -qs '^70,' {folder}/fp16/metrics.csv"
+    section.call(
+        "sh", "-c", f"{command} & while kill -0 $! && ! {has_begun}; do :; done; kill $!; wait"
+    )
+    steps = len(column({"dir": folder / "fp16"}, "step"))
+    section.call(section.cli, "resume", folder)
+    section.expect(
+        steps < whole["steps"] and bits({"dir": folder / "fp16"}) == bits(whole),
+        f"stopped at step {steps} of {whole['steps']}, and resumed to the same bits",
+    )
+    names = ("step", "upload", "forward", "backward", "update")
+    step, *parts = (sum(map(float, column(whole, f"{name}_ms"))) for name in names)
+    shares = ", ".join(f"{part / step:.0%}" for part in parts)
+    section.expect(
+        all(part > 0 for part in parts[1:]) and abs(sum(parts) / step - 1) < 0.01,
+        f"{', '.join(names[1:])} take {shares} of a step",
+    )
 
 
 def sanitizer(section: Section) -> None:
@@ -79,9 +107,19 @@ def sanitizer(section: Section) -> None:
     tool = shutil.which("compute-sanitizer") or "/usr/local/cuda/bin/compute-sanitizer"
     if section.device == "cpu":
         return section.skip("it needs a GPU")
-    steps = "--data shapes --precision fp32,fp16 --steps 5 --batch 12 --width 8 --eval-images 12"
+    steps = (
+        "--data shapes --precision fp32,fp16,fp8 --steps 5 --batch 12 --width 8 --eval-images 12"
+    )
     doctor: list[object] = [section.cli, "doctor", "--quick", "--device", section.device]
     cnn, dcgan = (section.run_command(f"--model {name} {steps}") for name in ("cnn", "dcgan"))
+    conversions: list[object] = [
+        section.cli,
+        "doctor",
+        "--device",
+        section.device,
+        "--ops",
+        "conversion",
+    ]
     own_kernels = "--kernel-name kns=run_kernel"
     jobs = [
         ("doctor", doctor, "memcheck"),
@@ -89,6 +127,7 @@ def sanitizer(section: Section) -> None:
         ("dcgan", dcgan, "memcheck"),
         # The tool itself faults on some of the libraries' kernels.
         ("own ops", [*doctor, "--ops", OWN_OPS], f"racecheck {own_kernels}"),
+        ("every conversion", conversions, f"racecheck {own_kernels}"),
         ("doctor", doctor, f"synccheck {own_kernels}"),
     ]
     for command in (doctor, cnn, dcgan):
@@ -127,18 +166,21 @@ def memory(section: Section) -> None:
         share = run["peak_bytes"] / run["planned_bytes"]
         return section.expect(abs(share - 1) < 0.01, f"allocated {share:.4f} of the plan")
     section.train(f"{options} --batch 8 --steps 1")  # The card's first use is checked here.
-    for model, batch in (("cnn", 64), ("cnn", 2048), ("dcgan", 1024)):
-        run, used = watch_memory(
-            section, f"--model {model} {options} --batch {batch} --steps 12 --probes off"
-        )
-        planned, data = run["planned_bytes"], run["resident_bytes"]
-        rest = used - planned - data
-        section.expect(
-            0 < rest < 1024 * MIB and abs(run["peak_bytes"] / planned - 1) < 0.01,
-            f"{model}, batch {batch}: the driver shows {used / MIB:.0f} MiB, which is "
-            f"{planned / MIB:.0f} planned, {data / MIB:.0f} of examples and {rest / MIB:.0f} "
-            "of context",
-        )
+    # A batch of 2048 plans 11 GiB.
+    large = min(2048, 96 * torch.cuda.mem_get_info(section.device)[0] // 2**30 // 64 * 64)
+    for model, batch in (("cnn", 64), ("cnn", large), ("dcgan", large // 2)):
+        with section.case(f"{model}, batch {batch}"):
+            run, used = watch_memory(
+                section, f"--model {model} {options} --batch {batch} --steps 12 --probes off"
+            )
+            planned, data = run["planned_bytes"], run["resident_bytes"]
+            rest = used - planned - data
+            section.expect(
+                0 < rest < 1024 * MIB and abs(run["peak_bytes"] / planned - 1) < 0.01,
+                f"{model}, batch {batch}: the driver shows {used / MIB:.0f} MiB, which is "
+                f"{planned / MIB:.0f} planned, {data / MIB:.0f} of examples and {rest / MIB:.0f} "
+                "of context",
+            )
 
     long_run = f"--model cnn {options} --batch 64 --steps 300"
     resident = section.train(long_run)[0]
@@ -164,18 +206,20 @@ def memory(section: Section) -> None:
 
 def speed(section: Section) -> None:
     """A step against eager PyTorch's (MODEL/WIDTH:SIZE:BATCH:RECIPE:TARGET)"""
-    on_cpu = section.device == "cpu"
-    cases = ["tiny:0:64:fp32", "cnn/8:16:16:fp32"] if on_cpu else SMALL_CASES + LARGE_CASES
-    for model in () if on_cpu else LARGE_MODELS:
-        name, width, size, batch = re.split("[/:]", model)
-        wide, narrow = section.train(
-            f"--model {name} --width {width} --resolution {size} --batch {batch} --data shapes "
-            "--precision fp32,bf16 --steps 10 --eval-images 0 --probes off"
-        )
-        section.expect(
-            wide["step_ms"] >= 2 * narrow["step_ms"],
-            f"{model}: fp32 takes {wide['step_ms']:.2f} ms and bf16 {narrow['step_ms']:.2f} ms",
-        )
-    section.require(
-        sys.executable, PEER / "peer_speed.py", section.cli, "--device", section.device, *cases
-    )
+    peer = [sys.executable, PEER / "peer_speed.py", section.cli, "--device", section.device]
+    if section.device == "cpu":
+        section.require(*peer, "tiny:0:64:fp32", "cnn/8:16:16:fp32")
+        return
+    section.require(*peer, *SMALL_CASES)
+    for model in LARGE_MODELS:
+        with section.case(model):
+            name, width, size, batch = re.split("[/:]", model)
+            wide, narrow = section.train(
+                f"--model {name} --width {width} --resolution {size} --batch {batch} "
+                "--data shapes --precision fp32,bf16 --steps 10 --eval-images 0 --probes off"
+            )
+            section.expect(
+                wide["step_ms"] >= 2 * narrow["step_ms"],
+                f"{model}: fp32 takes {wide['step_ms']:.2f} ms and bf16 {narrow['step_ms']:.2f} ms",
+            )
+    section.require(*peer, *LARGE_CASES)

@@ -67,8 +67,8 @@ TEST(Models, HavePyTorchsParameterCounts) {
 }
 
 TEST(MemoryPlan, ResultsStandWhenDeadRangesHoldNaN) {
-  for (const char* model : {"tiny", "mlp", "cnn", "dcgan"}) {
-    for (const char* precision : {"fp64", "fp32", "fp16", "fp16-master", "bf16-pure"}) {
+  for (const char* model : {"tiny", "mlp", "cnn", "dcgan", every_layer_model}) {
+    for (const char* precision : {"fp64", "fp32", "fp16", "fp16-master", "bf16-pure", "fp8"}) {
       SCOPED_TRACE(std::string(model) + " " + precision);
       Experiment experiment = small_experiment(model, {precision});
       experiment.settings.loss_scale = LossScale{ScaleMode::Static, 8};

@@ -7,7 +7,8 @@ Needs torch, torchvision and safetensors.
 
 fp64, fp32: the losses, and FP32's gradient, agree with PyTorch's in FP64.
 fp16, bf16: one step's gradient is about as far from the FP64 gradient as torch.autocast's is,
-            so that too much rounding and too little both fail.
+            so that too much rounding and too little both fail. For an MLP in FP16 the band is
+            so wide that only a gross error does.
 """
 
 import argparse
@@ -147,7 +148,7 @@ def main() -> int:
         results.append(good)
         print("ok  " if good else "FAIL", text, flush=True)
 
-    for spec in args.cases:
+    def check(spec: str) -> None:
         with tempfile.TemporaryDirectory() as folder:
             case = Case(spec, Path(folder), [args.cli, "run", "--device", args.device])
             for recipe, optimizer, lr, steps, tolerance in TRAJECTORIES:
@@ -165,6 +166,12 @@ def main() -> int:
                     1 / band < ratio < band,
                     f"{spec} {recipe}: gradient error {ratio:.2f} x autocast's",
                 )
+
+    for spec in args.cases:
+        try:
+            check(spec)
+        except subprocess.CalledProcessError as failure:
+            report(False, f"{spec}: mantissa-cli ended with status {failure.returncode}")
     print(f"{sum(results)} passed, {results.count(False)} failed")
     return int(not all(results))
 

@@ -27,6 +27,7 @@ CASES = [  # options, the type that a layer computes in
     ("--precision bf16-pure", "bfloat16"),
     ("--precision bf16-pure --optimizer sgd --lr 0.1", "bfloat16"),
 ]
+LACKING = {"keras --precision tf32", "keras --precision bf16-pure"}
 STEPS = 200
 torch.manual_seed(0)
 INPUTS = torch.randn(256, 8)
@@ -60,7 +61,9 @@ def main(cli: str) -> int:
             command = [cli, "snippet", "--framework", framework, *options.split()]
             code = subprocess.check_output(command, text=True)
             if "has no equivalent" in code:
-                print(f"none {framework} {options}")
+                is_known = f"{framework} {options}" in LACKING
+                wrong += not is_known
+                print(f"{'none' if is_known else 'FAIL'} {framework} {options}: no equivalent")
                 continue
             names: dict[str, Any] = {}
             exec(code, names)

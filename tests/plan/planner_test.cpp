@@ -3,8 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/estimate/largest_batch.hpp"
 #include "core/numeric/random.hpp"
-#include "core/plan/largest_batch.hpp"
 #include "core/tune/auto_tune.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/small_run.hpp"

@@ -48,6 +48,11 @@ std::string refusal_of(const std::function<void()>& work) {
   return {};
 }
 
+void put_file(const fs::path& path, const std::string& bytes) {
+  fs::create_directories(path.parent_path());
+  write_file(path, bytes);
+}
+
 std::string idx_bytes(const std::vector<Index>& extents, const std::string& values) {
   std::string bytes{0, 0, 8, static_cast<char>(extents.size())};
   for (const Index extent : extents) {

@@ -47,6 +47,9 @@ class ScopedVariable {
 /// The message of the `InputError` that `work` throws.
 std::string refusal_of(const std::function<void()>& work);
 
+/// With any folders above it.
+void put_file(const fs::path& path, const std::string& bytes);
+
 std::string idx_bytes(const std::vector<Index>& extents, const std::string& values);
 
 /// Random images whose labels count 0, 1, 2 over and over. `image` is H, W and perhaps C.

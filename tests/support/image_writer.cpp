@@ -114,11 +114,6 @@ std::string png_bytes(const Image& image, const PngForm& form) {
   return bytes;
 }
 
-void put_file(const fs::path& path, const std::string& bytes) {
-  fs::create_directories(path.parent_path());
-  write_file(path, bytes);
-}
-
 void write_class_folders(const fs::path& folder, Index each) {
   Index seed = 0;
   for (const char* name : {"cat", "dog", "eel"}) {

@@ -28,8 +28,6 @@ std::string jpeg_bytes(const Image& image, const JpegForm& form = {});
 std::string png_bytes(const Image& image, const PngForm& form = {});
 
 /// It makes the folders on the way.
-void put_file(const fs::path& path, const std::string& bytes);
-
 /// The folders `cat`, `dog` and `eel`, each with `0.jpg`, `1.jpg` and so on.
 void write_class_folders(const fs::path& folder, Index each = 10);
 

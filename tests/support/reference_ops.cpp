@@ -250,12 +250,21 @@ class Reference {
     auto& stored = *reinterpret_cast<UpdateControl*>(v_[op.control].data());
     stored.used_scale = stored.loss_scale;
     stored.gradient_norm = std::sqrt(squares) / stored.loss_scale;
+    stored.skipped = op.scale.mode != ScaleMode::None && !std::isfinite(squares) ? 1 : 0;
+    if (op.scale.mode == ScaleMode::Dynamic) {
+      const bool grows = stored.skipped == 0 && ++stored.clean_steps == op.scale.growth_interval;
+      if (grows || stored.skipped == 1) {
+        stored.loss_scale *= grows ? 2 : 0.5;
+        stored.clean_steps = 0;
+      }
+    }
+    if (stored.skipped == 1) return;
     stored.updates += 1;
     for (const op::UpdateSlot& slot : op.slots) {
       const TensorId kept = slot.master != no_tensor ? slot.master : slot.weight;
       set(kept, [&](Index i) {
         const double g =
-            v_[slot.gradient][i] / stored.loss_scale + op.rule.weight_decay * v_[kept][i];
+            v_[slot.gradient][i] / stored.used_scale + op.rule.weight_decay * v_[kept][i];
         const double exact =
             v_[kept][i] - stored.learning_rate * direction(op.rule, slot, i, g, stored.updates);
         if (!slot.weight_format || kept != slot.weight) return exact;
@@ -372,9 +381,7 @@ class Reference {
 
 double stored_as(DType type, double value) {
   if (type == DType::U8 || type == DType::I32) return std::trunc(value);
-  return round_to(
-      std::array{Format::FP64, Format::FP32, Format::FP16, Format::BF16}.at(static_cast<int>(type)),
-      value);
+  return round_to(format_of(type), value);
 }
 
 void run_reference(const Program& program, TensorValues& values) {

@@ -3,9 +3,9 @@
 
 #include <numeric>
 
-#include "core/train/evaluation.hpp"
+#include "core/step/evaluation.hpp"
+#include "core/step/weights.hpp"
 #include "core/train/setup.hpp"
-#include "core/train/weights.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace mantissa::test {

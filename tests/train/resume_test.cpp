@@ -1,11 +1,12 @@
 // Stopped and killed runs carry on to the bits of unbroken ones, and faults lose nothing.
 #include <fmt/core.h>
+
 #include <string>
 #include <vector>
 
 #include "core/numeric/random.hpp"
+#include "core/step/checkpoint.hpp"
 #include "core/store/run_folder.hpp"
-#include "core/train/checkpoint.hpp"
 #include "core/train/comparison.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/stopper.hpp"
@@ -113,7 +114,7 @@ TEST_F(Resume, DataThatHasVanishedOrChangedIsRefused) {
 }
 
 constexpr const char* long_run =
-    "mantissa-cli run --model dcgan --width 4 --data shapes --resolution 16 --batch 8 --steps 400 "
+    "mantissa-cli run --model dcgan --width 4 --data shapes --resolution 16 --batch 8 --steps 2000 "
     "--eval-images 0 --precision fp32,fp16 --threads 1 ";
 
 /// Starts the command, and sends the signal some time after metrics.csv has so many lines.
@@ -129,19 +130,40 @@ TEST_F(Resume, AfterManyKillsAtRandomMoments) {
   ASSERT_EQ(run(std::string(long_run) + "--out whole").status, 0);
   const RandomStream random(0, Draw::Shapes, 0);
   int kills = 0;
+  int from_checkpoints = 0;
   for (Index round = 0; round < 24; ++round) {
     const std::string command =
         round == 0 ? std::string(long_run) + "--out cut" : "mantissa-cli resume cut";
     // Every other kill may come while it sets up and cuts its files back.
-    const Index lines = round % 2 == 0 ? 2 + 15 * round : 0;
+    const Index lines = round % 2 == 0 ? 2 + 75 * round : 0;
+    from_checkpoints += fs::exists(folder / "cut/fp16/checkpoint.safetensors") ? 1 : 0;
     kills +=
         run(interrupted(command, lines, random.below(round, 40), "KILL")).status == 137 ? 1 : 0;
     ASSERT_EQ(open_runs(folder / "cut").size(), 2U);
   }
   EXPECT_GE(kills, 12);
+  EXPECT_GT(from_checkpoints, 0);
   EXPECT_EQ(run("mantissa-cli resume cut").status, 0);
   expect_same(open_runs(folder / "cut"), open_runs(folder / "whole"));
   EXPECT_EQ(run("ls cut/*/*.partial").out, "");
+}
+
+TEST_F(Resume, AComparisonThatIsKilledAsItStartsHasAllItsRuns) {
+  const Outcome killed =
+      run("mantissa-cli run --model tiny --seeds 40 --steps 100000 --out cut & "
+          "while kill -0 $! && [ ! -e cut/fp32/run.json ]; do :; done; kill -KILL $!; wait $!");
+  ASSERT_EQ(killed.status, 137);
+  EXPECT_EQ(open_runs(folder / "cut").size(), 120U);
+}
+
+TEST_F(Resume, RunsThatWereNotYetMovedBesideTheFirstAreFound) {
+  const Experiment experiment = small_experiment("mlp", {"fp32", "fp16", "bf16"});
+  stop_after(experiment, 1);
+  ASSERT_EQ(
+      run("cd cut && mkdir fp32/.companions && mv bf16 fp32/.companions && mkdir bf16").status, 0);
+  resume();
+  expect_same(open_runs(folder / "cut"), train(experiment, folder / "whole"));
+  EXPECT_FALSE(fs::exists(folder / "cut/fp32/.companions"));
 }
 
 TEST_F(Resume, CtrlCSavesTheLastStep) {

@@ -1,10 +1,9 @@
 // What the charts draw for good values and bad, and what their exports hold.
-#include <fmt/core.h>
-
 #include <QClipboard>
 #include <QGuiApplication>
 #include <QRegularExpression>
 #include <QXmlStreamReader>
+#include <fmt/core.h>
 
 #include "tests/support/process.hpp"
 #include "ui/charts/chart_export.hpp"

@@ -1,7 +1,8 @@
 // Runs every built-in lesson from the window, on three seeds. It is too slow for the usual tests:
 // `cmake --build build --target check-lessons`. MANTISSA_PICTURES names a folder for screenshots.
-#include <fmt/core.h>
 #include <QTest>
+#include <fmt/core.h>
+
 #include <string>
 
 #include "core/base/machine.hpp"

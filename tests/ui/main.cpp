@@ -1,7 +1,6 @@
 // Runs the window's tests with no display. Any warning from Qt fails the test that caused it.
-#include <gtest/gtest.h>
-
 #include <QApplication>
+#include <gtest/gtest.h>
 
 #include "tests/support/helpers.hpp"
 

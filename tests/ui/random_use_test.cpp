@@ -8,6 +8,7 @@
 #include <QPoint>
 #include <QTest>
 #include <QWidget>
+
 #include <array>
 
 #include "core/numeric/random.hpp"

@@ -1,13 +1,14 @@
 // Sweeps, seeds, lessons, reports and presenting, in the real window.
 #include <QAction>
+#include <QClipboard>
 #include <QGuiApplication>
 #include <QLabel>
 #include <QLineEdit>
 #include <QTest>
+
 #include <string>
 #include <vector>
 
-#include <QClipboard>
 #include "core/study/lesson_file.hpp"
 #include "tests/support/process.hpp"
 #include "tests/ui/window_fixture.hpp"
@@ -60,6 +61,7 @@ TEST_F(Window, ColumnsGiveWayToLongNames) {
   constexpr int memory_ratio = 7;
   const auto& table = find<QTableView>("runs");
   RunRecord run = made_up_run("fp32", {1, 2});
+  ASSERT_FALSE(table.isColumnHidden(memory_ratio));
   while (!table.isColumnHidden(memory_ratio)) {
     run.recipe.title += " more";
     ASSERT_LT(run.recipe.title.size(), 300U);
@@ -74,7 +76,8 @@ TEST_F(Window, ColumnsGiveWayToLongNames) {
 TEST_F(Window, CarryOnFinishesStoppedRunsInTheirPlace) {
   type(find("length"), "2000");
   click("start");
-  ASSERT_TRUE(eventually([&] { return runs().size() == 2; }));
+  // Looked for on disk, since the window's news come too seldom to be sure of stopping in time.
+  ASSERT_TRUE(eventually([&] { return fs::exists(folder / "fp16/run.json"); }));
   click("stop");
   ASSERT_TRUE(eventually([&] { return is_idle(); }));
   ASSERT_TRUE(window->session().can_carry_on());

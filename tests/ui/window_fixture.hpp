@@ -45,7 +45,10 @@ class Window : public ::testing::Test {
   static void click(QWidget& widget) {
     QTest::mouseClick(&widget, Qt::LeftButton, {}, {8, widget.height() / 2});
   }
-  void click(const char* name) const { click(find(name)); }
+  void click(const char* name) const {
+    EXPECT_TRUE(find(name).isEnabled()) << name;
+    click(find(name));
+  }
 
   static void type(QWidget& widget, const QString& text) {
     QTest::keyClick(&widget, Qt::Key_A, Qt::ControlModifier);
@@ -56,6 +59,7 @@ class Window : public ::testing::Test {
     auto& box = find<QComboBox>(name);
     QTest::keyClick(&box, Qt::Key_Home);
     for (int step = 0; step < index; ++step) QTest::keyClick(&box, Qt::Key_Down);
+    EXPECT_EQ(box.currentIndex(), index) << name;
   }
 
   void open_tab(const QString& title) const {
@@ -63,6 +67,8 @@ class Window : public ::testing::Test {
     for (int tab = 0; tab < tabs.count(); ++tab) {
       if (tabs.tabText(tab).remove('&').contains(title)) tabs.setCurrentIndex(tab);
     }
+    EXPECT_TRUE(tabs.tabText(tabs.currentIndex()).remove('&').contains(title))
+        << title.toStdString();
     QTest::qWait(20);
   }
 

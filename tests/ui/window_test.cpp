@@ -184,7 +184,7 @@ TEST_F(Window, EveryViewDrawsInLightAndDark) {
       const std::string box = std::string(chart) + "_view";
       for (int view = 0; view < find<QComboBox>(box.c_str()).count(); ++view) {
         choose(box.c_str(), view);
-        click("log");
+        if (find("log").isEnabled()) click("log");
         EXPECT_FALSE(figure(chart).spec().is_empty()) << box << view;
         EXPECT_TRUE(eventually([&] {
           return find(chart).grab().toImage().pixelColor(5, 5) ==

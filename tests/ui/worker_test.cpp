@@ -1,4 +1,6 @@
 // The worker's thread against one that collects its news and commands it, as the window's does.
+#include "ui/session/worker.hpp"
+
 #include <chrono>
 #include <thread>
 #include <utility>
@@ -6,7 +8,6 @@
 
 #include "core/train/comparison.hpp"
 #include "tests/support/helpers.hpp"
-#include "ui/session/worker.hpp"
 
 namespace mantissa::test {
 namespace {
@@ -35,7 +36,8 @@ TEST(Worker, LosesNoStepWhileItIsPausedChangedAndForked) {
       worker.control().send({Command::Kind::Fork, 0, 0, find_recipe("bf16")});
     }
     worker.control().resume();
-    if (runs == 3 && steps > 50) worker.control().stop();
+    EXPECT_EQ(news.refusal, "");
+    if ((runs == 3 && steps > 50) || HasFailure()) worker.control().stop();
   }
   EXPECT_EQ(runs, 3U);
 }

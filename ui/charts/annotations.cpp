@@ -1,14 +1,15 @@
 #include "ui/charts/annotations.hpp"
 
 #include <QPainter>
+
 #include <numbers>
+
 #include "ui/charts/beads.hpp"
 
 namespace mantissa::ui {
 namespace {
 
 constexpr double edge = 10;
-
 constexpr double entry_gap = 10;
 
 void draw_line_of_text(QPainter& painter, QRectF rect, const QString& text,

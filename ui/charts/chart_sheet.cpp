@@ -7,11 +7,13 @@
 #include <QRegularExpression>
 #include <QStringList>
 #include <QSvgGenerator>
+
 #include <array>
 #include <cmath>
 #include <string>
 
 #include "core/plan/plan_text.hpp"
+#include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
 namespace {
@@ -20,16 +22,13 @@ constexpr double margin = 10;
 
 QString caption_of(const RunSet& runs, const ExportRequest& request) {
   const ChartKind kind = request.charts.front();
-  if (kind > ChartKind::Tuning && kind < ChartKind::SweepLines)
-    return runs.plan ? QString::fromStdString(caption_for(*runs.plan)) : "";
+  if (is_of_plan(kind)) return runs.plan ? to_qt(caption_for(*runs.plan)) : "";
   if (kind == ChartKind::Tuning) {
     if (!runs.tuning) return {};
-    return QString::fromStdString(runs.tuning->conclusion +
-                                  " Model: " + runs.tuning->settings.model + ". Measured on " +
-                                  runs.tuning->device + ".");
+    return to_qt(runs.tuning->conclusion + " Model: " + runs.tuning->settings.model +
+                 ". Measured on " + runs.tuning->device + ".");
   }
-  const bool is_of_one =
-      runs.size() > 0 && (kind == ChartKind::HeatMap || kind == ChartKind::Histogram);
+  const bool is_of_one = runs.size() > 0 && is_of_probes(kind);
   std::vector<const RunRecord*> shown;
   std::string endings;
   bool emulated = false;
@@ -45,8 +44,7 @@ QString caption_of(const RunSet& runs, const ExportRequest& request) {
     endings += " " + runs.standings()[run].label + ": " + std::string(to_text(summary.status)) +
                " at step " + std::to_string(summary.figures.steps) + ".";
   }
-  return QString::fromStdString(caption_for(shown) + endings +
-                                (emulated ? " " + std::string(emulation_note) : ""));
+  return to_qt(caption_for(shown) + endings + (emulated ? " " + std::string(emulation_note) : ""));
 }
 
 QSize sheet_size(const ExportRequest& request) {
@@ -75,8 +73,7 @@ std::vector<ChartSpec> specs_of(const RunSet& runs, const ExportRequest& request
   for (const ChartKind kind : request.charts) {
     ChartSpec& spec = specs.emplace_back(chart_of(kind, runs, request.options, Theme{}));
     std::erase_if(spec.legend, [](const LegendEntry& entry) { return entry.dimmed; });
-    const bool explains = kind == ChartKind::HeatMap || kind == ChartKind::Histogram ||
-                          request.options.loss == LossView::Difference;
+    const bool explains = is_of_probes(kind) || request.options.loss == LossView::Difference;
     if (runs.visible().empty() || !explains) {
       spec.placeholder = "There is nothing to draw.";
     }

@@ -10,6 +10,7 @@
 #include <QSize>
 #include <QSizeF>
 #include <QString>
+
 #include <vector>
 
 #include "ui/charts/chart_export.hpp"

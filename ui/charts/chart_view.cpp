@@ -4,10 +4,12 @@
 #include <QRubberBand>
 #include <QToolButton>
 #include <QToolTip>
+
 #include <cmath>
 
 #include "ui/charts/annotations.hpp"
 #include "ui/charts/figure.hpp"
+#include "ui/charts/hover_text.hpp"
 
 namespace mantissa::ui {
 

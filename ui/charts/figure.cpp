@@ -65,7 +65,6 @@ std::vector<Tick> row_ticks(const QStringList& rows, int most) {
 Figure::Figure(Medium medium, Lettering lettering)
     : medium_(medium), annotations_(new Annotations(spec_, this)) {
   // In pixels and unhinted, so that text takes the same room on a screen and in any file.
-
   if (medium == Medium::File) font_.setHintingPreference(QFont::PreferNoHinting);
   legend()->hide();
   layout()->setContentsMargins(0, 0, 0, 0);

@@ -1,7 +1,10 @@
 // The loss chart, and its views of the difference from FP32, the loss scale and the gradient norm.
 #include <fmt/core.h>
+
 #include <utility>
-#include "ui/charts/run_charts.hpp"
+
+#include "ui/charts/chart_makers.hpp"
+#include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
 namespace {
@@ -165,7 +168,7 @@ class LossChart {
     for (const Change& change : record.changes) {
       if (change.step > std::ssize(record.steps)) break;
       changed.steps.push_back(change.step);
-      changed.labels.push_back(QString::fromStdString(to_text(change)));
+      changed.labels.push_back(to_qt(to_text(change)));
     }
     for (Marks* marks : {&skipped, &broken, &changed}) {
       if (!marks->steps.empty()) spec_.marks.push_back(std::move(*marks));

@@ -1,6 +1,7 @@
 // The memory chart: by purpose at the peak, or across the ops of one step.
 #include "core/base/text.hpp"
-#include "ui/charts/run_charts.hpp"
+#include "ui/charts/chart_makers.hpp"
+#include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
 namespace {
@@ -60,7 +61,7 @@ class MemoryChart {
     const RunRecord& record = input_.runs[run];
     const Standing& standing = input_.runs.standings()[run];
     Bar bar{input_.source(run, record.summary.peak_bytes > 0 ? "measured" : "planned"),
-            input_.colour(run), QString::fromStdString(bytes_text(memory_of(record)))};
+            input_.colour(run), to_qt(bytes_text(memory_of(record)))};
     if (standing.baseline != nullptr && standing.baseline != &record) {
       bar.figure += QString(" (%1×)").arg(standing.memory_ratio, 0, 'f', 2);
     }
@@ -68,7 +69,7 @@ class MemoryChart {
     const auto peak = std::max_element(
         ops.begin(), ops.end(),
         [](const OpMemory& a, const OpMemory& b) { return a.in_use.total() < b.in_use.total(); });
-    if (peak != ops.end()) bar.split_at = QString::fromStdString(peak->label);
+    if (peak != ops.end()) bar.split_at = to_qt(peak->label);
     // The device rounds each allocation up a little.
     Breakdown parts = record.memory.peak;
     parts[Purpose::Workspace] += memory_of(record) - parts.total();
@@ -81,7 +82,7 @@ class MemoryChart {
     Curve curve = input_.line(run, "planned", name);
     for (const OpMemory& op : input_.runs[run].memory.ops) {
       curve.values.push_back(unit_.of(bytes(op.in_use)));
-      curve.point_names.push_back(QString::fromStdString(op.label));
+      curve.point_names.push_back(to_qt(op.label));
     }
     return curve;
   }

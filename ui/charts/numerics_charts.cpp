@@ -1,7 +1,8 @@
 // What probes found in one run: a tensor's exponents, and a figure by layer and step.
 #include "core/probe/histogram.hpp"
+#include "ui/charts/chart_makers.hpp"
 #include "ui/charts/plot_geometry.hpp"
-#include "ui/charts/run_charts.hpp"
+#include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
 namespace {
@@ -10,7 +11,7 @@ constexpr QRgb lost_colour = 0xd55e00;
 constexpr QRgb coarse_colour = 0xe69f00;
 
 QString title_of(Format format) {
-  return QString::fromStdString(info(format).title());
+  return to_qt(info(format).title());
 }
 
 QString percent(double share) {
@@ -21,7 +22,7 @@ QString why_empty(const ChartInput& input) {
   const int run = probed_run(input.runs, input.options);
   if (run == no_run) return "Press Start. Probes look inside each run as it trains.";
   const RunRecord& record = input.runs[run];
-  if (!record.summary.probe_note.empty()) return QString::fromStdString(record.summary.probe_note);
+  if (!record.summary.probe_note.empty()) return to_qt(record.summary.probe_note);
   if (record.settings.probe_every == 0) return "Probes were off for this run.";
   if (record.summary.status == Status::Running) return "Waiting for the first probe.";
   return "This run was too short for a probe to cost under a tenth of its time. Train for longer, "
@@ -114,10 +115,8 @@ int probed_run(const RunSet& runs, const ChartOptions& options) {
   if (options.probed_run >= 0 && options.probed_run < runs.size()) return options.probed_run;
   // FP32 is the least likely to be what someone came to look at.
   const auto interest = [&](int run) {
-    const auto& findings = runs[run].summary.findings;
-    return std::tuple(
-        std::any_of(findings.begin(), findings.end(), std::mem_fn(&Finding::is_alarm)),
-        !runs[run].probes.empty(), !holds(runs[run].recipe.operands, Format::FP32));
+    return std::tuple(runs[run].summary.first_alarm() != nullptr, !runs[run].probes.empty(),
+                      !holds(runs[run].recipe.operands, Format::FP32));
   };
   int best = no_run;
   for (int run = 0; run < runs.size(); ++run) {
@@ -165,7 +164,7 @@ ChartSpec histogram_chart(const ChartInput& input) {
       input.options.tensor == ProbedTensor::Gradients && input.options.scale_exponent;
   const double scale = is_tried ? std::exp2(*input.options.scale_exponent) : histogram.scale;
   if (scale != 1) spec.x_title += " times " + value_text(scale);
-  const QString layer = QString::fromStdString(shown->layer->layer);
+  const QString layer = to_qt(shown->layer->layer);
   add_outline(spec, input.line(shown->run, "measured", layer + " " + tensor), histogram,
               std::log2(scale));
   add_range(spec, info(histogram.format));
@@ -190,15 +189,14 @@ ChartSpec heat_map_chart(const ChartInput& input) {
   const RunRecord& record = input.runs[run];
   HeatMap& map = spec.map;
   map.source = input.own_source(run, "measured");
-  spec.subtitle =
-      QString("%1, measured. %2. %3")
-          .arg(map.source.run, kind.explanation, QString::fromStdString(record.summary.probe_note))
-          .trimmed();
+  spec.subtitle = QString("%1, measured. %2. %3")
+                      .arg(map.source.run, kind.explanation, to_qt(record.summary.probe_note))
+                      .trimmed();
   spec.least_x_extent = std::max(record.probes.back().step, record.summary.status == Status::Running
                                                                 ? record.settings.steps
                                                                 : record.summary.figures.steps);
   for (const LayerProbe& layer : record.probes.front().layers)
-    map.rows.push_back(QString::fromStdString(layer.layer));
+    map.rows.push_back(to_qt(layer.layer));
   bool has_gaps = false;
   for (std::size_t number = 0; number < record.probes.size(); ++number) {
     const Probe& probe = record.probes[number];

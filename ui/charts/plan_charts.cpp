@@ -1,14 +1,11 @@
 // The planner's charts.
 #include "core/base/text.hpp"
 #include "core/plan/plan_text.hpp"
-#include "ui/charts/run_charts.hpp"
+#include "ui/charts/chart_makers.hpp"
+#include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
 namespace {
-
-QString qt(std::string_view text) {
-  return QString::fromStdString(std::string(text));
-}
 
 QColor colour_of(const ChartInput& input, const Plan& plan, const RecipePlan& each) {
   const int usual = usual_colour(each.recipe);
@@ -17,7 +14,7 @@ QColor colour_of(const ChartInput& input, const Plan& plan, const RecipePlan& ea
 }
 
 Source source_of(const Plan& plan, const RecipePlan& each) {
-  return {qt(each.recipe.title), qt(plan.memory_kind())};
+  return {to_qt(each.recipe.title), to_qt(plan.memory_kind())};
 }
 
 QString engine_of(const Plan& plan) {
@@ -59,7 +56,7 @@ ChartSpec memory_by_batch_chart(const ChartInput& input) {
   spec.y_title = QString("Memory (%1)").arg(unit.name);
   add_lines(input, plan, &RecipePlan::bytes_by_batch, unit.bytes, spec);
   if (spec.is_empty()) return spec;
-  const Source limit{qt(room_text(plan)), "planned"};
+  const Source limit{to_qt(room_text(plan)), "planned"};
   spec.curves.push_back(input.level_line(limit, unit.of(plan.memory), 0,
                                          spec.x_range.value_or(std::pair(0, 1)).second));
   spec.legend.push_back({limit.run, input.theme.muted_ink(), Symbol::DashedLine});
@@ -75,7 +72,7 @@ ChartSpec batch_by_resolution_chart(const ChartInput& input) {
   if (!input.runs.plan) return spec;
   const Plan& plan = *input.runs.plan;
   spec.placeholder = plan.settings.resolution == 0 ? "A table has no resolution." : "Planning…";
-  spec.subtitle = engine_of(plan) + ", in " + qt(bytes_text(plan.memory));
+  spec.subtitle = engine_of(plan) + ", in " + to_qt(bytes_text(plan.memory));
   add_lines(input, plan, &RecipePlan::batch_by_resolution, 1, spec);
   return spec;
 }
@@ -93,7 +90,7 @@ ChartSpec planned_memory_chart(const ChartInput& input) {
   spec.legend = purpose_legend(input.theme);
   for (const RecipePlan& each : plan.recipes) {
     spec.bars.push_back({source_of(plan, each), colour_of(input, plan, each),
-                         qt(bytes_text(each.memory.total())), false,
+                         to_qt(bytes_text(each.memory.total())), false,
                          unit.segments(each.memory, input.theme)});
   }
   return spec;
@@ -108,13 +105,13 @@ ChartSpec step_parts_chart(const ChartInput& input) {
       "Choose a card to see what its arithmetic, its memory and the host's overhead would take.";
   const std::optional<Plan>& plan = input.runs.plan;
   if (!plan || !plan->card) return spec;
-  spec.subtitle = "Estimated for eager PyTorch on " + qt(plan->card->title);
+  spec.subtitle = "Estimated for eager PyTorch on " + to_qt(plan->card->title);
   for (const RecipePlan& each : plan->recipes) {
     const SpeedEstimate speed = each.speed.value_or(SpeedEstimate{});
     spec.bars.push_back(
-        {.source = {qt(each.recipe.title), "estimated"},
+        {.source = {to_qt(each.recipe.title), "estimated"},
          .colour = colour_of(input, *plan, each),
-         .figure = "≈ " + qt(central_text(speed)) +
+         .figure = "≈ " + to_qt(central_text(speed)) +
                    (plan->settings.resolution == 0 ? " rows/s" : " images/s"),
          .segments = {{"arithmetic", input.theme.purpose(Purpose::Gradients), speed.arithmetic_ms},
                       {"memory traffic", input.theme.purpose(Purpose::Activations),

@@ -24,7 +24,4 @@ Plot plot_of(const ChartSpec& spec, const Zoom& zoom, double width, double heigh
 /// The x range of the whole data.
 Interval full_x_range(const ChartSpec& spec);
 
-/// The values at a point of the plot, as lines of plain text. Empty where there are none.
-QStringList values_at(const ChartSpec& spec, QPointF point, double x_tolerance);
-
 }  // namespace mantissa::ui

@@ -4,6 +4,7 @@
 
 #include <QList>
 #include <QPointF>
+
 #include <optional>
 #include <span>
 

@@ -1,12 +1,9 @@
 // Quality along the way, and auto-tune's trials by quality and cost.
-#include "ui/charts/run_charts.hpp"
+#include "ui/charts/chart_makers.hpp"
+#include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
 namespace {
-
-QString qt(std::string_view text) {
-  return QString::fromStdString(std::string(text));
-}
 
 double figure_of(const Quality& quality, Task task, double GanScores::*score) {
   if (task == Task::Classification) return 100 * quality.accuracy;
@@ -40,7 +37,7 @@ ChartSpec quality_chart(const ChartInput& input) {
   const auto score = input.options.sliced_score ? &GanScores::sliced : &GanScores::frechet;
   const bool is_gan = task == Task::Generation;
   spec.y_title = is_gan && input.options.sliced_score ? "Sliced Wasserstein distance"
-                                                      : qt(quality_title(task));
+                                                      : to_qt(quality_title(task));
   spec.scale = task == Task::Classification ? Scale::Linear : Scale::Log10;
   spec.legend = input.legend(Symbol::Line);
   for (const int run : shown) {
@@ -86,8 +83,8 @@ ChartSpec tuning_chart(const ChartInput& input) {
   const bool by_speed = tuning->options.goal == Goal::Speed;
   spec.x_title = by_speed ? "Images a second" : "Memory (MiB)";
   const bool is_estimated = by_speed && !tuning->estimated_on.empty();
-  if (is_estimated) spec.x_title += ", estimated for " + qt(tuning->estimated_on);
-  spec.y_title = qt(quality_title(tuning->task));
+  if (is_estimated) spec.x_title += ", estimated for " + to_qt(tuning->estimated_on);
+  spec.y_title = to_qt(quality_title(tuning->task));
   spec.subtitle = "Measured on the validation split. Squares passed, triangles were rejected";
   double greatest = 0;
   const auto presets = static_cast<int>(all_presets().size());
@@ -96,15 +93,14 @@ ChartSpec tuning_chart(const ChartInput& input) {
     const double cost =
         by_speed ? trial.images_per_second : static_cast<double>(trial.bytes) / (1 << 20);
     const int colour = usual_colour(trial.recipe);
-    Curve point{{qt(trial.recipe.title), trial.emulated ? "measured, emulated" : "measured"},
+    Curve point{{to_qt(trial.recipe.title), trial.emulated ? "measured, emulated" : "measured"},
                 spec.y_title,
                 input.theme.run(colour < presets ? colour : colour + others++)};
     if (is_estimated) point.source.kind = "measured, at an estimated speed";
     point.positions = {cost};
     point.values = {trial.quality};
     point.symbol = trial.outcome == Outcome::Rejected ? Symbol::Triangle : Symbol::Box;
-    const QString outcome =
-        qt(to_text(trial.outcome)) + (trial.reason.empty() ? "" : ", " + qt(trial.reason));
+    const QString outcome = to_qt(trial.outcome_text());
     point.point_names = {outcome};
     spec.legend.push_back({point.source.run + ": " + outcome, point.colour, *point.symbol});
     greatest = std::fmax(greatest, cost);

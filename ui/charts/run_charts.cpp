@@ -1,6 +1,7 @@
 #include "ui/charts/run_charts.hpp"
 
-#include "core/analysis/step_statistics.hpp"
+#include "ui/charts/chart_makers.hpp"
+#include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
 
@@ -22,7 +23,7 @@ ChartSpec chart_of(ChartKind kind, const RunSet& runs, const ChartOptions& optio
 }
 
 Source ChartInput::source(int run, std::string_view kind) const {
-  return {QString::fromStdString(runs.standings()[run].seeds_label), own_source(run, kind).kind};
+  return {to_qt(runs.standings()[run].seeds_label), own_source(run, kind).kind};
 }
 
 QString ChartInput::seeds_note() const {
@@ -33,8 +34,7 @@ QString ChartInput::seeds_note() const {
 }
 
 Source ChartInput::own_source(int run, std::string_view kind) const {
-  return {QString::fromStdString(runs.standings()[run].label),
-          QString::fromStdString(std::string(kind))};
+  return {to_qt(runs.standings()[run].label), to_qt(kind)};
 }
 
 Curve ChartInput::line(int run, std::string_view kind, const QString& name) const {

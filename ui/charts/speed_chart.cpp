@@ -1,7 +1,9 @@
 // The speed chart: each run's mean, step by step, or where a step's time goes.
 #include <fmt/core.h>
+
 #include "core/base/text.hpp"
-#include "ui/charts/run_charts.hpp"
+#include "ui/charts/chart_makers.hpp"
+#include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
 namespace {
@@ -13,7 +15,7 @@ Bar mean_speed(const ChartInput& input, int run) {
   const double rate = speed.mean;
   Bar bar{input.source(run, speed_kind(record)),
           input.colour(run),
-          QString::fromStdString(rate_text(rate)),
+          to_qt(rate_text(rate)),
           record.emulated,
           {{"speed", input.colour(run), rate}}};
   if (speed.count > 1) bar.range = {rate - speed.deviation, rate + speed.deviation};
@@ -32,8 +34,8 @@ Bar estimated_speed(const ChartInput& input, int run, const CardSpec& card) {
   const QColor pale = input.theme.faded(input.colour(run), 0.45);
   return {.source = input.source(run, "estimated"),
           .colour = pale,
-          .figure = QString::fromStdString("≈ " + central_text(speed) + " (estimated)"),
-          .segments = {{"speed on " + QString::fromStdString(card.title), pale, speed.central()}},
+          .figure = to_qt("≈ " + central_text(speed) + " (estimated)"),
+          .segments = {{"speed on " + to_qt(card.title), pale, speed.central()}},
           .range = std::pair(speed.low(), speed.high())};
 }
 
@@ -65,8 +67,8 @@ void add_means(const ChartInput& input, const std::vector<int>& shown, ChartSpec
     if (card) spec.bars.push_back(estimated_speed(input, run, *card));
   }
   if (card) {
-    spec.subtitle = "Measured here, and estimated (pale, with a range) for PyTorch on " +
-                    QString::fromStdString(card->title);
+    spec.subtitle =
+        "Measured here, and estimated (pale, with a range) for PyTorch on " + to_qt(card->title);
   } else if (input.runs.listed().size() <= 4) {
     // Bars carry their own names, so a legend of many runs would only take their room.
     spec.legend = input.legend(Symbol::Box);
@@ -93,7 +95,7 @@ void add_parts(const ChartInput& input, const std::vector<int>& shown, ChartSpec
     for (const MeanStep* mean : {&figures.first_epoch, &figures.later_epochs}) {
       if (mean->steps == 0) continue;
       Bar bar{input.source(run, speed_kind(record)), input.colour(run),
-              QString::fromStdString(rate_text(mean->total_ms())) + " ms", record.emulated};
+              to_qt(rate_text(mean->total_ms())) + " ms", record.emulated};
       if (figures.later_epochs.steps > 0)
         bar.source.run += mean == &figures.first_epoch ? ": epoch 1" : ": later";
       for (std::size_t part = 0; part < titles.size(); ++part)

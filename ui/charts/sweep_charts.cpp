@@ -1,6 +1,7 @@
 // A sweep's results: lines over one setting, a heat map, and quality against cost.
 #include <QColor>
 #include <QString>
+
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -9,14 +10,11 @@
 #include <vector>
 
 #include "core/base/text.hpp"
-#include "ui/charts/run_charts.hpp"
+#include "ui/charts/chart_makers.hpp"
+#include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
 namespace {
-
-QString qt(std::string_view text) {
-  return QString::fromStdString(std::string(text));
-}
 
 constexpr const char* no_sweep =
     "A sweep trains every combination of the settings above, and shows here how they compare.";
@@ -29,7 +27,7 @@ class SweepCharts {
         measure_(input.options.measure) {}
 
   ChartSpec lines() const {
-    ChartSpec spec = described("sweep", qt(table_.title(measure_)), measure_);
+    ChartSpec spec = described("sweep", to_qt(table_.title(measure_)), measure_);
     place_columns(spec);
     spec.y_title = measure_ == Measure::EstimatedSpeed ? "Examples a second" : spec.title;
     for (const SweepTable::Row& row : table_.rows()) {
@@ -44,24 +42,24 @@ class SweepCharts {
   }
 
   ChartSpec map() const {
-    ChartSpec spec = described("sweep_map", qt(table_.title(measure_)), measure_);
+    ChartSpec spec = described("sweep_map", to_qt(table_.title(measure_)), measure_);
     spec.subtitle += ". Darker is better";
-    spec.x_title = qt(title_of(table_.across()));
+    spec.x_title = to_qt(title_of(table_.across()));
     spec.x_range = {0, table_.columns().size()};
     for (const std::string& column : table_.columns())
-      spec.x_ticks.push_back({static_cast<double>(spec.x_ticks.size()) + 0.5, qt(column)});
+      spec.x_ticks.push_back({static_cast<double>(spec.x_ticks.size()) + 0.5, to_qt(column)});
     for (const SweepTable::Row& row : table_.rows()) {
-      const QString kind = qt(SweepTable::kind(row, measure_));
+      const QString kind = to_qt(SweepTable::kind(row, measure_));
       for (Index column = 0; column < std::ssize(row.points); ++column) {
         const SweepTable::Point& point = row.points[column];
         spec.map.cells.push_back({static_cast<int>(spec.map.rows.size()),
                                   {column, column + 1},
                                   table_.figure(point, measure_).mean,
                                   {},
-                                  qt(table_.text(point, measure_)),
+                                  to_qt(table_.text(point, measure_)),
                                   kind});
       }
-      spec.map.rows.push_back(qt(row.label) + (kind.contains("emulated") ? " (emulated)" : ""));
+      spec.map.rows.push_back(to_qt(row.label) + (kind.contains("emulated") ? " (emulated)" : ""));
     }
     shade(spec.map.cells);
     return spec;
@@ -71,17 +69,17 @@ class SweepCharts {
     const bool is_cost = measure_ != Measure::Quality && measure_ != Measure::Loss;
     const Measure cost = is_cost ? measure_ : has_emulated() ? Measure::Memory : Measure::Time;
     ChartSpec spec = described("sweep_cost", "Quality against cost", cost);
-    spec.x_title = qt(table_.title(cost));
-    spec.y_title = qt(table_.title(Measure::Quality));
-    spec.subtitle += ". A point for each " + qt(title_of(table_.across())).toLower();
+    spec.x_title = to_qt(table_.title(cost));
+    spec.y_title = to_qt(table_.title(Measure::Quality));
+    spec.subtitle += ". A point for each " + to_qt(title_of(table_.across())).toLower();
     double greatest = 0;
     for (const SweepTable::Row& row : table_.rows()) {
       Curve curve = curve_for(spec, row, cost);
       for (std::size_t column = 0; column < row.points.size(); ++column) {
         const double price = table_.figure(row.points[column], cost).mean;
         if (!add_point(curve, price, table_.figure(row.points[column], Measure::Quality))) continue;
-        curve.point_names.push_back(qt(title_of(table_.across())) + " " +
-                                    qt(table_.columns()[column]));
+        curve.point_names.push_back(to_qt(title_of(table_.across())) + " " +
+                                    to_qt(table_.columns()[column]));
         greatest = std::max(greatest, price);
       }
       curve.deviations.clear();  // A band would cross itself where the cost turns back.
@@ -117,11 +115,11 @@ class SweepCharts {
   void place_columns(ChartSpec& spec) const {
     const bool is_numeric =
         table_.across() != Axis::Recipe && table_.across() <= Axis::LearningRate;
-    spec.x_title = qt(title_of(table_.across())) + (is_numeric ? " (log)" : "");
+    spec.x_title = to_qt(title_of(table_.across())) + (is_numeric ? " (log)" : "");
     for (const std::string& column : table_.columns()) {
       spec.x_ticks.push_back({is_numeric ? std::log2(parse_double(column).value_or(1))
                                          : static_cast<double>(spec.x_ticks.size()),
-                              qt(column)});
+                              to_qt(column)});
     }
     const auto [first, last] =
         std::minmax_element(spec.x_ticks.begin(), spec.x_ticks.end(),
@@ -138,7 +136,7 @@ class SweepCharts {
     const bool has_usual_colour =
         usual_colour(row.recipe) < std::ssize(all_presets()) &&
         std::count_if(table_.rows().begin(), table_.rows().end(), same_recipe) == 1;
-    Curve curve{{qt(row.label), qt(SweepTable::kind(row, measure))},
+    Curve curve{{to_qt(row.label), to_qt(SweepTable::kind(row, measure))},
                 spec.y_title,
                 input_.theme.run(has_usual_colour ? usual_colour(row.recipe) : number + 1),
                 2};
@@ -150,7 +148,6 @@ class SweepCharts {
 
   static bool add_point(Curve& curve, double x, const Spread& y) {
     if (std::isnan(x) || y.count == 0) return false;
-
     curve.positions.push_back(x);
     curve.values.push_back(y.mean);
     curve.deviations.push_back(y.deviation);

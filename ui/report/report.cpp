@@ -2,6 +2,7 @@
 
 #include <QByteArray>
 #include <QFileInfo>
+
 #include <string>
 #include <vector>
 
@@ -53,9 +54,10 @@ QByteArray encoded(const RunSet& runs, const ChartOptions& options, const QStrin
   if (suffix == "pdf") return report_to_pdf(report_text(runs, options), shared_style);
   if (suffix == "html" || suffix == "htm")
     return QByteArray::fromStdString(html_of(report_text(runs, options)));
-  if (suffix == "md") return QByteArray::fromStdString(to_markdown(table_to_paste(runs)));
-  if (suffix == "tex") return QByteArray::fromStdString(to_latex(table_to_paste(runs)));
-  if (suffix == "csv") return QByteArray::fromStdString(to_csv(table_to_paste(runs)));
+  const TextTable table = table_to_paste(runs.records(), runs.standings());
+  if (suffix == "md") return QByteArray::fromStdString(to_markdown(table));
+  if (suffix == "tex") return QByteArray::fromStdString(to_latex(table));
+  if (suffix == "csv") return QByteArray::fromStdString(to_csv(table));
   throw InputError(
       "Cannot tell the format of \"" + path.toStdString() +
       "\". End its name with .html or .pdf, or for the table alone with .md, .tex or .csv.");
@@ -67,15 +69,6 @@ void write_report(const RunSet& runs, const ChartOptions& options, const QString
   if (runs.size() == 0)
     throw InputError("There are no runs to report on yet. Train or resume them first.");
   save_whole(path, encoded(runs, options, path));
-}
-
-TextTable table_to_paste(const RunSet& runs) {
-  TextTable table = run_table(runs.records(), runs.standings());
-  std::vector<std::string>& titles = table.front();
-  for (std::size_t column = 1; column < titles.size(); ++column) {
-    if (titles[column].starts_with("vs ")) titles[column].insert(0, titles[column - 1] + " ");
-  }
-  return table;
 }
 
 }  // namespace mantissa::ui

@@ -11,7 +11,4 @@ namespace mantissa::ui {
 /// `InputError`.
 void write_report(const RunSet& runs, const ChartOptions& options, const QString& path);
 
-/// The table of runs, with titles that need no tooltip.
-TextTable table_to_paste(const RunSet& runs);
-
 }  // namespace mantissa::ui

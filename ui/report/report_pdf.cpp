@@ -16,7 +16,10 @@
 #include <QTextLayout>
 #include <QTextTable>
 #include <QTextTableFormat>
+
 #include <string>
+
+#include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
 namespace {
@@ -28,7 +31,7 @@ constexpr QPointF corner(61, 56);
 void fill(QTextDocument& document, const ReportText& report) {
   QString html;
   for (const std::string& piece : report.pieces) {
-    html += QString::fromStdString(piece);
+    html += to_qt(piece);
     if (&piece != &report.pieces.back()) html += R"(<p class="chart"><img src="chart"></p>)";
   }
   document.setHtml(html);
@@ -141,7 +144,7 @@ QByteArray report_to_pdf(const ReportText& report, const QString& style) {
   QBuffer output;
   output.open(QIODevice::WriteOnly);
   QPdfWriter pdf(&output);
-  pdf.setTitle(QString::fromStdString(report.title));
+  pdf.setTitle(to_qt(report.title));
   pdf.setCreator("Mantissa " MANTISSA_VERSION);
   pdf.setResolution(ChartSheet::dots_per_inch);
   pdf.setPageSize(QPageSize(QPageSize::A4));
@@ -162,7 +165,7 @@ QByteArray report_to_pdf(const ReportText& report, const QString& style) {
   document.setPageSize(body);
   fit_tables(document);
   keep_together(document);
-  paint_pages(document, QString::fromStdString(report.title), pdf);
+  paint_pages(document, to_qt(report.title), pdf);
   return output.data();
 }
 

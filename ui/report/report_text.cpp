@@ -1,22 +1,23 @@
 #include "ui/report/report_text.hpp"
 
-#include <fmt/core.h>
 #include <QBuffer>
 #include <QDateTime>
 #include <QImage>
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <set>
 #include <string_view>
 
-#include <map>
 #include "core/analysis/device_text.hpp"
 #include "core/analysis/run_table.hpp"
 #include "core/analysis/verdict.hpp"
 #include "core/base/text.hpp"
 #include "core/study/repeat_command.hpp"
-#include "ui/report/report.hpp"
+#include "ui/charts/samples_image.hpp"
 
 namespace mantissa::ui {
 namespace {
@@ -25,9 +26,7 @@ namespace {
 constexpr std::size_t most_charted = 8;
 
 std::string data_url(const Image& samples) {
-  const QImage image(samples.pixels.data(), static_cast<int>(samples.width),
-                     static_cast<int>(samples.height), samples.width * samples.channels,
-                     samples.channels == 1 ? QImage::Format_Grayscale8 : QImage::Format_RGB888);
+  const QImage image = view_of(samples);
   QBuffer buffer;
   // Whole multiples keep the pixels sharp in any viewer.
   image.scaled(image.size() * std::max(1, 400 / image.width())).save(&buffer, "png");
@@ -55,9 +54,8 @@ std::vector<std::string> recipe_row(const Recipe& recipe) {
 
 class Composer {
  public:
-  Composer(const RunSet& runs, ChartOptions options) : runs_(runs), options_(std::move(options)) {
-    for (const RunRecord& run : runs.records()) all_.push_back(&run);
-  }
+  Composer(const RunSet& runs, ChartOptions options)
+      : runs_(runs), options_(std::move(options)), all_(pointers_to(runs.records())) {}
 
   ReportText compose() && {
     add_opening();
@@ -114,7 +112,8 @@ class Composer {
     }
     add("h2", "Verdict");
     const std::string verdict = verdict_on(runs_.records(), runs_.standings());
-    add("p", verdict.empty() ? "No run has ended yet." : verdict);
+    if (verdict.empty()) add("p", "No run has ended yet.");
+    for (const std::string_view line : split(verdict, '\n')) add("p", line);
   }
 
   void add_tuning(const Tuning& tuning) {
@@ -143,7 +142,7 @@ class Composer {
 
   void add_runs() {
     add("h2", "The runs");
-    html() += to_html(table_to_paste(runs_));
+    html() += to_html(table_to_paste(runs_.records(), runs_.standings()));
     add_note(
         "Loss is the mean of about the last 20 steps. Test is on the test split, with the "
         "difference from FP32 in brackets. Every figure is measured.");
@@ -237,9 +236,7 @@ class Composer {
     std::set<std::string> devices;
     for (const RunRecord* run : all_) {
       const DeviceInfo& device = run->device;
-      const std::string threads = device.is_card() ? ""
-                                                   : fmt::format(", {} thread{}", device.threads,
-                                                                 device.threads == 1 ? "" : "s");
+      const std::string threads = device.is_card() ? "" : ", " + counted(device.threads, "thread");
       devices.insert(fmt::format("{} ({}{}), with {}. {}", device.name, device.instruction_set,
                                  threads, device.libraries, formats_text(device)));
     }

@@ -6,6 +6,7 @@
 #include "core/plan/planner.hpp"
 #include "core/train/device_choice.hpp"
 #include "core/train/setup.hpp"
+#include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
 namespace {
@@ -26,7 +27,7 @@ QString describe(const Experiment& experiment) {
   if (experiment.seeds > 1)
     text += "\nIts " + std::to_string(experiment.seeds) + " seeds train one after another.";
   const qlonglong weights = setup.plans.front().model.trained_values();
-  return QLocale(QLocale::English).toString(weights) + " weights.\n" + QString::fromStdString(text);
+  return QLocale(QLocale::English).toString(weights) + " weights.\n" + to_qt(text);
 }
 
 }  // namespace
@@ -60,9 +61,9 @@ void Estimator::estimate(const Experiment& experiment) {
       read_data(request, experiment.settings);
       result = {describe(experiment)};
     } catch (const NoRoom& error) {
-      result = {QString::fromUtf8(error.what()), true, error.batch};
+      result = {to_qt(error.what()), true, error.batch};
     } catch (const std::exception& error) {
-      result = {QString::fromUtf8(error.what()), true};
+      result = {to_qt(error.what()), true};
     }
     answer(request, [=, this] { Q_EMIT estimated(result); });
   });
@@ -70,7 +71,7 @@ void Estimator::estimate(const Experiment& experiment) {
 
 void Estimator::read_data(int request, const Settings& settings) {
   const auto watch = [&](const std::string& progress) {
-    answer(request, [=, this] { Q_EMIT reading(QString::fromStdString(progress)); });
+    answer(request, [=, this] { Q_EMIT reading(to_qt(progress)); });
     return request == latest_;
   };
   try {
@@ -90,7 +91,7 @@ void Estimator::preview(const DataInfo& data) {
         Q_EMIT previewed(made);
       });
     } catch (const std::exception& error) {
-      answer(request, [this, reason = QString::fromUtf8(error.what())] { Q_EMIT failed(reason); });
+      answer(request, [this, reason = to_qt(error.what())] { Q_EMIT failed(reason); });
     }
   });
 }
@@ -105,7 +106,7 @@ void Estimator::plan(const Experiment& experiment, const PlanOptions& options) {
       planner.add_curves(made, [&] { return request == latest_; });
       answer(request, [=, this] { Q_EMIT planned(made); });
     } catch (const std::exception& error) {
-      answer(request, [this, reason = QString::fromUtf8(error.what())] { Q_EMIT failed(reason); });
+      answer(request, [this, reason = to_qt(error.what())] { Q_EMIT failed(reason); });
     }
   });
 }

@@ -7,7 +7,7 @@
 
 #include "core/backend/loader.hpp"
 #include "core/data/preview.hpp"
-#include "core/plan/plan.hpp"
+#include "core/run/plan.hpp"
 
 namespace mantissa::ui {
 

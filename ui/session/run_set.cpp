@@ -1,4 +1,5 @@
 #include "ui/session/run_set.hpp"
+
 #include <set>
 
 namespace mantissa::ui {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/analysis/run_comparison.hpp"
-#include "core/plan/plan.hpp"
+#include "core/run/plan.hpp"
 #include "core/run/tuning.hpp"
 #include "core/study/results.hpp"
 

@@ -1,8 +1,7 @@
 #include "ui/session/session.hpp"
 
-#include <unistd.h>
-
 #include <QStandardPaths>
+#include <unistd.h>
 
 #include "core/store/run_folder.hpp"
 #include "core/study/cell_training.hpp"
@@ -11,6 +10,7 @@
 #include "core/study/sweep_folder.hpp"
 #include "core/train/comparison.hpp"
 #include "core/tune/auto_tune.hpp"
+#include "ui/session/qt_text.hpp"
 #include "ui/session/worker.hpp"
 
 namespace mantissa::ui {
@@ -276,8 +276,7 @@ void Session::collect() {
     });
     Q_EMIT changed();
   }
-  if (news.sweep && job_ == Job::Survey)
-    Q_EMIT surveyed(QString::fromStdString(outlook_text(*news.sweep)));
+  if (news.sweep && job_ == Job::Survey) Q_EMIT surveyed(to_qt(outlook_text(*news.sweep)));
   if (news.sweep && job_ == Job::Study) {
     make_room();
     runs_.sweep = std::move(news.sweep);
@@ -298,7 +297,7 @@ void Session::collect() {
     worker_.reset();
   }
   if (news.progress || news.ended) Q_EMIT activity_changed();
-  if (!news.refusal.empty()) Q_EMIT refused(QString::fromStdString(news.refusal));
+  if (!news.refusal.empty()) Q_EMIT refused(to_qt(news.refusal));
   if (news.ended && !waiting_.empty()) {
     start(waiting_.front(), {}, Earlier::Keep);
     waiting_.pop_front();

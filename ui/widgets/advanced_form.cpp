@@ -1,13 +1,10 @@
 #include "ui/widgets/advanced_form.hpp"
 
-#include <QAction>
 #include <QComboBox>
 #include <QFileDialog>
 #include <QLineEdit>
 #include <QSpinBox>
-#include <QStyle>
 
-#include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/input/pipeline.hpp"
 #include "ui/session/session.hpp"

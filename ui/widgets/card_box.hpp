@@ -3,7 +3,7 @@
 
 #include <QComboBox>
 
-#include "core/plan/cards.hpp"
+#include "core/estimate/cards.hpp"
 
 namespace mantissa::ui {
 

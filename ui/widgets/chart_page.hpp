@@ -4,6 +4,7 @@
 #include <QElapsedTimer>
 #include <QTimer>
 #include <QWidget>
+
 #include <map>
 
 #include "ui/charts/chart_export.hpp"

@@ -12,8 +12,7 @@ constexpr const char* folder_item = "Folder…";
 constexpr const char* table_item = "CSV table…";
 
 bool is_built_in(const QString& name) {
-  return name == to_qt(fashion_mnist_name) || name == to_qt(shapes_name) ||
-         name == to_qt(table_name);
+  return is_built_in_data(name.toStdString());
 }
 
 }  // namespace

@@ -69,7 +69,7 @@ void DataPage::show_data(const std::optional<DataInfo>& info) {
 }
 
 void DataPage::refresh() {
-  const std::optional<DataInfo> info = info_;
+  const std::optional<DataInfo>& info = info_;
   estimator_.forget_requests();
   classes_->setRowCount(0);
   notes_->hide();

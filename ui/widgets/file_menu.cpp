@@ -5,6 +5,7 @@
 #include <QKeySequence>
 #include <QMenu>
 #include <QString>
+
 #include <vector>
 
 #include "core/store/experiment_file.hpp"

@@ -6,6 +6,7 @@
 
 #include "core/analysis/findings.hpp"
 #include "core/analysis/verdict.hpp"
+#include "core/base/text.hpp"
 #include "ui/session/session.hpp"
 #include "ui/widgets/plain_text.hpp"
 
@@ -51,10 +52,9 @@ void FindingsPage::refresh() {
     texts_[card]->setText(texts.value(static_cast<int>(card)));
   QString verdict = to_qt(verdict_on(runs.records(), runs.standings()));
   if (headings.empty()) {
-    verdict += runs.size() == 0 ? "If a precision fails, its cause and its cure appear here."
-                                : QString("\n\nNothing is amiss in %1 probe%2.")
-                                      .arg(probes)
-                                      .arg(probes == 1 ? "" : "s");
+    verdict += runs.size() == 0
+                   ? "If a precision fails, its cause and its cure appear here."
+                   : to_qt("\n\nNothing is amiss in " + counted(probes, "probe") + ".");
   }
   verdict_->setText(verdict.trimmed());
   Q_EMIT alarms_counted(alarms);
@@ -93,7 +93,7 @@ QWidget* FindingsPage::make_card(int run, std::size_t number) {
   auto* buttons = new QHBoxLayout;
   for (const Cure& cure : finding.cures) {
     QPushButton* button = make_button(
-        "cure", "▶ " + to_qt(cure.title).replace('&', "&&"),
+        "cure", "▶ " + as_menu_text(to_qt(cure.title)),
         "Train the cured run from the start, beside this one. It waits for any that are training.");
     connect(button, &QPushButton::clicked, this,
             [this, cured = cured_experiment(record, cure)] { Q_EMIT cure_requested(cured); });

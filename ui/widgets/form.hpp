@@ -2,6 +2,7 @@
 #pragma once
 
 #include <QWidget>
+
 #include <functional>
 
 #include "core/run/settings.hpp"

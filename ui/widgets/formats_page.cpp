@@ -7,11 +7,13 @@
 #include <QSpinBox>
 #include <QTableWidget>
 #include <QToolButton>
+
 #include <cmath>
 
 #include "core/base/text.hpp"
 #include "core/numeric/bit_pattern.hpp"
 #include "ui/widgets/plain_text.hpp"
+#include "ui/widgets/table_style.hpp"
 
 namespace mantissa::ui {
 namespace {
@@ -62,15 +64,7 @@ FormatsPage::FormatsPage()
       as_tooltip("Exponent bits give a format its range, and mantissa bits its precision. Choose a "
                  "row to see its bits."));
   table_->setEditTriggers(QAbstractItemView::NoEditTriggers);
-  table_->setSelectionBehavior(QAbstractItemView::SelectRows);
-  table_->setSelectionMode(QAbstractItemView::SingleSelection);
-  table_->setTabKeyNavigation(false);
-  table_->setShowGrid(false);
-  table_->setAlternatingRowColors(true);
-  table_->verticalHeader()->hide();
-  table_->verticalHeader()->setMinimumSectionSize(1);
-  table_->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 8);
-  table_->horizontalHeader()->setHighlightSections(false);
+  style_as_list(*table_);
   table_->horizontalHeader()->setDefaultAlignment(Qt::AlignLeft | Qt::AlignVCenter);
   table_->horizontalHeader()->setSectionResizeMode(QHeaderView::ResizeToContents);
   table_->horizontalHeader()->setStretchLastSection(true);

@@ -4,6 +4,7 @@
 #include <QFileDialog>
 #include <QMenu>
 #include <QString>
+
 #include <string>
 
 #include "core/base/error.hpp"

@@ -11,6 +11,7 @@
 #include <QString>
 #include <QTimer>
 #include <QVBoxLayout>
+
 #include <optional>
 #include <string>
 

@@ -73,7 +73,7 @@ void LiveBar::offer_forks(QMenu& menu) {
   std::vector<Recipe> recipes = custom_();
   for (const Preset& preset : all_presets()) recipes.push_back(preset.recipe);
   for (const Recipe& recipe : recipes) {
-    QAction* action = menu.addAction(to_qt(recipe.title).replace('&', "&&"));
+    QAction* action = menu.addAction(as_menu_text(to_qt(recipe.title)));
     action->setObjectName("fork_" + to_qt(recipe.name));
     connect(action, &QAction::triggered, this, [=, this] {
       session_.send({Command::Kind::Fork, chosen_run(), 0, recipe});

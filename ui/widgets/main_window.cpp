@@ -5,6 +5,7 @@
 #include <QFont>
 #include <QFontInfo>
 #include <QHBoxLayout>
+#include <QLabel>
 #include <QMenuBar>
 #include <QMessageBox>
 #include <QMimeData>
@@ -16,11 +17,11 @@
 #include <QUrl>
 #include <QVBoxLayout>
 #include <QWidget>
+
 #include <array>
 #include <optional>
 #include <utility>
 
-#include <QLabel>
 #include "core/store/experiment_file.hpp"
 #include "core/train/resolve.hpp"
 #include "ui/widgets/card_box.hpp"

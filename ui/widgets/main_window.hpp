@@ -8,6 +8,7 @@
 #include <QMainWindow>
 #include <QRect>
 #include <QString>
+
 #include <functional>
 
 #include "ui/session/session.hpp"

@@ -2,7 +2,8 @@
 #pragma once
 
 #include <QStringList>
-#include <string_view>
+
+#include "ui/session/qt_text.hpp"
 
 class QComboBox;
 class QLabel;
@@ -10,10 +11,6 @@ class QPushButton;
 class QWidget;
 
 namespace mantissa::ui {
-
-inline QString to_qt(std::string_view text) {
-  return QString::fromUtf8(text.data(), static_cast<qsizetype>(text.size()));
-}
 
 /// Expands a typed `~`, as a shell would.
 QString with_home(const QString& path);
@@ -33,7 +30,7 @@ void set_items(QComboBox& box, const QStringList& items);
 /// Returns at once; the box stays until it is dismissed.
 void show_problem(QWidget* parent, const QString& message);
 
-/// In a menu, where an ampersand would be a mnemonic.
+/// In a menu or on a button, where an ampersand would be a mnemonic.
 inline QString as_menu_text(QString text) {
   return text.replace('&', "&&").replace('\t', ' ');
 }

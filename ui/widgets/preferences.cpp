@@ -4,11 +4,12 @@
 #include <QFileInfo>
 
 #include "core/base/machine.hpp"
+#include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
 
 QSettings preferences() {
-  return {QString::fromStdString(config_folder().empty() ? "" : config_folder() / "window.ini"),
+  return {to_qt(config_folder().empty() ? "" : (config_folder() / "window.ini").string()),
           QSettings::IniFormat};
 }
 

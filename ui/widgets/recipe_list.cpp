@@ -34,7 +34,7 @@ RecipeList::RecipeList(std::function<Model()> model)
 }
 
 QCheckBox* RecipeList::make_box(const Recipe& recipe, const QString& tooltip) {
-  QCheckBox* box = boxes_.emplace_back(new QCheckBox(to_qt(recipe.title).replace('&', "&&")));
+  QCheckBox* box = boxes_.emplace_back(new QCheckBox(as_menu_text(to_qt(recipe.title))));
   box->setObjectName(to_qt(recipe.name));
   box->setToolTip(as_tooltip(tooltip));
   connect(box, &QCheckBox::toggled, this, &RecipeList::edited);

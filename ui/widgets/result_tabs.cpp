@@ -1,6 +1,7 @@
 #include "ui/widgets/result_tabs.hpp"
 
 #include <QTabBar>
+
 #include "ui/widgets/charts_panel.hpp"
 #include "ui/widgets/data_page.hpp"
 #include "ui/widgets/findings_page.hpp"

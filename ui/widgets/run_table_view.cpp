@@ -1,7 +1,10 @@
 #include "ui/widgets/run_table_view.hpp"
 
 #include <QAction>
+#include <QClipboard>
 #include <QDesktopServices>
+#include <QEvent>
+#include <QGuiApplication>
 #include <QHeaderView>
 #include <QLabel>
 #include <QStyle>
@@ -9,14 +12,11 @@
 #include <QUrl>
 #include <QVBoxLayout>
 
-#include <QClipboard>
-#include <QEvent>
-#include <QGuiApplication>
 #include "core/analysis/run_table.hpp"
 #include "core/analysis/verdict.hpp"
 #include "core/base/text.hpp"
+#include "ui/charts/chart_spec.hpp"
 #include "ui/charts/theme.hpp"
-#include "ui/report/report.hpp"
 #include "ui/session/session.hpp"
 #include "ui/widgets/plain_text.hpp"
 #include "ui/widgets/table_style.hpp"
@@ -109,6 +109,8 @@ RunTableView::RunTableView(Session& session, QWidget* parent)
   table_->setModel(new RunTableModel(session, table_));
   style_as_list(*table_);
   table_->setIconSize({12, 12});
+  // Columns are fitted to their content, which would undo a drag.
+  table_->horizontalHeader()->setSectionResizeMode(QHeaderView::Fixed);
   table_->horizontalHeader()->setSectionResizeMode(0, QHeaderView::Stretch);
   add_actions();
 
@@ -146,7 +148,9 @@ void RunTableView::add_actions() {
     auto* copy = new QAction(QString("Copy the table as ") + name, table_);
     copy->setObjectName(QString("copy_") + QString(name).toLower());
     connect(copy, &QAction::triggered, this, [this, as_text = write] {
-      QGuiApplication::clipboard()->setText(to_qt(as_text(table_to_paste(session_.runs()))));
+      const RunSet& runs = session_.runs();
+      QGuiApplication::clipboard()->setText(
+          to_qt(as_text(table_to_paste(runs.records(), runs.standings()))));
     });
     copy_actions_.push_back(copy);
   }
@@ -213,7 +217,8 @@ void RunTableView::refresh() {
   std::vector<std::string> notes = table_notes(runs.records(), runs.standings());
   // Many runs' verdict would crowd out the charts. The Findings tab has it whole.
   if (const std::string verdict = verdict_on(runs.records(), runs.standings());
-      !verdict.empty() && verdict.size() < 400 && !runs.lesson && !is_brief_) {
+      !verdict.empty() && verdict.size() <= longest_verdict_paragraph && !runs.lesson &&
+      !is_brief_) {
     notes.insert(notes.begin(), verdict);
   }
   notes_->setToolTip(as_tooltip(to_qt(join(notes, "\n"))));

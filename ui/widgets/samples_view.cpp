@@ -2,6 +2,7 @@
 
 #include <QPainter>
 
+#include "ui/charts/samples_image.hpp"
 #include "ui/charts/theme.hpp"
 #include "ui/session/session.hpp"
 #include "ui/widgets/plain_text.hpp"
@@ -58,9 +59,7 @@ void SamplesView::paint_column(QPainter& painter, int run, QRect column) const {
 
   const Image& samples = runs[run].samples;
   if (samples.pixels.empty()) return;
-  const QImage image(samples.pixels.data(), static_cast<int>(samples.width),
-                     static_cast<int>(samples.height), samples.width * samples.channels,
-                     samples.channels == 1 ? QImage::Format_Grayscale8 : QImage::Format_RGB888);
+  const QImage image = view_of(samples);
   column.setTop(line.top() + 10);
   const QSize size = image.size().scaled(column.size(), Qt::KeepAspectRatio);
   const QRect target({column.center().x() - size.width() / 2, column.top()}, size);

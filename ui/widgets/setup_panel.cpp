@@ -10,6 +10,7 @@
 #include <QScrollArea>
 #include <QSpinBox>
 #include <QToolButton>
+
 #include <bit>
 
 #include "core/train/setup.hpp"
@@ -45,7 +46,6 @@ SetupPanel::SetupPanel(QWidget* parent)
   unfold_->setText("&Advanced");
   unfold_->setToolTip("The optimizer, the loss scale, the seed and more.");
   unfold_->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
-
   unfold_->setAutoRaise(true);
   set_unfolded(false);
   connect(unfold_, &QToolButton::clicked, this, [this] { set_unfolded(!is_unfolded()); });

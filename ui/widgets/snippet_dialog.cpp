@@ -9,7 +9,7 @@
 #include <QPlainTextEdit>
 #include <QPushButton>
 
-#include "core/analysis/snippet.hpp"
+#include "core/tune/snippet.hpp"
 #include "ui/widgets/plain_text.hpp"
 
 namespace mantissa::ui {

@@ -1,15 +1,16 @@
 #include "ui/widgets/sweep_page.hpp"
 
 #include <QHBoxLayout>
+#include <QLabel>
 #include <QPushButton>
 #include <QStackedWidget>
 #include <QStringList>
 #include <QVBoxLayout>
+
 #include <optional>
 #include <string>
 #include <utility>
 
-#include <QLabel>
 #include "core/base/text.hpp"
 #include "core/study/survey.hpp"
 #include "ui/charts/chart_view.hpp"

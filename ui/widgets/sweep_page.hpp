@@ -4,6 +4,7 @@
 #include <QComboBox>
 #include <QLayout>
 #include <QString>
+
 #include <vector>
 
 #include "ui/widgets/chart_page.hpp"

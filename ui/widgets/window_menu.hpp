@@ -5,6 +5,7 @@
 #include <QKeySequence>
 #include <QMenu>
 #include <QString>
+
 #include <functional>
 
 #include "ui/widgets/main_window.hpp"

@@ -1,12 +1,12 @@
 // cuDNN with no card. The real library describes, lists and builds every plan, from a description
 // of the card in place of a handle; only running one is done here, from what was described.
 #include <cudnn.h>
+#include <nlohmann/json.hpp>
 
 #include <array>
 #include <cstring>
 #include <map>
 #include <mutex>
-#include <nlohmann/json.hpp>
 
 #include "tests/cuda/stand_in/stored_values.hpp"
 

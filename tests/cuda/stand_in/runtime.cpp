@@ -52,7 +52,6 @@ struct CUgraphExec_st {
 namespace mantissa::stand_in {
 namespace {
 
-constexpr Index mebibyte = Index{1} << 20;
 constexpr Index context_bytes = 300 * mebibyte;
 
 constexpr std::array cards{

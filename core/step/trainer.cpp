@@ -1,8 +1,8 @@
-#include "core/train/trainer.hpp"
+#include "core/step/trainer.hpp"
 
 #include <bit>
 
-#include "core/train/state_transfer.hpp"
+#include "core/step/state_transfer.hpp"
 
 namespace mantissa {
 namespace {
@@ -90,7 +90,7 @@ StepResult Trainer::finish_step() {
   StepResult result{.timing = steps_->pop(reported_)};
   auto next = reported_.begin();
   for (std::size_t network = 0; network < plan_.step.losses.size(); ++network) {
-    std::array<double, sizeof(UpdateControl) / sizeof(double)> fields{};
+    std::array<double, control_values> fields{};
     for (double& field : fields) field = *next++;
     const auto control = std::bit_cast<UpdateControl>(fields);
     UpdateMetrics& update =

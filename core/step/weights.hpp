@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "core/train/trainer.hpp"
+#include "core/step/trainer.hpp"
 
 namespace mantissa {
 

@@ -5,13 +5,16 @@
 
 #include "core/analysis/gan_score.hpp"
 #include "core/data/dataset.hpp"
-#include "core/train/trainer.hpp"
+#include "core/step/trainer.hpp"
 
 namespace mantissa {
 
 class Examiner {
  public:
   Examiner(const Dataset& data, const DataInfo& info) : data_(data), info_(info) {}
+
+  /// Does what only the first examination would, so that each takes as long as the next.
+  void prepare(const Model& model, Index examples);
 
   /// On the first `examples` of the test split, or for a GAN on as many of its own images against
   /// them. Empty if the gate ended it.

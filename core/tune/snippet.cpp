@@ -1,4 +1,4 @@
-#include "core/analysis/snippet.hpp"
+#include "core/tune/snippet.hpp"
 
 #include <fmt/core.h>
 

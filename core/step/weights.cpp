@@ -1,4 +1,4 @@
-#include "core/train/weights.hpp"
+#include "core/step/weights.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

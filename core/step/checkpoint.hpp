@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "core/train/trainer.hpp"
+#include "core/step/trainer.hpp"
 
 namespace mantissa {
 

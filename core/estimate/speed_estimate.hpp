@@ -1,9 +1,9 @@
 // How fast eager PyTorch would train on a named card. docs/planner.md has the method and its error.
 #pragma once
 
+#include "core/estimate/cards.hpp"
+#include "core/estimate/step_work.hpp"
 #include "core/graph/recipe.hpp"
-#include "core/plan/cards.hpp"
-#include "core/plan/step_work.hpp"
 
 namespace mantissa {
 
@@ -40,6 +40,9 @@ struct SpeedEstimate {
 SpeedEstimate estimate_speed(const StepWork& work, Index batch, const Recipe& recipe,
                              const CardSpec& card, Layout layout = Layout::Nchw,
                              const SpeedConstants& constants = {});
+
+/// An estimate is not good for more.
+double to_two_digits(double estimate);
 
 std::string central_text(const SpeedEstimate& estimate);
 /// `310 (230 to 420)`

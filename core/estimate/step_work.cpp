@@ -1,4 +1,4 @@
-#include "core/plan/step_work.hpp"
+#include "core/estimate/step_work.hpp"
 
 namespace mantissa {
 namespace {

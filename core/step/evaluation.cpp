@@ -1,4 +1,4 @@
-#include "core/train/evaluation.hpp"
+#include "core/step/evaluation.hpp"
 
 #include <cstring>
 #include <numeric>
@@ -44,16 +44,7 @@ void paint(Image& grid, Index left, Index top, const Shape& shape,
 void load_examples(Trainer& trainer, const Dataset& data, Split split,
                    std::span<const Index> examples) {
   Batch& batch = trainer.batch();
-  const std::size_t rows = batch_shape(trainer).n;
-  const std::size_t input_bytes = batch.inputs.size() / rows;
-  const std::size_t target_bytes = batch.targets.size() / rows;
-  std::array<std::byte, sizeof(double)> unused_label{};
-  for (std::size_t row = 0; row < examples.size(); ++row) {
-    data.read(split, examples[row], std::span(batch.inputs).subspan(row * input_bytes, input_bytes),
-              target_bytes == 0
-                  ? std::span<std::byte>(unused_label)
-                  : std::span(batch.targets).subspan(row * target_bytes, target_bytes));
-  }
+  read_examples(data, split, examples, batch_shape(trainer).n, batch.inputs, batch.targets);
 }
 
 void load_noise(Trainer& trainer, const RandomStream& random, Index first) {

@@ -1,6 +1,7 @@
-#include "core/train/checkpoint.hpp"
+#include "core/step/checkpoint.hpp"
 
 #include <fmt/core.h>
+
 #include <array>
 #include <vector>
 

@@ -1,6 +1,6 @@
 // The step is acted out with tensors that have only a size, and that are freed as PyTorch's are:
 // when the last reference to them goes.
-#include "core/plan/pytorch_memory.hpp"
+#include "core/estimate/pytorch_memory.hpp"
 
 #include <memory>
 #include <utility>

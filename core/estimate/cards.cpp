@@ -1,10 +1,11 @@
-#include "core/plan/cards.hpp"
+#include "core/estimate/cards.hpp"
 
 #include <fmt/core.h>
 
 #include <array>
 
 #include "core/base/csv.hpp"
+#include "core/base/encoding.hpp"
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/base/machine.hpp"
@@ -55,8 +56,7 @@ void add_cards(std::string_view text, std::vector<CardSpec>& cards) {
 }
 
 std::string user_text() {
-  std::error_code ignored;
-  return fs::exists(user_cards_file(), ignored) ? as_utf8(read_file(user_cards_file())) : "";
+  return is_there(user_cards_file()) ? as_utf8(read_file(user_cards_file())) : "";
 }
 
 std::vector<CardSpec> cards_with(std::string_view users) {

@@ -1,4 +1,4 @@
-#include "core/train/state_transfer.hpp"
+#include "core/step/state_transfer.hpp"
 
 namespace mantissa {
 namespace {

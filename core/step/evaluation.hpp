@@ -3,7 +3,7 @@
 
 #include "core/data/dataset.hpp"
 #include "core/numeric/random.hpp"
-#include "core/train/trainer.hpp"
+#include "core/step/trainer.hpp"
 
 namespace mantissa {
 

@@ -1,8 +1,8 @@
-#include "core/train/examiner.hpp"
+#include "core/step/examiner.hpp"
 
 #include "core/data/example_order.hpp"
 #include "core/data/resize.hpp"
-#include "core/train/evaluation.hpp"
+#include "core/step/evaluation.hpp"
 
 namespace mantissa {
 namespace {
@@ -39,6 +39,11 @@ ImageFeatures features_of(const Dataset& data, Split split, const Shape& image,
 }
 
 }  // namespace
+
+void Examiner::prepare(const Model& model, Index examples) {
+  if (model.task == Task::Generation && examples >= 2)
+    real_images(model.networks[Model::discriminator].input, examples);
+}
 
 std::optional<Quality> Examiner::examine(Trainer& trainer, Index examples, const Gate& gate) {
   const RunPlan& plan = trainer.plan();

@@ -1,4 +1,4 @@
-#include "core/plan/speed_estimate.hpp"
+#include "core/estimate/speed_estimate.hpp"
 
 #include <fmt/core.h>
 
@@ -15,13 +15,8 @@ double overlapped(double a, double b) {
   return std::hypot(a, b);
 }
 
-/// The estimate is not good for more.
 std::string two_digits(double value) {
-  const double place = std::pow(10, std::floor(std::log10(value)) - 1);
-  return fmt::format("{:.{}f}", std::round(value / place) * place,
-                     value < 1    ? 2
-                     : value < 10 ? 1
-                                  : 0);
+  return fmt::format("{:.{}f}", to_two_digits(value), value < 1 ? 2 : value < 10 ? 1 : 0);
 }
 
 }  // namespace
@@ -49,6 +44,12 @@ SpeedEstimate estimate_speed(const StepWork& work, Index batch, const Recipe& re
   const bool casts = storage_of(recipe.weights) != storage_of(format) || recipe.master_copy;
   const double host = 1e-3 * constants.op_us * (work.ops + (casts ? work.casts : 0));
   return {batch, arithmetic, device - arithmetic, overlapped(device, host) - device};
+}
+
+double to_two_digits(double estimate) {
+  if (estimate == 0) return 0;
+  const double place = std::pow(10, std::floor(std::log10(std::abs(estimate))) - 1);
+  return std::round(estimate / place) * place;
 }
 
 std::string central_text(const SpeedEstimate& estimate) {

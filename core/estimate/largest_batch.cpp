@@ -1,4 +1,4 @@
-#include "core/plan/largest_batch.hpp"
+#include "core/estimate/largest_batch.hpp"
 
 #include <cmath>
 

@@ -1,7 +1,7 @@
 // What the planner was asked, and its answer.
 #pragma once
 
-#include "core/plan/speed_estimate.hpp"
+#include "core/estimate/speed_estimate.hpp"
 #include "core/run/settings.hpp"
 
 namespace mantissa {

@@ -1,0 +1,185 @@
+#include "app/cli_parser.hpp"
+
+#include "app/run_options.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "core/store/experiment_file.hpp"
+#include "core/tune/auto_tune.hpp"
+
+namespace mantissa {
+namespace {
+
+void add_json_flag(Options& options, bool& json) {
+  options.flag("--json", json, true, "Print JSON, and nothing else");
+}
+
+void add_plan_options(Options& options, PlanCommand& command) {
+  PlanOptions& plan = command.options;
+  options.group("What to plan for");
+  options.size("--memory", plan.memory, "In place of the device's or the --gpu's memory");
+  options.choice_of<PlannedFramework>("--framework", "mantissa|pytorch", plan.framework,
+                                      "Default mantissa");
+  options.choice_of<Layout>("--layout", "nchw|nhwc", plan.layout,
+                            "PyTorch's, for its speed (default nchw)");
+  options.integer("--channels", plan.channels, 1, "In place of the data's");
+  options.integer("--classes", plan.classes, 1, "In place of the data's");
+  options.flag("--layers", command.shows, PlanCommand::Shows::Layers,
+               "Print each layer's shape, parameters, FLOPs and bytes instead");
+  options.flag("--source", command.shows, PlanCommand::Shows::Source,
+               "Print the model's file instead, to start your own from");
+}
+
+void add_tune_options(Options& options, TuneOptions& tune) {
+  options.group("What to look for");
+  options.choice_of<Goal>("--goal", "memory|speed", tune.goal, "Default memory");
+  options.number("--tolerance", tune.tolerance, Options::Zero::Allowed,
+                 "Points of accuracy, or percent of an error, that may be lost (default 1)");
+}
+
+void add_sweep_options(Options& options, SweepCommand& command, Grid& grid) {
+  options.group("The sweep");
+  options.choice("--equal", "steps|images|both",
+                 "What runs of different batches share (default steps)",
+                 [&](const std::string& /*word*/, std::size_t place) {
+                   grid.equal = static_cast<Equal>(place);
+                   if (grid.equal == Equal::Steps) grid.images = 0;
+                 });
+  options.integer("--images", grid.images, 1,
+                  "Equal images: so many (default: the steps times the first batch)");
+  options.add(
+      "--shard", "K/N", "Train share K of N; all shards name the same --out",
+      [&](const std::string& given) {
+        const auto parts = split(given, '/');
+        const Shard& shard = command.shard = {parse_integer(parts.front()).value_or(-1),
+                                              parse_integer(parts.back()).value_or(0)};
+        if (parts.size() != 2 || shard.number < 0 || shard.count < std::max<Index>(1, shard.number))
+          Options::reject("--shard", given, "K/N with K from 1 to N, such as 2/4");
+      });
+  options.flag("--dry-run", command.only_survey, true,
+               "Only say what fits and how long it will take");
+}
+
+void add_lesson_options(Options& options, LessonOptions& lesson) {
+  const auto integer = [&](const char* name, std::optional<Index>& target, Index least,
+                           const char* help) {
+    options.add(name, "N", help, [=, &target](const std::string& given) {
+      target = Options::integer_in(name, given, least);
+    });
+  };
+  integer("--seed", lesson.seed, 0, "In place of the lesson's");
+  integer("--threads", lesson.threads, 1, "Default: all usable cores");
+  options.text("--device", "auto|cpu|cuda[:N]", lesson.device,
+               "Default auto: a GPU that works, or the CPU");
+  options.text("--gpu", "NAME", lesson.gpu,
+               "The card to estimate speed for, in place of the lesson's");
+  options.text("--data", "NAME|PATH", lesson.data,
+               "In place of the lesson's; its point may not show then");
+}
+
+Options add_lesson(Options& program, LessonCommand& command) {
+  Options options = program.command("lesson", "Run a lesson, or without a name, list them");
+  options.text("name", "", command.name, "A lesson's name, number or file");
+  add_lesson_options(options, command.options);
+  options.text("--out", "FOLDER", command.out, "For its runs and its conclusion");
+  options.flag("--source", command.shows_source, true,
+               "Print its file instead, to start your own from");
+  add_json_flag(options, command.json);
+  return options;
+}
+
+Options add_resume(Options& program, ResumeCommand& command) {
+  Options options =
+      program.command("resume", "Carry on stopped or killed runs from their checkpoints");
+  options.text("folder", "", command.folder, "Of a comparison, a sweep, a lesson or one run");
+  options.require("folder");
+  add_json_flag(options, command.json);
+  return options;
+}
+
+Options add_doctor(Options& program, DoctorCommand& command) {
+  Options options =
+      program.command("doctor", "List the devices, and check every op on each GPU against the CPU");
+  options.text("--device", "cpu|cuda[:N]", command.device,
+               "Check this one, and fail if it is absent");
+  options.text("--ops", "A,B,...", command.ops, "Only these rows of the table");
+  options.flag("--quick", command.quick, true, "Only the check that precedes a card's first use");
+  add_json_flag(options, command.json);
+  return options;
+}
+
+/// `file` is set if the command line names one; its experiment is then the `base` of a second pass.
+CliCommand parse_over(int argc, char** argv, const std::optional<Experiment>& base,
+                      std::filesystem::path& file) {
+  CommandLine line("mantissa-cli",
+                   "Trains a small network in several precisions and compares the runs.");
+  Options program = line.options();
+  RunCommand run{base.value_or(Experiment{})};
+  const auto add_training = [&](const std::string& name, const std::string& help) {
+    Options options = program.command(name, help);
+    options.text("experiment", "", file,
+                 "An experiment file, or a run.json to replay; options change it");
+    add_run_options(options, run.experiment, run.out, name == "sweep");
+    if (name != "snippet") add_json_flag(options, run.json);
+    return options;
+  };
+  Options running = add_training("run", "Train a comparison");
+  TuneOptions tune;
+  Options tuning = add_training(
+      "tune",
+      "Find the cheapest recipe that trains as well as FP32; --precision limits the offers");
+  add_tune_options(tuning, tune);
+  SweepCommand sweep;
+  Options sweeping = add_training("sweep", "Train a grid of settings; several options take lists");
+  add_sweep_options(sweeping, sweep, run.experiment.grid);
+  LessonCommand lesson;
+  const Options teaching = add_lesson(program, lesson);
+  ResumeCommand resume;
+  const Options resuming = add_resume(program, resume);
+  PlanCommand plan;
+  Options planning = add_training("plan", "Memory, the largest batch and speed, without training");
+  add_plan_options(planning, plan);
+  Framework framework = Framework::PyTorch;
+  Options printing = add_training("snippet", "Print recipes as PyTorch or Keras code");
+  printing.group("The code");
+  printing.choice_of<Framework>("--framework", "pytorch|keras", framework, "Default pytorch");
+  const Options rounding = program.verbatim_command(
+      "round", "Round numbers to a format: round FORMAT VALUE...",
+      "FORMAT is fp64, fp32, tf32, fp16, bf16, e4m3, e5m2, or one such as e6m9.");
+  DoctorCommand doctor;
+  const Options checking = add_doctor(program, doctor);
+
+  if (!line.parse(argc, argv)) {
+    file.clear();
+    return Answered{};
+  }
+  if (rounding.was_chosen()) return RoundCommand{rounding.verbatim_arguments()};
+  if (checking.was_chosen()) return doctor;
+  if (teaching.was_chosen()) return lesson;
+  if (resuming.was_chosen()) return resume;
+  if (!file.empty() && !base) return Answered{};
+  for (const Options* options : {&running, &tuning, &sweeping, &planning, &printing}) {
+    if (options->was_chosen()) settle_run_options(*options, run.experiment);
+  }
+  if (running.was_chosen()) return run;
+  if (sweeping.was_chosen()) return SweepCommand{run, sweep.shard, sweep.only_survey};
+  if (planning.was_chosen()) return PlanCommand{run.experiment, plan.options, plan.shows, run.json};
+  if (printing.was_chosen()) return SnippetCommand{run.experiment, framework};
+  if (!tuning.was_chosen()) {
+    throw InputError(
+        "A command is needed: run, resume, sweep, lesson, plan, tune, snippet, round or doctor. "
+        "See mantissa-cli --help.");
+  }
+  if (!base && !tuning.was_given("--precision")) run.experiment.precisions = usual_offers();
+  if (tuning.was_given("--seeds")) tune.seeds = run.experiment.seeds;
+  return TuneCommand{run, tune};
+}
+
+}  // namespace
+
+CliCommand parse_cli(int argc, char** argv) {
+  std::filesystem::path file;
+  const CliCommand command = parse_over(argc, argv, std::nullopt, file);
+  return file.empty() ? command : parse_over(argc, argv, read_experiment(file), file);
+}
+
+}  // namespace mantissa

@@ -1,0 +1,78 @@
+// The command line of mantissa-cli.
+#pragma once
+
+#include <filesystem>
+#include <variant>
+
+#include "app/options.hpp"
+#include "core/run/plan.hpp"
+#include "core/run/tuning.hpp"
+#include "core/study/cells.hpp"
+#include "core/study/lesson_file.hpp"
+#include "core/tune/snippet.hpp"
+
+namespace mantissa {
+
+struct RunCommand {
+  Experiment experiment;
+  std::filesystem::path out;  ///< Empty for a new, dated folder.
+  bool json = false;
+};
+
+struct TuneCommand {
+  RunCommand run;
+  TuneOptions options;
+};
+
+struct SweepCommand {
+  RunCommand run;
+  Shard shard;
+  bool only_survey = false;
+};
+
+struct LessonCommand {
+  std::string name;  ///< Empty to list them.
+  LessonOptions options;
+  std::filesystem::path out;
+  bool shows_source = false;
+  bool json = false;
+};
+
+struct ResumeCommand {
+  std::filesystem::path folder;
+  bool json = false;
+};
+
+struct PlanCommand {
+  enum class Shows : std::uint8_t { Capacity, Layers, Source };
+
+  Experiment experiment;
+  PlanOptions options;
+  Shows shows = Shows::Capacity;
+  bool json = false;
+};
+
+struct SnippetCommand {
+  Experiment experiment;
+  Framework framework = Framework::PyTorch;
+};
+
+struct RoundCommand {
+  std::vector<std::string> arguments;
+};
+
+struct DoctorCommand {
+  std::string device = "auto";  ///< Which here means every card.
+  std::string ops;              ///< Families, between commas; empty for all.
+  bool quick = false;
+  bool json = false;
+};
+
+using CliCommand =
+    std::variant<Answered, RunCommand, ResumeCommand, SweepCommand, LessonCommand, TuneCommand,
+                 PlanCommand, SnippetCommand, RoundCommand, DoctorCommand>;
+
+/// Throws `InputError`.
+CliCommand parse_cli(int argc, char** argv);
+
+}  // namespace mantissa

@@ -1,0 +1,38 @@
+"""Fails if a folder includes one that comes after it in the table of docs/architecture.md."""
+
+import re
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def folders_in_order() -> list[Path]:
+    manual = (ROOT / "docs/architecture.md").read_text()
+    first_cells = re.findall(r"^\| (`(?:core|cuda|ui|app)[^|]*) \|", manual, re.MULTILINE)
+    return [Path(name) for cell in first_cells for name in re.findall(r"`(.+?)`", cell)]
+
+
+def place_of(file: Path, folders: list[Path]) -> int:
+    for place, folder in enumerate(folders):
+        if file.is_relative_to(folder):
+            return place
+    sys.exit(f"{file} is in no folder of the table in docs/architecture.md. Add its folder.")
+
+
+def main() -> int:
+    folders = folders_in_order()
+    faults = []
+    for top in ("core", "cuda", "ui", "app"):
+        for path in sorted((ROOT / top).rglob("*.[ch][pu]*")):
+            file = path.relative_to(ROOT)
+            own = place_of(file, folders)
+            for name in re.findall(r'^#include "(.+/.+)"', path.read_text(), re.MULTILINE):
+                if place_of(Path(name), folders) > own:
+                    faults.append(f"{file} includes {name}, which lies above it.")
+    print("\n".join(faults) or f"Includes point one way through {len(folders)} folders.")
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,62 @@
+// The maker of each chart, and what they share.
+#pragma once
+
+#include "ui/charts/run_charts.hpp"
+
+namespace mantissa::ui {
+
+struct ChartInput {
+  const RunSet& runs;
+  const ChartOptions& options;
+  Theme theme;
+  SeriesCache& cache;
+
+  QColor colour(int run) const { return theme.run(runs.colour(run)); }
+  /// It stands for all the seeds of the run.
+  Source source(int run, std::string_view kind) const;
+  Source own_source(int run, std::string_view kind) const;
+  const Seeds& seeds(int run) const { return runs.standings()[run].seeds; }
+  /// For a subtitle, if any run that is shown has several seeds.
+  QString seeds_note() const;
+  /// With no values yet. Runs often lie exactly on each other, so each is a little thinner than
+  /// the one beneath, and has its beads in other places.
+  Curve line(int run, std::string_view kind, const QString& name) const;
+  /// A dashed one, at `value` from `from` to `to`.
+  Curve level_line(const Source& source, double value, double from, double to) const;
+  /// An entry for every run, hidden ones too.
+  std::vector<LegendEntry> legend(Symbol symbol) const;
+};
+
+ChartSpec loss_chart(const ChartInput& input);
+ChartSpec memory_chart(const ChartInput& input);
+ChartSpec speed_chart(const ChartInput& input);
+ChartSpec quality_chart(const ChartInput& input);
+ChartSpec heat_map_chart(const ChartInput& input);
+ChartSpec histogram_chart(const ChartInput& input);
+ChartSpec tuning_chart(const ChartInput& input);
+ChartSpec memory_by_batch_chart(const ChartInput& input);
+ChartSpec batch_by_resolution_chart(const ChartInput& input);
+ChartSpec planned_memory_chart(const ChartInput& input);
+ChartSpec step_parts_chart(const ChartInput& input);
+
+ChartSpec sweep_lines_chart(const ChartInput& input);
+ChartSpec sweep_map_chart(const ChartInput& input);
+ChartSpec sweep_cost_chart(const ChartInput& input);
+
+/// The unit that suits a chart of up to `largest` bytes.
+struct MemoryUnit {
+  explicit MemoryUnit(Index largest);
+
+  double of(Index count) const { return static_cast<double>(count) / bytes; }
+  std::vector<Segment> segments(const Breakdown& parts, Theme theme) const;
+
+  QString name;
+  double bytes = 1024;
+};
+
+std::vector<LegendEntry> purpose_legend(Theme theme);
+
+/// Gives `curve` the one series, or else the mean and the spread of those that have each step.
+void fill_from(Curve& curve, const std::vector<SeriesCache::Shared>& seeds);
+
+}  // namespace mantissa::ui
