@@ -50,7 +50,9 @@ TEST_F(Devices, ACardThatIsAbsentOrTooOldIsRefusedWithTheRemedy) {
               HasSubstr("cuda:1 (Stand-in for a T4)"));
   EXPECT_THAT(refusal_of([] { open_device({.device = "cuda:4"}); }), HasSubstr("needs CUDA 12"));
   EXPECT_THAT(refusal_of([] { open_device({.device = "cuda:x"}); }), HasSubstr("cuda:N"));
-  const ScopedVariable unbuilt("MANTISSA_CUDA_MODULE", folder / "absent.so");
+  const ScopedVariable chosen("MANTISSA_CUDA_MODULE", folder / "other.so");
+  EXPECT_THAT(open_device({}).note, HasSubstr("other.so, which is not there"));
+  write_file(folder / "other.so", "It does not load, as one whose libraries are missing.");
   EXPECT_THAT(open_device({}).note, HasSubstr("Install the CUDA Toolkit"));
 }
 

@@ -37,15 +37,15 @@ TEST_P(CardOps, ProductsMatchTheReferenceNativeOrEmulated) {
 }
 
 /// With no choice of engines on record, and none left behind.
-void expect_convolutions_match(const std::string& mode, Format format) {
+void expect_convolutions_match(const std::string& mode, Format format, Index images = 19) {
   SCOPED_TRACE(mode);
   const StandInCards cards(mode);
   const auto backend = StandInCards::open(SmallCard);
   const TempFolder cache;
   const ScopedVariable fresh("XDG_CACHE_HOME", cache.path());
   const OpFamily family{"convolution",
-                        {[](OpCase& ops) {
-                           add_convolution(ops, {19, 7, 6, 3}, 5, {3, 1, 1});
+                        {[=](OpCase& ops) {
+                           add_convolution(ops, {images, 7, 6, 3}, 5, {3, 1, 1});
                          },
                          [](OpCase& ops) {
                            add_convolution(ops, {1, 5, 5, 9}, 70, {4, 2, 1});
@@ -62,9 +62,10 @@ TEST_P(CardOps, OwnFilterGradientsMatchTheReference) {
 }
 
 TEST_P(CardOps, ABatchThatExceedsTheWorkspaceIsConvolvedInParts) {
-  const ScopedVariable little("MANTISSA_CUDA_WORKSPACE",
-                              GetParam() == Format::TF32 ? "1MiB" : "8KiB");
-  expect_convolutions_match("small-tiles", GetParam());
+  // TF32's engines need more room for even one image, so it takes more images to exceed that.
+  const bool is_tf32 = GetParam() == Format::TF32;
+  const ScopedVariable little("MANTISSA_CUDA_WORKSPACE", is_tf32 ? "256KiB" : "8KiB");
+  expect_convolutions_match("small-tiles", GetParam(), is_tf32 ? 201 : 19);
 }
 
 }  // namespace
