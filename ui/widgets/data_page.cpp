@@ -69,25 +69,25 @@ void DataPage::show_data(const std::optional<DataInfo>& info) {
 }
 
 void DataPage::refresh() {
-  const std::optional<DataInfo>& info = info_;
   estimator_.forget_requests();
   classes_->setRowCount(0);
   notes_->hide();
   summary_->setText(
       "No data has been read: the corner under the settings says why. Drop a folder of images or a "
       "CSV table here.");
-  if (!info) return;
-  summary_->setText(to_qt(info->name + ": " + size_text(*info) +
-                          (info->credit.empty() ? "" : " " + info->credit + ".")));
-  std::vector<std::string> lines = info->notes;
-  if (!info->skipped.empty())
-    lines.push_back("Files that are skipped: " + std::to_string(info->skipped.size()));
-  for (std::size_t file = 0; file < std::min(most_lines, info->skipped.size()); ++file)
-    lines.push_back("    " + info->skipped[file]);
+  if (!info_) return;
+  const DataInfo& info = *info_;
+  summary_->setText(to_qt(info.name + ": " + size_text(info) +
+                          (info.credit.empty() ? "" : " " + info.credit + ".")));
+  std::vector<std::string> lines = info.notes;
+  if (!info.skipped.empty())
+    lines.push_back("Files that are skipped: " + std::to_string(info.skipped.size()));
+  for (std::size_t file = 0; file < std::min(most_lines, info.skipped.size()); ++file)
+    lines.push_back("    " + info.skipped[file]);
   notes_->setPlainText(to_qt(join(lines, "\n")));
   notes_->setVisible(!lines.empty());
-  list_classes(*info);
-  estimator_.preview(*info);
+  list_classes(info);
+  estimator_.preview(info);
 }
 
 void DataPage::showEvent(QShowEvent* event) {
