@@ -40,14 +40,14 @@ bool suits_tensor_cores(const Convolution& problem, Format format) {
   return !holds(format, Format::FP32) && problem.input.c % 8 == 0 && problem.output.c % 8 == 0;
 }
 
-/// So few that the copies which a fast engine makes fit in the workspace.
-Index images_at_once(const Convolution& problem, Format format) {
+/// So few that the copies which a fast engine makes fit in `workspace_bytes`.
+Index images_at_once(const Convolution& problem, Format format, Index workspace_bytes) {
   const Index batch = problem.input.n;
   const Index size = size_of(storage_of(format));
   const Index filter = problem.filter.elements() * size;
   const Index input = problem.input.per_item() * size;
   const Index output = problem.output.per_item() * size;
-  const Index room = most_workspace_bytes() / 16 * 15;
+  const Index room = workspace_bytes / 16 * 15;
   if (problem.result == op::ConvResult::Filter || 2 * filter > room) return batch;
   const Index aligned =
       convolution_alignment / std::gcd(convolution_alignment, std::gcd(input, output));
@@ -81,24 +81,38 @@ class ProductBinder {
     std::array<void*, 3> copies{};
     for (std::size_t input = 0; input < product_.inputs.size(); ++input) {
       const TensorId id = product_.inputs[input];
-      copies.at(input) = take_copy_of(id);
+      copies.at(input) = take_copy(binding_[id].shape.elements());
       bind_copy(binding_, binding_.values(id), {copies.at(input)}, binding_[id].shape.elements(),
                 input < 2 ? product_.format : Format::FP32);
     }
     const Tensor& result = binding_[product_.result];
     const Values out = binding_.values(product_.result);
-    void* wide = result.type == DType::F32 ? out.data : take_copy_of(product_.result);
+    void* wide = result.type == DType::F32 ? out.data : take_copy(result.shape.elements());
     std::optional<Chosen> chosen =
         bind_engine(Format::FP32, {copies[0], copies[1], wide}, copies[2]);
     if (wide != out.data) bind_copy(binding_, {wide}, out, result.shape.elements(), Format::FP32);
-    if (chosen) chosen->notes = "emulated in FP32";
     return chosen;
   }
 
+  /// The same for a TF32 convolution whose copies would not fit: a few images at a time.
+  std::optional<Chosen> bind_through_fp32_in_parts() {
+    const Convolution whole = convolution_of(binding_.program(), std::get<op::Convolve>(op_));
+    if (whole.result == op::ConvResult::Filter) return std::nullopt;
+    const TensorId images = product_.inputs[0];
+    void* filter = take_copy(whole.filter.elements());
+    const Index at_once = images_at_once(whole, Format::FP32, workspace_bytes_ / 2);
+    void* rounded = take_copy(at_once * binding_[images].shape.per_item());
+    if (workspace_bytes_ < 0) return std::nullopt;
+    bind_copy(binding_, binding_.values(product_.inputs[1]), {filter}, whole.filter.elements(),
+              Format::TF32);
+    const Operands operands{binding_.data<void>(images), filter,
+                            binding_.data<void>(product_.result), workspace_};
+    return bind_in_parts(whole, at_once, {Format::FP32, workspace_bytes_}, operands, rounded);
+  }
+
  private:
-  void* take_copy_of(TensorId id) {
-    const Index bytes =
-        round_up(binding_[id].shape.elements() * size_of(DType::F32), tensor_alignment);
+  void* take_copy(Index elements) {
+    const Index bytes = round_up(elements * size_of(DType::F32), tensor_alignment);
     workspace_bytes_ -= bytes;
     return std::exchange(workspace_, workspace_ + bytes);
   }
@@ -128,7 +142,7 @@ class ProductBinder {
 
   std::optional<Chosen> bind_convolution(const Demand& demand, const Operands& operands) {
     const Convolution whole = convolution_of(binding_.program(), std::get<op::Convolve>(op_));
-    const Index fitting = images_at_once(whole, demand.format);
+    const Index fitting = images_at_once(whole, demand.format, most_workspace_bytes());
     // On sm_86, those for TF32 make copies all the same, so the whole batch may find no engine.
     if (fitting < whole.input.n && suits_tensor_cores(whole, demand.format)) {
       if (auto chosen = bind_in_parts(whole, whole.input.n, demand, operands)) return chosen;
@@ -136,8 +150,9 @@ class ProductBinder {
     return bind_in_parts(whole, fitting, demand, operands);
   }
 
+  /// With `rounded`, each part's images are first copied there as TF32.
   std::optional<Chosen> bind_in_parts(const Convolution& whole, Index at_once, const Demand& demand,
-                                      const Operands& operands) {
+                                      const Operands& operands, void* rounded = nullptr) {
     const auto choose_for = [&](Index images) {
       Convolution part = whole;
       part.input.n = part.output.n = images;
@@ -155,7 +170,12 @@ class ProductBinder {
                images.begin * shape.per_item() * size_of(storage_of(demand.format));
       };
       Operands part = operands;
-      part.a = skip(operands.a, forward ? whole.input : whole.output);
+      const Shape& source = forward ? whole.input : whole.output;
+      part.a = skip(operands.a, source);
+      if (rounded != nullptr) {
+        bind_copy(binding_, {part.a}, {rounded}, images.size() * source.per_item(), Format::TF32);
+        part.a = rounded;
+      }
       part.out = skip(operands.out, forward ? whole.output : whole.input);
       add(images.size() == at_once ? *chosen : *last, part);
     });
@@ -203,13 +223,22 @@ Chosen bind_product(Binding& binding, const Op& op, Card& card, Tuner& tuner) {
   ProductBinder binder(binding, op, card, tuner);
   std::optional<Chosen> chosen;
   if (card.info().is_native(product.format)) chosen = binder.bind_native();
-  // A native format may lack an engine too: TF32 has none for a product with a single column.
+  if (chosen) return *chosen;
+  // A native format may lack an engine too. TF32 has none for a product with a single column, nor
+  // in cuDNN 9.10 on sm_86 for the gradient of a three-channel image.
   const bool can_widen =
       product.format != Format::FP64 && product.format != Format::FP32 &&
       product.bytes_as(program, DType::F32) <= product.workspace_bytes(program, card.info());
-  if (!chosen && can_widen) chosen = binder.bind_through_fp32();
-  if (chosen) return *chosen;
   const auto* matrices = std::get_if<op::MatMul>(&op);
+  if (can_widen) {
+    chosen = binder.bind_through_fp32();
+  } else if (product.format == Format::TF32 && matrices == nullptr) {
+    chosen = binder.bind_through_fp32_in_parts();
+  }
+  if (chosen) {
+    chosen->notes = "emulated in FP32";
+    return *chosen;
+  }
   throw std::runtime_error(fmt::format(
       "The GPU's libraries have no exact, repeatable engine for the {} {}. Lower the batch or the "
       "resolution, or use the device cpu.",

@@ -68,5 +68,17 @@ TEST_P(CardOps, ABatchThatExceedsTheWorkspaceIsConvolvedInParts) {
   expect_convolutions_match("small-tiles", GetParam(), is_tf32 ? 201 : 19);
 }
 
+TEST(CardTf32, WithNoEngineAndNoRoomForCopiesIsEmulatedInParts) {
+  const ScopedVariable little("MANTISSA_CUDA_WORKSPACE", "16KiB");
+  const StandInCards cards("small-tiles");
+  const auto backend = StandInCards::open(SmallCard);
+  const TempFolder cache;
+  const ScopedVariable fresh("XDG_CACHE_HOME", cache.path());
+  const OpFamily family{"convolution", {[](OpCase& ops) {
+                          add_convolution(ops, {37, 7, 6, 3}, 5, {3, 1, 1});
+                        }}};
+  expect_matches_reference(family, Format::TF32, *backend);
+}
+
 }  // namespace
 }  // namespace mantissa::test
