@@ -14,6 +14,7 @@ int execute(const SweepCommand& command);
 int execute(const LessonCommand& command);
 int execute(const TuneCommand& command);
 int execute(const PlanCommand& command);
+int execute(const ProfileCommand& command);
 int execute(const SnippetCommand& command);
 int execute(const RoundCommand& command);
 int execute(const DoctorCommand& command);

@@ -138,6 +138,7 @@ CliCommand parse_over(int argc, char** argv, const std::optional<Experiment>& ba
   PlanCommand plan;
   Options planning = add_training("plan", "Memory, the largest batch and speed, without training");
   add_plan_options(planning, plan);
+  Options profiling = add_training("profile", "Time a training step by family of ops");
   Framework framework = Framework::PyTorch;
   Options printing = add_training("snippet", "Print recipes as PyTorch or Keras code");
   printing.group("The code");
@@ -157,16 +158,18 @@ CliCommand parse_over(int argc, char** argv, const std::optional<Experiment>& ba
   if (teaching.was_chosen()) return lesson;
   if (resuming.was_chosen()) return resume;
   if (!file.empty() && !base) return Answered{};
-  for (const Options* options : {&running, &tuning, &sweeping, &planning, &printing}) {
+  for (const Options* options : {&running, &tuning, &sweeping, &planning, &profiling, &printing}) {
     if (options->was_chosen()) settle_run_options(*options, run.experiment);
   }
   if (running.was_chosen()) return run;
   if (sweeping.was_chosen()) return SweepCommand{run, sweep.shard, sweep.only_survey};
   if (planning.was_chosen()) return PlanCommand{run.experiment, plan.options, plan.shows, run.json};
+  if (profiling.was_chosen()) return ProfileCommand{run.experiment, run.json};
   if (printing.was_chosen()) return SnippetCommand{run.experiment, framework};
   if (!tuning.was_chosen()) {
     throw InputError(
-        "A command is needed: run, resume, sweep, lesson, plan, tune, snippet, round or doctor. "
+        "A command is needed: run, resume, sweep, lesson, plan, profile, tune, snippet, round or "
+        "doctor. "
         "See mantissa-cli --help.");
   }
   if (!base && !tuning.was_given("--precision")) run.experiment.precisions = usual_offers();

@@ -52,6 +52,11 @@ struct PlanCommand {
   bool json = false;
 };
 
+struct ProfileCommand {
+  Experiment experiment;
+  bool json = false;
+};
+
 struct SnippetCommand {
   Experiment experiment;
   Framework framework = Framework::PyTorch;
@@ -70,7 +75,7 @@ struct DoctorCommand {
 
 using CliCommand =
     std::variant<Answered, RunCommand, ResumeCommand, SweepCommand, LessonCommand, TuneCommand,
-                 PlanCommand, SnippetCommand, RoundCommand, DoctorCommand>;
+                 PlanCommand, ProfileCommand, SnippetCommand, RoundCommand, DoctorCommand>;
 
 /// Throws `InputError`.
 CliCommand parse_cli(int argc, char** argv);

@@ -1,7 +1,6 @@
 #include "app/offscreen_commands.hpp"
 
 #include <QApplication>
-#include <QTemporaryDir>
 
 #include <algorithm>
 #include <functional>
@@ -35,16 +34,19 @@ void choose_probes(const ExportCommand& command, const ui::RunSet& runs,
 }
 
 void without_display(char** argv, const std::function<void()>& draw) {
-  qputenv("QT_QPA_PLATFORM", "offscreen");
-  qunsetenv("QT_QPA_PLATFORMTHEME");  // A desktop's theme may want a display.
-  const QTemporaryDir runtime;        // Qt warns if there is none, as on many servers.
-  qputenv("XDG_RUNTIME_DIR", runtime.path().toLocal8Bit());
+  const OffscreenPlatform offscreen;
   int argc = 1;
   const QApplication application(argc, argv);
   draw();
 }
 
 }  // namespace
+
+OffscreenPlatform::OffscreenPlatform() {
+  qputenv("QT_QPA_PLATFORM", "offscreen");
+  qunsetenv("QT_QPA_PLATFORMTHEME");  // A desktop's theme may want a display.
+  qputenv("XDG_RUNTIME_DIR", runtime_.path().toLocal8Bit());
+}
 
 int execute(const ExportCommand& command, char** argv) {
   const ui::RunSet runs(open_results(command.folder));

@@ -3,6 +3,7 @@
 
 #include "app/cli_commands.hpp"
 #include "app/terminal.hpp"
+#include "core/base/text.hpp"
 #include "core/plan/plan_text.hpp"
 #include "core/plan/planner.hpp"
 #include "core/store/plan_json.hpp"
@@ -25,7 +26,7 @@ int execute(const PlanCommand& command) {
     print_table(capacity_table(plan));
     fmt::print("\n");
     print_table(breakdown_table(plan));
-    for (const std::string& note : notes_on(plan)) fmt::print("\n{}", note);
+    for (const std::string& note : notes_on(plan)) fmt::print("\n{}", printable(note));
     fmt::print("\n{}\n", caption_for(plan));
   }
   return 0;

@@ -9,6 +9,7 @@
 
 #include "app/exit_status.hpp"
 #include "app/offscreen_commands.hpp"
+#include "app/screenshot.hpp"
 #include "core/base/error.hpp"
 #include "core/store/experiment_file.hpp"
 #include "core/study/lesson_file.hpp"
@@ -69,7 +70,12 @@ int show_window(WindowCommand command, int arguments, char** argv) {
   }
   if (command.has_run_options) check_before_opening(command);
   const auto unset = [](const char* name) { return qEnvironmentVariableIsEmpty(name); };
-  if (unset("DISPLAY") && unset("WAYLAND_DISPLAY") && unset("QT_QPA_PLATFORM")) {
+  const bool has_display =
+      !unset("DISPLAY") || !unset("WAYLAND_DISPLAY") || !unset("QT_QPA_PLATFORM");
+  const bool is_attended = command.screenshot.empty();
+  std::optional<OffscreenPlatform> offscreen;
+  if (!has_display && !is_attended) offscreen.emplace();
+  if (!has_display && is_attended) {
     throw std::runtime_error(
         "There is no display for the window. Train with mantissa-cli run, and draw the charts "
         "with mantissa export.");
@@ -84,7 +90,7 @@ int show_window(WindowCommand command, int arguments, char** argv) {
   QObject::connect(&notifier, &QSocketNotifier::activated, [] { QApplication::exit(1); });
 
   ui::MainWindow window;
-  window.restore_layout();
+  is_attended ? window.restore_layout() : window.resize(1600, 900);
   if (results) window.show_results(std::move(*results), ui::Earlier::Replace);
   if (command.has_run_options) window.set_experiment(command.experiment);
   if (!opened.isEmpty()) ui::note_recent(opened);
@@ -93,7 +99,7 @@ int show_window(WindowCommand command, int arguments, char** argv) {
   window.show();
   window.set_presenting(command.presents);
   if (command.start) window.start();
-  return QApplication::exec();
+  return is_attended ? QApplication::exec() : run_until_screenshot(window, command.screenshot);
 }
 
 }  // namespace

@@ -89,6 +89,13 @@ WindowProgramCommand parse_window(int argc, char** argv, const std::optional<Exp
   options.flag("--start", window.start, true, "Start training at once");
   options.text("--lesson", "NAME", window.lesson, "Open a lesson, by its name, number or file");
   options.flag("--present", window.presents, true, "Full screen, with large type and thick lines");
+  options.add("--screenshot", "FILE",
+              "Once any training has ended, save the window as a .png and quit",
+              [&](const std::string& given) {
+                if (!lower_case(given).ends_with(".png"))
+                  Options::reject("--screenshot", given, "a name that ends in .png");
+                window.screenshot = given;
+              });
   add_run_options(options, window.experiment, window.out);
   ExportCommand charts;
   const Options exporting = add_export(options, charts);

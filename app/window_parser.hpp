@@ -13,6 +13,7 @@ struct WindowCommand {
   Experiment experiment;
   std::filesystem::path out;
   std::filesystem::path open;
+  std::filesystem::path screenshot;
   std::string lesson;
   bool start = false;
   bool presents = false;

@@ -4,6 +4,7 @@
 
 #include "core/base/machine.hpp"
 #include "cuda/kernels/kernels.hpp"
+#include "cuda/libraries.hpp"
 
 namespace mantissa::cuda {
 namespace {
@@ -61,22 +62,29 @@ std::string why_no_card(cudaError_t status) {
                      cudaGetErrorString(status), cudaGetErrorName(status));
 }
 
+std::string why_unusable(int architecture) {
+  if (architecture >= oldest_architecture()) return why_cudnn_lacks(architecture);
+  return fmt::format(
+      "this build starts at sm_{}. Build Mantissa with -DCMAKE_CUDA_ARCHITECTURES={}; below 75, "
+      "that needs CUDA 12 and cuDNN 9.10 or older.",
+      oldest_architecture(), architecture);
+}
+
 }  // namespace
 
 std::vector<DeviceOffer> offer_cards() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status != cudaSuccess || count == 0) throw std::runtime_error(why_no_card(status));
+  check_cudnn_installation();
   std::vector<DeviceOffer> offers;
   for (int number = 0; number < count; ++number) {
     const cudaDeviceProp properties = properties_of(number);
-    DeviceOffer& offer = offers.emplace_back(DeviceOffer{describe(number, properties)});
-    if (architecture_of(properties) >= oldest_architecture()) continue;
-    offer.obstacle = fmt::format(
-        "{} is {}, and this build starts at sm_{}. Build Mantissa with "
-        "-DCMAKE_CUDA_ARCHITECTURES={}; below 75, that needs CUDA 12 and cuDNN 9.10 or older.",
-        offer.info.name, offer.info.instruction_set, oldest_architecture(),
-        architecture_of(properties));
+    const DeviceInfo info = describe(number, properties);
+    const std::string reason = why_unusable(architecture_of(properties));
+    offers.push_back({info, reason.empty() ? ""
+                                           : fmt::format("{} is {}, and {}", info.name,
+                                                         info.instruction_set, reason)});
   }
   return offers;
 }

@@ -24,11 +24,14 @@ class Card {
   cudaStream_t stream() const { return stream_.get(); }
 
   // Each starts at its first use, so that planning stays quick.
-  const Cudnn& cudnn() { return cudnn_ ? *cudnn_ : cudnn_.emplace(); }
+  const Cudnn& cudnn() { return cudnn_ ? *cudnn_ : cudnn_.emplace(multiprocessors_); }
   const Cublas& cublas() { return cublas_ ? *cublas_ : cublas_.emplace(); }
 
   /// By problem. A deep model asks for each many times, and the libraries are slow to answer.
-  std::map<std::string, Chosen>& built_engines() { return built_engines_; }
+  std::map<std::string, std::optional<Chosen>>& built_engines() { return built_engines_; }
+
+  void stop_tuning_when(std::function<bool()> is_stopped) { is_stopped_ = std::move(is_stopped); }
+  bool is_tuning_stopped() const { return is_stopped_ && is_stopped_(); }
 
   CardMemory memory() const;
 
@@ -40,7 +43,8 @@ class Card {
   Stream stream_;
   std::optional<Cudnn> cudnn_;
   std::optional<Cublas> cublas_;
-  std::map<std::string, Chosen> built_engines_;
+  std::map<std::string, std::optional<Chosen>> built_engines_;
+  std::function<bool()> is_stopped_;
   Index buffer_bytes_ = 0;
 };
 

@@ -1,30 +1,58 @@
 #include "cuda/card_program.hpp"
 
-#include "core/backend/card_product.hpp"
+#include <fmt/core.h>
+
+#include "core/backend/engine_workspace.hpp"
+#include "core/backend/op_cost.hpp"
+#include "cuda/convolutions.hpp"
 #include "cuda/kernels/kernels.hpp"
-#include "cuda/products.hpp"
+#include "cuda/matmuls.hpp"
 
 namespace mantissa::cuda {
 namespace {
 
-/// False for the ops that need an engine.
-bool bind_kernels(Binding& binding, const Op& op) {
-  return std::visit(
+void bind_kernels(Binding& binding, const Op& op) {
+  std::visit(
       [&]<class Kind>(const Kind& each) {
-        constexpr bool is_product =
-            std::is_same_v<Kind, op::MatMul> || std::is_same_v<Kind, op::Convolve>;
-        if constexpr (!is_product) cuda::bind(binding, each);
-        return !is_product;
+        if constexpr (!std::is_same_v<Kind, op::MatMul> && !std::is_same_v<Kind, op::Convolve>)
+          cuda::bind(binding, each);
       },
       op);
+}
+
+template <class Kind>
+EngineChoice bind_best_engine(Binding& binding, const Kind& op, const std::string& label,
+                              Tuner& tuner) {
+  const DeviceInfo& gpu = tuner.card().info();
+  const Index bytes = engine_workspace_bytes(binding.program(), op, gpu);
+  auto* workspace = binding.take<std::byte>(bytes);
+  for (Demand demand : demands_for(op.operands, gpu.is_native(op.operands))) {
+    demand.workspace_bytes = bytes;
+    const std::optional<BoundEngine> bound = bind_engine(binding, op, demand, workspace, tuner);
+    if (!bound) continue;
+    const bool tensor_cores = demand.kind == EngineKind::TensorCores;
+    const char* plain_note = demand.format == op.operands ? "" : "emulated in FP32";
+    return {.op = label,
+            .engine = bound->name,
+            .notes = tensor_cores ? "tensor cores" : plain_note,
+            .format = op.operands,
+            .flops = cost_of(binding.program(), op).flops,
+            .tensor_cores = tensor_cores,
+            .parts = bound->parts};
+  }
+  throw std::runtime_error(fmt::format(
+      "The GPU's libraries have no exact, repeatable {} engine for the op \"{}\". Lower the batch "
+      "or the resolution, or use the device cpu.",
+      info(op.operands).name, label));
 }
 
 }  // namespace
 
 Index workspace_bytes(const Program& program, const Op& op, const Card& card) {
+  if (needs_engine(op)) return engine_workspace_bytes(program, op, card.info());
   Binding dry_run(program, card.multiprocessors());
-  if (bind_kernels(dry_run, op)) return dry_run.workspace_bytes();
-  return CardProduct(op).workspace_bytes(program, card.info());
+  bind_kernels(dry_run, op);
+  return dry_run.workspace_bytes();
 }
 
 CardProgram::CardProgram(std::shared_ptr<Card> card, const Program& program, Buffer& state,
@@ -36,9 +64,12 @@ CardProgram::CardProgram(std::shared_ptr<Card> card, const Program& program, Buf
   Tuner tuner(*card_);
   for (const Instruction& instruction : program.instructions) {
     Binding binding(program, card_->multiprocessors(), state_, arena_, instruction.workspace);
-    if (!bind_kernels(binding, instruction.op)) {
-      const Chosen chosen = bind_product(binding, instruction.op, *card_, tuner);
-      engines_.push_back({instruction.label, chosen.name, chosen.notes});
+    if (const auto* matmul = std::get_if<op::MatMul>(&instruction.op)) {
+      engines_.push_back(bind_best_engine(binding, *matmul, instruction.label, tuner));
+    } else if (const auto* convolution = std::get_if<op::Convolve>(&instruction.op)) {
+      engines_.push_back(bind_best_engine(binding, *convolution, instruction.label, tuner));
+    } else {
+      bind_kernels(binding, instruction.op);
     }
     launches_.push_back(binding.launches());
   }
@@ -57,8 +88,32 @@ void CardProgram::launch(Range ops, cudaStream_t stream) const {
 bool CardProgram::run(const Gate& gate) {
   Index op = 0;
   for (; op < std::ssize(launches_) && gate(op); ++op) launch({op, op + 1}, card_->stream());
-  wait_for(card_->stream());
+  record(done_, card_->stream());
+  wait_for(done_);
+  has_run_ = has_run_ || op == std::ssize(launches_);
   return op == std::ssize(launches_);
+}
+
+// Each op is a graph, since the host would take longer to launch a small op than the GPU to run it.
+// The first run is not: it loads the kernels, which must not happen in a capture.
+std::vector<double> CardProgram::run_timed() {
+  cudaStream_t stream = card_->stream();
+  const Index ops = std::ssize(launches_);
+  for (Index op = std::ssize(op_graphs_); has_run_ && op < ops; ++op) {
+    op_graphs_.push_back(capture(stream, [&](cudaStream_t into) { launch({op, op + 1}, into); }));
+  }
+  std::vector<Event> marks(ops + 1);
+  for (Event& mark : marks) mark = new_event(Clocked::Yes);
+  record(marks.front(), stream);
+  for (Index op = 0; op < ops; ++op) {
+    has_run_ ? replay(op_graphs_[op], stream) : launch({op, op + 1}, stream);
+    record(marks[op + 1], stream);
+  }
+  wait_for(marks.back());
+  has_run_ = true;
+  std::vector<double> times(ops);
+  for (Index op = 0; op < ops; ++op) times[op] = milliseconds_between(marks[op], marks[op + 1]);
+  return times;
 }
 
 }  // namespace mantissa::cuda

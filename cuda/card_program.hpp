@@ -18,6 +18,7 @@ class CardProgram final : public Executable {
   /// Queues these ops.
   void launch(Range ops, cudaStream_t stream) const;
   bool run(const Gate& gate) override;
+  std::vector<double> run_timed() override;
 
  private:
   std::shared_ptr<Card> card_;
@@ -26,6 +27,9 @@ class CardProgram final : public Executable {
   std::byte* arena_;
   std::vector<std::vector<Launch>> launches_;  ///< By op.
   std::vector<EngineChoice> engines_;
+  Event done_ = new_event(Clocked::No);
+  bool has_run_ = false;
+  std::vector<Graph> op_graphs_;  ///< Made only for `run_timed`.
 };
 
 }  // namespace mantissa::cuda

@@ -40,8 +40,8 @@ class CardSteps final : public StepQueue {
     Event end = new_event(Clocked::Yes);
   };
 
-  /// A graph has no clock inside it, so now and then a step goes stretch by stretch. The stretches
-  /// have one set of events, so no two such steps may be open at once.
+  /// Events inside the step's graph would be recorded again by the next open step before they were
+  /// read. So now and then a step goes stretch by stretch, and no two such steps are open at once.
   static bool is_timed_in_parts(Index step) { return step == 0 || step % 64 == most_open; }
 
   void launch_ops(cudaStream_t stream);

@@ -8,11 +8,10 @@
 namespace mantissa::cuda {
 namespace {
 
-constexpr std::string_view describing = "planning a matrix product";
+constexpr std::string_view describing = "planning a matmul";
 
 void check(cublasStatus_t status, std::string_view doing) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
-  (void)cudaGetLastError();
   if (status == CUBLAS_STATUS_ALLOC_FAILED) throw std::bad_alloc();
   fail(doing, cublasLtGetStatusName(status));
 }
@@ -26,6 +25,15 @@ cudaDataType_t data_type(Format format) {
 cublasComputeType_t compute_type(Format format) {
   if (format == Format::FP64) return CUBLAS_COMPUTE_64F;
   return format == Format::TF32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+}
+
+/// They are left out of the request, or they could fill the list and hide all others.
+std::uint64_t refused_numerics(const Demand& demand) {
+  std::uint64_t refused = CUBLASLT_NUMERICAL_IMPL_FLAGS_ACCUMULATOR_16F;
+  if (!demand.admits(EngineKind::Plain)) refused |= CUBLASLT_NUMERICAL_IMPL_FLAGS_FMA;
+  if (!demand.admits(EngineKind::TensorCores))
+    refused |= CUBLASLT_NUMERICAL_IMPL_FLAGS_TENSOR_OP_MASK;
+  return refused;
 }
 
 using Layout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
@@ -58,14 +66,16 @@ class Problem {
     set(CUBLASLT_MATMUL_DESC_TRANSB, op.transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N);
   }
 
-  std::vector<cublasLtMatmulHeuristicResult_t> algorithms(Index workspace_bytes) const {
+  std::vector<cublasLtMatmulHeuristicResult_t> algorithms(const Demand& demand) const {
     cublasLtMatmulPreference_t raw = nullptr;
     check(cublasLtMatmulPreferenceCreate(&raw), describing);
     const Owned<cublasLtMatmulPreference_t, cublasLtMatmulPreferenceDestroy> preference(raw);
     const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t name, auto value) {
       check(cublasLtMatmulPreferenceSetAttribute(raw, name, &value, sizeof value), describing);
     };
-    prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, static_cast<std::uint64_t>(workspace_bytes));
+    prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+           static_cast<std::uint64_t>(demand.workspace_bytes));
+    prefer(CUBLASLT_MATMUL_PREF_IMPL_MASK, ~refused_numerics(demand));
     // The other schemes would add up the parts of a split sum in 16 bits.
     prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
            std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
@@ -151,18 +161,18 @@ std::string Cublas::version() {
 Candidates Cublas::candidates(const op::MatMul& product, const Demand& demand) const {
   const auto problem = std::make_shared<Problem>(handle_, product, demand.format);
   Candidates found;
-  for (const auto& result : problem->algorithms(demand.workspace_bytes)) {
+  for (const auto& result : problem->algorithms(demand)) {
     if (result.state != CUBLAS_STATUS_SUCCESS) continue;
     const std::uint64_t numerics = numerics_of(result.algo);
     const bool tensor_cores = (numerics & CUBLASLT_NUMERICAL_IMPL_FLAGS_TENSOR_OP_MASK) != 0;
     const bool narrow_sums = (numerics & CUBLASLT_NUMERICAL_IMPL_FLAGS_ACCUMULATOR_16F) != 0;
-    if (narrow_sums || !demand.admits(tensor_cores)) continue;
+    if (narrow_sums || !demand.admits(tensor_cores ? EngineKind::TensorCores : EngineKind::Plain))
+      continue;
     Engine engine = [problem, algorithm = result.algo, demand](const Operands& operands,
                                                                cudaStream_t stream) {
       problem->run(algorithm, operands, demand.workspace_bytes, stream);
     };
-    found.push_back({name_of(result.algo), tensor_cores ? tensor_core_note : "",
-                     [run = std::move(engine)] { return run; }});
+    found.push_back({name_of(result.algo), [run = std::move(engine)] { return run; }});
   }
   return found;
 }

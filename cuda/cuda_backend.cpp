@@ -26,6 +26,10 @@ class CudaBackend final : public Backend {
     return std::make_unique<CardBuffer>(card_, bytes);
   }
 
+  void stop_tuning_when(const std::function<bool()>& is_stopped) override {
+    card_->stop_tuning_when(is_stopped);
+  }
+
   std::unique_ptr<Executable> prepare(const Program& program, Buffer& state,
                                       Buffer& arena) override {
     return std::make_unique<CardProgram>(card_, program, state, arena);

@@ -11,15 +11,18 @@ namespace {
 
 constexpr std::string_view describing = "planning a convolution";
 
-}  // namespace
-
-void check(cudnnStatus_t status, std::string_view doing) {
-  if (status == CUDNN_STATUS_SUCCESS) return;
-  (void)cudaGetLastError();
+void throw_if_out_of_memory(cudnnStatus_t status) {
   if (status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED ||
       status == CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED) {
     throw std::bad_alloc();
   }
+}
+
+}  // namespace
+
+void check(cudnnStatus_t status, std::string_view doing) {
+  if (status == CUDNN_STATUS_SUCCESS) return;
+  throw_if_out_of_memory(status);
   std::array<char, 512> detail{};
   cudnnGetLastErrorString(detail.data(), detail.size());
   fail(doing, fmt::format("{} {}", cudnnGetErrorString(status), detail.data()));
@@ -50,7 +53,9 @@ Descriptor& Descriptor::finalize() {
 
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes what the handle refers to
 bool Descriptor::try_finalize() {
-  return cudnnBackendFinalize(get()) == CUDNN_STATUS_SUCCESS;
+  const cudnnStatus_t status = cudnnBackendFinalize(get());
+  throw_if_out_of_memory(status);
+  return status == CUDNN_STATUS_SUCCESS;
 }
 
 std::vector<Descriptor> Descriptor::parts(Name name, cudnnBackendDescriptorType_t type,

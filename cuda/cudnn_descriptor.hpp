@@ -32,7 +32,7 @@ class Descriptor {
   Descriptor& set(Name name, const Descriptor& part);
 
   Descriptor& finalize();
-  /// False if cuDNN cannot do what is described.
+  /// False if cuDNN cannot do what is described. Throws `std::bad_alloc` if memory ran out.
   bool try_finalize();
 
   template <class T>

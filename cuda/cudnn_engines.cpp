@@ -13,9 +13,6 @@ namespace {
 /// The ids of a graph's tensors, in the order of the pointers that a run gives.
 constexpr std::array<std::int64_t, 3> tensor_ids{'a', 'b', 'o'};
 
-/// It takes any problem, and seconds for a large one.
-constexpr std::string_view naive_engine = "cuDNN eng0";
-
 /// What differs between a convolution and its two gradients.
 struct Direction {
   cudnnBackendDescriptorType_t operation;
@@ -73,7 +70,8 @@ Descriptor describe_window(const Window& window, Format format) {
       .finalize();
 }
 
-Descriptor describe_graph(cudnnHandle_t handle, const Convolution& convolution, Format format) {
+Descriptor describe_graph(cudnnHandle_t handle, const ConvolutionProblem& convolution,
+                          Format format) {
   const Direction& names = directions.at(static_cast<std::size_t>(convolution.result));
   Descriptor operation(names.operation);
   operation.set(names.input, describe_tensor(convolution.input, format, names.input_id))
@@ -100,6 +98,10 @@ std::vector<Descriptor> configurations(const Descriptor& graph, cudnnBackendHeur
                          heuristic.count_of_parts(CUDNN_ATTR_ENGINEHEUR_RESULTS));
 }
 
+Index number_of(const Descriptor& engine) {
+  return engine.value<std::int64_t>(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64);
+}
+
 /// As cuDNN's own logs and errata name it: `eng28_k2=3_k13=0`.
 std::string name_of(const Descriptor& configuration, const Descriptor& engine) {
   std::vector<std::string> knobs;
@@ -113,13 +115,20 @@ std::string name_of(const Descriptor& configuration, const Descriptor& engine) {
                     knob.value<std::int64_t>(CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE, CUDNN_TYPE_INT64)));
   }
   std::sort(knobs.begin(), knobs.end());
-  return fmt::format("cuDNN eng{}{}",
-                     engine.value<std::int64_t>(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64),
-                     join(knobs, ""));
+  return fmt::format("cuDNN eng{}{}", number_of(engine), join(knobs, ""));
 }
 
-/// The engine's notes in words, or nothing if it would change what a recipe means.
-std::optional<std::string> admitted_notes(const Descriptor& engine, const Demand& demand) {
+/// Engine 0 is a plain loop. A filter gradient's engine 1 adds all pixels in one chain, so it has
+/// work for every multiprocessor only if the filter is large.
+bool is_naive(const Descriptor& engine, const ConvolutionProblem& problem, Index multiprocessors) {
+  constexpr Index tile_values = Index{64} * 64;
+  const Index number = number_of(engine);
+  return number == 0 || (number == 1 && problem.result == op::ConvResult::Filter &&
+                         problem.filter.elements() < tile_values * multiprocessors);
+}
+
+/// Nothing if the engine would change what a recipe means.
+std::optional<EngineKind> kind_by_notes(const Descriptor& engine) {
   // Compiling at run time would hold up a run's start by seconds.
   for (const auto note : engine.values<cudnnBackendBehaviorNote_t>(
            CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE,
@@ -137,8 +146,7 @@ std::optional<std::string> admitted_notes(const Descriptor& engine, const Demand
       return std::nullopt;
     }
   }
-  if (!demand.admits(tensor_cores)) return std::nullopt;
-  return tensor_cores ? tensor_core_note : "";
+  return tensor_cores ? EngineKind::TensorCores : EngineKind::Plain;
 }
 
 Engine build_engine(cudnnHandle_t handle, const Descriptor& configuration, Index workspace_bytes) {
@@ -164,7 +172,7 @@ Engine build_engine(cudnnHandle_t handle, const Descriptor& configuration, Index
 
 }  // namespace
 
-Cudnn::Cudnn() {
+Cudnn::Cudnn(Index multiprocessors) : multiprocessors_(multiprocessors) {
   check(cudnnCreate(&handle_), "starting cuDNN");
 }
 
@@ -176,27 +184,28 @@ std::string Cudnn::version() {
   return version_text(cudnnGetVersion());
 }
 
-Candidates Cudnn::candidates(const Convolution& convolution, const Demand& demand) const {
-  const Descriptor graph = describe_graph(handle_, convolution, demand.format);
-  Candidates found;
-  for (const auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_B, CUDNN_HEUR_MODE_FALLBACK}) {
+Search Cudnn::search(const ConvolutionProblem& problem, const Demand& demand) const {
+  const auto candidates = [this, problem, demand](cudnnBackendHeurMode_t mode) {
+    Candidates found;
+    const Descriptor graph = describe_graph(handle_, problem, demand.format);
     for (const Descriptor& configuration : configurations(graph, mode)) {
       const Descriptor engine =
           configuration.parts(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1)
               .at(0);
-      const std::optional<std::string> notes = admitted_notes(engine, demand);
-      if (!notes) continue;
-      const std::string name = name_of(configuration, engine);
-      const auto same = [&](const Candidate& other) { return other.name == name; };
-      if (std::any_of(found.begin(), found.end(), same)) continue;
-      found.push_back({name, *notes,
-                       [handle = handle_, configuration, demand] {
+      std::optional<EngineKind> kind = kind_by_notes(engine);
+      if (kind == EngineKind::Plain && is_naive(engine, problem, multiprocessors_))
+        kind = EngineKind::Naive;
+      if (!kind || !demand.admits(*kind)) continue;
+      found.push_back({name_of(configuration, engine), [handle = handle_, configuration, demand] {
                          return build_engine(handle, configuration, demand.workspace_bytes);
-                       },
-                       name == naive_engine});
+                       }});
     }
-  }
-  return found;
+    return found;
+  };
+  Search search;
+  for (const auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_B, CUDNN_HEUR_MODE_FALLBACK})
+    search.emplace_back([=] { return candidates(mode); });
+  return search;
 }
 
 }  // namespace mantissa::cuda

@@ -9,19 +9,20 @@ namespace mantissa::cuda {
 
 class Cudnn {
  public:
-  /// On the thread's current card.
-  Cudnn();
+  /// On the thread's current GPU.
+  explicit Cudnn(Index multiprocessors);
   ~Cudnn();
   Cudnn(const Cudnn&) = delete;
   Cudnn& operator=(const Cudnn&) = delete;
 
   static std::string version();
 
-  /// This object must outlive them, and their engines.
-  Candidates candidates(const Convolution& convolution, const Demand& demand) const;
+  /// This object must outlive the search, and its engines.
+  Search search(const ConvolutionProblem& problem, const Demand& demand) const;
 
  private:
   cudnnContext* handle_ = nullptr;
+  Index multiprocessors_;
 };
 
 }  // namespace mantissa::cuda

@@ -2,35 +2,34 @@
 // only if a choice, once made, is kept.
 #pragma once
 
-#include <filesystem>
 #include <map>
-#include <mutex>
 #include <string>
 
 namespace mantissa::cuda {
 
-/// The choices for one kind of card and one set of libraries. While this exists, other processes
-/// and threads wait for them, so that two never time the same problem and differ.
+/// The choices for one kind of GPU and one set of libraries, shared by all threads and processes.
 class EngineChoices {
  public:
   /// If the file cannot be used, choices last as long as the process.
-  explicit EngineChoices(const std::string& card_identity);
+  explicit EngineChoices(const std::string& gpu_identity);
+  ~EngineChoices();
+  EngineChoices(const EngineChoices&) = delete;
+  EngineChoices& operator=(const EngineChoices&) = delete;
 
   /// Empty if none has been made.
-  std::string find(const std::string& problem) const;
-  void keep(const std::string& problem, const std::string& engine);
+  std::string find(const std::string& problem);
+
+  /// Stores `engine` in place of `replaced`, which `find` gave. If another choice has been stored
+  /// since then, that one stands, so that all who timed the problem agree. Returns the choice.
+  std::string keep(const std::string& problem, const std::string& engine,
+                   const std::string& replaced);
 
  private:
-  struct Descriptor {
-    ~Descriptor();
-    int number = -1;
-  };
+  void read_new_lines();
 
-  void read_file();
-
-  std::scoped_lock<std::mutex> turn_;
-  std::map<std::string, std::string>& known_;
-  Descriptor file_;
+  std::map<std::string, std::string>* known_ = nullptr;
+  int file_ = -1;
+  long read_bytes_ = 0;
 };
 
 }  // namespace mantissa::cuda

@@ -20,6 +20,12 @@ void check(cudaError_t status, std::string_view doing) {
   // Reading an error clears it, unless it has ended the process's use of the card.
   (void)cudaGetLastError();
   if (status == cudaErrorMemoryAllocation) throw std::bad_alloc();
+  if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion) {
+    throw std::runtime_error(fmt::format(
+        "This build has no kernels that this GPU and its driver can run ({}). Update the driver, "
+        "or build Mantissa on this machine with -DCMAKE_CUDA_ARCHITECTURES=native.",
+        cudaGetErrorName(status)));
+  }
   fail(doing, fmt::format("{} ({})", cudaGetErrorString(status), cudaGetErrorName(status)));
 }
 
@@ -48,9 +54,10 @@ Stream new_stream() {
 
 Event new_event(Clocked clocked) {
   cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(
-            &event, clocked == Clocked::Yes ? cudaEventDefault : cudaEventDisableTiming),
-        "making an event");
+  // A wait would otherwise spin, and take a core from the data loader and the window.
+  const unsigned flags =
+      cudaEventBlockingSync | (clocked == Clocked::Yes ? cudaEventDefault : cudaEventDisableTiming);
+  check(cudaEventCreateWithFlags(&event, flags), "making an event");
   return Event(event);
 }
 

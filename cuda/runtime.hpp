@@ -46,7 +46,9 @@ Event new_event(Clocked clocked);
 void record(const Event& event, cudaStream_t stream);
 /// Holds back the stream's later work, not the host.
 void order_after(cudaStream_t stream, const Event& event);
+/// The thread sleeps.
 void wait_for(const Event& event);
+/// The thread may spin, so this is for short waits.
 void wait_for(cudaStream_t stream);
 double milliseconds_between(const Event& start, const Event& end);
 

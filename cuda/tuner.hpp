@@ -8,23 +8,30 @@ namespace mantissa::cuda {
 
 class Tuner {
  public:
-  explicit Tuner(Card& card)
-      : choices_(card.identity()), built_(card.built_engines()), stream_(card.stream()) {}
+  explicit Tuner(Card& card) : card_(card), choices_(card.identity()) {}
+
+  Card& card() { return card_; }
 
   /// The engine that was chosen before, or else the one that is fastest on `operands`, whose result
-  /// and workspace are overwritten. Empty if none works.
-  std::optional<Chosen> choose(const std::string& problem, const std::function<Candidates()>& find,
-                               const Operands& operands);
+  /// and workspace are overwritten. Empty if none works. Throws `std::bad_alloc` if a lack of
+  /// memory kept an engine from competing.
+  std::optional<Chosen> choose(const std::string& problem, const Demand& demand,
+                               const Search& search, const Operands& operands);
 
  private:
-  std::optional<Chosen> build(const std::string& problem, Candidates candidates,
-                              const Operands& operands);
-  double milliseconds(const Launch& work) const;
+  std::optional<Chosen> stored_or_fastest(const std::string& key, const Search& search,
+                                          const Operands& operands);
+  /// For when an engine has failed.
+  void throw_if_memory_is_scarce() const;
+  Engine build(const Candidate& candidate) const;
+  /// Empty if no such engine builds.
+  std::optional<Chosen> named(const std::string& name, const Search& search) const;
+  std::optional<Chosen> fastest(const Search& search, const Operands& operands) const;
+  double milliseconds(const Graph& graph) const;
   double time_engine(const Engine& engine, const Operands& operands, double best_ms) const;
 
+  Card& card_;
   EngineChoices choices_;
-  std::map<std::string, Chosen>& built_;
-  cudaStream_t stream_;
   Event start_ = new_event(Clocked::Yes);
   Event end_ = new_event(Clocked::Yes);
 };

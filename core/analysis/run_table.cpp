@@ -5,6 +5,8 @@
 #include <map>
 
 #include "core/analysis/device_text.hpp"
+#include "core/analysis/measured_speed.hpp"
+#include "core/analysis/tensor_cores.hpp"
 #include "core/base/text.hpp"
 
 namespace mantissa {
@@ -127,7 +129,39 @@ std::string speed(const RunRecord& /*run*/, const Standing& standing) {
 }
 
 std::string speed_ratio(const RunRecord& run, const Standing& standing) {
-  return run.emulated ? "emulated" : ratio_text(standing.mean_speed_ratio());
+  if (run.emulated) return "emulated";
+  const std::string share = low_share_text(run);
+  return ratio_text(standing.mean_speed_ratio()) + (share.empty() ? "" : " (" + share + ")");
+}
+
+/// What a reader must know of the speeds, and of their ratios.
+void add_speed_notes(std::span<const RunRecord> runs, std::span<const Standing> standings,
+                     std::vector<std::string>& notes) {
+  std::vector<SpeedCase> off_gpu;
+  bool has_gpu_ratio = false;
+  for (std::size_t number = 0; number < runs.size(); ++number) {
+    const RunRecord& run = runs[number];
+    const Standing& standing = standings[number];
+    if (!standing.is_first(run)) continue;
+    if (const std::string share = low_share_text(run); !share.empty()) {
+      notes.push_back(fmt::format(
+          "{} ran only {}, by the FLOPs of its matmuls and convolutions, so its speed understates "
+          "the format's. Its run.json lists each op's engine.",
+          standing.seeds_label, share));
+    }
+    if (!run.device.is_card()) off_gpu.emplace_back(run);
+    has_gpu_ratio =
+        has_gpu_ratio || (run.device.is_card() && run.work.image_values > 0 &&
+                          standing.baseline != &run && !std::isnan(standing.speed_ratio));
+  }
+  if (has_gpu_ratio) {
+    notes.emplace_back(
+        "The FP32 run uses no TF32, Winograd or FFT convolutions. PyTorch's FP32 may use them, so "
+        "a speed-up there can be smaller.");
+  }
+  if (off_gpu.empty()) return;
+  if (std::string note = MeasuredSpeeds().note_on(off_gpu); !note.empty())
+    notes.push_back(std::move(note));
 }
 
 constexpr std::array columns{
@@ -213,6 +247,7 @@ std::vector<std::string> table_notes(std::span<const RunRecord> runs,
     notes.emplace_back(
         "Over several seeds, figures are means ± one standard deviation, and spikes are added up.");
   if (emulated) notes.emplace_back(emulation_note);
+  add_speed_notes(runs, standings, notes);
   if (!runs.empty()) {
     const RunRecord& latest = runs.back();
     if (!latest.device_note.empty()) notes.push_back(latest.device_note);

@@ -54,6 +54,8 @@ class Executable {
   virtual ~Executable() = default;
   /// False if the gate ended it early.
   virtual bool run(const Gate& gate) = 0;
+  /// Runs it once, and gives each op's milliseconds by the device's clock.
+  virtual std::vector<double> run_timed() = 0;
 };
 
 /// The values of one of a program's inputs for one step.
@@ -84,6 +86,10 @@ struct EngineChoice {
   std::string op;
   std::string engine;
   std::string notes;
+  Format format = Format::FP32;  ///< The op's compute format.
+  double flops = 0;
+  bool tensor_cores = false;
+  Index parts = 1;  ///< That its batch is split into, to fit the workspace.
 };
 
 /// A program that runs many times, on a device that may work while the host gets ahead.
@@ -121,6 +127,9 @@ class Backend : public WorkspaceRule {
   virtual std::optional<CardMemory> card_memory() const = 0;
   /// Throws `std::bad_alloc` if the device has no room.
   virtual std::unique_ptr<Buffer> allocate(Index bytes) = 0;
+  /// A GPU times its engines while it prepares a program. Once `is_stopped` holds, it takes the
+  /// first that works, and does not store that choice.
+  virtual void stop_tuning_when(const std::function<bool()>& /*is_stopped*/) {}
 
   // The back end and all three arguments must outlive the result. Preparing may overwrite the
   // workspace, and the results of matrix products and convolutions.
@@ -146,7 +155,7 @@ class Devices {
 };
 
 /// Raise this when a type that crosses the module boundary changes.
-inline constexpr int backend_interface_version = 5;
+inline constexpr int backend_interface_version = 6;
 
 /// A module's one symbol. It returns null if `version` is not the one that it was built with.
 using ModuleEntry = const Devices*(int version);

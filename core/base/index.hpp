@@ -18,6 +18,11 @@ constexpr Index round_up(Index value, Index multiple) {
   return ceil_div(value, multiple) * multiple;
 }
 
+/// A tile length near `most`, in multiples of `multiple`, that cuts `extent` evenly.
+constexpr Index even_tile(Index extent, Index most, Index multiple = 1) {
+  return std::min(extent, round_up(ceil_div(extent, ceil_div(extent, most)), multiple));
+}
+
 /// The half-open interval [begin, end).
 struct Range {
   Index begin = 0;

@@ -125,7 +125,7 @@ Builders convolution_cases() {
         Layer{{70, 2, 2, 4}, 3, {3, 1, 1}}, Layer{{1, 71, 90, 45}, 2, {4, 2, 1}},
         Layer{{1, 50, 200, 30}, 2, {3, 1, 1}}, Layer{{6, 16, 16, 3}, 32, {3, 1, 1}},
         Layer{{4, 8, 8, 32}, 64, {4, 2, 1}}, Layer{{3, 7, 6, 24}, 40, {1, 1, 0}},
-        Layer{{3, 7, 6, 32}, 48, {3, 2, 1}, 2}}) {
+        Layer{{3, 7, 6, 32}, 48, {3, 2, 1}, 2}, Layer{{3, 7, 6, 48}, 48, {3, 1, 1}, 8}}) {
     cases.emplace_back([=](OpCase& ops) {
       add_convolution(ops, each.input, each.filters, each.window, each.groups);
     });
@@ -139,7 +139,13 @@ Builders depthwise_cases() {
                                       {{2, 11, 10, 328}, {5, 2, 2}},
                                       {{2, 9, 12, 3}, {7, 3, 3}},
                                       {{5, 2, 2, 16}, {5, 1, 2}},
-                                      {{4, 40, 37, 11}, {2, 2, 0}}}) {
+                                      {{4, 40, 37, 11}, {2, 2, 0}},
+                                      {{2, 9, 11, 24}, {3, 2, 1}},
+                                      {{2, 10, 13, 58}, {3, 2, 0}},
+                                      {{3, 7, 9, 34}, {3, 1, 0}},
+                                      {{2, 13, 9, 10}, {5, 2, 1}},
+                                      {{9, 17, 14, 6}, {5, 1, 3}},
+                                      {{2, 6, 7, 5}, {3, 1, 1}}}) {
     cases.emplace_back([input = shape, slid = window](OpCase& ops) {
       add_depthwise(ops, input, slid);
       add_window_mean(ops, input, slid);
@@ -150,8 +156,8 @@ Builders depthwise_cases() {
 
 Builders broadcast_cases() {
   Builders cases;
-  for (const Shape shape :
-       {Shape{3, 11, 10, 24}, Shape{2, 7, 5, 3}, Shape{5, 1, 1, 328}, Shape{9, 30, 28, 19}}) {
+  for (const Shape shape : {Shape{3, 11, 10, 24}, Shape{2, 7, 5, 3}, Shape{5, 1, 1, 328},
+                            Shape{9, 30, 28, 19}, Shape{2, 23, 21, 58}, Shape{1, 47, 45, 132}}) {
     cases.emplace_back([=](OpCase& ops) {
       add_bias(ops, shape);
       add_gate(ops, shape);
@@ -172,7 +178,7 @@ Builders activation_cases() {
 Builders batch_norm_cases() {
   Builders cases;
   for (const Shape shape : {Shape{6, 17, 15, 40}, Shape{2, 3, 3, 1}, Shape{9, 23, 19, 11},
-                            Shape{40, 1, 1, 700}, Shape{5, 3, 3, 328}}) {
+                            Shape{40, 1, 1, 700}, Shape{5, 3, 3, 328}, Shape{4, 9, 7, 58}}) {
     cases.emplace_back(
         [=](OpCase& ops) { add_batch_norm(ops, shape, Activation::Relu, ops.type()); });
     for (const Activation kind : {Activation::Identity, Activation::Relu, Activation::LeakyRelu}) {
@@ -185,8 +191,8 @@ Builders batch_norm_cases() {
 
 Builders pooling_cases() {
   Builders cases;
-  for (const Shape shape :
-       {Shape{3, 11, 10, 24}, Shape{2, 7, 5, 3}, Shape{9, 30, 28, 19}, Shape{2, 4, 6, 328}}) {
+  for (const Shape shape : {Shape{3, 11, 10, 24}, Shape{2, 7, 5, 3}, Shape{9, 30, 28, 19},
+                            Shape{2, 4, 6, 328}, Shape{2, 23, 21, 34}, Shape{2, 39, 37, 132}}) {
     cases.emplace_back([=](OpCase& ops) {
       add_max_pool(ops, shape, {2, 2, 0});
       add_max_pool(ops, shape, {3, 2, 1});

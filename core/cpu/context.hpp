@@ -74,11 +74,6 @@ class Context {
   Index taken_ = 0;
 };
 
-/// A tile length near `most`, in multiples of `multiple`, that cuts `extent` evenly.
-constexpr Index even_tile(Index extent, Index most, Index multiple = 1) {
-  return std::min(extent, round_up(ceil_div(extent, ceil_div(extent, most)), multiple));
-}
-
 /// A few for each thread, but none with fewer than `least` of the products.
 constexpr Index tasks_for(double products, double least, Index threads) {
   return static_cast<Index>(std::clamp(products / least, 1.0, 4 * static_cast<double>(threads)));

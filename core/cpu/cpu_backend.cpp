@@ -2,6 +2,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <chrono>
+
 #include "core/backend/backend.hpp"
 #include "core/base/machine.hpp"
 #include "core/cpu/kernels.hpp"
@@ -77,6 +79,21 @@ class CpuExecutable final : public Executable {
       run_op(context, instruction.op, in_double_[i]);
     }
     return true;
+  }
+
+  std::vector<double> run_timed() override {
+    using Clock = std::chrono::steady_clock;
+    std::vector<double> times;
+    auto start = Clock::now();
+    const auto end_op = [&](std::size_t next) {
+      const auto now = Clock::now();
+      if (next > 0) times.push_back(std::chrono::duration<double, std::milli>(now - start).count());
+      start = now;
+      return true;
+    };
+    run(end_op);
+    end_op(program_.instructions.size());
+    return times;
   }
 
  private:

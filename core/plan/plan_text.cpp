@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/analysis/measured_speed.hpp"
 #include "core/base/text.hpp"
 #include "core/model/network_builder.hpp"
 
@@ -112,6 +113,8 @@ std::vector<std::string> notes_on(const Plan& plan) {
       sentences.push_back(explain_speed(*each.speed, each.recipe, *plan.card));
     if (!sentences.empty()) notes.push_back(each.recipe.title + ": " + join(sentences, " "));
   }
+  if (std::string note = MeasuredSpeeds().note_on(speed_cases(plan)); !note.empty())
+    notes.push_back(std::move(note));
   return notes;
 }
 

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "core/backend/card_product.hpp"
+#include "core/backend/engine_workspace.hpp"
 #include "core/base/error.hpp"
 #include "core/estimate/largest_batch.hpp"
 #include "core/estimate/pytorch_memory.hpp"
@@ -18,7 +18,7 @@ class CardWorkspaces final : public WorkspaceRule {
 
   Index workspace_bytes(const Program& program, const Op& op) override {
     constexpr Index partial_sums = 4 * mebibyte;
-    return CardProduct::is_one(op) ? CardProduct(op).workspace_bytes(program, card_) : partial_sums;
+    return needs_engine(op) ? engine_workspace_bytes(program, op, card_) : partial_sums;
   }
 
  private:

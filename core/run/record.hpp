@@ -96,6 +96,9 @@ struct RunSummary {
   Index peak_bytes = 0;
   std::optional<CardMemory> card;  ///< While the run was on it.
   Index resident_bytes = 0;        ///< Examples kept on the card, for all the runs to share.
+  /// Of the FLOPs of its TF32 and 16-bit matmuls and convolutions. Empty if it has none that the
+  /// device multiplies natively.
+  std::optional<double> tensor_core_share;
 
   /// Null if there is none.
   const Finding* first_alarm() const {

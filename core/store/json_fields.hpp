@@ -12,6 +12,9 @@ constexpr bool is_plain = std::is_arithmetic_v<T> || std::is_same_v<T, std::stri
 
 // NOLINTBEGIN(misc-no-recursion): as deep as the types are, whatever the file holds
 template <class T>
+Json written(const Added<T>& added);
+
+template <class T>
 Json written(const T& value) {
   Json json;
   if constexpr (is_plain<T>) {
@@ -32,6 +35,11 @@ Json written(const T& value) {
     fields(value, [&](const char* key, const auto& field) { json[key] = written(field); });
   }
   return json;
+}
+
+template <class T>
+Json written(const Added<T>& added) {
+  return written(added.value);
 }
 
 /// Mantissa writes every key, and may add some later. People leave keys out, and misspell them.
@@ -79,10 +87,15 @@ void read_key(const Json& json, const std::string& key, T& value, Author author)
 }
 
 template <class T>
+void read_key(const Json& json, const std::string& key, Added<T>& added, Author author) {
+  if (json.contains(key)) read_key(json, key, added.value, author);
+}
+
+template <class T>
 void read_fields(const Json& json, T& value, Author author) {
   require(json.is_object(), json, "an object in braces");
   std::vector<std::string> keys;
-  fields(value, [&](const char* key, auto& field) {
+  fields(value, [&](const char* key, auto&& field) {
     read_key(json, keys.emplace_back(key), field, author);
   });
   if (author == Author::Person) refuse_other_keys(json, keys);

@@ -8,6 +8,14 @@ namespace mantissa::json {
 template <class T, class Stored>
 concept Is = std::is_same_v<std::remove_const_t<T>, Stored>;
 
+/// A key that files of an earlier release lack. Its value then keeps its default.
+template <class T>
+struct Added {
+  explicit Added(T& field) : value(field) {}
+
+  T& value;
+};
+
 void fields(Is<Settings> auto& settings, const auto& visit) {
   visit("model", settings.model);
   visit("model_text", settings.model_text);
@@ -95,6 +103,10 @@ void fields(Is<EngineChoice> auto& choice, const auto& visit) {
   visit("op", choice.op);
   visit("engine", choice.engine);
   visit("notes", choice.notes);
+  visit("format", Added(choice.format));
+  visit("flops", Added(choice.flops));
+  visit("tensor_cores", Added(choice.tensor_cores));
+  visit("parts", Added(choice.parts));
 }
 
 void fields(Is<Breakdown> auto& breakdown, const auto& visit) {
@@ -139,6 +151,7 @@ void fields(Is<RunSummary> auto& summary, const auto& visit) {
   visit("peak_bytes", summary.peak_bytes);
   visit("card", summary.card);
   visit("resident_bytes", summary.resident_bytes);
+  visit("tensor_core_share", Added(summary.tensor_core_share));
 }
 
 void fields(Is<RunRecord> auto& run, const auto& visit) {

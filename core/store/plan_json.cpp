@@ -1,5 +1,6 @@
 #include "core/store/plan_json.hpp"
 
+#include "core/analysis/measured_speed.hpp"
 #include "core/store/json_fields.hpp"
 
 namespace mantissa {
@@ -7,6 +8,7 @@ namespace mantissa {
 using json::Json;
 
 std::string plan_to_json(const Plan& plan) {
+  const MeasuredSpeeds measured;
   Json list = Json::array();
   for (const RecipePlan& each : plan.recipes) {
     Json entry{{"precision", each.recipe.name},
@@ -31,6 +33,8 @@ std::string plan_to_json(const Plan& plan) {
                                 {"overhead", speed.overhead_ms}};
       entry["explanation"] = explain_speed(speed, each.recipe, *plan.card);
     }
+    if (const auto speed = measured.find({plan.settings, plan.parameters, each.recipe}))
+      entry["measured"] = {{"gpu", measured.gpu()}, {"images_per_second", *speed}};
     list.push_back(std::move(entry));
   }
   return json::text_of(list);

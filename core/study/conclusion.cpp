@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/analysis/measured_speed.hpp"
 #include "core/base/error.hpp"
 #include "core/base/formula.hpp"
 #include "core/base/text.hpp"
@@ -64,6 +65,20 @@ class Writer {
   std::string card_;
 };
 
+/// Of the runs and plans of a lesson that estimates a GPU's speed.
+std::string measured_note(const Lesson& lesson, std::span<const RunRecord> runs,
+                          std::span<const Plan> plans) {
+  if (lesson.sweep.experiment.settings.gpu.empty()) return {};
+  std::vector<SpeedCase> cases;
+  for (const RunRecord& run : runs) {
+    if (!run.device.is_card()) cases.emplace_back(run);
+  }
+  for (const Plan& plan : plans) {
+    for (SpeedCase& each : speed_cases(plan)) cases.push_back(std::move(each));
+  }
+  return MeasuredSpeeds().note_on(cases);
+}
+
 }  // namespace
 
 void conclude(Lesson& lesson, std::span<const RunRecord> runs, std::span<const Plan> plans) {
@@ -81,6 +96,8 @@ void conclude(Lesson& lesson, std::span<const RunRecord> runs, std::span<const P
     }
     lesson.conclusion.emplace_back(trimmed(text));
   }
+  if (std::string note = measured_note(lesson, runs, plans); !note.empty())
+    lesson.conclusion.push_back(std::move(note));
 }
 
 void check_conclusion(const Lesson& lesson) {

@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "core/analysis/tensor_cores.hpp"
 #include "core/data/classes.hpp"
 #include "core/step/checkpoint.hpp"
 #include "core/step/evaluation.hpp"
@@ -245,6 +246,8 @@ bool Run::record_step(const StepResult& result) {
 void Run::note_memory(const Trainer& of) {
   const Workplace& place = around_.place;
   record_.engines = of.engines();
+  record_.summary.tensor_core_share =
+      record_.emulated ? std::nullopt : tensor_core_share(record_.engines);
   record_.summary.peak_bytes = of.allocated_bytes();
   record_.summary.card = place.backend.card_memory();
   record_.summary.resident_bytes =

@@ -40,6 +40,7 @@ struct Workshop::Parts {
                roster.observer,
                probe_room,
                examiner} {
+    device.backend->stop_tuning_when([&control = roster.control] { return control.is_stopped(); });
     if (!setup.data.has_files || setup.plans.size() == 1) return;
     roster.observer.progressed({.stage = "reading the files once for all runs"});
     around.files_are_warm = supply.warm_files(roster.control);

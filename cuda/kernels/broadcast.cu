@@ -1,69 +1,114 @@
-// Ops that apply one pixel's worth of values to many pixels: a bias, and squeeze-excite's gate.
-#include "cuda/kernels/channel_tiles.cuh"
-#include "cuda/kernels/plane.cuh"
+// Ops between a tensor and one pixel's worth of values for the batch or for each image: a bias,
+// the mean over whole images, squeeze-excite's gate, and their gradients.
+#include "cuda/kernels/channel_sums.cuh"
 
 namespace mantissa::cuda {
 namespace {
 
-/// A gate multiplies, and differs from image to image. Were that chosen at run time, nvcc 12.6
-/// would never finish this file.
+/// A gate multiplies and a bias adds. Were that chosen at run time, nvcc 12.6 would never finish
+/// this file.
 template <class S, int N, bool Gate>
 struct BroadcastKernel {
   ChannelTiles<N> tiles;
-  Plane plane;
   const S* x;
   const S* terms;
   S* y;
 
   __device__ void operator()() const {
     if (!tiles.has_work()) return;
-    const int channel = tiles.channel();
-    tiles.for_each_pixel([&](Index pixel) {
-      const Index image = Gate ? plane.position(pixel).image : 0;
-      const auto term = load<N>(terms + image * tiles.channels + channel);
-      const auto values = load<N>(x + pixel * tiles.channels + channel);
-      store(y + pixel * tiles.channels + channel,
-            pack_of<N>([&](int i) { return Gate ? values[i] * term[i] : values[i] + term[i]; }));
-    });
+    const auto term = load<N>(terms + tiles.segment() * tiles.channels + tiles.channel());
+    tiles.for_each_fetched([&](Index at) { return load_stored<N>(x + at); },
+                           [&](Index at, const Pack<S, N>& stored) {
+                             const auto values = widened<Wide<S>>(stored);
+                             store(y + at, pack_of<N>([&](int i) {
+                                     return Gate ? values[i] * term[i] : values[i] + term[i];
+                                   }));
+                           });
   }
 };
 
-/// The grid's x is the image.
+/// Each channel's sum over a segment, divided by `divisor`.
 template <class S, int N>
-struct GateGradientKernel {
+struct PlainSum {
   using T = Wide<S>;
+  static constexpr int sums = 1;
 
-  ChannelTiles<N> tiles;  ///< Over one image.
+  const S* x;
+  Values sum;
+  T divisor = 1;
+
+  __device__ void accumulate(const ChannelTiles<N>& tiles, std::array<Pack<T, N>, 1>& out) const {
+    tiles.for_each_fetched([&](Index at) { return load_stored<N>(x + at); },
+                           [&](Index, const Pack<S, N>& stored) {
+                             const auto values = widened<T>(stored);
+                             for_each_lane<N>([&](int i) { out[0][i] += values[i]; });
+                           });
+  }
+
+  __device__ void finish(Index place, const std::array<double, 1>& totals) const {
+    store_one(sum, place, static_cast<T>(totals[0]) / divisor);
+  }
+};
+
+template <class S, int N>
+struct GateSum {
+  using T = Wide<S>;
+  static constexpr int sums = 1;
+
   const S* x;
   const S* dy;
   S* dgate;
 
+  __device__ void accumulate(const ChannelTiles<N>& tiles, std::array<Pack<T, N>, 1>& out) const {
+    using Both = std::array<Pack<S, N>, 2>;
+    tiles.for_each_fetched(
+        [&](Index at) {
+          return Both{load_stored<N>(x + at), load_stored<N>(dy + at)};
+        },
+        [&](Index, const Both& stored) {
+          const auto values = widened<T>(stored[0]);
+          const auto gradient = widened<T>(stored[1]);
+          for_each_lane<N>([&](int i) { out[0][i] += values[i] * gradient[i]; });
+        });
+  }
+
+  __device__ void finish(Index place, const std::array<double, 1>& totals) const {
+    store(dgate + place, Pack<T, 1>{static_cast<T>(totals[0])});
+  }
+};
+
+template <class S, int N>
+struct AveragePoolBackwardKernel {
+  using T = Wide<S>;
+
+  ChannelTiles<N> tiles;
+  const S* dy;
+  S* dx;
+
   __device__ void operator()() const {
-    std::array<Pack<T, N>, 1> sum{};
-    const Index image = blockIdx.x;
-    if (tiles.has_work()) {
-      MANTISSA_UNROLL_BY_4
-      for (Index pixel = tiles.row(); pixel < tiles.pixels; pixel += tiles.rows) {
-        const Index at = (image * tiles.pixels + pixel) * tiles.channels + tiles.channel();
-        const auto values = load<N>(x + at);
-        const auto gradient = load<N>(dy + at);
-        for_each_lane<N>([&](int i) { sum[0][i] += values[i] * gradient[i]; });
-      }
-    }
-    tiles.sum_rows(sum, [&](int channel, const std::array<T, 1>& total) {
-      store(dgate + image * tiles.channels + channel, Pack<T, 1>{total[0]});
-    });
+    if (!tiles.has_work()) return;
+    const int channel = tiles.channel();
+    Pack<T, N> share = load<N>(dy + tiles.segment() * tiles.channels + channel);
+    for_each_lane<N>([&](int i) { share[i] /= static_cast<T>(tiles.pixels); });
+    tiles.for_each_pixel([&](Index pixel) { store(dx + pixel * tiles.channels + channel, share); });
   }
 };
 
 template <bool Gate>
 void bind_broadcast(Binding& binding, TensorId x, TensorId terms, TensorId y) {
-  const Shape& shape = binding[x].shape;
   with_channel_packs(binding[x], [&]<class S, int N>(std::type_identity<S>, Width<N>) {
-    const ChannelTiles<N> tiles(shape);
-    add_kernel(binding, tiles.grid(1, binding.most_blocks()),
-               BroadcastKernel<S, N, Gate>{tiles, Plane(shape), binding.data<S>(x),
-                                           binding.data<S>(terms), binding.data<S>(y)});
+    const ChannelTiles<N> tiles(binding[x].shape, Gate ? Over::EachImage : Over::Batch);
+    add_kernel(binding, streaming_grid(binding, tiles),
+               BroadcastKernel<S, N, Gate>{tiles, binding.data<S>(x), binding.data<S>(terms),
+                                           binding.data<S>(y)});
+  });
+}
+
+void bind_sum(Binding& binding, TensorId x, TensorId sum, Over over, Index divisor) {
+  with_channel_packs(binding[x], [&]<class S, int N>(std::type_identity<S>, Width<N>) {
+    add_channel_sums<Wide<S>>(
+        binding, ChannelTiles<N>(binding[x].shape, over),
+        PlainSum<S, N>{binding.data<S>(x), binding.values(sum), static_cast<Wide<S>>(divisor)});
   });
 }
 
@@ -73,17 +118,32 @@ void bind(Binding& binding, const op::AddBias& op) {
   bind_broadcast<false>(binding, op.x, op.bias, op.y);
 }
 
+void bind(Binding& binding, const op::ChannelSum& op) {
+  bind_sum(binding, op.x, op.sum, Over::Batch, 1);
+}
+
 void bind(Binding& binding, const op::ScaleChannels& op) {
   bind_broadcast<true>(binding, op.x, op.gate, op.y);
 }
 
 void bind(Binding& binding, const op::GateGradient& op) {
-  const Shape& shape = binding[op.x].shape;
   with_channel_packs(binding[op.x], [&]<class S, int N>(std::type_identity<S>, Width<N>) {
-    const ChannelTiles<N> tiles(shape.with_batch(1));
-    add_kernel(binding, {shape.n, tiles.channel_blocks()},
-               GateGradientKernel<S, N>{tiles, binding.data<S>(op.x), binding.data<S>(op.dy),
-                                        binding.data<S>(op.dgate)});
+    add_channel_sums<Wide<S>>(
+        binding, ChannelTiles<N>(binding[op.x].shape, Over::EachImage),
+        GateSum<S, N>{binding.data<S>(op.x), binding.data<S>(op.dy), binding.data<S>(op.dgate)});
+  });
+}
+
+void bind(Binding& binding, const op::AveragePool& op) {
+  bind_sum(binding, op.x, op.y, Over::EachImage, binding[op.x].shape.with_batch(1).pixels());
+}
+
+void bind(Binding& binding, const op::AveragePoolBackward& op) {
+  with_channel_packs(binding[op.dx], [&]<class S, int N>(std::type_identity<S>, Width<N>) {
+    const ChannelTiles<N> tiles(binding[op.dx].shape, Over::EachImage);
+    add_kernel(
+        binding, streaming_grid(binding, tiles),
+        AveragePoolBackwardKernel<S, N>{tiles, binding.data<S>(op.dy), binding.data<S>(op.dx)});
   });
 }
 

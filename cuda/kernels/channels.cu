@@ -1,29 +1,8 @@
-// Ops that work channel by channel: batch norm and the bias gradient.
+// Batch norm.
 #include "cuda/kernels/channel_sums.cuh"
 
 namespace mantissa::cuda {
 namespace {
-
-template <class S, int N>
-struct PlainSum {
-  using T = Wide<S>;
-  static constexpr int sums = 1;
-
-  const S* x;
-  Values sum;
-
-  __device__ void accumulate(const ChannelTiles<N>& tiles, std::array<Pack<T, N>, 1>& out) const {
-    tiles.for_each_fetched([&](Index at) { return load_stored<N>(x + at); },
-                           [&](Index, const Pack<S, N>& stored) {
-                             const auto values = widened<T>(stored);
-                             for_each_lane<N>([&](int i) { out[0][i] += values[i]; });
-                           });
-  }
-
-  __device__ void finish(int channel, const std::array<double, 1>& totals) const {
-    store_one(sum, channel, static_cast<T>(totals[0]));
-  }
-};
 
 /// Values are taken about one from the middle of the batch: about zero, the mean of squares less
 /// the squared mean would cancel badly.
@@ -53,7 +32,7 @@ struct Moments {
                            });
   }
 
-  __device__ void finish(int channel, const std::array<double, 2>& totals) const {
+  __device__ void finish(Index channel, const std::array<double, 2>& totals) const {
     const double offset = totals[0] / pixels;
     const double spread = totals[1] / pixels - offset * offset;
     store_one(mean, channel, centre_from(load<1>(x + middle + channel)[0]) + offset);
@@ -187,7 +166,7 @@ struct NormGradient {
              });
   }
 
-  __device__ void finish(int channel, const std::array<double, 2>& totals) const {
+  __device__ void finish(Index channel, const std::array<double, 2>& totals) const {
     const T inverse = terms.inverse_deviation(load_one<T>(terms.variance, channel));
     const auto plain = static_cast<T>(totals[0]);
     const T weighted = static_cast<T>(totals[1]) * inverse;
@@ -241,19 +220,7 @@ struct TrackKernel {
   }
 };
 
-template <int N>
-Grid streaming_grid(const Binding& binding, const ChannelTiles<N>& tiles) {
-  return tiles.grid(4, 16 * binding.multiprocessors());
-}
-
 }  // namespace
-
-void bind(Binding& binding, const op::ChannelSum& op) {
-  with_channel_packs(binding[op.x], [&]<class S, int N>(std::type_identity<S>, Width<N>) {
-    add_channel_sums<Wide<S>>(binding, ChannelTiles<N>(binding[op.x].shape),
-                              PlainSum<S, N>{binding.data<S>(op.x), binding.values(op.sum)});
-  });
-}
 
 void bind(Binding& binding, const op::BatchStatistics& op) {
   const Shape& shape = binding[op.x].shape;

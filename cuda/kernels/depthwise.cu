@@ -1,24 +1,9 @@
-// Depthwise convolution. It is bound by memory, so tensor cores would not help it.
-#include "cuda/kernels/channel_tiles.cuh"
-#include "cuda/kernels/plane.cuh"
+// Depthwise convolution with any window, and the mean over windows. A thread takes a pixel at a
+// time.
+#include "cuda/kernels/depthwise.cuh"
 
 namespace mantissa::cuda {
 namespace {
-
-/// Lays the filter out tap by tap, so that its channels lie as a pixel's do.
-template <class S>
-struct TapsKernel {
-  const S* filter;  ///< Null for a mean.
-  S* by_tap;
-  Index taps, channels;
-
-  __device__ void operator()() const {
-    const Index i = thread_in_grid();
-    if (i >= taps * channels) return;
-    store(by_tap + i, filter == nullptr ? Pack<Wide<S>, 1>{1}
-                                        : load<1>(filter + i % channels * taps + i / channels));
-  }
-};
 
 /// The output from the input, or the input's gradient from the output's. Either way a pixel
 /// gathers, so no two threads write to one place.
@@ -30,7 +15,7 @@ struct DepthwiseKernel {
   Sliding sliding;
   T factor;
   const S* from;
-  const S* by_tap;
+  const T* by_tap;
   S* to;
 
   /// The rows or the columns that a result's row or column takes in, both ends included.
@@ -81,7 +66,7 @@ struct TapSumsKernel {
   int row_pieces;
   const S* x;
   const S* dy;
-  T* partials = nullptr;  ///< (stretches, taps, channels)
+  T* partials = nullptr;  ///< (stretches, channels, taps)
 
   __device__ void operator()() const {
     const int pieces = row_pieces * sliding.size;
@@ -107,29 +92,13 @@ struct TapSumsKernel {
       });
     }
     tiles.sum_rows(sums, [&](int summed, const std::array<T, piece_taps>& totals) {
-      const Index row_start = (stretch * sliding.size + window_row) * sliding.size;
+      const Index row_start =
+          ((stretch * tiles.channels + summed) * sliding.size + window_row) * sliding.size;
       for_each_lane<piece_taps>([&](int tap) {
         if (first + tap >= sliding.size) return;
-        partials[(row_start + first + tap) * tiles.channels + summed] = totals[tap];
+        partials[row_start + first + tap] = totals[tap];
       });
     });
-  }
-};
-
-template <class S>
-struct FilterSumKernel {
-  const Wide<S>* partials;
-  S* gradient;
-  Index stretches, taps, channels;
-
-  __device__ void operator()() const {
-    const Index i = thread_in_grid();
-    if (i >= taps * channels) return;
-    Pack<Wide<S>, 1> total{};
-    MANTISSA_UNROLL_BY_4
-    for (Index stretch = 0; stretch < stretches; ++stretch)
-      total[0] += partials[stretch * taps * channels + i];
-    store(gradient + i % channels * taps + i / channels, total);
   }
 };
 
@@ -145,9 +114,7 @@ void bind_filter_gradient(Binding& binding, const op::Depthwise& op, const Slidi
   add_kernel(binding, {grid.x * pieces, grid.y},
              Kernel{tiles, sliding, static_cast<int>(row_pieces), binding.data<S>(op.input),
                     binding.data<S>(op.output), partials});
-  add_kernel(
-      binding, {ceil_div(taps * tiles.channels, block_threads)},
-      FilterSumKernel<S>{partials, binding.data<S>(op.filter), grid.x, taps, tiles.channels});
+  add_filter_sum<S>(binding, op, partials, grid.x);
 }
 
 template <class S, int N, bool Forward>
@@ -156,9 +123,7 @@ void bind_filtering(Binding& binding, const op::Depthwise& op, const Sliding& sl
   const TensorId result = Forward ? op.output : op.input;
   const ChannelTiles<N> tiles(binding[result].shape);
   const Index taps = op.window.size * op.window.size;
-  S* by_tap = binding.take<S>(taps * tiles.channels);
-  add_kernel(binding, {ceil_div(taps * tiles.channels, block_threads)},
-             TapsKernel<S>{binding.data<S>(op.filter), by_tap, taps, tiles.channels});
+  const T* by_tap = add_taps<T>(binding, op);
   add_kernel(binding, tiles.grid(1, binding.most_blocks()),
              DepthwiseKernel<S, N, Forward>{
                  tiles, sliding, op.filter == no_tensor ? 1 / static_cast<T>(taps) : T{1},
@@ -168,6 +133,7 @@ void bind_filtering(Binding& binding, const op::Depthwise& op, const Sliding& sl
 }  // namespace
 
 void bind(Binding& binding, const op::Depthwise& op) {
+  if (bind_tiled(binding, op)) return;
   const Sliding sliding(binding[op.input].shape, binding[op.output].shape, op.window);
   with_channel_packs(binding[op.input], [&]<class S, int N>(std::type_identity<S>, Width<N>) {
     switch (op.result) {

@@ -94,13 +94,18 @@ struct ActivateBackwardRule {
 };
 
 template <class Rule>
-void bind_map(Binding& binding, TensorId a, TensorId b, TensorId out, Rule rule) {
-  const Index count = binding[out].shape.elements();
-  with_floating(binding[out].type, [&]<class S>(std::type_identity<S>) {
+void add_map(Binding& binding, const void* a, const void* b, Values out, Index count, Rule rule) {
+  with_floating(out.type, [&]<class S>(std::type_identity<S>) {
     add_kernel(binding, grid_for(binding, count / full_width<S>),
-               MapKernel<S, Rule>{binding.data<S>(a), binding.data<S>(b), binding.data<S>(out),
-                                  count, rule});
+               MapKernel<S, Rule>{static_cast<const S*>(a), static_cast<const S*>(b),
+                                  static_cast<S*>(out.data), count, rule});
   });
+}
+
+template <class Rule>
+void bind_map(Binding& binding, TensorId a, TensorId b, TensorId out, Rule rule) {
+  add_map(binding, binding.data<void>(a), binding.data<void>(b), binding.values(out),
+          binding[out].shape.elements(), rule);
 }
 
 template <class T>
@@ -112,6 +117,10 @@ void add_conversion(Binding& binding, const ConvertKernel<T>& kernel) {
 
 void bind_copy(Binding& binding, Values from, Values to, Index count, Format format) {
   add_conversion<float>(binding, {from, to, count, 1, 0, format == Format::TF32});
+}
+
+void bind_accumulation(Binding& binding, Values total, const void* addend, Index count) {
+  add_map(binding, total.data, addend, total, count, AddRule{});
 }
 
 void bind_bias(Binding& binding, const void* sums, Values bias, Values out, Index rows,

@@ -3,8 +3,8 @@
 // leaves the card idle, and loses digits.
 #include <string>
 
-#include "cuda/kernels/pack.cuh"
 #include "cuda/kernels/plane.cuh"
+#include "cuda/kernels/stretch_sum.cuh"
 
 namespace mantissa::cuda {
 namespace {
@@ -13,10 +13,10 @@ constexpr int quad = 4;
 /// A block's threads form a square.
 constexpr int threads_across = 16;
 
-/// The gradient is a matrix with a row a filter, and a column for each tap and channel. A block
-/// sums a square tile of it over one stretch: the grid's x is the tile, and its y the stretch.
-/// Each thread holds `Quads` by `Quads` squares of four by four. `Packed` needs channels and
-/// filters in fours.
+/// A group's gradient is a matrix with a row a filter, and a column for each tap and channel. A
+/// block sums a square tile of it over one stretch: the grid's x is the group and the tile, and its
+/// y the stretch. Each thread holds `Quads` by `Quads` squares of four by four. `Packed` needs
+/// channels and filters in fours.
 template <class S, int Quads, bool Packed>
 struct FilterGradientKernel {
   using T = Wide<S>;
@@ -29,11 +29,11 @@ struct FilterGradientKernel {
   using Stage = std::array<std::array<Quad, quads_across>, pixels_at_once>;
 
   Plane input, output;
-  int channels, filters, columns;
+  int groups;
+  int channels, filters, columns;  ///< Of one group.
   int size, stride, padding;
   Index pixels;
   Index stretch_pixels;
-  bool to_tf32;
   const S* x = nullptr;
   const S* dy = nullptr;
   void* sums = nullptr;  ///< (stretches, filters, columns): in T, or in S if there is one stretch.
@@ -42,11 +42,11 @@ struct FilterGradientKernel {
     int y, x, channel;
   };
 
-  __device__ Tap tap_of(int column) const {
+  __device__ Tap tap_of(int group, int column) const {
     const int tap = column / channels;
     // A column past the last lies outside every image.
     return {column < columns ? tap / size - padding : input.height.value, tap % size - padding,
-            column % channels};
+            group * channels + column % channels};
   }
 
   __device__ Quad fetch_input(Index pixel, const std::array<Tap, taps_held>& taps) const {
@@ -55,8 +55,9 @@ struct FilterGradientKernel {
     for_each_lane<taps_held>([&](int i) {
       const int row = at.y * stride + taps[i].y;
       const int column = at.x * stride + taps[i].x;
-      if (row < 0 || row >= input.height.value || column < 0 || column >= input.width.value) return;
-      const S* first = x + input.pixel(at.image, row, column) * channels + taps[i].channel;
+      if (!input.contains(row, column)) return;
+      const S* first =
+          x + input.pixel(at.image, row, column) * (groups * channels) + taps[i].channel;
       if constexpr (Packed) {
         values = load<quad>(first);
       } else {
@@ -66,18 +67,11 @@ struct FilterGradientKernel {
     return values;
   }
 
-  __device__ Quad fetch_gradient(Index pixel, int filter) const {
-    const S* row = dy + pixel * filters;
+  __device__ Quad fetch_gradient(Index pixel, int group, int filter) const {
+    const S* row = dy + (pixel * groups + group) * filters;
     if constexpr (Packed) return filter < filters ? load<quad>(row + filter) : Quad{};
     return pack_of<quad>(
         [&](int i) { return filter + i < filters ? load<1>(row + filter + i)[0] : T{0}; });
-  }
-
-  __device__ Quad as_operand(Quad values) const {
-    if constexpr (std::is_same_v<S, float> && !Packed) {
-      if (to_tf32) for_each_lane<quad>([&](int i) { values[i] = round_to_tf32(values[i]); });
-    }
-    return values;
   }
 
   __device__ void operator()() const {
@@ -85,19 +79,22 @@ struct FilterGradientKernel {
     __shared__ std::array<Stage, 2> inputs;
     const int thread = static_cast<int>(threadIdx.x);
     const int tiles_across = (columns + side - 1) / side;
-    const int first_filter = static_cast<int>(blockIdx.x) / tiles_across * side;
-    const int first_column = static_cast<int>(blockIdx.x) % tiles_across * side;
+    const int group = static_cast<int>(blockIdx.x) % groups;
+    const int tile = static_cast<int>(blockIdx.x) / groups;
+    const int first_filter = tile / tiles_across * side;
+    const int first_column = tile % tiles_across * side;
     const Index begin = blockIdx.y * stretch_pixels;
     const Index end = std::min(begin + stretch_pixels, pixels);
 
     const int line = thread / quads_across;
     const int place = thread % quads_across;
     std::array<Tap, taps_held> taps{};
-    for_each_lane<taps_held>([&](int i) { taps[i] = tap_of(first_column + place * quad + i); });
+    for_each_lane<taps_held>(
+        [&](int i) { taps[i] = tap_of(group, first_column + place * quad + i); });
     const auto fetch = [&](Index first) {
       const Index pixel = first + line;
       if (pixel >= end) return std::array<Quad, 2>{};
-      return std::array{fetch_gradient(pixel, first_filter + place * quad),
+      return std::array{fetch_gradient(pixel, group, first_filter + place * quad),
                         fetch_input(pixel, taps)};
     };
 
@@ -108,8 +105,8 @@ struct FilterGradientKernel {
     // Two stages in turn need one barrier a round, and the next fetch overlaps the arithmetic.
     int stage = 0;
     for (Index first = begin; first < end; first += pixels_at_once, stage ^= 1) {
-      gradients[stage][line][place] = as_operand(next[0]);
-      inputs[stage][line][place] = as_operand(next[1]);
+      gradients[stage][line][place] = next[0];
+      inputs[stage][line][place] = next[1];
       __syncthreads();
       next = fetch(first + pixels_at_once);
       for_each_lane<pixels_at_once>([&](int pixel) {
@@ -135,7 +132,8 @@ struct FilterGradientKernel {
         const int filter = first_filter + offset(i, down);
         const int column = first_column + offset(j, across);
         if (filter >= filters || column >= columns) return;
-        const Index at = (Index{blockIdx.y} * filters + filter) * columns + column;
+        const Index at =
+            ((Index{blockIdx.y} * groups + group) * filters + filter) * columns + column;
         const Pack<T, 1> total{totals[i][j / quad][j % quad]};
         if (is_narrow<S> && gridDim.y == 1) {
           store(static_cast<S*>(sums) + at, total);
@@ -147,44 +145,16 @@ struct FilterGradientKernel {
   }
 };
 
-/// A block adds up 32 values, each warp taking some of the stretches.
-template <class S>
-struct StretchSumKernel {
-  using T = Wide<S>;
-  static constexpr int warps = block_threads / warp_threads;
-
-  const T* sums;
-  S* gradient;
-  Index count, stretches;
-
-  __device__ void operator()() const {
-    __shared__ std::array<std::array<T, warp_threads>, warps> by_warp;
-    const auto warp = static_cast<int>(threadIdx.x / warp_threads);
-    const auto lane = static_cast<int>(threadIdx.x % warp_threads);
-    const Index value = Index{blockIdx.x} * warp_threads + lane;
-    T total = 0;
-    if (value < count) {
-      MANTISSA_UNROLL_BY_4
-      for (Index stretch = warp; stretch < stretches; stretch += warps) {
-        total += sums[stretch * count + value];
-      }
-    }
-    by_warp[warp][lane] = total;
-    __syncthreads();
-    if (warp != 0 || value >= count) return;
-    for (int other = 1; other < warps; ++other) total += by_warp[other][lane];
-    store(gradient + value, Pack<T, 1>{total});
-  }
-};
-
 template <class S, int Quads, bool Packed>
-Candidate candidate(const Convolution& problem, const Demand& demand, Index multiprocessors) {
+Candidate candidate(const ConvolutionProblem& problem, const Demand& demand,
+                    Index multiprocessors) {
   using Kernel = FilterGradientKernel<S, Quads, Packed>;
   constexpr Index least_pixels = 64;
   const Index count = problem.filter.elements();
   const Index pixels = problem.output.pixels();
-  const Index tiles =
-      ceil_div(problem.filter.n, Kernel::side) * ceil_div(problem.filter.per_item(), Kernel::side);
+  const Index filters = problem.filter.n / problem.groups();
+  const Index tiles = problem.groups() * ceil_div(filters, Kernel::side) *
+                      ceil_div(problem.filter.per_item(), Kernel::side);
   const Index room = demand.workspace_bytes / (count * Index{sizeof(Wide<S>)});
   const Index wanted = std::max<Index>(1, std::min(4 * multiprocessors / tiles, room));
   const Index stretch_pixels = round_up(ceil_div(pixels, wanted), least_pixels);
@@ -192,15 +162,15 @@ Candidate candidate(const Convolution& problem, const Demand& demand, Index mult
   const auto narrow = [](Index value) { return static_cast<int>(value); };
   const Kernel kernel{Plane(problem.input),
                       Plane(problem.output),
-                      narrow(problem.input.c),
-                      narrow(problem.filter.n),
+                      narrow(problem.groups()),
+                      narrow(problem.filter.c),
+                      narrow(filters),
                       narrow(problem.filter.per_item()),
                       narrow(problem.window.size),
                       narrow(problem.window.stride),
                       narrow(problem.window.padding),
                       pixels,
-                      stretch_pixels,
-                      demand.format == Format::TF32};
+                      stretch_pixels};
   Engine engine = [=](const Operands& operands, cudaStream_t stream) {
     Kernel bound = kernel;
     bound.x = static_cast<const S*>(operands.a);
@@ -208,24 +178,24 @@ Candidate candidate(const Convolution& problem, const Demand& demand, Index mult
     bound.sums = stretches == 1 ? operands.out : operands.workspace;
     launch({tiles, stretches}, bound, stream);
     if (stretches == 1) return;
-    launch({ceil_div(count, warp_threads)},
-           StretchSumKernel<S>{static_cast<const Wide<S>*>(operands.workspace),
-                               static_cast<S*>(operands.out), count, stretches},
-           stream);
+    const StretchSumKernel<S> sum{static_cast<const Wide<S>*>(operands.workspace),
+                                  static_cast<S*>(operands.out), count, stretches};
+    launch(sum.grid(), sum, stream);
   };
   return {"Mantissa tile" + std::to_string(Kernel::side) + "_stretches" + std::to_string(stretches),
-          "", [run = std::move(engine)] { return run; }};
+          [run = std::move(engine)] { return run; }};
 }
 
 }  // namespace
 
-Candidates filter_gradient_candidates(const Convolution& problem, const Demand& demand,
+Candidates filter_gradient_candidates(const ConvolutionProblem& problem, const Demand& demand,
                                       Index multiprocessors) {
   Candidates found;
-  const bool in_fours = problem.input.c % quad == 0 && problem.output.c % quad == 0;
+  const bool in_fours =
+      problem.filter.c % quad == 0 && problem.filter.n / problem.groups() % quad == 0;
   with_floating(storage_of(demand.format), [&]<class S>(std::type_identity<S>) {
     if constexpr (!is_narrow<S>) {
-      if (in_fours && demand.format != Format::TF32) {
+      if (in_fours) {
         found.push_back(candidate<S, 1, true>(problem, demand, multiprocessors));
         // In FP64 the larger tile would not fit in the registers.
         if constexpr (std::is_same_v<S, float>) {

@@ -17,22 +17,24 @@ void bind(Binding& binding, const op::Add& op);
 void bind(Binding& binding, const op::Activate& op);
 void bind(Binding& binding, const op::ActivateBackward& op);
 
-void bind(Binding& binding, const op::ChannelSum& op);
 void bind(Binding& binding, const op::BatchStatistics& op);
 void bind(Binding& binding, const op::Normalize& op);
 void bind(Binding& binding, const op::NormalizeBackward& op);
 void bind(Binding& binding, const op::TrackStatistics& op);
 
 void bind(Binding& binding, const op::AddBias& op);
+void bind(Binding& binding, const op::ChannelSum& op);
 void bind(Binding& binding, const op::ScaleChannels& op);
 void bind(Binding& binding, const op::GateGradient& op);
+void bind(Binding& binding, const op::AveragePool& op);
+void bind(Binding& binding, const op::AveragePoolBackward& op);
 
 void bind(Binding& binding, const op::Depthwise& op);
+/// The fast kernels, for the usual windows. False if they do not cover the op.
+bool bind_tiled(Binding& binding, const op::Depthwise& op);
 
 void bind(Binding& binding, const op::MaxPool& op);
 void bind(Binding& binding, const op::MaxPoolBackward& op);
-void bind(Binding& binding, const op::AveragePool& op);
-void bind(Binding& binding, const op::AveragePoolBackward& op);
 
 void bind(Binding& binding, const op::Loss& op);
 void bind(Binding& binding, const op::Update& op);
@@ -40,12 +42,15 @@ void bind(Binding& binding, const op::Update& op);
 /// Copies values into another type, rounding them to TF32 on the way if that is the `format`.
 void bind_copy(Binding& binding, Values from, Values to, Index count, Format format);
 
+/// total += addend, which has the same type.
+void bind_accumulation(Binding& binding, Values total, const void* addend, Index count);
+
 /// Adds `bias` to each row of `sums`, which are in the type that arithmetic on `out` is done in.
 void bind_bias(Binding& binding, const void* sums, Values bias, Values out, Index rows,
                Index columns);
 
 /// Engines without tensor cores, for a convolution whose result is the filter's gradient.
-Candidates filter_gradient_candidates(const Convolution& problem, const Demand& demand,
+Candidates filter_gradient_candidates(const ConvolutionProblem& problem, const Demand& demand,
                                       Index multiprocessors);
 
 /// Copies `rows` rows to consecutive places. Both ends are aligned to 16 bytes, or hold less.

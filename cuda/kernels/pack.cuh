@@ -11,9 +11,11 @@
 #ifdef __CUDACC__
 #define MANTISSA_UNROLL _Pragma("unroll")
 #define MANTISSA_UNROLL_BY_4 _Pragma("unroll 4")
+#define MANTISSA_KEEP_LOOP _Pragma("unroll 1")
 #else
 #define MANTISSA_UNROLL
 #define MANTISSA_UNROLL_BY_4
+#define MANTISSA_KEEP_LOOP
 #endif
 
 namespace mantissa::cuda {

@@ -44,6 +44,12 @@ struct Plane {
     return {image, line - image * height.value, static_cast<int>(pixel) - line * width.value};
   }
 
+  __device__ bool contains(int y, int x) const {
+    // As unsigned numbers, negative ones are too large.
+    return static_cast<unsigned>(y) < static_cast<unsigned>(height.value) &&
+           static_cast<unsigned>(x) < static_cast<unsigned>(width.value);
+  }
+
   __device__ Index pixel(int image, int y, int x) const {
     return (image * height.value + y) * width.value + x;
   }

@@ -1,4 +1,4 @@
-// Max-pooling and the average over whole images.
+// Max-pooling.
 #include "cuda/kernels/channel_tiles.cuh"
 #include "cuda/kernels/plane.cuh"
 
@@ -77,52 +77,6 @@ struct MaxPoolBackwardKernel {
   }
 };
 
-/// The grid's x is the image.
-template <class S, int N>
-struct AveragePoolKernel {
-  using T = Wide<S>;
-
-  ChannelTiles<N> tiles;  ///< Over one image.
-  const S* x;
-  S* y;
-
-  __device__ void operator()() const {
-    std::array<Pack<T, N>, 1> sum{};
-    const Index image = blockIdx.x;
-    if (tiles.has_work()) {
-      MANTISSA_UNROLL_BY_4
-      for (Index pixel = tiles.row(); pixel < tiles.pixels; pixel += tiles.rows) {
-        const auto values =
-            load<N>(x + (image * tiles.pixels + pixel) * tiles.channels + tiles.channel());
-        for_each_lane<N>([&](int i) { sum[0][i] += values[i]; });
-      }
-    }
-    tiles.sum_rows(sum, [&](int channel, const std::array<T, 1>& total) {
-      store(y + image * tiles.channels + channel,
-            Pack<T, 1>{total[0] / static_cast<T>(tiles.pixels)});
-    });
-  }
-};
-
-template <class S, int N>
-struct AveragePoolBackwardKernel {
-  using T = Wide<S>;
-
-  ChannelTiles<N> tiles;  ///< Over one image.
-  const S* dy;
-  S* dx;
-
-  __device__ void operator()() const {
-    if (!tiles.has_work()) return;
-    const Index image = blockIdx.x;
-    Pack<T, N> share = load<N>(dy + image * tiles.channels + tiles.channel());
-    for_each_lane<N>([&](int i) { share[i] /= static_cast<T>(tiles.pixels); });
-    for (Index pixel = tiles.row(); pixel < tiles.pixels; pixel += tiles.rows) {
-      store(dx + (image * tiles.pixels + pixel) * tiles.channels + tiles.channel(), share);
-    }
-  }
-};
-
 template <int N>
 Grid pooling_grid(const Binding& binding, const ChannelTiles<N>& tiles) {
   return tiles.grid(1, binding.most_blocks());
@@ -147,25 +101,6 @@ void bind(Binding& binding, const op::MaxPoolBackward& op) {
     add_kernel(binding, pooling_grid(binding, tiles),
                MaxPoolBackwardKernel<S, N>{tiles, sliding, binding.data<std::uint8_t>(op.choice),
                                            binding.data<S>(op.dy), binding.data<S>(op.dx)});
-  });
-}
-
-void bind(Binding& binding, const op::AveragePool& op) {
-  const Shape& shape = binding[op.x].shape;
-  with_channel_packs(binding[op.x], [&]<class S, int N>(std::type_identity<S>, Width<N>) {
-    const ChannelTiles<N> tiles(shape.with_batch(1));
-    add_kernel(binding, {shape.n, tiles.channel_blocks()},
-               AveragePoolKernel<S, N>{tiles, binding.data<S>(op.x), binding.data<S>(op.y)});
-  });
-}
-
-void bind(Binding& binding, const op::AveragePoolBackward& op) {
-  const Shape& shape = binding[op.dx].shape;
-  with_channel_packs(binding[op.dx], [&]<class S, int N>(std::type_identity<S>, Width<N>) {
-    const ChannelTiles<N> tiles(shape.with_batch(1));
-    add_kernel(
-        binding, {shape.n, tiles.channel_blocks()},
-        AveragePoolBackwardKernel<S, N>{tiles, binding.data<S>(op.dy), binding.data<S>(op.dx)});
   });
 }
 

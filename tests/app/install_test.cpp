@@ -17,6 +17,9 @@ TEST(Install, BothProgramsDoTheMainJobFromAnotherPlace) {
                            "moved/share/man/man1/mantissa-cli.1",
                            "moved/share/icons/hicolor/scalable/apps/mantissa.svg"})
     EXPECT_TRUE(fs::exists(folder / file)) << file;
+  for (const auto& module : fs::directory_iterator(folder / "moved/lib/mantissa")) {
+    EXPECT_THAT(module.path().filename().string(), ::testing::MatchesRegex("(cpu-.+|cuda)\\.so"));
+  }
 }
 
 }  // namespace

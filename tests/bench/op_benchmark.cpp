@@ -3,7 +3,6 @@
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 
-#include <array>
 #include <chrono>
 #include <map>
 #include <memory>
@@ -13,6 +12,7 @@
 #include <vector>
 
 #include "core/backend/loader.hpp"
+#include "core/backend/op_cost.hpp"
 #include "core/base/text.hpp"
 #include "core/step/evaluation.hpp"
 #include "core/step/weights.hpp"
@@ -23,40 +23,6 @@ namespace mantissa {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-struct Work {
-  std::string family;
-  double flops = 0;
-  double bytes = 0;  ///< Of each tensor, once.
-};
-
-double count_of(const Shape& shape) {
-  return static_cast<double>(shape.elements());
-}
-
-Work work_of(const Program& program, const Op& op) {
-  constexpr std::array families{
-      "elementwise", "elementwise", "elementwise", "linear",     "broadcast",   "broadcast",
-      "broadcast",   "broadcast",   "convolution", "depthwise",  "elementwise", "elementwise",
-      "batch_norm",  "batch_norm",  "batch_norm",  "batch_norm", "pooling",     "pooling",
-      "pooling",     "pooling",     "loss",        "update"};
-  static_assert(families.size() == std::variant_size_v<Op>);
-  constexpr std::array results{"_output", "_input", "_filter"};
-  const Access access = access_of(op);
-  Work work{families.at(op.index()), 0,
-            static_cast<double>(program.bytes_of(access.reads) + program.bytes_of(access.writes))};
-  const auto add_convolution = [&](const auto* convolution) {
-    if (convolution == nullptr || convolution->filter == no_tensor) return;
-    work.family += results.at(static_cast<std::size_t>(convolution->result));
-    work.flops = 2 * count_of(program[convolution->output].shape) *
-                 count_of(program[convolution->filter].shape.with_batch(1));
-  };
-  add_convolution(std::get_if<op::Convolve>(&op));
-  add_convolution(std::get_if<op::Depthwise>(&op));
-  if (const auto* product = std::get_if<op::MatMul>(&op))
-    work.flops = 2 * count_of({product->rows, product->columns, product->depth});
-  return work;
-}
 
 class Case {
  public:
@@ -85,10 +51,10 @@ class Case {
     }
     const double peak_flops =
         peaks.flops / (setup_.plans.front().recipe.operands == Format::FP64 ? 2 : 1);
-    Work total;
+    OpCost total;
     double floor = 0;
     for (const std::size_t op : ops) {
-      const Work work = work_of(program(), program().instructions[op].op);
+      const OpCost work = cost_of(program(), program().instructions[op].op);
       total = {{}, total.flops + work.flops, total.bytes + work.bytes};
       floor += std::max(work.flops / peak_flops, work.bytes / peaks.bytes);
     }
@@ -135,7 +101,7 @@ void add_case(const std::string& name, bool each_op, const Peaks& peaks) {
   for (std::size_t op = 0; op < program.instructions.size(); ++op) {
     const Instruction& instruction = program.instructions[op];
     groups[each_op ? fmt::format("{:03} {}", op, instruction.label)
-                   : work_of(program, instruction.op).family]
+                   : cost_of(program, instruction.op).family]
         .push_back(op);
     groups["whole_step"].push_back(op);
   }

@@ -10,13 +10,18 @@ add_backend_module(cuda-stand-in
 target_include_directories(cuda-stand-in PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(cuda-stand-in PRIVATE mantissa_cuda_host nlohmann_json::nlohmann_json)
 target_link_options(cuda-stand-in PRIVATE
-  LINKER:--wrap=cudnnBackendSetAttribute,--wrap=cudnnBackendGetAttribute)
+  LINKER:--wrap=cudnnBackendSetAttribute,--wrap=cudnnBackendGetAttribute
+  LINKER:--wrap=cudnnGetVersion,--wrap=cudnnGetCudartVersion)
 set_target_properties(cuda-stand-in PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 # Kernels read several values through one wider type. A card faults if that is misaligned.
 set_source_files_properties(stand_in/kernels.cpp PROPERTIES COMPILE_OPTIONS
   "-fno-strict-aliasing;-fsanitize=alignment;-fsanitize-undefined-trap-on-error")
 
-add_executable(cuda-tests device_test.cpp engines_test.cpp kernels_test.cpp training_test.cpp)
+add_executable(cuda-tests
+  configure_test.cpp device_test.cpp engines_test.cpp kernels_test.cpp training_test.cpp
+  tuning_test.cpp)
+set_source_files_properties(configure_test.cpp PROPERTIES COMPILE_DEFINITIONS
+  "MANTISSA_CMAKE=\"${CMAKE_COMMAND}\";MANTISSA_NVCC=\"${nvcc}\";MANTISSA_CUDNN=\"${CUDNN_LIBRARY}\";MANTISSA_CUDNN_INCLUDE=\"${CUDNN_INCLUDE_DIR}\"")
 target_link_libraries(cuda-tests PRIVATE
   mantissa_test_support GTest::gtest_main nlohmann_json::nlohmann_json)
 target_compile_definitions(cuda-tests PRIVATE

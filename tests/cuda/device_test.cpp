@@ -56,6 +56,52 @@ TEST_F(Devices, ACardThatIsAbsentOrTooOldIsRefusedWithTheRemedy) {
   EXPECT_THAT(open_device({}).note, HasSubstr("Install the CUDA Toolkit"));
 }
 
+TEST_F(Devices, LibrariesOrKernelsThatDoNotMatchLeaveTheCpuAndARemedy) {
+  for (const char* part : {"graph", "engines_precompiled", "heuristic"})
+    put_file(folder / part / ("libcudnn_" + std::string(part) + ".so.9"), "It does not load.");
+  for (const auto& [setting, remedy] :
+       {std::pair("MANTISSA_STAND_IN=other-cuda", "is built for CUDA"),
+        {"MANTISSA_STAND_IN=no-kernel-image", "-DCMAKE_CUDA_ARCHITECTURES=native"},
+        {"LD_LIBRARY_PATH=$PWD/graph:$LD_LIBRARY_PATH", "cudnn9-cuda-1"},
+        {"LD_LIBRARY_PATH=$PWD/engines_precompiled:$LD_LIBRARY_PATH", "cudnn9-cuda-1"},
+        {"LD_LIBRARY_PATH=$PWD/heuristic:$LD_LIBRARY_PATH", "cudnn9-cuda-1"}}) {
+    const Outcome outcome = call("XDG_CACHE_HOME=$PWD " + std::string(setting) + " " + short_run);
+    ASSERT_EQ(outcome.status, 0) << setting << outcome.err;
+    EXPECT_EQ(Json::parse(outcome.out).at(0).at("device"), "cpu") << setting;
+    EXPECT_THAT(outcome.err, AllOf(HasSubstr("The CPU is used"), HasSubstr(remedy)));
+  }
+}
+
+TEST(CudnnVersions, AGpuThatOneDoesNotServeIsRefused) {
+  const auto reason = [](const char* mode, StandInCard card) {
+    const StandInCards cards(mode);
+    return find_cards().offers.at(card).obstacle;
+  };
+  EXPECT_THAT(reason("cudnn-9.11", Volta), HasSubstr("cuDNN 9.10 or older"));
+  EXPECT_EQ(reason("cudnn-9.11", Turing), "");
+  EXPECT_EQ(reason("cudnn-9.6", Volta), "");
+  EXPECT_THAT(reason("cudnn-9.6", Blackwell), HasSubstr("cuDNN 9.7 or later"));
+}
+
+TEST_F(Devices, AProfileTimesEveryOpAndNamesItsEngine) {
+  const Outcome outcome = call(
+      "mantissa-cli profile --device cuda --data shapes --width 8 --resolution 8 --batch 4 "
+      "--precision bf16 --json");
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  const Json ops = Json::parse(outcome.out).at(0).at("ops");
+  ASSERT_GT(ops.size(), 30);
+  for (const Json& op : ops) {
+    // The stand-in's clock gives a library's engine a millisecond or more, and a kernel far less.
+    const bool has_engine = op.at("flops") > 0;
+    EXPECT_GT(op.at("ms"), 0) << op;
+    EXPECT_EQ(op.at("ms") >= 1, has_engine) << op;
+    EXPECT_EQ(op.at("tensor_cores"), has_engine) << op;
+    EXPECT_EQ(op.at("engine").get<std::string>().starts_with("cuBLASLt"),
+              op.at("family") == "linear")
+        << op;
+  }
+}
+
 TEST_F(Devices, TheRealModuleLoadsAndSaysWhyItHasNoCard) {
   const Outcome outcome = call("CUDA_VISIBLE_DEVICES= MANTISSA_CUDA_MODULE='" MANTISSA_CUDA_MODULE
                                "' mantissa-cli doctor");

@@ -1,55 +1,163 @@
-// Real cuDNN plans for three generations of card, and the keeping of choices among them.
-#include "core/base/files.hpp"
+// Real cuDNN plans for six generations of GPU: no ordinary layer may fall onto a slow engine.
+#include <fmt/core.h>
+
+#include <regex>
+
+#include "core/analysis/tensor_cores.hpp"
+#include "core/graph/memory_plan.hpp"
 #include "core/model/catalogue.hpp"
+#include "core/numeric/random.hpp"
 #include "core/plan/planner.hpp"
 #include "core/step/trainer.hpp"
 #include "core/train/setup.hpp"
 #include "tests/cuda/stand_in_cards.hpp"
-#include "tests/support/process.hpp"
 
 namespace mantissa::test {
 namespace {
 
-std::string wanted_notes(Format format, const DeviceInfo& card) {
-  if (!card.is_native(format)) return "emulated in FP32";
-  return format == Format::FP32 ? "" : "tensor cores";
-}
+// The stand-in loses the GPU if any plan that is tried is not deterministic, or sums in 16 bits.
+class Plans : public ::testing::TestWithParam<StandInCard> {
+ protected:
+  void expect_fast(const std::vector<EngineChoice>& engines) const {
+    static const std::regex naive(R"(cuDNN eng0(\D|$))");
+    ASSERT_FALSE(engines.empty());
+    for (const EngineChoice& choice : engines) {
+      SCOPED_TRACE(choice.op + " in " + info(choice.format).name + ": " + choice.engine);
+      EXPECT_FALSE(std::regex_search(choice.engine, naive));
+      EXPECT_LE(choice.parts, 32);
+      if (choice.engine.starts_with("cuBLASLt")) continue;  // The stand-in makes those up.
+      const bool is_wide = choice.format == Format::FP32 || choice.format == Format::FP64;
+      const bool is_native = gpu->info().is_native(choice.format);
+      EXPECT_EQ(choice.notes, !is_native ? "emulated in FP32" : is_wide ? "" : "tensor cores");
+      EXPECT_EQ(choice.tensor_cores, is_native && !is_wide);
+    }
+  }
 
-class Plans : public ::testing::TestWithParam<StandInCard> {};
-
-std::string architecture(const ::testing::TestParamInfo<StandInCard>& entry) {
-  return std::array{"", "sm75", "sm86", "sm90"}.at(entry.param);
-}
-
-INSTANTIATE_TEST_SUITE_P(Cudnn, Plans, ::testing::Values(Turing, Ampere, Hopper), architecture);
-
-// The stand-in loses the card if any plan that is tried is not deterministic, or sums in 16 bits.
-TEST_P(Plans, EveryConvolutionOfEveryModelAndRecipeGetsAnEngineThatSuitsIt) {
-  const StandInCards cards("plan-only");
-  const TempFolder cache;
-  const ScopedVariable fresh("XDG_CACHE_HOME", cache.path());
-  const auto card = StandInCards::open(GetParam());
-  EXPECT_EQ(card->info().is_native(Format::BF16), GetParam() != Turing);
-  EXPECT_EQ(card->info().is_native(Format::TF32), GetParam() != Turing);
-  Index convolutions = 0;
-  for (const ModelEntry& model : all_models()) {
-    Experiment experiment{{.model = std::string(model.name)}, {}};
-    if (model.takes != Takes::Tables) experiment.settings.data = "shapes";
-    for (const Preset& preset : all_presets()) experiment.precisions.push_back(preset.recipe.name);
-    for (const RunPlan& plan : plan_experiment(experiment, *card).plans) {
-      // FP8 values are multiplied as the wider type that holds them.
-      const Format format =
-          is_fp8(plan.recipe.operands) ? plan.recipe.activations : plan.recipe.operands;
-      for (const EngineChoice& choice : Trainer(plan, *card, 0).engines()) {
-        if (!choice.engine.starts_with("cuDNN")) continue;
-        ++convolutions;
-        if (format == Format::FP64) continue;  // Tensor cores or not, its arithmetic is the same.
-        EXPECT_EQ(choice.notes, wanted_notes(format, card->info()))
-            << model.name << " " << plan.recipe.name << " " << choice.op << " " << choice.engine;
+  void expect_no_cliff(Settings settings, const std::vector<std::string>& precisions) const {
+    if (find_model(settings.model).takes != Takes::Tables) settings.data = "shapes";
+    for (const RunPlan& plan : plan_experiment({settings, precisions}, *gpu).plans) {
+      SCOPED_TRACE(settings.model + " at " + std::to_string(settings.resolution) +
+                   " px and batch " + std::to_string(settings.batch) + " in " + plan.recipe.name);
+      const std::vector<EngineChoice> engines = Trainer(plan, *gpu, 0).engines();
+      expect_fast(engines);
+      const Format format = plan.recipe.operands;
+      if (format != Format::FP64 && format != Format::FP32 && gpu->info().is_native(format)) {
+        EXPECT_GE(tensor_core_share(engines).value_or(0), 0.95);
       }
     }
   }
-  EXPECT_GE(convolutions, 200);
+
+  StandInCards cards{"plan-only"};
+  TempFolder cache;
+  ScopedVariable fresh{"XDG_CACHE_HOME", cache.path()};
+  std::unique_ptr<Backend> gpu = StandInCards::open(GetParam());
+};
+
+std::string architecture(const ::testing::TestParamInfo<StandInCard>& entry) {
+  return std::array{"", "sm75", "sm86", "sm90", "", "sm80", "sm89", "sm120"}.at(entry.param);
+}
+
+INSTANTIATE_TEST_SUITE_P(Cudnn, Plans,
+                         ::testing::Values(Turing, A100, Ampere, Ada, Hopper, Blackwell),
+                         architecture);
+
+TEST_P(Plans, EveryModelAndRecipeAtItsDefaultSize) {
+  EXPECT_EQ(gpu->info().is_native(Format::BF16), GetParam() != Turing);
+  EXPECT_EQ(gpu->info().is_native(Format::TF32), GetParam() != Turing);
+  std::vector<std::string> precisions;
+  for (const Preset& preset : all_presets()) precisions.push_back(preset.recipe.name);
+  for (const ModelEntry& model : all_models()) expect_no_cliff({.model = model.name}, precisions);
+}
+
+TEST_P(Plans, EveryModelAtItsLargestUsualSize) {
+  const std::vector<Settings> sizes{
+      {.model = "tiny", .batch = 4096},
+      {.model = "mlp", .resolution = 64, .batch = 4096},
+      {.model = "cnn", .resolution = 64, .batch = 512},
+      {.model = "cnn", .resolution = 256, .batch = 256},
+      {.model = "cnn", .width = 128, .resolution = 128, .batch = 120},
+      {.model = "dcgan", .resolution = 64, .batch = 512},
+      {.model = "dcgan", .width = 128, .resolution = 128, .batch = 512},
+      {.model = "dcgan", .width = 128, .resolution = 16, .batch = 16384},
+      {.model = "resnet18", .resolution = 512, .batch = 64},
+      {.model = "resnet50", .resolution = 224, .batch = 256},
+      {.model = "efficientnet_b0", .resolution = 224, .batch = 256},
+      {.model = "efficientnet_b3", .resolution = 300, .batch = 128}};
+  for (const ModelEntry& model : all_models()) {
+    EXPECT_THAT(sizes, ::testing::Contains(::testing::Field(&Settings::model, model.name)));
+  }
+  for (const Settings& settings : sizes)
+    expect_no_cliff(settings, {"fp32", "tf32", "fp16", "bf16"});
+}
+
+/// A convolution and its two gradients, on tensors that are never touched.
+Program convolution_program(const Shape& input, Index filters, const Window& window, Index groups,
+                            Format format) {
+  const Shape filter{filters, window.size, window.size, input.c / groups};
+  const Shape output{input.n, window.output_extent(input.h), window.output_extent(input.w),
+                     filters};
+  Program program;
+  for (const Shape& shape : {input, filter, output}) {
+    const Index offset = program.tensors.empty() ? 0
+                                                 : program.tensors.back().offset +
+                                                       program.tensors.back().padded_bytes();
+    program.tensors.push_back(
+        {"", storage_of(format), shape, Purpose::Activations, Space::State, offset});
+  }
+  for (const auto& [result, label] : {std::pair(op::ConvResult::Output, "output"),
+                                      {op::ConvResult::Input, "input's gradient"},
+                                      {op::ConvResult::Filter, "filter's gradient"}}) {
+    program.instructions.push_back({op::Convolve{result, 0, 1, 2, window, format}, label});
+  }
+  return program;
+}
+
+struct Layer {
+  Shape input;
+  Index filters;
+  Window window;
+  Index groups = 1;
+};
+
+std::vector<Layer> odd_layers() {
+  std::vector<Layer> layers{
+      {{128, 56, 56, 10}, 10, {3, 1, 1}},    {{128, 56, 56, 34}, 34, {3, 1, 1}},
+      {{512, 56, 56, 58}, 58, {3, 1, 1}},    {{128, 56, 56, 58}, 116, {1, 2, 0}},
+      {{255, 113, 113, 35}, 64, {3, 2, 1}},  {{256, 112, 112, 64}, 21, {1, 1, 0}},
+      {{64, 512, 512, 3}, 64, {7, 2, 3}},    {{64, 512, 512, 1}, 32, {5, 1, 2}},
+      {{128, 56, 56, 48}, 48, {3, 1, 1}, 8}, {{256, 56, 56, 128}, 128, {3, 1, 1}, 32},
+      {{512, 56, 56, 64}, 48, {3, 1, 1}, 8}, {{256, 28, 28, 240}, 240, {1, 1, 0}, 3},
+      {{2, 2048, 2048, 32}, 32, {3, 1, 1}}};
+  const RandomStream random(0, Draw::Weights, 0);
+  Index draw = 0;
+  const auto up_to = [&](Index max) {
+    return 1 + static_cast<Index>(random.uniform(draw++, 0, static_cast<double>(max)));
+  };
+  while (layers.size() < 60) {
+    const Index groups = up_to(2) == 1 ? 1 : 1 + up_to(15);
+    const Index side = 6 + up_to(90);
+    const Index size = 2 * up_to(3) - 1;
+    layers.push_back({{up_to(256), side, side, groups * (1 + up_to(300 / groups))},
+                      groups * up_to(300 / groups),
+                      {size, up_to(2), size / 2},
+                      groups});
+  }
+  return layers;
+}
+
+TEST_P(Plans, OddChannelCountsAndGroups) {
+  for (const auto& [input, filters, window, groups] : odd_layers()) {
+    SCOPED_TRACE(
+        fmt::format("batch {}, {} px, {} to {} channels in {} groups, window {}, stride {}",
+                    input.n, input.h, input.c, filters, groups, window.size, window.stride));
+    for (const Format format : {Format::FP32, Format::TF32, Format::FP16, Format::BF16}) {
+      Program program = convolution_program(input, filters, window, groups, format);
+      const auto state = gpu->allocate(program[2].offset + program[2].padded_bytes());
+      plan_arena(program, *gpu);
+      const auto arena = gpu->allocate(program.arena_bytes);
+      expect_fast(gpu->prepare_steps(program, *state, *arena)->engines());
+    }
+  }
 }
 
 TEST(CardPlans, ThoseForTheCataloguesCardAreWithinAPercentOfThoseOnIt) {
@@ -69,54 +177,6 @@ TEST(CardPlans, ThoseForTheCataloguesCardAreWithinAPercentOfThoseOnIt) {
       }
     }
   }
-}
-
-TEST_P(Plans, ALargeLayerGetsAnEngineAndNotTheNaiveOne) {
-  const StandInCards cards("plan-only");
-  const auto card = StandInCards::open(GetParam());
-  const TempFolder cache;
-  const ScopedVariable fresh("XDG_CACHE_HOME", cache.path());
-  for (const Settings& settings :
-       {Settings{.model = "cnn", .width = 128, .data = "shapes", .resolution = 128, .batch = 120},
-        Settings{.model = "dcgan", .width = 128, .data = "shapes", .resolution = 64, .batch = 512},
-        Settings{.model = "resnet50", .data = "shapes", .resolution = 224, .batch = 64},
-        Settings{
-            .model = "dcgan", .width = 128, .data = "shapes", .resolution = 16, .batch = 16384}}) {
-    for (const RunPlan& plan : plan_experiment({settings, {"fp32", "tf32", "bf16"}}, *card).plans) {
-      const std::vector<EngineChoice> engines = Trainer(plan, *card, 0).engines();
-      EXPECT_GE(engines.size(), 11U);
-      for (const EngineChoice& choice : engines) {
-        EXPECT_NE(choice.engine, "cuDNN eng0")
-            << settings.model << " " << plan.recipe.name << " " << choice.op;
-      }
-    }
-  }
-}
-
-TEST(EngineChoices, AreReusedByLaterProcessesAndSurviveDamage) {
-  const StandInCards cards;
-  const TempFolder folder;
-  const ScopedVariable cache("XDG_CACHE_HOME", folder.path());
-  const auto record = [&] {
-    fs::remove_all(folder / "out");
-    const Outcome outcome = shell(folder.path(),
-                                  "mantissa-cli run --device cuda --model tiny --batch 8 --steps 2 "
-                                  "--eval-images 0 --precision fp16 --out out");
-    EXPECT_EQ(outcome.status, 0) << outcome.err;
-    return read_file(folder / "out/fp16/run.json");
-  };
-  EXPECT_THAT(record(), HasSubstr("cuBLASLt algo1_"));
-
-  // A slower engine that is on record is taken, so the choice was not timed again.
-  const fs::path choices = *fs::directory_iterator(folder / "mantissa/engines");
-  ASSERT_EQ(shell(folder.path(), "sed -i s/algo1_/algo2_/ '" + choices.string() + "'").status, 0);
-  EXPECT_THAT(record(), AllOf(HasSubstr("cuBLASLt algo2_"), Not(HasSubstr("cuBLASLt algo1_"))));
-
-  // One that a recipe forbids is not.
-  ASSERT_EQ(shell(folder.path(), "sed -i s/algo2_/algo0_/ '" + choices.string() + "'").status, 0);
-  EXPECT_THAT(record(), AllOf(HasSubstr("cuBLASLt algo1_"), Not(HasSubstr("cuBLASLt algo0_"))));
-  write_file(choices, std::string("\0\t\xff\n\t\t", 6));
-  EXPECT_THAT(record(), HasSubstr("cuBLASLt algo1_"));
 }
 
 }  // namespace

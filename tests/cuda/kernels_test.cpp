@@ -37,47 +37,42 @@ TEST_P(CardOps, ProductsMatchTheReferenceNativeOrEmulated) {
 }
 
 /// With no choice of engines on record, and none left behind.
-void expect_convolutions_match(const std::string& mode, Format format, Index images = 19) {
+void expect_convolutions_match(const std::string& mode, Format format,
+                               StandInCard card = SmallCard) {
   SCOPED_TRACE(mode);
   const StandInCards cards(mode);
-  const auto backend = StandInCards::open(SmallCard);
+  const auto backend = StandInCards::open(card);
   const TempFolder cache;
   const ScopedVariable fresh("XDG_CACHE_HOME", cache.path());
   const OpFamily family{"convolution",
-                        {[=](OpCase& ops) {
-                           add_convolution(ops, {images, 7, 6, 3}, 5, {3, 1, 1});
+                        {[](OpCase& ops) {
+                           add_convolution(ops, {37, 7, 5, 3}, 5, {3, 1, 1});
                          },
                          [](OpCase& ops) {
                            add_convolution(ops, {1, 5, 5, 9}, 70, {4, 2, 1});
                          },
                          [](OpCase& ops) {
                            add_convolution(ops, {5, 8, 8, 12}, 132, {4, 2, 1});
+                         },
+                         [](OpCase& ops) {
+                           add_convolution(ops, {7, 6, 5, 15}, 9, {3, 1, 1}, 3);
+                         },
+                         [](OpCase& ops) {
+                           add_convolution(ops, {3, 6, 5, 16}, 136, {3, 2, 1}, 2);
                          }}};
   expect_matches_reference(family, format, *backend);
 }
 
-TEST_P(CardOps, OwnFilterGradientsMatchTheReference) {
-  expect_convolutions_match("small-tiles", GetParam());
+TEST_P(CardOps, ConvolutionsWithoutTensorCoresMatchTheReference) {
+  expect_convolutions_match("no-tensor-cores", GetParam());
   if (GetParam() == Format::FP32) expect_convolutions_match("large-tiles backwards", GetParam());
 }
 
 TEST_P(CardOps, ABatchThatExceedsTheWorkspaceIsConvolvedInParts) {
-  // TF32's engines need more room for even one image, so it takes more images to exceed that.
-  const bool is_tf32 = GetParam() == Format::TF32;
-  const ScopedVariable little("MANTISSA_CUDA_WORKSPACE", is_tf32 ? "256KiB" : "8KiB");
-  expect_convolutions_match("small-tiles", GetParam(), is_tf32 ? 201 : 19);
-}
-
-TEST(CardTf32, WithNoEngineAndNoRoomForCopiesIsEmulatedInParts) {
   const ScopedVariable little("MANTISSA_CUDA_WORKSPACE", "16KiB");
-  const StandInCards cards("small-tiles");
-  const auto backend = StandInCards::open(SmallCard);
-  const TempFolder cache;
-  const ScopedVariable fresh("XDG_CACHE_HOME", cache.path());
-  const OpFamily family{"convolution", {[](OpCase& ops) {
-                          add_convolution(ops, {37, 7, 6, 3}, 5, {3, 1, 1});
-                        }}};
-  expect_matches_reference(family, Format::TF32, *backend);
+  expect_convolutions_match("", GetParam());
+  if (GetParam() == Format::TF32) expect_convolutions_match("no-tensor-cores", GetParam());
+  if (GetParam() == Format::BF16) expect_convolutions_match("", GetParam(), Turing);
 }
 
 }  // namespace

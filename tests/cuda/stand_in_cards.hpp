@@ -7,7 +7,17 @@
 namespace mantissa::test {
 
 /// In the order of tests/cuda/stand_in/runtime.cpp.
-enum StandInCard : std::uint8_t { SmallCard, Turing, Ampere, Hopper, Pascal };
+enum StandInCard : std::uint8_t {
+  SmallCard,
+  Turing,
+  Ampere,
+  Hopper,
+  Pascal,
+  A100,
+  Ada,
+  Blackwell,
+  Volta
+};
 
 class StandInCards {
  public:

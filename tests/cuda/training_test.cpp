@@ -1,4 +1,5 @@
 // Whole runs through cuda/'s host code, against the CPU back end.
+#include "core/analysis/run_table.hpp"
 #include "core/base/files.hpp"
 #include "core/model/catalogue.hpp"
 #include "core/store/run_folder.hpp"
@@ -160,14 +161,53 @@ TEST(CardTraining, AStoppedRunResumesToTheSameBitsThroughAFork) {
 }
 
 TEST(CardTraining, TheOwnFilterGradientTrainsAsOnTheCpu) {
-  const StandInCards cards("small-tiles");
-  const TempFolder cache;
-  const ScopedVariable fresh("XDG_CACHE_HOME", cache.path());
+  const StandInCards cards;
   const Experiment experiment = gentle("cnn", {"fp32"});
   const RunRecord got = train_on("cuda", experiment).front();
   EXPECT_THAT(got.engines,
               ::testing::Contains(::testing::Field(&EngineChoice::engine, HasSubstr("Mantissa"))));
   EXPECT_LT(largest_gap(got, train_on("cpu", experiment).front()), tolerance_of(got.recipe));
+}
+
+TEST(CardTraining, SplitConvolutionsTrainAsOnTheCpuAndSaySo) {
+  const StandInCards cards;
+  const ScopedVariable little("MANTISSA_CUDA_WORKSPACE", "64KiB");
+  Experiment experiment = gentle("cnn", {"tf32"});
+  experiment.settings.batch = 37;
+  experiment.settings.steps = 3;
+  const RunRecord got = train_on("cuda", experiment).front();
+  const auto is_split_filter_gradient = [](const EngineChoice& choice) {
+    return choice.op.ends_with("weight gradient") && choice.parts > 1 && choice.tensor_cores;
+  };
+  EXPECT_THAT(got.engines, ::testing::Contains(::testing::Truly(is_split_filter_gradient)));
+  EXPECT_LT(largest_gap(got, train_on("cpu", experiment).front()), tolerance_of(got.recipe));
+}
+
+TEST(CardTraining, ARunRecordsItsShareOnTensorCoresAndTheTableShowsALowOne) {
+  const Experiment experiment = gentle("cnn", {"fp32", "fp16"});
+  const auto runs_with = [&](const std::string& mode) {
+    const StandInCards cards(mode);
+    const TempFolder cache;
+    const ScopedVariable fresh("XDG_CACHE_HOME", cache.path());
+    return train_on("cuda", experiment);
+  };
+  const auto speed_cell = [](const std::vector<RunRecord>& runs) {
+    return run_table(runs, compare_runs(runs)).back().back();
+  };
+  const std::vector<RunRecord> whole = runs_with("");
+  EXPECT_EQ(whole[0].summary.tensor_core_share, std::nullopt);
+  EXPECT_EQ(whole[1].summary.tensor_core_share, 1);
+  EXPECT_THAT(speed_cell(whole), Not(HasSubstr("tensor cores")));
+  EXPECT_THAT(table_notes(whole, compare_runs(whole)), ::testing::Contains(HasSubstr("Winograd")));
+
+  // Only the classifier is left on them: 10 classes from 4 x width channels, in three directions.
+  const std::vector<RunRecord> low = runs_with("no-tensor-cores");
+  const auto classifier =
+      static_cast<double>(2 * 3 * low[1].settings.batch * 10 * 4 * low[1].settings.width);
+  EXPECT_NEAR(low[1].summary.tensor_core_share.value_or(0), classifier / low[1].work.product_flops,
+              1e-9);
+  EXPECT_THAT(speed_cell(low), HasSubstr("% on tensor cores)"));
+  EXPECT_THAT(table_notes(low, compare_runs(low)), ::testing::Contains(HasSubstr("understates")));
 }
 
 TEST(CardTraining, AFormatThatTheCardLacksIsEmulatedAndSaysSo) {
@@ -177,6 +217,7 @@ TEST(CardTraining, AFormatThatTheCardLacksIsEmulatedAndSaysSo) {
   const std::vector<RunRecord> got = train_on("cuda:1", experiment);
   for (std::size_t run = 0; run < got.size(); ++run) {
     EXPECT_EQ(got[run].emulated, run > 0);
+    EXPECT_EQ(got[run].summary.tensor_core_share.has_value(), run == 0);
     EXPECT_LT(largest_gap(got[run], wanted[run]), tolerance_of(got[run].recipe));
   }
 }

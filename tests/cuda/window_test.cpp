@@ -3,7 +3,9 @@
 #include <QLabel>
 #include <QTest>
 
+#include "core/store/run_folder.hpp"
 #include "tests/cuda/stand_in_cards.hpp"
+#include "tests/support/process.hpp"
 #include "ui/widgets/main_window.hpp"
 #include "ui/widgets/setup_panel.hpp"
 
@@ -39,6 +41,33 @@ TEST(WindowWithCards, ListsThemSuitsItsDefaultsAndTrainsOnTheChosenOne) {
   EXPECT_EQ(runs[0].steps.size(), 6);
   EXPECT_FALSE(runs[0].emulated);
   EXPECT_TRUE(runs[1].emulated);
+}
+
+TEST(WindowWithCards, TheMainJobOnFashionMnistFollowsTheCpu) {
+  const StandInCards cards;
+  const TempFolder folder;
+  const std::string options =
+      " --data fashion-mnist --width 8 --resolution 16 --batch 16 --steps 24 --eval-images 32 "
+      "--optimizer sgd --lr 0.05 --probes off --precision fp32,fp16,bf16";
+  const Outcome on_cpu = shell(folder.path(), "mantissa-cli run --device cpu --out cpu" + options);
+  if (on_cpu.status == 2 && on_cpu.err.find("dataset-fashion-mnist") != std::string::npos)
+    GTEST_SKIP() << "Fashion-MNIST is not installed.";
+  const Outcome outcome =
+      shell(folder.path(), "mantissa --start --device cuda --out gpu --screenshot window.png" +
+                               options + " && mantissa export gpu -o charts.png");
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  const std::vector<RunRecord> wanted = open_runs(folder / "cpu");
+  const std::vector<RunRecord> got = open_runs(folder / "gpu");
+  ASSERT_EQ(got.size(), 3);
+  for (std::size_t run = 0; run < got.size(); ++run) {
+    EXPECT_EQ(got[run].device.id, "cuda:0");
+    EXPECT_FALSE(got[run].emulated);
+    EXPECT_THAT(losses_of(got[run]),
+                ::testing::Pointwise(::testing::DoubleNear(run == 0 ? 1e-3 : 0.05),
+                                     losses_of(wanted.at(run))));
+    EXPECT_LT(got[run].steps.back().main.loss, got[run].steps.front().main.loss - 0.1);
+  }
+  EXPECT_TRUE(fs::exists(folder / "window.png") && fs::exists(folder / "charts.png"));
 }
 
 }  // namespace

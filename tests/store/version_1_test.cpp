@@ -33,6 +33,18 @@ TEST_F(Version1, ASweepOpensWhole) {
   EXPECT_THAT(results.sweep.value_or(Sweep{}).cells.at(1).obstacle, HasSubstr("larger than"));
 }
 
+TEST_F(Version1, AGpuRunOpensWithoutTheKeysThatCameLater) {
+  const fs::path file = folder / "stopped/run.json";
+  std::string text = read_file(file);
+  const std::string none = R"("engines": [])";
+  text.replace(text.find(none), none.size(),
+               R"("engines": [{"op": "0", "engine": "cuDNN eng28", "notes": "tensor cores"}])");
+  write_file(file, text);
+  const RunRecord run = open_run(folder / "stopped");
+  EXPECT_EQ(run.engines.at(0).notes, "tensor cores");
+  EXPECT_EQ(run.summary.tensor_core_share, std::nullopt);
+}
+
 TEST_F(Version1, AStoppedRunResumesFromItsCheckpoint) {
   const RunRecord before = open_run(folder / "stopped");
   Stopper never;

@@ -105,6 +105,34 @@ TEST(Charts, BarsAddUpAndSayWhatIsEmulated) {
   EXPECT_EQ(speed.bars.at(1).figure.toStdString(), "4000 (emulated)");
 }
 
+TEST(Charts, SpeedShowsAShareOnTensorCoresOnlyIfItIsLow) {
+  RunRecord run = made_up_run("fp16", {1});
+  for (const SpeedView view : {SpeedView::Mean, SpeedView::Steps, SpeedView::Parts}) {
+    const auto subtitle = [&](double share) {
+      run.summary.tensor_core_share = share;
+      return chart_of(ChartKind::Speed, RunSet({run}), {.speed = view}, {}).subtitle.toStdString();
+    };
+    EXPECT_THAT(subtitle(0.949), HasSubstr("FP16 mixed (O1) ran only 94% on tensor cores"));
+    EXPECT_THAT(subtitle(0.95), Not(HasSubstr("tensor cores")));
+  }
+}
+
+TEST(Charts, ASpeedMeasuredOnAGpuStandsBesideTheEstimate) {
+  const TempFolder folder;
+  const ScopedVariable config("XDG_CONFIG_HOME", folder.path());
+  const RunSet runs({made_up_run("fp32", {1}), made_up_run("fp16", {1})});
+  put_file(
+      folder / "mantissa/measured_speeds.csv",
+      fmt::format("gpu,model,parameters,resolution,batch,optimizer,precision,images_per_second\n"
+                  "Test GPU,cnn,0,{},{},adam,fp16,9000\n",
+                  runs[0].settings.resolution, runs[0].settings.batch));
+  EXPECT_EQ(chart_of(ChartKind::Speed, runs, {}, {}).bars.size(), 2);
+  const ChartSpec speed = chart_of(ChartKind::Speed, runs, {.card = find_card("t4")}, {});
+  ASSERT_EQ(speed.bars.size(), 5);
+  EXPECT_EQ(speed.bars.back().total(), 9000);
+  EXPECT_EQ(speed.bars.back().source.kind.toStdString(), "measured on Test GPU");
+}
+
 TEST(Charts, ARunKeepsItsColour) {
   RunSet runs({made_up_run("fp32", {1}), made_up_run("fp16", {1}), made_up_run("fp16", {1})});
   const int second = runs.colour(1);

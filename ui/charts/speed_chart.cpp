@@ -1,6 +1,8 @@
 // The speed chart: each run's mean, step by step, or where a step's time goes.
 #include <fmt/core.h>
 
+#include "core/analysis/measured_speed.hpp"
+#include "core/analysis/tensor_cores.hpp"
 #include "core/base/text.hpp"
 #include "ui/charts/chart_makers.hpp"
 #include "ui/session/qt_text.hpp"
@@ -39,6 +41,24 @@ Bar estimated_speed(const ChartInput& input, int run, const CardSpec& card) {
           .range = std::pair(speed.low(), speed.high())};
 }
 
+Bar measured_elsewhere(const ChartInput& input, int run, const std::string& gpu, double rate) {
+  Bar bar{input.source(run, "measured on " + gpu), input.colour(run)};
+  bar.source.run += " on " + to_qt(gpu);
+  bar.figure = to_qt(rate_text(rate)) + " (measured)";
+  bar.segments = {{"speed on " + to_qt(gpu), bar.colour, rate}};
+  return bar;
+}
+
+/// For a subtitle: the runs that partly fell back from the tensor cores.
+QString low_shares(const ChartInput& input, const std::vector<int>& shown) {
+  QString text;
+  for (const int run : shown) {
+    const std::string share = low_share_text(input.runs[run]);
+    if (!share.empty()) text += ". " + input.source(run, "").run + " ran only " + to_qt(share);
+  }
+  return text;
+}
+
 Curve speed_by_step(const ChartInput& input, int run) {
   const RunRecord& record = input.runs[run];
   Curve curve = input.line(run, speed_kind(record), "speed, smoothed");
@@ -61,18 +81,26 @@ Curve speed_by_step(const ChartInput& input, int run) {
 }
 
 void add_means(const ChartInput& input, const std::vector<int>& shown, ChartSpec& spec) {
-  const std::optional<CardSpec>& card = input.options.card;
+  for (const int run : shown) spec.bars.push_back(mean_speed(input, run));
+  // Bars carry their own names, so a legend of many runs would only take their room.
+  if (input.runs.listed().size() <= 4) spec.legend = input.legend(Symbol::Box);
+}
+
+/// Speeds that were measured on a GPU come only here, where their long bars were asked for.
+void add_means_and_estimates(const ChartInput& input, const std::vector<int>& shown,
+                             const CardSpec& card, ChartSpec& spec) {
+  const MeasuredSpeeds measured;
+  QString also;
   for (const int run : shown) {
     spec.bars.push_back(mean_speed(input, run));
-    if (card) spec.bars.push_back(estimated_speed(input, run, *card));
+    spec.bars.push_back(estimated_speed(input, run, card));
+    if (const auto rate = measured.find(SpeedCase(input.runs[run]))) {
+      spec.bars.push_back(measured_elsewhere(input, run, measured.gpu(), *rate));
+      also = ". Mantissa was also measured on " + to_qt(measured.gpu());
+    }
   }
-  if (card) {
-    spec.subtitle =
-        "Measured here, and estimated (pale, with a range) for PyTorch on " + to_qt(card->title);
-  } else if (input.runs.listed().size() <= 4) {
-    // Bars carry their own names, so a legend of many runs would only take their room.
-    spec.legend = input.legend(Symbol::Box);
-  }
+  spec.subtitle = "Measured here, and estimated (pale, with a range) for PyTorch on " +
+                  to_qt(card.title) + also;
 }
 
 void add_parts(const ChartInput& input, const std::vector<int>& shown, ChartSpec& spec) {
@@ -124,13 +152,15 @@ ChartSpec speed_chart(const ChartInput& input) {
   spec.subtitle += view != SpeedView::Parts       ? input.seeds_note()
                    : input.seeds_note().isEmpty() ? ""
                                                   : ". Of the first seed";
-  if (view == SpeedView::Mean) add_means(input, shown, spec);
+  if (const std::optional<CardSpec>& card = input.options.card; view == SpeedView::Mean)
+    card ? add_means_and_estimates(input, shown, *card, spec) : add_means(input, shown, spec);
   if (view == SpeedView::Parts) add_parts(input, shown, spec);
   if (view == SpeedView::Steps) {
     spec.y_title = std::exchange(spec.x_title, "Step");
     spec.legend = input.legend(Symbol::Line);
     for (const int run : shown) spec.curves.push_back(speed_by_step(input, run));
   }
+  spec.subtitle += low_shares(input, shown);
   if (emulated)
     spec.legend.push_back({"emulated", input.theme.muted_ink(),
                            view == SpeedView::Steps ? Symbol::DashedLine : Symbol::HatchedBox});

@@ -17,7 +17,7 @@ constexpr std::uint64_t tensor_cores = CUBLASLT_NUMERICAL_IMPL_FLAGS_HMMA;
 constexpr std::uint64_t narrow_sums = CUBLASLT_NUMERICAL_IMPL_FLAGS_ACCUMULATOR_16F;
 
 /// By algorithm, fastest first.
-constexpr std::array algorithms{tensor_cores | narrow_sums, tensor_cores, plain};
+constexpr std::array algorithms{tensor_cores | narrow_sums, tensor_cores, tensor_cores, plain};
 
 template <class T, class Read, class Descriptor, class Name>
 T attribute(const Read& read, Descriptor descriptor, Name name) {
@@ -104,10 +104,16 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
   const Matrix out(d, nullptr);
   require(out.values.type != DType::BF16 || current_card().architecture >= 80,
           "BF16 products need sm_80");
+  const auto allowed = attribute<std::uint64_t>(cublasLtMatmulPreferenceGetAttribute, preference,
+                                                CUBLASLT_MATMUL_PREF_IMPL_MASK);
+  require((allowed & narrow_sums) == 0 && (out.values.type == DType::F64 ||
+                                           (allowed & plain) == 0 || (allowed & tensor_cores) == 0),
+          "engines that will be refused must not be asked for, since they could fill the list");
   *count = 0;
   for (std::uint64_t number = 0; number < algorithms.size() && *count < most; ++number) {
     const bool is_vector = out.rows == 1 || out.columns == 1;
-    if (is_vector && algorithms.at(number) != plain) continue;
+    const std::uint64_t numerics = algorithms.at(number);
+    if ((is_vector && numerics != plain) || (numerics & ~allowed) != 0) continue;
     results[(*count)++] = {.algo = {{number}}, .state = CUBLAS_STATUS_SUCCESS};
   }
   return CUBLAS_STATUS_SUCCESS;
@@ -178,7 +184,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
           "a result must have the operands' type, or that of their sums");
   const StoredValues workspace{workspace_data, DType::U8, static_cast<Index>(workspace_bytes)};
   workspace.require_on_card(256);
-  const cudaError_t status = enqueue(stream, numerics == plain ? 3 : 1, [=] {
+  const cudaError_t status = enqueue(stream, 1 + static_cast<double>(algorithm->data[0]), [=] {
     workspace.spoil();
     multiply(a, b, out, numerics != plain);
   });

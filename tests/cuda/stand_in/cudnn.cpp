@@ -18,6 +18,8 @@ using Type = cudnnBackendAttributeType_t;
 extern "C" {
 cudnnStatus_t __real_cudnnBackendSetAttribute(Raw, Name, Type, std::int64_t, const void*);
 cudnnStatus_t __real_cudnnBackendGetAttribute(Raw, Name, Type, std::int64_t, std::int64_t*, void*);
+std::size_t __real_cudnnGetVersion();
+std::size_t __real_cudnnGetCudartVersion();
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
@@ -252,7 +254,17 @@ using namespace mantissa::stand_in;
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
 
+extern "C" std::size_t __wrap_cudnnGetVersion() {
+  if (mode_is("cudnn-9.6")) return 90600;
+  return mode_is("cudnn-9.11") ? 91100 : __real_cudnnGetVersion();
+}
+
+extern "C" std::size_t __wrap_cudnnGetCudartVersion() {
+  return __real_cudnnGetCudartVersion() - (mode_is("other-cuda") ? 1000 : 0);
+}
+
 cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
+  if (mode_is("other-cuda")) std::abort();  // As the real one does, for want of its cuBLASLt.
   *handle = new cudnnContext;
   Raw& card = (*handle)->card;
   const std::string facts = describe(current_card());
@@ -279,7 +291,8 @@ extern "C" cudnnStatus_t __wrap_cudnnBackendSetAttribute(Raw descriptor, Name na
   if (name == CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X ||
       name == CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX ||
       name == CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X) {
-    std::erase_if(given(), [&](const auto& entry) { return entry.first.first == descriptor; });
+    auto entry = given().lower_bound({descriptor, Name{}});
+    while (entry != given().end() && entry->first.first == descriptor) entry = given().erase(entry);
   }
   remember(descriptor, name, type, count, values);
   const auto give_card = [&](Name as, cudnnHandle_t handle) {
@@ -314,8 +327,15 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, Raw plan, Raw pack) {
   Raw configuration = pointer(plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG);
   Raw graph = pointer(configuration, CUDNN_ATTR_ENGINE_OPERATION_GRAPH);
   const EngineFacts engine = examine(configuration);
+  if (engine.tensor_cores && mode_is("no-tensor-cores")) return CUDNN_STATUS_EXECUTION_FAILED;
   const Convolution convolution =
       read_operation(pointer(graph, CUDNN_ATTR_OPERATIONGRAPH_OPS), pack, engine.tensor_cores);
+
+  require(
+      engine.number != 1 || convolution.result != Filter ||
+          convolution.tensors[Filter].values.count >=
+              4096 * mantissa::Index{current_card().multiprocessors},
+      "engine 1 must not even be timed on a small filter's gradient, since it may take seconds");
 
   StoredValues workspace{pointer<void*>(pack, CUDNN_ATTR_VARIANT_PACK_WORKSPACE),
                          mantissa::DType::U8};
@@ -323,8 +343,10 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, Raw plan, Raw pack) {
   __real_cudnnBackendGetAttribute(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64,
                                   1, &count, &workspace.count);
   workspace.require_on_card(16);
-  // Made-up times that favour tensor cores, and long enough that a trial is not repeated.
-  const double cost_ms = (engine.tensor_cores ? 1 : 3) + 0.01 * static_cast<double>(engine.number);
+  // Made-up times, so long that a trial is not repeated, and few are made. They favour engines
+  // without tensor cores, and the naive ones most, so that only the back end's rules avoid those.
+  const double cost_ms =
+      (engine.tensor_cores ? 13 : 11) + 0.01 * static_cast<double>(engine.number);
   const cudaError_t status = enqueue(handle->stream, cost_ms, [=] {
     workspace.spoil();
     convolution.run();

@@ -15,7 +15,7 @@
 #define __shared__ static
 #define __launch_bounds__(threads, blocks)
 #define __grid_constant__
-#define __CUDA_ARCH_LIST__ 750, 900
+#define __CUDA_ARCH_LIST__ 700, 900
 
 namespace {
 
@@ -40,6 +40,7 @@ template <class Kernel>
 cudaError_t cudaLaunchKernel(void (*entry)(Kernel), dim3 grid, dim3 block, void** arguments,
                              std::size_t /*shared_bytes*/, cudaStream_t stream) {
   using namespace mantissa::stand_in;
+  if (mode_is("no-kernel-image")) return cudaErrorNoKernelImageForDevice;
   Kernel kernel = *static_cast<Kernel*>(*arguments);
   std::shared_ptr<mantissa::UpdateControl> frozen;  // NOLINT(misc-const-correctness): for some
   if constexpr (requires { kernel.row_losses, kernel.control; }) {
@@ -50,10 +51,9 @@ cudaError_t cudaLaunchKernel(void (*entry)(Kernel), dim3 grid, dim3 block, void*
     }
   }
   if constexpr (requires { kernel.stretch_pixels; }) {
-    // It competes with cuDNN's engines, and takes long on the host, so it runs only where it wins.
-    if (!mode_is(Kernel::side == 64 ? "small-tiles" : "large-tiles")) {
-      return enqueue(stream, 100, [] {});
-    }
+    // It takes long on the host, so only the tile that wins is run, and too slowly to be repeated.
+    if (Kernel::side > 64 && !mode_is("large-tiles")) return enqueue(stream, 100, [] {});
+    enqueue(stream, Kernel::side > 64 ? 1.5 : 2, [] {});
   }
   return enqueue_kernel(stream, grid, block, [entry, kernel, frozen] { entry(kernel); });
 }

@@ -1,4 +1,6 @@
 // The CUDA runtime: cards, memory, streams, events and graphs.
+#include <sys/mman.h>
+
 #include <array>
 #include <cstring>
 #include <deque>
@@ -37,6 +39,7 @@ struct CUstream_st {
 
 struct CUevent_st {
   bool clocked = false;
+  bool sleeps = false;
   std::shared_ptr<Mark> mark;
 };
 
@@ -61,7 +64,11 @@ constexpr std::array cards{
     CardFacts{"Stand-in for a T4", 75, 40, 15360 * mebibyte, 65536, 1024, 16, 4 << 20},
     CardFacts{"Stand-in for an RTX 3090", 86, 82, 24576 * mebibyte, 101376, 1536, 16, 6 << 20},
     CardFacts{"Stand-in for an H100", 90, 132, 81559 * mebibyte, 232448, 2048, 32, 50 << 20},
-    CardFacts{"Stand-in for a GTX 1080 Ti", 61, 28, 11264 * mebibyte, 49152, 2048, 32, 2816 << 10}};
+    CardFacts{"Stand-in for a GTX 1080 Ti", 61, 28, 11264 * mebibyte, 49152, 2048, 32, 2816 << 10},
+    CardFacts{"Stand-in for an A100", 80, 108, 40960 * mebibyte, 166912, 2048, 32, 40 << 20},
+    CardFacts{"Stand-in for an RTX 4090", 89, 128, 24564 * mebibyte, 101376, 1536, 24, 72 << 20},
+    CardFacts{"Stand-in for an RTX 5090", 120, 170, 31744 * mebibyte, 101376, 1536, 24, 96 << 20},
+    CardFacts{"Stand-in for a V100", 70, 80, 16384 * mebibyte, 98304, 2048, 32, 6 << 20}};
 
 struct Machine {
   std::recursive_mutex mutex;
@@ -81,6 +88,8 @@ thread_local int current = 0;
 thread_local int captures = 0;
 
 Index free_bytes() {
+  if (mode_is("full")) return 32 * mebibyte;
+  if (mode_is("plan-only")) return Index{1} << 40;
   Index free = current_card().memory - context_bytes;
   for (const auto& [first, bytes] : machine().allocations) free -= bytes;
   return free;
@@ -140,7 +149,8 @@ cudaError_t submit(cudaStream_t stream, Task task) {
 
 cudaError_t take(std::map<const std::byte*, Index>& blocks, void** memory, std::size_t bytes) {
   return blocking_call([&] {
-    *memory = std::aligned_alloc(256, round_up(static_cast<Index>(bytes), 256));
+    *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (!mode_is("plan-only")) std::memset(*memory, 0xff, bytes);
     blocks[static_cast<std::byte*>(*memory)] = static_cast<Index>(bytes);
   });
@@ -149,8 +159,8 @@ cudaError_t take(std::map<const std::byte*, Index>& blocks, void** memory, std::
 cudaError_t give_back(std::map<const std::byte*, Index>& blocks, void* memory) {
   return blocking_call([&] {
     for (cudaStream_t stream : machine().streams) drain(stream);
-    require(blocks.erase(static_cast<std::byte*>(memory)) == 1, "only allocations may be freed");
-    std::free(memory);
+    const auto block = blocks.extract(static_cast<std::byte*>(memory));
+    if (require(!block.empty(), "only allocations may be freed")) munmap(memory, block.mapped());
   });
 }
 
@@ -297,7 +307,10 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
-  return call([&] { *event = new CUevent_st{(flags & cudaEventDisableTiming) == 0}; });
+  return call([&] {
+    *event =
+        new CUevent_st{(flags & cudaEventDisableTiming) == 0, (flags & cudaEventBlockingSync) != 0};
+  });
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
@@ -312,6 +325,7 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return blocking_call([&] {
+    require(event->sleeps, "a wait for an event must not spin a core");
     if (event->mark) run_until(*event->mark);
   });
 }

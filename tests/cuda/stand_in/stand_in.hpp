@@ -16,8 +16,12 @@
 namespace mantissa::stand_in {
 
 /// - `backwards`: threads run from the last, and uploads as early as they may, not as late.
-/// - `plan-only`: engines are checked, but compute nothing.
-/// - `small-tiles`, `large-tiles`: that one of Mantissa's own filter gradients beats cuDNN's.
+/// - `plan-only`: engines are checked, but compute nothing, and memory has no limit.
+/// - `large-tiles`: the larger of Mantissa's own filter gradients beats the smaller.
+/// - `no-tensor-cores`: cuDNN's engines for them fail.
+/// - `full`: hardly any memory is free.
+/// - `other-cuda`, `cudnn-9.6`, `cudnn-9.11`: what cuDNN says of itself.
+/// - `no-kernel-image`: the kernels were compiled for other GPUs.
 /// - `crowded`: another program takes all but 12 MiB as soon as that much is asked for.
 /// - `lost`: the card fails in the fourth replay of a whole training step.
 /// - `swapped-strides`, `wrong-transpose`, `frozen-scale`: what a bug in cuda/ would cause.

@@ -1,0 +1,43 @@
+#include "app/screenshot.hpp"
+
+#include <QApplication>
+#include <QBuffer>
+#include <QTimer>
+
+#include "core/base/error.hpp"
+#include "core/base/files.hpp"
+
+namespace mantissa {
+
+int run_until_screenshot(ui::MainWindow& window, const std::filesystem::path& file) {
+  const ui::Session& session = window.session();
+  QTimer timer;
+  std::string refusal;
+  QObject::disconnect(&session, &ui::Session::refused, &window, nullptr);
+  QObject::connect(&session, &ui::Session::refused, &timer,
+                   [&](const QString& message) { refusal = message.toStdString(); });
+
+  // The charts and the estimate follow the runs with a delay.
+  constexpr int settling_ticks = 10;
+  int idle_ticks = 0;
+  QObject::connect(&timer, &QTimer::timeout, [&] {
+    idle_ticks = session.activity() == ui::Activity::Idle ? idle_ticks + 1 : 0;
+    if (idle_ticks == settling_ticks) QApplication::exit(0);
+  });
+  timer.start(100);
+  if (const int status = QApplication::exec(); status != 0) return status;
+  if (!refusal.empty()) throw InputError(refusal);
+
+  QBuffer png;
+  png.open(QIODevice::WriteOnly);
+  window.grab().save(&png, "png");
+  write_file(file, png.data().toStdString());
+  const auto& runs = session.runs().records();
+  const auto failed = std::find_if(runs.begin(), runs.end(), [](const RunRecord& run) {
+    return run.summary.status == Status::Failed;
+  });
+  if (failed == runs.end()) return 0;
+  throw std::runtime_error(failed->recipe.name + " failed. " + failed->summary.reason);
+}
+
+}  // namespace mantissa

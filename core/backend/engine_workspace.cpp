@@ -1,0 +1,74 @@
+#include "core/backend/engine_workspace.hpp"
+
+#include "core/backend/convolution_problem.hpp"
+#include "core/base/error.hpp"
+#include "core/base/machine.hpp"
+#include "core/base/text.hpp"
+
+namespace mantissa {
+namespace {
+
+Index max_workspace_bytes() {
+  const std::string text = environment("MANTISSA_CUDA_WORKSPACE");
+  const std::optional<Index> bytes = text.empty() ? 256 * mebibyte : parse_bytes(text);
+  if (!bytes) throw InputError("MANTISSA_CUDA_WORKSPACE is not a size. Write it like 64MiB.");
+  return round_up(*bytes, tensor_alignment);
+}
+
+/// The inverse of `room_for_copies`.
+Index workspace_for(Index copy_bytes) {
+  return round_up(copy_bytes + copy_bytes / 15, tensor_alignment);
+}
+
+/// The fast engines may copy each tensor, into another layout or with padded channels.
+Index engine_bytes(Index copy_bytes) {
+  const Index wanted = std::max(workspace_for(copy_bytes), 8 * mebibyte);
+  return std::min(round_up(wanted, mebibyte), max_workspace_bytes());
+}
+
+Index workspace_of(const Program& program, const op::MatMul& op, const DeviceInfo& gpu) {
+  const auto bytes_as = [&](DType type, std::initializer_list<TensorId> ids) {
+    Index bytes = 0;
+    for (const TensorId id : ids)
+      bytes += round_up(program[id].shape.elements() * size_of(type), tensor_alignment);
+    return bytes;
+  };
+  // cuBLASLt has no TF32 engine for a vector.
+  const bool is_tf32_vector =
+      op.operands == Format::TF32 && std::min({op.rows, op.columns, op.depth}) == 1;
+  if (!gpu.is_native(op.operands) || is_tf32_vector) {
+    const Index copies = bytes_as(DType::F32, {op.a, op.b, op.out});
+    return copies + engine_bytes(copies);
+  }
+  // Some of its kernels round to 16 bits before they add a bias, so the sums are kept in FP32
+  // until a kernel of ours has added it.
+  const DType type = storage_of(op.operands);
+  const bool keeps_sums = op.bias != no_tensor && size_of(type) < size_of(DType::F32);
+  return (keeps_sums ? bytes_as(DType::F32, {op.out}) : 0) +
+         engine_bytes(bytes_as(type, {op.a, op.b, op.out}));
+}
+
+Index workspace_of(const Program& program, const op::Convolve& op, const DeviceInfo& gpu) {
+  const ConvolutionProblem whole(program, op);
+  const bool is_native = gpu.is_native(op.operands);
+  const Format format = is_native ? op.operands : Format::FP32;
+  // The limit yields to what no splitting can save, since the engines that need less are naive.
+  Index needed = whole.padding_bytes(format);
+  if (whole.can_split(format)) {
+    const Index addend = whole.with_batch(0).copy_bytes(format);
+    needed =
+        whole.with_batch(whole.min_part(format)).copy_bytes(format) + addend + 4 * tensor_alignment;
+  }
+  const Index bytes = std::max(engine_bytes(whole.copy_bytes(format)), workspace_for(needed));
+  return is_native ? bytes : 2 * bytes;  // An emulation makes FP32 copies of its own.
+}
+
+}  // namespace
+
+Index engine_workspace_bytes(const Program& program, const Op& op, const DeviceInfo& gpu) {
+  const auto* matmul = std::get_if<op::MatMul>(&op);
+  return matmul != nullptr ? workspace_of(program, *matmul, gpu)
+                           : workspace_of(program, std::get<op::Convolve>(op), gpu);
+}
+
+}  // namespace mantissa

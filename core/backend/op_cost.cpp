@@ -1,0 +1,37 @@
+#include "core/backend/op_cost.hpp"
+
+namespace mantissa {
+namespace {
+
+double count_of(const Shape& shape) {
+  return static_cast<double>(shape.elements());
+}
+
+}  // namespace
+
+OpCost cost_of(const Program& program, const Op& op) {
+  constexpr std::array families{
+      "elementwise", "elementwise", "elementwise", "linear",     "broadcast",   "broadcast",
+      "broadcast",   "broadcast",   "convolution", "depthwise",  "elementwise", "elementwise",
+      "batch_norm",  "batch_norm",  "batch_norm",  "batch_norm", "pooling",     "pooling",
+      "pooling",     "pooling",     "loss",        "update"};
+  static_assert(families.size() == std::variant_size_v<Op>);
+  constexpr std::array results{"_output", "_input", "_filter"};
+  const Access access = access_of(op);
+  OpCost cost{
+      families.at(op.index()), 0,
+      static_cast<double>(program.bytes_of(access.reads) + program.bytes_of(access.writes))};
+  const auto add_convolution = [&](const auto* convolution) {
+    if (convolution == nullptr || convolution->filter == no_tensor) return;
+    cost.family += results.at(static_cast<std::size_t>(convolution->result));
+    cost.flops = 2 * count_of(program[convolution->output].shape) *
+                 count_of(program[convolution->filter].shape.with_batch(1));
+  };
+  add_convolution(std::get_if<op::Convolve>(&op));
+  add_convolution(std::get_if<op::Depthwise>(&op));
+  if (const auto* matmul = std::get_if<op::MatMul>(&op))
+    cost.flops = 2 * count_of({matmul->rows, matmul->columns, matmul->depth});
+  return cost;
+}
+
+}  // namespace mantissa
