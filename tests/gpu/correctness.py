@@ -1,4 +1,4 @@
-"""The checks that scripts/gpu-check makes."""
+"""The sections of scripts/gpu-check that ask whether the results and the memory are right."""
 
 import re
 import shlex
@@ -9,20 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import torch
-from harness import Section, Summary, column
+from harness import PEER, Section, Summary, column
 
-PEER = Path(__file__).resolve().parent.parent / "peer"
 MIB = 2**20
 RECIPES = "fp64,fp32,tf32,fp16,fp16-master,fp16-pure,bf16,bf16-pure,fp8"
 OWN_OPS = "depthwise,broadcast,conversion,activation,batch_norm,pooling,loss,update"
 MODELS = ("--model tiny", *(f"--model {name} --data shapes" for name in ("mlp", "cnn", "dcgan")))
-
-SMALL_CASES = [f"{model}:32:64:{recipe}:3" for model in ("cnn", "dcgan")
-               for recipe in ("fp32", "fp16", "bf16")]  # fmt: skip
-LARGE_MODELS = ("cnn/128:64:512", "dcgan/128:64:512")
-# PyTorch's search for fp32 engines is the slowest part, so it comes last.
-LARGE_CASES = [f"{model}:{recipe}:1" for recipe in ("bf16", "tf32", "fp32")
-               for model in LARGE_MODELS]  # fmt: skip
 
 
 def bits(run: Summary) -> tuple[list[str], bytes]:
@@ -31,7 +23,8 @@ def bits(run: Summary) -> tuple[list[str], bytes]:
 
 def ops(section: Section) -> None:
     """Every op against the CPU"""
-    section.require(section.cli, "doctor", "--device", section.device)
+    form = ["--quick"] if section.check.quick else []
+    section.require(section.cli, "doctor", "--device", section.device, *form)
 
 
 def parity(section: Section, *cases: str) -> None:
@@ -62,7 +55,7 @@ def expect_as_on_cpu(section: Section, name: str, options: str, run: Summary) ->
 def replay(section: Section) -> None:
     """A replayed graph against eager steps, bit for bit, and whole runs against the CPU"""
     for model in MODELS:
-        with section.case(model):
+        with section.case(model, seconds=60):
             options = f"{model} --precision {RECIPES} --steps 12 --batch 24 --eval-images 48"
             replayed = section.train(options)
             eager = section.train(options, MANTISSA_CUDA_GRAPHS="0")
@@ -71,9 +64,14 @@ def replay(section: Section) -> None:
             ]
             section.expect(not differing, f"{model}: {len(eager)} recipes; differing: {differing}")
             expect_as_on_cpu(section, model, options, replayed[0])
-    in_parts = "--data shapes --width 64 --resolution 128 --batch 41 --steps 2 --eval-images 0"
-    run = section.train(f"{in_parts} --precision fp64 --probes off")[0]
-    expect_as_on_cpu(section, "a batch that is convolved in parts", in_parts, run)
+
+
+def parts(section: Section) -> None:
+    """Convolutions that a small workspace splits into parts, against the CPU"""
+    if section.device == "cpu":
+        return section.skip("only a GPU splits them")
+    doctor = [section.cli, "doctor", "--device", section.device, "--ops", "convolution"]
+    section.require(*doctor, MANTISSA_CUDA_WORKSPACE="64KiB")
 
 
 def resume(section: Section) -> None:
@@ -105,21 +103,14 @@ def resume(section: Section) -> None:
 def sanitizer(section: Section) -> None:
     """compute-sanitizer"""
     tool = shutil.which("compute-sanitizer") or "/usr/local/cuda/bin/compute-sanitizer"
-    if section.device == "cpu":
+    if not section.on_gpu:
         return section.skip("it needs a GPU")
     steps = (
         "--data shapes --precision fp32,fp16,fp8 --steps 5 --batch 12 --width 8 --eval-images 12"
     )
     doctor: list[object] = [section.cli, "doctor", "--quick", "--device", section.device]
     cnn, dcgan = (section.run_command(f"--model {name} {steps}") for name in ("cnn", "dcgan"))
-    conversions: list[object] = [
-        section.cli,
-        "doctor",
-        "--device",
-        section.device,
-        "--ops",
-        "conversion",
-    ]
+    every_case: list[object] = [section.cli, "doctor", "--device", section.device, "--ops"]
     own_kernels = "--kernel-name kns=run_kernel"
     jobs = [
         ("doctor", doctor, "memcheck"),
@@ -127,7 +118,8 @@ def sanitizer(section: Section) -> None:
         ("dcgan", dcgan, "memcheck"),
         # The tool itself faults on some of the libraries' kernels.
         ("own ops", [*doctor, "--ops", OWN_OPS], f"racecheck {own_kernels}"),
-        ("every conversion", conversions, f"racecheck {own_kernels}"),
+        ("every conversion", [*every_case, "conversion"], f"racecheck {own_kernels}"),
+        ("every depthwise case", [*every_case, "depthwise"], "memcheck"),
         ("doctor", doctor, f"synccheck {own_kernels}"),
     ]
     for command in (doctor, cnn, dcgan):
@@ -161,7 +153,7 @@ def watch_memory(section: Section, options: str) -> tuple[Summary, int]:
 def memory(section: Section) -> None:
     """Planned against used memory, and a card that is nearly full"""
     options = "--data shapes --precision bf16 --eval-images 0 --resolution 128 --width 64"
-    if section.device == "cpu":
+    if not section.on_gpu:
         run = section.train(f"{options} --batch 8 --steps 2")[0]
         share = run["peak_bytes"] / run["planned_bytes"]
         return section.expect(abs(share - 1) < 0.01, f"allocated {share:.4f} of the plan")
@@ -169,7 +161,7 @@ def memory(section: Section) -> None:
     # A batch of 2048 plans 11 GiB.
     large = min(2048, 96 * torch.cuda.mem_get_info(section.device)[0] // 2**30 // 64 * 64)
     for model, batch in (("cnn", 64), ("cnn", large), ("dcgan", large // 2)):
-        with section.case(f"{model}, batch {batch}"):
+        with section.case(f"{model}, batch {batch}", seconds=30):
             run, used = watch_memory(
                 section, f"--model {model} {options} --batch {batch} --steps 12 --probes off"
             )
@@ -202,24 +194,3 @@ def memory(section: Section) -> None:
     finally:
         del ballast
         torch.cuda.empty_cache()
-
-
-def speed(section: Section) -> None:
-    """A step against eager PyTorch's (MODEL/WIDTH:SIZE:BATCH:RECIPE:TARGET)"""
-    peer = [sys.executable, PEER / "peer_speed.py", section.cli, "--device", section.device]
-    if section.device == "cpu":
-        section.require(*peer, "tiny:0:64:fp32", "cnn/8:16:16:fp32")
-        return
-    section.require(*peer, *SMALL_CASES)
-    for model in LARGE_MODELS:
-        with section.case(model):
-            name, width, size, batch = re.split("[/:]", model)
-            wide, narrow = section.train(
-                f"--model {name} --width {width} --resolution {size} --batch {batch} "
-                "--data shapes --precision fp32,bf16 --steps 10 --eval-images 0 --probes off"
-            )
-            section.expect(
-                wide["step_ms"] >= 2 * narrow["step_ms"],
-                f"{model}: fp32 takes {wide['step_ms']:.2f} ms and bf16 {narrow['step_ms']:.2f} ms",
-            )
-    section.require(*peer, *LARGE_CASES)

@@ -1,42 +1,59 @@
-"""What the sections of scripts/gpu-check share: the program, a deadline and a log."""
+"""What the sections of scripts/gpu-check share: the programs, time limits and the report."""
 
 import csv
 import json
+import multiprocessing
 import os
+import re
 import shlex
 import signal
 import site
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
 Summary = dict[str, Any]
 
-# So that one run which hangs leaves time for the others.
-MOST_TRAINING_SECONDS = 90
+PEER = Path(__file__).resolve().parent.parent / "peer"
+sys.path.append(str(PEER))
+
+# A case gets a process of its own, which can be killed, and which has PyTorch imported already.
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload(["torch", "torchvision"])
 
 
-def write_launcher(build: Path, folder: Path) -> Path:
-    """A script that starts mantissa-cli with the pack's libraries, and with pip's if it must."""
-    paths = [str(build / "lib"), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
-    module = build / "lib/mantissa/cuda.so"
-    needs = subprocess.run(
-        ["ldd", module],
-        capture_output=True,
-        text=True,
-        env={**os.environ, "LD_LIBRARY_PATH": ":".join(paths)},
-    )
-    if "not found" in needs.stdout:
-        for packages in (*site.getsitepackages(), site.getusersitepackages()):
-            paths += map(str, sorted(Path(packages).glob("nvidia/*/lib")))
-    launcher = folder / "mantissa-cli"
+def pytorchs_libraries(module: Path) -> list[Path]:
+    """The folders of pip's NVIDIA libraries, if they are for the CUDA version of `module`."""
+    packages = (*site.getsitepackages(), site.getusersitepackages())
+    folders = [folder for each in packages for folder in sorted(Path(each).glob("nvidia/*/lib"))]
+    needs = subprocess.run(["ldd", module], capture_output=True, text=True).stdout
+    cublas = re.search(r"libcublasLt\.so\.\d+", needs)
+    return folders if cublas and any((each / cublas[0]).exists() for each in folders) else []
+
+
+def write_launcher(build: Path, program: str, folder: Path, **variables: object) -> Path:
+    """A script that starts a program with the pack's libraries, and with the cuDNN of PyTorch."""
+    paths = [
+        variables.get("LD_LIBRARY_PATH"),
+        build / "lib",
+        *pytorchs_libraries(build / "lib/mantissa/cuda.so"),
+        os.getenv("LD_LIBRARY_PATH"),
+    ]
+    variables["LD_LIBRARY_PATH"] = ":".join(str(path) for path in paths if path)
+    if (build / "fashion-mnist").is_dir():
+        variables["MANTISSA_FASHION_MNIST"] = build / "fashion-mnist"
+    settings = " ".join(f"{name}={shlex.quote(str(value))}" for name, value in variables.items())
+    launcher = folder / program
     launcher.write_text(
-        f"#!/bin/sh\nLD_LIBRARY_PATH={shlex.quote(':'.join(paths))} "
-        f'exec $MANTISSA_UNDER {shlex.quote(str(build / "bin/mantissa-cli"))} "$@"\n'
+        f"#!/bin/sh\nexport {settings}\n"
+        f'exec $MANTISSA_UNDER {shlex.quote(str(build / "bin" / program))} "$@"\n'
     )
     launcher.chmod(0o755)
     return launcher
@@ -47,20 +64,55 @@ def column(run: Summary, name: str) -> list[str]:
         return [row[name] for row in csv.DictReader(rows)]
 
 
-class Section:
-    """One part of the report. It has a cache of its own, so it times its engines itself."""
+def record_of(folder: Path | str) -> Summary:
+    record: Summary = json.loads((Path(folder) / "run.json").read_text())
+    return record
 
-    def __init__(self, cli: Path, device: str, deadline: float) -> None:
-        self.cli = cli
-        self.device = device
+
+def answer(pipe: Connection, function: Callable[..., Any], *arguments: object) -> None:
+    os.setsid()
+    try:
+        pipe.send(function(*arguments))
+    except Exception as error:
+        pipe.send(RuntimeError(f"{type(error).__name__}: {error}"))
+
+
+@dataclass
+class Check:
+    """One whole run of scripts/gpu-check."""
+
+    build: Path
+    scratch: Path
+    results: Path  # For pictures and measured speeds.
+    cli: Path
+    target: str  # cuda, or for a rehearsal, cpu or stand-in.
+    commit: str
+    quick: bool
+    outcomes: dict[str, str]  # By section.
+
+
+class Section:
+    """One part of the report."""
+
+    def __init__(
+        self, check: Check, deadline: float, write: Callable[[str], None], alone: bool
+    ) -> None:
+        self.check = check
+        self.cli = check.cli
+        self.on_gpu = check.target == "cuda"
+        self.device = "cpu" if check.target == "cpu" else "cuda"
+        self.torch_device = "cuda" if self.on_gpu else "cpu"
         self.deadline = deadline
-        self.folder = Path(tempfile.mkdtemp(dir=cli.parent))
-        self.lines: list[str] = []
+        self.write = write
+        self.folder = Path(tempfile.mkdtemp(dir=check.scratch))
+        # Engines that were timed on a shared GPU must not be those whose speed is reported.
+        self.cache = check.scratch if alone else self.folder
         self.failed = False
         self.skipped = False
 
     def log(self, text: str) -> None:
-        self.lines += text.rstrip().splitlines()
+        for line in text.rstrip().splitlines():
+            self.write(line)
 
     def expect(self, holds: bool, text: str) -> None:
         self.failed |= not holds
@@ -70,32 +122,64 @@ class Section:
         self.skipped = True
         self.log(f"skipped: {reason}")
 
+    def seconds_left(self) -> float:
+        left = self.deadline - time.monotonic()
+        if left <= 0:
+            raise TimeoutError("no time was left for it")
+        return left
+
     @contextmanager
-    def case(self, name: str) -> Iterator[None]:
-        """What goes wrong inside fails the section, which then goes on."""
+    def case(self, name: str, seconds: float = float("inf")) -> Iterator[None]:
+        """What goes wrong inside, or takes over `seconds`, fails the section, which goes on."""
+        outer = self.deadline
+        self.deadline = min(outer, time.monotonic() + seconds)
         try:
             yield
         except Exception as error:
             self.expect(False, f"{name}: {type(error).__name__}: {error}")
+        finally:
+            self.deadline = outer
 
     def call(self, *command: object, **variables: str) -> subprocess.CompletedProcess[str]:
         """At the deadline the command is killed with its children, and its output so far kept."""
         arguments = list(map(str, command))
+        seconds = self.seconds_left()
         with subprocess.Popen(
             arguments,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
-            env={**os.environ, "XDG_CACHE_HOME": str(self.folder), **variables},
+            env={**os.environ, "XDG_CACHE_HOME": str(self.cache), **variables},
             start_new_session=True,
         ) as process:
             try:
-                out, err = process.communicate(timeout=max(0, self.deadline - time.monotonic()))
+                out, err = process.communicate(timeout=seconds)
             except subprocess.TimeoutExpired:
                 os.killpg(process.pid, signal.SIGKILL)
                 out, err = process.communicate()
-                err += "\nThe time ran out."
+                err += f"\nIt was killed after {seconds:.0f} s."
         return subprocess.CompletedProcess(arguments, process.returncode, out, err)
+
+    def in_process(self, function: Callable[..., Any], *arguments: object) -> Any:  # noqa: ANN401
+        """The function's result. Its GPU memory is free again afterwards."""
+        seconds = self.seconds_left()
+        ours, theirs = PROCESSES.Pipe()
+        process = PROCESSES.Process(target=answer, args=(theirs, function, *arguments))
+        process.start()
+        theirs.close()
+        try:
+            if not ours.poll(seconds):
+                raise TimeoutError(f"PyTorch was killed after {seconds:.0f} s")
+            result = ours.recv()
+        finally:
+            assert process.pid is not None
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.kill()
+            process.join()
+        if isinstance(result, Exception):
+            raise result
+        return result
 
     def require(self, *command: object, **variables: str) -> str:
         """Logs a command's output, and fails the section if the command does."""
@@ -105,14 +189,16 @@ class Section:
             self.expect(False, f"exit status {done.returncode}")
         return done.stdout
 
-    def run_command(self, options: str) -> list[object]:
+    def output(self, *command: object, **variables: str) -> str:
+        done = self.call(*command, **variables)
+        if done.returncode != 0:
+            raise RuntimeError(f"exit status {done.returncode}: {done.stderr.strip()}")
+        return done.stdout
+
+    def run_command(self, options: str, verb: str = "run") -> list[object]:
         out = tempfile.mkdtemp(dir=self.folder)
-        return [self.cli, "run", "--device", self.device, "--out", out, "--json", *options.split()]
+        return [self.cli, verb, "--device", self.device, "--out", out, "--json", *options.split()]
 
     def train(self, options: str, **variables: str) -> list[Summary]:
-        limit = ["timeout", "--verbose", "--signal=KILL", MOST_TRAINING_SECONDS]
-        done = self.call(*limit, *self.run_command(options), **variables)
-        if done.returncode != 0:
-            raise RuntimeError(f"run {options}: exit status {done.returncode}: {done.stderr}")
-        runs: list[Summary] = json.loads(done.stdout)
+        runs: list[Summary] = json.loads(self.output(*self.run_command(options), **variables))
         return runs
