@@ -4,7 +4,7 @@
 
 #include <limits>
 
-#include "core/backend/card_product.hpp"
+#include "core/backend/engine_workspace.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 
@@ -15,7 +15,7 @@ namespace {
 /// just beyond a TF32 number, and a product in full FP32 still differs from both.
 void move_beside_tf32(OpCase& ops) {
   for (const Instruction& instruction : ops.program().instructions) {
-    if (!CardProduct::is_one(instruction.op)) continue;
+    if (!needs_engine(instruction.op)) continue;
     for (const TensorId id : access_of(instruction.op).reads) {
       for (double& value : ops.values(id)) {
         value = round_to(Format::FP32, round_to(Format::TF32, value) * (1 + 0x1p-13));
@@ -27,7 +27,7 @@ void move_beside_tf32(OpCase& ops) {
 /// The loss scale is lowered only if an overflow anywhere reaches the weights' gradients.
 std::string lost_overflow(const OpCase& ops, Backend& device) {
   for (const Instruction& instruction : ops.program().instructions) {
-    if (!CardProduct::is_one(instruction.op)) continue;
+    if (!needs_engine(instruction.op)) continue;
     const Access access = access_of(instruction.op);
     for (const double planted :
          {std::numeric_limits<double>::infinity(), std::numeric_limits<double>::quiet_NaN()}) {

@@ -208,7 +208,7 @@ template <class S, int Size, int Stride, bool Forward>
 void bind_filtering(Binding& binding, const op::Depthwise& op) {
   using Tiles = Tiling<Size, Stride, Forward>;
   const TensorId result = Forward ? op.output : op.input;
-  const float* by_tap = add_taps<float>(binding, op);
+  const auto* by_tap = add_taps<float>(binding, op);
   with_widest_pack<4, 2>(binding[result].shape.c, [&]<int N>(Width<N>) {
     const auto work = work_for<N, Tiles>(binding, result, op.window);
     add_kernel(binding, {ceil_div(work.pixels, work.rows), work.channel_blocks()},

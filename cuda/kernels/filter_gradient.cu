@@ -56,8 +56,7 @@ struct FilterGradientKernel {
       const int row = at.y * stride + taps[i].y;
       const int column = at.x * stride + taps[i].x;
       if (!input.contains(row, column)) return;
-      const S* first =
-          x + input.pixel(at.image, row, column) * (groups * channels) + taps[i].channel;
+      const S* first = x + input.pixel(at.image, row, column) * groups * channels + taps[i].channel;
       if constexpr (Packed) {
         values = load<quad>(first);
       } else {

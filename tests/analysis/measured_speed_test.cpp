@@ -31,8 +31,7 @@ TEST_F(Measured, OnlyTheVeryCaseIsFound) {
   const MeasuredSpeeds speeds;
   EXPECT_EQ(speeds.find(small("fp16")), 9000);
   EXPECT_EQ(speeds.find(small("bf16")), std::nullopt);
-  for (Index SpeedCase::*field :
-       {&SpeedCase::parameters, &SpeedCase::resolution, &SpeedCase::batch}) {
+  for (const auto field : {&SpeedCase::parameters, &SpeedCase::resolution, &SpeedCase::batch}) {
     SpeedCase other = small("fp16");
     other.*field *= 2;
     EXPECT_EQ(speeds.find(other), std::nullopt);

@@ -203,7 +203,7 @@ TEST(CardTraining, ARunRecordsItsShareOnTensorCoresAndTheTableShowsALowOne) {
   // Only the classifier is left on them: 10 classes from 4 x width channels, in three directions.
   const std::vector<RunRecord> low = runs_with("no-tensor-cores");
   const auto classifier =
-      static_cast<double>(2 * 3 * low[1].settings.batch * 10 * 4 * low[1].settings.width);
+      static_cast<double>(low[1].settings.batch * 2 * 3 * 10 * 4 * low[1].settings.width);
   EXPECT_NEAR(low[1].summary.tensor_core_share.value_or(0), classifier / low[1].work.product_flops,
               1e-9);
   EXPECT_THAT(speed_cell(low), HasSubstr("% on tensor cores)"));

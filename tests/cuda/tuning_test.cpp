@@ -39,7 +39,7 @@ class Tuning : public ::testing::Test {
     return SmallRun(small_experiment(model, {"fp16"}), gpu).trainer.engines();
   }
 
-  fs::path choices() const { return *fs::directory_iterator(cache / "mantissa/engines"); }
+  fs::path choices() const { return fs::directory_iterator(cache / "mantissa/engines")->path(); }
 
   StandInCards cards;
   TempFolder cache;

@@ -7,6 +7,15 @@ import torchvision
 from harness import Section, record_of, write_launcher
 
 RECIPES = ("fp32", "fp16", "bf16")
+# With the accuracy that each must exceed. A rehearsal has less work.
+SIZES = {
+    "cuda": ("--steps 400 --eval-images 2000", 0.7),
+    "cpu": ("--width 16 --steps 200 --lr 0.003 --eval-images 2000", 0.5),
+    "stand-in": (
+        "--width 8 --resolution 16 --batch 32 --steps 150 --lr 0.01 --eval-images 500 --probes off",
+        0.5,
+    ),
+}
 
 
 def window_launcher(section: Section) -> Path | None:
@@ -42,10 +51,7 @@ def expect_curves(section: Section, picture: Path) -> None:
 
 def window(section: Section) -> None:
     """Fashion-MNIST in FP32, FP16 and BF16, through the window"""
-    size, least_accuracy = "--steps 400 --eval-images 2000", 0.7
-    if section.check.target == "stand-in":
-        size = "--width 8 --resolution 16 --batch 32 --steps 150 --lr 0.01 --eval-images 500"
-        size, least_accuracy = f"{size} --probes off", 0.5
+    size, min_accuracy = SIZES[section.check.target]
     out = section.folder / "runs"
     options = f"--data fashion-mnist {size} --precision {','.join(RECIPES)}".split()
     options += ["--device", section.device, "--out", str(out)]
@@ -65,7 +71,7 @@ def window(section: Section) -> None:
         section.expect(
             run["status"] == "finished"
             and run["device"].startswith(section.device)
-            and run["accuracy"] > max(least_accuracy, runs[0]["accuracy"] - 0.05)
+            and run["accuracy"] > max(min_accuracy, runs[0]["accuracy"] - 0.05)
             and (run is runs[0] or run["emulated"] or share >= 0.95),
             f"{run['precision']} on {run['device']}: {run['status']}, accuracy "
             f"{run['accuracy']:.1%}, {run['peak_bytes'] / 2**20:.1f} MiB, {run['step_ms']:.3f} ms"
