@@ -105,6 +105,8 @@ def sanitizer(section: Section) -> None:
     tool = shutil.which("compute-sanitizer") or "/usr/local/cuda/bin/compute-sanitizer"
     if not section.on_gpu:
         return section.skip("it needs a GPU")
+    if not Path(tool).exists():
+        return section.skip("it is not installed. Put the CUDA Toolkit's bin folder on PATH")
     steps = (
         "--data shapes --precision fp32,fp16,fp8 --steps 5 --batch 12 --width 8 --eval-images 12"
     )
