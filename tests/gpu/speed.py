@@ -63,6 +63,7 @@ def sized(section: Section, case: Case) -> Case:
 def pytorch_ms(case: Case, device: str, cache: str | None = None) -> tuple[float, str]:
     """In its faster layout; or with a `cache` for torch.compile, compiled and channels last."""
     import peer_speed
+    from torch._dynamo.utils import counters
 
     # Trying a layout takes seconds, and for a 16-bit ResNet the answer is known.
     layouts = {"channels last": torch.channels_last}
@@ -74,6 +75,8 @@ def pytorch_ms(case: Case, device: str, cache: str | None = None) -> tuple[float
     for name, layout in layouts.items():
         step = peer_speed.peer_step(*case[:4], device, layout, compiled=cache is not None)
         times.append((peer_speed.median_ms(step, device), name))
+    if cache and counters["stats"]["unique_graphs"] == 0:
+        raise RuntimeError("torch.compile compiled nothing. Is TORCHDYNAMO_DISABLE set?")
     return min(times)
 
 
