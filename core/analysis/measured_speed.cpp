@@ -9,6 +9,7 @@
 #include "core/base/machine.hpp"
 #include "core/base/resources.hpp"
 #include "core/base/text.hpp"
+#include "core/model/catalogue.hpp"
 
 namespace mantissa {
 namespace {
@@ -50,6 +51,7 @@ class Row {
 
   SpeedCase speed_case() const {
     const std::string optimizer = lower_case(text("optimizer"));
+    require(is_built_in_model(text("model")), "model", "a built-in model");
     require(optimizer == "adam" || optimizer == "sgd", "optimizer", "adam or sgd");
     return {{.model = lower_case(text("model")),
              .resolution = count("resolution"),

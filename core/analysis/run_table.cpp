@@ -138,21 +138,22 @@ std::string speed_ratio(const RunRecord& run, const Standing& standing) {
 void add_speed_notes(std::span<const RunRecord> runs, std::span<const Standing> standings,
                      std::vector<std::string>& notes) {
   std::vector<SpeedCase> off_gpu;
+  LowShares low_shares;
   bool has_gpu_ratio = false;
   for (std::size_t number = 0; number < runs.size(); ++number) {
     const RunRecord& run = runs[number];
     const Standing& standing = standings[number];
     if (!standing.is_first(run)) continue;
-    if (const std::string share = low_share_text(run); !share.empty()) {
-      notes.push_back(fmt::format(
-          "{} ran only {}, by the FLOPs of its matmuls and convolutions, so its speed understates "
-          "the format's. Its run.json lists each op's engine.",
-          standing.seeds_label, share));
-    }
+    low_shares.add(standing.seeds_label, run);
     if (!run.device.is_card()) off_gpu.emplace_back(run);
     has_gpu_ratio =
         has_gpu_ratio || (run.device.is_card() && run.work.image_values > 0 &&
                           standing.baseline != &run && !std::isnan(standing.speed_ratio));
+  }
+  if (const std::string sentence = low_shares.sentence(); !sentence.empty()) {
+    notes.push_back(sentence +
+                    ", by the FLOPs of matmuls and convolutions. Such a run's speed understates "
+                    "its format's. Its run.json lists each op's engine.");
   }
   if (has_gpu_ratio) {
     notes.emplace_back(

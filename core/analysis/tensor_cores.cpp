@@ -2,9 +2,20 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/backend/convolution_problem.hpp"
 
 namespace mantissa {
+namespace {
+
+std::optional<int> low_percent(const RunRecord& run) {
+  const double share = run.summary.tensor_core_share.value_or(1);
+  if (!(share >= 0 && share < expected_tensor_core_share)) return std::nullopt;
+  return static_cast<int>(100 * share);
+}
+
+}  // namespace
 
 std::optional<double> tensor_core_share(std::span<const EngineChoice> engines) {
   double total = 0;
@@ -18,9 +29,27 @@ std::optional<double> tensor_core_share(std::span<const EngineChoice> engines) {
 }
 
 std::string low_share_text(const RunRecord& run) {
-  const double share = run.summary.tensor_core_share.value_or(1);
-  if (share >= expected_tensor_core_share) return {};
-  return fmt::format("{:.0f}% on tensor cores", std::floor(100 * share));
+  const std::optional<int> percent = low_percent(run);
+  return percent ? fmt::format("{}% on tensor cores", *percent) : "";
+}
+
+void LowShares::add(std::string label, const RunRecord& run) {
+  if (const auto percent = low_percent(run)) percents_.emplace_back(std::move(label), *percent);
+}
+
+std::string LowShares::sentence() const {
+  if (percents_.empty()) return {};
+  const auto& [label, percent] = percents_.front();
+  if (percents_.size() <= 2) {
+    std::string text = fmt::format("{} ran {}% on tensor cores", label, percent);
+    if (percents_.size() == 2)
+      text += fmt::format(", and {} {}%", percents_[1].first, percents_[1].second);
+    return text;
+  }
+  const auto [low, high] = std::minmax_element(
+      percents_.begin(), percents_.end(), [](auto& a, auto& b) { return a.second < b.second; });
+  const std::string from = low->second == high->second ? "" : fmt::format("{}% to ", low->second);
+  return fmt::format("{} runs ran {}{}% on tensor cores", percents_.size(), from, high->second);
 }
 
 }  // namespace mantissa

@@ -14,4 +14,16 @@ std::optional<double> tensor_core_share(std::span<const EngineChoice> engines);
 /// `82% on tensor cores`, or nothing if the run's share is as expected.
 std::string low_share_text(const RunRecord& run);
 
+/// Gathers the runs with a low share into one sentence, which stays short however many they are.
+class LowShares {
+ public:
+  void add(std::string label, const RunRecord& run);
+
+  /// With no full stop. Empty if every share is as expected.
+  std::string sentence() const;
+
+ private:
+  std::vector<std::pair<std::string, int>> percents_;
+};
+
 }  // namespace mantissa

@@ -59,6 +59,7 @@ TEST_F(Measured, ADamagedFileIsNamedAndNoneOfItIsUsed) {
         {good + "Test GPU,cnn,1000,32,64.5,adam,fp32,1\n", "whole number"},
         {good + "Other GPU,cnn,1000,32,64,adam,fp32,1\n", "one GPU's name"},
         {good + "Test GPU,cnn,1000,32,64,adam,fp17,1\n", "fp17"},
+        {good + "Test GPU,cnn.,1000,32,64,adam,fp32,1\n", "built-in model"},
         {"gpu,speed\nTest GPU,1\n", "no column"}}) {
     store(text);
     const MeasuredSpeeds speeds;

@@ -112,9 +112,22 @@ TEST(Charts, SpeedShowsAShareOnTensorCoresOnlyIfItIsLow) {
       run.summary.tensor_core_share = share;
       return chart_of(ChartKind::Speed, RunSet({run}), {.speed = view}, {}).subtitle.toStdString();
     };
-    EXPECT_THAT(subtitle(0.949), HasSubstr("FP16 mixed (O1) ran only 94% on tensor cores"));
+    EXPECT_THAT(subtitle(0.949), HasSubstr("FP16 mixed (O1) ran 94% on tensor cores"));
     EXPECT_THAT(subtitle(0.95), Not(HasSubstr("tensor cores")));
   }
+}
+
+TEST(Charts, ManyLowSharesOnTensorCoresAreSummedUp) {
+  std::vector<RunRecord> runs;
+  const auto subtitle_with = [&](const std::string& precision, double share) {
+    runs.push_back(made_up_run(precision, {1}));
+    runs.back().summary.tensor_core_share = share;
+    return chart_of(ChartKind::Speed, RunSet(runs), {}, {}).subtitle.toStdString();
+  };
+  EXPECT_THAT(subtitle_with("fp16", 1), Not(HasSubstr("tensor cores")));
+  EXPECT_THAT(subtitle_with("tf32", 0.5), HasSubstr("TF32 ran 50% on tensor cores"));
+  EXPECT_THAT(subtitle_with("bf16", 0.75), HasSubstr("on tensor cores, and BF16 mixed 75%"));
+  EXPECT_THAT(subtitle_with("bf16-pure", 0.25), HasSubstr("3 runs ran 25% to 75% on tensor cores"));
 }
 
 TEST(Charts, ASpeedMeasuredOnAGpuStandsBesideTheEstimate) {

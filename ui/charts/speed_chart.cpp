@@ -51,12 +51,10 @@ Bar measured_elsewhere(const ChartInput& input, int run, const std::string& gpu,
 
 /// For a subtitle: the runs that partly fell back from the tensor cores.
 QString low_shares(const ChartInput& input, const std::vector<int>& shown) {
-  QString text;
-  for (const int run : shown) {
-    const std::string share = low_share_text(input.runs[run]);
-    if (!share.empty()) text += ". " + input.source(run, "").run + " ran only " + to_qt(share);
-  }
-  return text;
+  LowShares shares;
+  for (const int run : shown) shares.add(input.source(run, "").run.toStdString(), input.runs[run]);
+  const std::string sentence = shares.sentence();
+  return sentence.empty() ? QString() : ". " + to_qt(sentence);
 }
 
 Curve speed_by_step(const ChartInput& input, int run) {
