@@ -4,6 +4,7 @@
 
 #include "core/backend/engine_workspace.hpp"
 #include "core/backend/op_cost.hpp"
+#include "core/base/text.hpp"
 #include "cuda/convolutions.hpp"
 #include "cuda/kernels/kernels.hpp"
 #include "cuda/matmuls.hpp"
@@ -20,6 +21,14 @@ void bind_kernels(Binding& binding, const Op& op) {
       op);
 }
 
+std::string notes_on(const Demand& met, Format wanted) {
+  std::vector<std::string> notes;
+  if (met.kind == EngineKind::TensorCores) notes.emplace_back("tensor cores");
+  if (met.kind == EngineKind::Naive) notes.emplace_back("naive");
+  if (met.format != wanted) notes.emplace_back("emulated in FP32");
+  return join(notes, ", ");
+}
+
 template <class Kind>
 EngineChoice bind_best_engine(Binding& binding, const Kind& op, const std::string& label,
                               Tuner& tuner) {
@@ -30,14 +39,12 @@ EngineChoice bind_best_engine(Binding& binding, const Kind& op, const std::strin
     demand.workspace_bytes = bytes;
     const std::optional<BoundEngine> bound = bind_engine(binding, op, demand, workspace, tuner);
     if (!bound) continue;
-    const bool tensor_cores = demand.kind == EngineKind::TensorCores;
-    const char* plain_note = demand.format == op.operands ? "" : "emulated in FP32";
     return {.op = label,
             .engine = bound->name,
-            .notes = tensor_cores ? "tensor cores" : plain_note,
+            .notes = notes_on(demand, op.operands),
             .format = op.operands,
             .flops = cost_of(binding.program(), op).flops,
-            .tensor_cores = tensor_cores,
+            .tensor_cores = demand.kind == EngineKind::TensorCores,
             .parts = bound->parts};
   }
   throw std::runtime_error(fmt::format(

@@ -86,6 +86,13 @@ TEST_F(Tuning, EndsAtAStopAndStoresNothing) {
   EXPECT_EQ(read_file(choices()), "");
 }
 
+TEST_F(Tuning, ANaiveEngineIsTheLastResortAndIsNoted) {
+  const ScopedVariable failing("MANTISSA_STAND_IN", "only-naive");
+  const EngineChoice first = engines_on(*StandInCards::open(Ampere)).at(0);
+  EXPECT_THAT(first.engine, ::testing::StartsWith("cuDNN eng0"));
+  EXPECT_EQ(first.notes, "naive");
+}
+
 TEST_F(Tuning, APassingLackOfMemoryStoresNoSlowerEngine) {
   const auto gpu = StandInCards::open(Ampere);
   const mantissa::Setup setup = plan_experiment(small_experiment("cnn", {"fp16"}), *gpu);

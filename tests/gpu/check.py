@@ -169,6 +169,8 @@ def main() -> int:
         start = heading(check)
         kept = passed_sections(args.report, start) if args.resume else {}
         check.outcomes.update(dict.fromkeys(kept, "passed"))
+        if args.report.is_file():  # It may have cost minutes of a GPU.
+            args.report.replace(args.report.with_stem(f"{args.report.stem}-previous"))
         args.report.write_text("")
 
         def write(text: str) -> None:

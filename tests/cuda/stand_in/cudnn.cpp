@@ -328,6 +328,7 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, Raw plan, Raw pack) {
   Raw graph = pointer(configuration, CUDNN_ATTR_ENGINE_OPERATION_GRAPH);
   const EngineFacts engine = examine(configuration);
   if (engine.tensor_cores && mode_is("no-tensor-cores")) return CUDNN_STATUS_EXECUTION_FAILED;
+  if (engine.number != 0 && mode_is("only-naive")) return CUDNN_STATUS_EXECUTION_FAILED;
   const Convolution convolution =
       read_operation(pointer(graph, CUDNN_ATTR_OPERATIONGRAPH_OPS), pack, engine.tensor_cores);
 

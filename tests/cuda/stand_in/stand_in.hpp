@@ -19,6 +19,7 @@ namespace mantissa::stand_in {
 /// - `plan-only`: engines are checked, but compute nothing, and memory has no limit.
 /// - `large-tiles`: the larger of Mantissa's own filter gradients beats the smaller.
 /// - `no-tensor-cores`: cuDNN's engines for them fail.
+/// - `only-naive`: all of cuDNN's engines fail but engine 0.
 /// - `full`: hardly any memory is free.
 /// - `other-cuda`, `cudnn-9.6`, `cudnn-9.11`: what cuDNN says of itself.
 /// - `no-kernel-image`: the kernels were compiled for other GPUs.
