@@ -11,8 +11,8 @@ namespace {
 
 std::optional<int> low_percent(const RunRecord& run) {
   const double share = run.summary.tensor_core_share.value_or(1);
-  if (!(share >= 0 && share < expected_tensor_core_share)) return std::nullopt;
-  return static_cast<int>(100 * share);
+  if (share >= 0 && share < expected_tensor_core_share) return static_cast<int>(100 * share);
+  return std::nullopt;
 }
 
 }  // namespace
