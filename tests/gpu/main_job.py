@@ -7,12 +7,14 @@ import torchvision
 from harness import Section, record_of, write_launcher
 
 RECIPES = ("fp32", "fp16", "bf16")
-# With the accuracy that each must exceed. A rehearsal has less work.
+# With the accuracy that each must exceed. A rehearsal has less work. At higher learning rates, the
+# test accuracy of so short a run swings by more than the precisions may differ.
 SIZES = {
-    "cuda": ("--steps 400 --eval-images 2000", 0.7),
-    "cpu": ("--width 16 --steps 200 --lr 0.003 --eval-images 2000", 0.5),
+    "cuda": ("--steps 400 --lr 0.0003 --eval-images 2000", 0.7),
+    "cpu": ("--width 16 --steps 200 --lr 0.0005 --eval-images 2000", 0.5),
     "stand-in": (
-        "--width 8 --resolution 16 --batch 32 --steps 150 --lr 0.01 --eval-images 500 --probes off",
+        "--width 8 --resolution 16 --batch 32 --steps 150 --lr 0.002 "
+        "--eval-images 500 --probes off",
         0.5,
     ),
 }
