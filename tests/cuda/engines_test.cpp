@@ -4,6 +4,7 @@
 #include <regex>
 
 #include "core/analysis/tensor_cores.hpp"
+#include "core/backend/convolution_problem.hpp"
 #include "core/graph/memory_plan.hpp"
 #include "core/model/catalogue.hpp"
 #include "core/numeric/random.hpp"
@@ -54,7 +55,7 @@ class Plans : public ::testing::TestWithParam<StandInCard> {
       const std::vector<EngineChoice> engines = Trainer(plan, *gpu, 0).engines();
       expect_fast(engines);
       const Format format = plan.recipe.operands;
-      if (format != Format::FP64 && format != Format::FP32 && gpu->info().is_native(format) &&
+      if (is_for_tensor_cores(format) && gpu->info().is_native(format) &&
           cudnn_minor() >= complete_cudnn) {
         EXPECT_GE(tensor_core_share(engines).value_or(0), 0.95);
       }

@@ -7,7 +7,7 @@ import torchvision
 from harness import Section, record_of, write_launcher
 
 RECIPES = ("fp32", "fp16", "bf16")
-# With the accuracy that each must exceed. A rehearsal has less work. At higher learning rates, the
+# Each device's options, and the accuracy that its runs must exceed. At higher learning rates, the
 # test accuracy of so short a run swings by more than the precisions may differ.
 SIZES = {
     "cuda": ("--steps 400 --lr 0.0003 --eval-images 2000", 0.7),
