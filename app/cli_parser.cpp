@@ -3,8 +3,8 @@
 #include "app/run_options.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/store/experiment_file.hpp"
-#include "core/tune/auto_tune.hpp"
+#include "core/experiments/auto_tune.hpp"
+#include "core/runs/experiment_file.hpp"
 
 namespace mantissa {
 namespace {
@@ -55,7 +55,7 @@ void add_sweep_options(Options& options, SweepCommand& command, Grid& grid) {
         if (parts.size() != 2 || shard.number < 0 || shard.count < std::max<Index>(1, shard.number))
           Options::reject("--shard", given, "K/N with K from 1 to N, such as 2/4");
       });
-  options.flag("--dry-run", command.only_survey, true,
+  options.flag("--dry-run", command.is_dry_run, true,
                "Only say what fits and how long it will take");
 }
 
@@ -71,7 +71,7 @@ void add_lesson_options(Options& options, LessonOptions& lesson) {
   options.text("--device", "auto|cpu|cuda[:N]", lesson.device,
                "Default auto: a GPU that works, or the CPU");
   options.text("--gpu", "NAME", lesson.gpu,
-               "The card to estimate speed for, in place of the lesson's");
+               "The GPU to estimate speed for, in place of the lesson's");
   options.text("--data", "NAME|PATH", lesson.data,
                "In place of the lesson's; its point may not show then");
 }
@@ -89,7 +89,7 @@ Options add_lesson(Options& program, LessonCommand& command) {
 
 Options add_resume(Options& program, ResumeCommand& command) {
   Options options =
-      program.command("resume", "Carry on stopped or killed runs from their checkpoints");
+      program.command("resume", "Resume stopped or killed runs from their checkpoints");
   options.text("folder", "", command.folder, "Of a comparison, a sweep, a lesson or one run");
   options.require("folder");
   add_json_flag(options, command.json);
@@ -102,7 +102,7 @@ Options add_doctor(Options& program, DoctorCommand& command) {
   options.text("--device", "cpu|cuda[:N]", command.device,
                "Check this one, and fail if it is absent");
   options.text("--ops", "A,B,...", command.ops, "Only these rows of the table");
-  options.flag("--quick", command.quick, true, "Only the check that precedes a card's first use");
+  options.flag("--quick", command.quick, true, "Only the check that precedes a GPU's first use");
   add_json_flag(options, command.json);
   return options;
 }
@@ -162,7 +162,7 @@ CliCommand parse_over(int argc, char** argv, const std::optional<Experiment>& ba
     if (options->was_chosen()) settle_run_options(*options, run.experiment);
   }
   if (running.was_chosen()) return run;
-  if (sweeping.was_chosen()) return SweepCommand{run, sweep.shard, sweep.only_survey};
+  if (sweeping.was_chosen()) return SweepCommand{run, sweep.shard, sweep.is_dry_run};
   if (planning.was_chosen()) return PlanCommand{run.experiment, plan.options, plan.shows, run.json};
   if (profiling.was_chosen()) return ProfileCommand{run.experiment, run.json};
   if (printing.was_chosen()) return SnippetCommand{run.experiment, framework};
@@ -172,7 +172,7 @@ CliCommand parse_over(int argc, char** argv, const std::optional<Experiment>& ba
         "doctor. "
         "See mantissa-cli --help.");
   }
-  if (!base && !tuning.was_given("--precision")) run.experiment.precisions = usual_offers();
+  if (!base && !tuning.was_given("--precision")) run.experiment.precisions = default_offers();
   if (tuning.was_given("--seeds")) tune.seeds = run.experiment.seeds;
   return TuneCommand{run, tune};
 }

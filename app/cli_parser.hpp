@@ -5,11 +5,11 @@
 #include <variant>
 
 #include "app/options.hpp"
-#include "core/run/plan.hpp"
-#include "core/run/tuning.hpp"
-#include "core/study/cells.hpp"
-#include "core/study/lesson_file.hpp"
-#include "core/tune/snippet.hpp"
+#include "core/experiments/cells.hpp"
+#include "core/experiments/lesson_file.hpp"
+#include "core/experiments/snippet.hpp"
+#include "core/experiments/tuning.hpp"
+#include "core/planner/capacity_plan.hpp"
 
 namespace mantissa {
 
@@ -27,7 +27,7 @@ struct TuneCommand {
 struct SweepCommand {
   RunCommand run;
   Shard shard;
-  bool only_survey = false;
+  bool is_dry_run = false;
 };
 
 struct LessonCommand {
@@ -67,7 +67,7 @@ struct RoundCommand {
 };
 
 struct DoctorCommand {
-  std::string device = "auto";  ///< Which here means every card.
+  std::string device = "auto";  ///< Which here means every GPU.
   std::string ops;              ///< Families, between commas; empty for all.
   bool quick = false;
   bool json = false;

@@ -3,21 +3,21 @@
 #include <nlohmann/json.hpp>
 
 #include "app/cli_commands.hpp"
-#include "core/analysis/device_text.hpp"
+#include "core/backend/self_test/device_check.hpp"
 #include "core/base/text.hpp"
-#include "core/check/device_check.hpp"
-#include "core/train/device_choice.hpp"
+#include "core/runs/device_choice.hpp"
+#include "core/runs/device_text.hpp"
 
 namespace mantissa {
 namespace {
 
-struct Examined {
+struct CheckedDevice {
   DeviceOffer offer;
-  std::optional<CardMemory> memory;
+  std::optional<GpuMemory> memory;
   std::vector<OpVerdict> verdicts;
 
   bool is_sound() const {
-    return offer.obstacle.empty() &&
+    return offer.unavailable_reason.empty() &&
            std::all_of(verdicts.begin(), verdicts.end(),
                        [](const OpVerdict& verdict) { return verdict.fault.empty(); });
   }
@@ -38,12 +38,13 @@ void print_verdicts(const std::vector<OpVerdict>& verdicts) {
   }
 }
 
-void print_text(const std::vector<Examined>& devices, const std::string& no_card) {
-  for (const Examined& device : devices) {
+void print_text(const std::vector<CheckedDevice>& devices, const std::string& no_gpu) {
+  for (const CheckedDevice& device : devices) {
     const DeviceInfo& about = device.offer.info;
     fmt::print("{}: {} ({}; {})\n  {}\n", about.id, about.name, about.instruction_set,
                about.libraries,
-               device.offer.obstacle.empty() ? formats_text(about) : device.offer.obstacle);
+               device.offer.unavailable_reason.empty() ? formats_text(about)
+                                                       : device.offer.unavailable_reason);
     if (device.memory) fmt::print("  {}\n", to_text(*device.memory));
     if (device.verdicts.empty()) continue;
     print_verdicts(device.verdicts);
@@ -51,20 +52,20 @@ void print_text(const std::vector<Examined>& devices, const std::string& no_card
                                            : "Do not trust this device. Update its driver and "
                                              "cuDNN, or use the device cpu.");
   }
-  if (!no_card.empty()) fmt::print("No GPU: {}\n", no_card);
+  if (!no_gpu.empty()) fmt::print("No GPU: {}\n", no_gpu);
 }
 
-void print_json(const std::vector<Examined>& devices, const std::string& no_card) {
+void print_json(const std::vector<CheckedDevice>& devices, const std::string& no_gpu) {
   using Json = nlohmann::ordered_json;
-  Json report{{"devices", Json::array()}, {"no_gpu", no_card}};
-  for (const Examined& device : devices) {
+  Json report{{"devices", Json::array()}, {"no_gpu", no_gpu}};
+  for (const CheckedDevice& device : devices) {
     const DeviceInfo& about = device.offer.info;
     Json entry{{"device", about.id},
                {"name", about.name},
                {"instruction_set", about.instruction_set},
                {"libraries", about.libraries},
                {"native_formats", Json::array()},
-               {"obstacle", device.offer.obstacle},
+               {"obstacle", device.offer.unavailable_reason},
                {"ok", device.is_sound()},
                {"checks", Json::array()}};
     for (const Format format : about.native_formats) {
@@ -84,7 +85,7 @@ void print_json(const std::vector<Examined>& devices, const std::string& no_card
 }  // namespace
 
 int execute(const DoctorCommand& command) {
-  const std::optional<std::size_t> chosen = card_number(command.device);
+  const std::optional<std::size_t> chosen = gpu_number(command.device);
   const Thoroughness thoroughness = command.quick ? Thoroughness::Quick : Thoroughness::Full;
   std::vector<std::string> names;
   for (const auto name : split(command.ops, ',')) {
@@ -92,28 +93,27 @@ int execute(const DoctorCommand& command) {
   }
   const std::vector<OpFamily> ops = families_named(names);
   const std::unique_ptr<Backend> cpu = open_cpu(0);
-  std::vector<Examined> devices{{{cpu->info()}}};
-  const auto examine = [&](Backend& card) {
-    devices.push_back(
-        {{card.info()}, card.card_memory(), check_device(card, *cpu, thoroughness, ops)});
+  std::vector<CheckedDevice> devices{{{cpu->info()}}};
+  const auto evaluate = [&](Backend& gpu) {
+    devices.push_back({{gpu.info()}, gpu.gpu_memory(), check_device(gpu, *cpu, thoroughness, ops)});
   };
 
-  const Cards cards = command.device == "cpu" ? Cards{} : find_cards();
+  const GpuModule gpus = command.device == "cpu" ? GpuModule{} : find_gpus();
   if (command.device == "cpu") {
     devices.front().verdicts = check_device(*cpu, *open_cpu(1), thoroughness, ops);
   } else if (chosen) {
-    examine(*open_card(cards, *chosen));
+    evaluate(*open_gpu(gpus, *chosen));
   } else {
-    for (std::size_t number = 0; number < cards.offers.size(); ++number) {
+    for (std::size_t number = 0; number < gpus.offers.size(); ++number) {
       try {
-        examine(*open_card(cards, number));
+        evaluate(*open_gpu(gpus, number));
       } catch (const std::exception& error) {
-        devices.push_back({{cards.offers[number].info, error.what()}});
+        devices.push_back({{gpus.offers[number].info, error.what()}});
       }
     }
   }
-  (command.json ? print_json : print_text)(devices, cards.obstacle);
-  return std::all_of(devices.begin(), devices.end(), std::mem_fn(&Examined::is_sound)) ? 0 : 1;
+  (command.json ? print_json : print_text)(devices, gpus.unavailable_reason);
+  return std::all_of(devices.begin(), devices.end(), std::mem_fn(&CheckedDevice::is_sound)) ? 0 : 1;
 }
 
 }  // namespace mantissa

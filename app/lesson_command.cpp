@@ -8,9 +8,9 @@
 
 #include "app/cli_commands.hpp"
 #include "app/terminal.hpp"
-#include "core/analysis/run_table.hpp"
 #include "core/base/text.hpp"
-#include "core/study/lesson_folder.hpp"
+#include "core/experiments/lesson_folder.hpp"
+#include "core/runs/run_table.hpp"
 
 namespace mantissa {
 namespace {
@@ -35,7 +35,7 @@ int list_lessons(bool as_json) {
 void introduce(const Lesson& lesson) {
   for (const std::string& text : {lesson.title, lesson.question, lesson.explanation})
     print_paragraph(text);
-  if (!lesson.staged.empty()) print_paragraph("Staged: " + lesson.staged);
+  if (!lesson.set_up.empty()) print_paragraph("Set-up: " + lesson.set_up);
   print_paragraph("On two cores it takes " + lesson.takes + ".");
   (void)std::fflush(stdout);
 }

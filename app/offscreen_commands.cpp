@@ -60,7 +60,7 @@ int execute(const ExportCommand& command, char** argv) {
     throw InputError(command.folder.string() +
                      " holds no tuning.json. Name a folder that mantissa-cli tune made.");
   }
-  if (!command.gpu.empty()) request.options.card = find_card(command.gpu);
+  if (!command.gpu.empty()) request.options.gpu = find_gpu(command.gpu);
   if (ui::is_of_probes(kind)) choose_probes(command, runs, request.options);
   without_display(argv, [&] {
     ui::export_file(runs, request, QString::fromStdString(command.output.string()));
@@ -73,7 +73,7 @@ int execute(const ReportCommand& command, char** argv) {
   ui::ChartOptions options;
   const std::string gpu =
       command.gpu.empty() && runs.size() > 0 ? runs[0].settings.gpu : command.gpu;
-  if (!gpu.empty()) options.card = find_card(gpu);
+  if (!gpu.empty()) options.gpu = find_gpu(gpu);
   without_display(argv, [&] {
     ui::write_report(runs, options, QString::fromStdString(command.output.string()));
   });

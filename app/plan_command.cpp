@@ -4,9 +4,9 @@
 #include "app/cli_commands.hpp"
 #include "app/terminal.hpp"
 #include "core/base/text.hpp"
-#include "core/plan/plan_text.hpp"
-#include "core/plan/planner.hpp"
-#include "core/store/plan_json.hpp"
+#include "core/planner/capacity_json.hpp"
+#include "core/planner/capacity_text.hpp"
+#include "core/planner/planner.hpp"
 #include "core/train/setup.hpp"
 
 namespace mantissa {
@@ -16,7 +16,7 @@ int execute(const PlanCommand& command) {
     fmt::print("{}", model_in(command.experiment.settings).text);
     return 0;
   }
-  const Plan plan = Planner(command.experiment, command.options).plan();
+  const CapacityPlan plan = Planner(command.experiment, command.options).plan();
   const bool of_layers = command.shows == PlanCommand::Shows::Layers;
   if (command.json) {
     fmt::print("{}", of_layers ? layers_to_json(plan) : plan_to_json(plan));

@@ -7,7 +7,7 @@
 #include "app/terminal.hpp"
 #include "core/base/json.hpp"
 #include "core/base/text.hpp"
-#include "core/train/device_choice.hpp"
+#include "core/runs/device_choice.hpp"
 #include "core/train/op_profile.hpp"
 
 namespace mantissa {
@@ -60,16 +60,16 @@ int execute(const ProfileCommand& command) {
   const Setup setup = plan_experiment(command.experiment, *backend);
   const DeviceInfo device = backend->info();
   Json list = Json::array();
-  for (const RunPlan& plan : setup.plans) {
-    const std::vector<TimedOp> ops = profile_step(setup, plan, *backend);
-    const bool emulated = is_emulated(plan.recipe, device.native_formats);
+  for (const CompiledModel& compiled : setup.plans) {
+    const std::vector<TimedOp> ops = profile_step(setup, compiled, *backend);
+    const bool emulated = is_emulated(compiled.recipe, device.native_formats);
     if (command.json) {
-      list.push_back({{"precision", plan.recipe.name},
+      list.push_back({{"precision", compiled.recipe.name},
                       {"device", device.id},
                       {"emulated", emulated},
                       {"ops", ops_json(ops)}});
     } else {
-      print_table(family_table(plan.recipe.title + (emulated ? " (emulated)" : ""), ops));
+      print_table(family_table(compiled.recipe.title + (emulated ? " (emulated)" : ""), ops));
       fmt::print("\n");
     }
   }

@@ -6,9 +6,9 @@
 
 #include "app/cli_commands.hpp"
 #include "app/terminal.hpp"
-#include "core/store/run_json.hpp"
-#include "core/study/results.hpp"
-#include "core/train/comparison.hpp"
+#include "core/experiments/comparison.hpp"
+#include "core/experiments/results.hpp"
+#include "core/runs/run_json.hpp"
 
 namespace mantissa {
 namespace {

@@ -110,7 +110,7 @@ void add_run_options(Options& options, Experiment& experiment, std::filesystem::
                "Default auto: a GPU that works, or the CPU");
   options.integer("--threads", settings.threads, 1, "Default: all usable cores");
   options.text("--gpu", "NAME", settings.gpu,
-               "A card to estimate for, such as gtx-1080-ti or a100-40");
+               "A GPU to estimate for, such as gtx-1080-ti or a100-40");
   options.size("--memory-limit", settings.memory_limit,
                "Refuse a run that needs more, such as 512MiB or 11GB");
   options.text("--out", "FOLDER", out, "Each run gets a new folder inside this one");

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "app/options.hpp"
-#include "core/run/settings.hpp"
+#include "core/runs/settings.hpp"
 
 namespace mantissa {
 

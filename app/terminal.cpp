@@ -6,11 +6,11 @@
 #include <csignal>
 #include <utility>
 
-#include "core/analysis/run_table.hpp"
-#include "core/analysis/verdict.hpp"
 #include "core/base/text.hpp"
-#include "core/store/run_folder.hpp"
-#include "core/study/survey.hpp"
+#include "core/experiments/dry_run.hpp"
+#include "core/runs/run_folder.hpp"
+#include "core/runs/run_table.hpp"
+#include "core/runs/verdict.hpp"
 
 namespace mantissa {
 namespace {
@@ -53,7 +53,7 @@ void ProgressBar::declined(const std::string& reason) {
 }
 
 void ProgressBar::swept(const Sweep& sweep) {
-  if (!std::exchange(has_outlook_, true)) say_once(outlook_text(sweep));
+  if (!std::exchange(has_outlook_, true)) say_once(dry_run_text(sweep));
 }
 
 void ProgressBar::say_once(const std::string& note) {
@@ -104,19 +104,20 @@ void print_paragraph(std::string_view text) {
 }
 
 void print_runs(const std::vector<RunRecord>& runs) {
-  const std::vector<Standing> standings = compare_runs(runs);
-  print_table(run_table(runs, standings));
-  fmt::print("\n{}\n", printable(verdict_on(runs, standings)));
+  const std::vector<RunComparison> comparisons = compare_runs(runs);
+  print_table(run_table(runs, comparisons));
+  fmt::print("\n{}\n", printable(verdict_on(runs, comparisons)));
   for (std::size_t run = 0; run < runs.size(); ++run) {
     const RunSummary& summary = runs[run].summary;
     for (const Finding& finding : summary.findings)
-      fmt::print("\n{}: {}\n", standings[run].label, finding.text);
+      fmt::print("\n{}: {}\n", comparisons[run].label, finding.text);
     if (!summary.probe_note.empty())
-      fmt::print("\n{}: {}\n", standings[run].label, summary.probe_note);
+      fmt::print("\n{}: {}\n", comparisons[run].label, summary.probe_note);
   }
 
   fmt::print("\n{}\n", printable(caption_for(pointers_to(runs))));
-  for (const std::string& note : table_notes(runs, standings)) fmt::print("{}\n", printable(note));
+  for (const std::string& note : table_notes(runs, comparisons))
+    fmt::print("{}\n", printable(note));
   fmt::print("Saved in {}\n", runs.front().folder.parent_path().string());
 }
 
@@ -127,8 +128,7 @@ int status_of(const std::vector<RunRecord>& runs, const std::filesystem::path& f
                  printable(run.summary.reason));
   }
   if (std::all_of(runs.begin(), runs.end(), std::mem_fn(&RunRecord::has_ended))) return 0;
-  fmt::print(stderr,
-             "mantissa-cli: Not every run has ended. Carry on with: mantissa-cli resume {}\n",
+  fmt::print(stderr, "mantissa-cli: Not every run has ended. Resume with: mantissa-cli resume {}\n",
              printable(folder.string()));
   return 1;
 }

@@ -45,7 +45,7 @@ void print_paragraph(std::string_view text);
 /// The table, the verdict, the findings and the notes.
 void print_runs(const std::vector<RunRecord>& runs);
 
-/// Says on standard error which of them have not ended, and how to carry on.
+/// Says on standard error which of them have not ended, and how to resume.
 int status_of(const std::vector<RunRecord>& runs, const std::filesystem::path& folder);
 
 }  // namespace mantissa

@@ -4,9 +4,9 @@
 #include "app/cli_commands.hpp"
 #include "app/terminal.hpp"
 #include "core/base/text.hpp"
-#include "core/store/tuning_file.hpp"
+#include "core/experiments/auto_tune.hpp"
+#include "core/experiments/tuning_file.hpp"
 #include "core/train/setup.hpp"
-#include "core/tune/auto_tune.hpp"
 
 namespace mantissa {
 namespace {

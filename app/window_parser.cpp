@@ -63,7 +63,7 @@ Options add_export(Options& program, ExportCommand& command) {
       "At the peak, across one step, or the first run's step by purpose");
   options.choice_of<ui::SpeedView>("--speed-view", "mean|steps|parts", shown.speed,
                                    "The mean, step by step, or where the time goes");
-  options.text("--gpu", "NAME", command.gpu, "Show this card's estimate beside each mean speed");
+  options.text("--gpu", "NAME", command.gpu, "Show this GPU's estimate beside each mean speed");
   options.flag("--log", shown.logarithmic, true, "A logarithmic loss axis");
   options.add("--size", "WxH", "A PNG's size in pixels; an SVG or PDF takes its shape",
               [&](const std::string& given) { request.size = size_in(given); });
@@ -74,7 +74,7 @@ Options add_report(Options& program, ReportCommand& command) {
   Options options = program.command("report", "Write a report on saved runs; needs no display");
   add_files(options, command.folder, command.output,
             "An .html or a .pdf; or for the table alone, .md, .tex or .csv");
-  options.text("--gpu", "NAME", command.gpu, "Show this card's estimate beside each mean speed");
+  options.text("--gpu", "NAME", command.gpu, "Show this GPU's estimate beside each mean speed");
   return options;
 }
 

@@ -1,4 +1,4 @@
-// Ties one op to addresses on the card, and collects the launches that carry it out.
+// Ties one op to addresses on the GPU, and collects the launches that carry it out.
 #pragma once
 
 #include <vector>
@@ -8,7 +8,7 @@
 
 namespace mantissa::cuda {
 
-/// An array on the card whose type is known only at run time. Null for an absent tensor.
+/// An array on the GPU whose type is known only at run time. Null for an absent tensor.
 struct Values {
   void* data = nullptr;
   DType type = DType::F32;
@@ -29,8 +29,8 @@ class Binding {
   const Program& program() const { return program_; }
   bool measuring() const { return arena_ == nullptr; }
   Index multiprocessors() const { return multiprocessors_; }
-  /// Enough to keep the card busy. Beyond that, a block takes several parts of the work.
-  Index most_blocks() const { return 32 * multiprocessors(); }
+  /// Enough to keep the GPU busy. Beyond that, a block takes several parts of the work.
+  Index max_blocks() const { return 32 * multiprocessors(); }
   const Tensor& operator[](TensorId id) const { return program_[id]; }
 
   template <class T>

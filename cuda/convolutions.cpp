@@ -113,11 +113,11 @@ class ConvolutionBinder {
 
   std::optional<Chosen> choose(Index images, const Demand& demand, const Operands& operands) {
     const ConvolutionProblem part = whole_.with_batch(images);
-    Card& card = tuner_.card();
-    Search search = card.cudnn().search(part, demand);
+    Gpu& gpu = tuner_.gpu();
+    Search search = gpu.cudnn().search(part, demand);
     if (sums_parts() && demand.kind == EngineKind::Plain) {
       search.insert(search.begin(), [&] {
-        return filter_gradient_candidates(part, demand, card.multiprocessors());
+        return filter_gradient_candidates(part, demand, gpu.multiprocessors());
       });
     }
     return tuner_.choose(text_of(part), demand, search, operands);

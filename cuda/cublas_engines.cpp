@@ -8,15 +8,15 @@
 namespace mantissa::cuda {
 namespace {
 
-constexpr std::string_view describing = "planning a matmul";
+constexpr std::string_view describing_matmul = "planning a matmul";
 
-void check(cublasStatus_t status, std::string_view doing) {
+void check_cublas(cublasStatus_t status, std::string_view doing) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
   if (status == CUBLAS_STATUS_ALLOC_FAILED) throw std::bad_alloc();
   fail(doing, cublasLtGetStatusName(status));
 }
 
-cudaDataType_t data_type(Format format) {
+cudaDataType_t cublas_type(Format format) {
   if (format == Format::FP64) return CUDA_R_64F;
   if (format == Format::FP16) return CUDA_R_16F;
   return format == Format::BF16 ? CUDA_R_16BF : CUDA_R_32F;
@@ -43,7 +43,8 @@ Layout row_major(Format format, Index rows, Index columns, bool transposed) {
   const Index length = transposed ? rows : columns;
   const Index lines = transposed ? columns : rows;
   cublasLtMatrixLayout_t layout = nullptr;
-  check(cublasLtMatrixLayoutCreate(&layout, data_type(format), length, lines, length), describing);
+  check_cublas(cublasLtMatrixLayoutCreate(&layout, cublas_type(format), length, lines, length),
+               describing_matmul);
   return Layout(layout);
 }
 
@@ -57,21 +58,22 @@ class Problem {
         b_(row_major(format, op.depth, op.columns, op.transpose_b)),
         out_(row_major(op.bias == no_tensor || in_double_ ? format : Format::FP32, op.rows,
                        op.columns, false)) {
-    cublasLtMatmulDesc_t product = nullptr;
-    check(cublasLtMatmulDescCreate(&product, compute_type(format),
-                                   in_double_ ? CUDA_R_64F : CUDA_R_32F),
-          describing);
-    product_.reset(product);
+    cublasLtMatmulDesc_t matmul = nullptr;
+    check_cublas(cublasLtMatmulDescCreate(&matmul, compute_type(format),
+                                          in_double_ ? CUDA_R_64F : CUDA_R_32F),
+                 describing_matmul);
+    matmul_.reset(matmul);
     set(CUBLASLT_MATMUL_DESC_TRANSA, op.transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N);
     set(CUBLASLT_MATMUL_DESC_TRANSB, op.transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N);
   }
 
   std::vector<cublasLtMatmulHeuristicResult_t> algorithms(const Demand& demand) const {
     cublasLtMatmulPreference_t raw = nullptr;
-    check(cublasLtMatmulPreferenceCreate(&raw), describing);
+    check_cublas(cublasLtMatmulPreferenceCreate(&raw), describing_matmul);
     const Owned<cublasLtMatmulPreference_t, cublasLtMatmulPreferenceDestroy> preference(raw);
     const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t name, auto value) {
-      check(cublasLtMatmulPreferenceSetAttribute(raw, name, &value, sizeof value), describing);
+      check_cublas(cublasLtMatmulPreferenceSetAttribute(raw, name, &value, sizeof value),
+                   describing_matmul);
     };
     prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
            static_cast<std::uint64_t>(demand.workspace_bytes));
@@ -82,10 +84,10 @@ class Problem {
     std::vector<cublasLtMatmulHeuristicResult_t> results(16);
     int count = 0;
     const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
-        handle_, product_.get(), b_.get(), a_.get(), out_.get(), out_.get(), raw,
+        handle_, matmul_.get(), b_.get(), a_.get(), out_.get(), out_.get(), raw,
         static_cast<int>(results.size()), results.data(), &count);
     if (status == CUBLAS_STATUS_NOT_SUPPORTED) return {};
-    check(status, describing);
+    check_cublas(status, describing_matmul);
     results.resize(count);
     return results;
   }
@@ -93,10 +95,11 @@ class Problem {
   void run(const cublasLtMatmulAlgo_t& algorithm, const Operands& operands, Index workspace_bytes,
            cudaStream_t stream) const {
     const auto multiply = [&](auto one, auto zero) {
-      check(cublasLtMatmul(handle_, product_.get(), &one, operands.b, b_.get(), operands.a,
-                           a_.get(), &zero, operands.out, out_.get(), operands.out, out_.get(),
-                           &algorithm, operands.workspace, workspace_bytes, stream),
-            "multiplying matrices");
+      check_cublas(
+          cublasLtMatmul(handle_, matmul_.get(), &one, operands.b, b_.get(), operands.a, a_.get(),
+                         &zero, operands.out, out_.get(), operands.out, out_.get(), &algorithm,
+                         operands.workspace, workspace_bytes, stream),
+          "multiplying matrices");
     };
     in_double_ ? multiply(1.0, 0.0) : multiply(1.0F, 0.0F);
   }
@@ -104,23 +107,24 @@ class Problem {
  private:
   template <class T>
   void set(cublasLtMatmulDescAttributes_t name, T value) {
-    check(cublasLtMatmulDescSetAttribute(product_.get(), name, static_cast<const void*>(&value),
-                                         sizeof value),
-          describing);
+    check_cublas(cublasLtMatmulDescSetAttribute(matmul_.get(), name,
+                                                static_cast<const void*>(&value), sizeof value),
+                 describing_matmul);
   }
 
   cublasLtHandle_t handle_;
   bool in_double_;
   Layout a_, b_, out_;
-  Owned<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy> product_;
+  Owned<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy> matmul_;
 };
 
 template <class T>
 T setting(const cublasLtMatmulAlgo_t& algorithm, cublasLtMatmulAlgoConfigAttributes_t name) {
   T value{};
   std::size_t written = 0;
-  check(cublasLtMatmulAlgoConfigGetAttribute(&algorithm, name, &value, sizeof value, &written),
-        describing);
+  check_cublas(
+      cublasLtMatmulAlgoConfigGetAttribute(&algorithm, name, &value, sizeof value, &written),
+      describing_matmul);
   return value;
 }
 
@@ -138,16 +142,16 @@ std::string name_of(const cublasLtMatmulAlgo_t& algorithm) {
 std::uint64_t numerics_of(const cublasLtMatmulAlgo_t& algorithm) {
   std::uint64_t flags = 0;
   std::size_t written = 0;
-  check(cublasLtMatmulAlgoCapGetAttribute(&algorithm, CUBLASLT_ALGO_CAP_NUMERICAL_IMPL_FLAGS,
-                                          &flags, sizeof flags, &written),
-        describing);
+  check_cublas(cublasLtMatmulAlgoCapGetAttribute(&algorithm, CUBLASLT_ALGO_CAP_NUMERICAL_IMPL_FLAGS,
+                                                 &flags, sizeof flags, &written),
+               describing_matmul);
   return flags;
 }
 
 }  // namespace
 
 Cublas::Cublas() {
-  check(cublasLtCreate(&handle_), "starting cuBLASLt");
+  check_cublas(cublasLtCreate(&handle_), "starting cuBLASLt");
 }
 
 Cublas::~Cublas() {
@@ -158,8 +162,8 @@ std::string Cublas::version() {
   return version_text(cublasLtGetVersion());
 }
 
-Candidates Cublas::candidates(const op::MatMul& product, const Demand& demand) const {
-  const auto problem = std::make_shared<Problem>(handle_, product, demand.format);
+Candidates Cublas::candidates(const op::MatMul& matmul, const Demand& demand) const {
+  const auto problem = std::make_shared<Problem>(handle_, matmul, demand.format);
   Candidates found;
   for (const auto& result : problem->algorithms(demand)) {
     if (result.state != CUBLAS_STATUS_SUCCESS) continue;

@@ -1,4 +1,4 @@
-// Matrix products through cuBLASLt.
+// matmuls through cuBLASLt.
 #pragma once
 
 #include "cuda/engine.hpp"
@@ -9,7 +9,7 @@ namespace mantissa::cuda {
 
 class Cublas {
  public:
-  /// On the thread's current card.
+  /// On the thread's current GPU.
   Cublas();
   ~Cublas();
   Cublas(const Cublas&) = delete;
@@ -18,7 +18,7 @@ class Cublas {
   static std::string version();
 
   /// This object must outlive them, and their engines.
-  Candidates candidates(const op::MatMul& product, const Demand& demand) const;
+  Candidates candidates(const op::MatMul& matmul, const Demand& demand) const;
 
  private:
   cublasLtContext* handle_ = nullptr;

@@ -33,7 +33,7 @@ std::optional<BoundEngine> bind_engine(Binding& binding, const op::MatMul& op, D
 
   demand.workspace_bytes = room.bytes;
   const Operands operands{a.data, b.data, sums.data, room.rest};
-  const auto candidates = [&] { return tuner.card().cublas().candidates(op, demand); };
+  const auto candidates = [&] { return tuner.gpu().cublas().candidates(op, demand); };
   const std::optional<Chosen> chosen = tuner.choose(text_of(op), demand, {candidates}, operands);
   if (!chosen) return std::nullopt;
 

@@ -17,7 +17,7 @@ void fail(std::string_view doing, std::string_view cause) {
 
 void check(cudaError_t status, std::string_view doing) {
   if (status == cudaSuccess) return;
-  // Reading an error clears it, unless it has ended the process's use of the card.
+  // Reading an error clears it, unless it has ended the process's use of the GPU.
   (void)cudaGetLastError();
   if (status == cudaErrorMemoryAllocation) throw std::bad_alloc();
   if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion) {

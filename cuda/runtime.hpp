@@ -14,10 +14,10 @@ namespace mantissa::cuda {
 /// Throws an error that names the remedy. `doing` completes "The GPU failed while".
 [[noreturn]] void fail(std::string_view doing, std::string_view cause);
 
-/// Throws `std::bad_alloc` if memory ran out, which the card survives, and otherwise fails.
+/// Throws `std::bad_alloc` if memory ran out, which the GPU survives, and otherwise fails.
 void check(cudaError_t status, std::string_view doing);
 
-/// A failure to release is ignored: it repeats one that was reported when the card was lost.
+/// A failure to release is ignored: it repeats one that was reported when the GPU was lost.
 template <class Handle, auto release>
 struct Release {
   void operator()(Handle handle) const { (void)release(handle); }
@@ -27,7 +27,7 @@ template <class Handle, auto release>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release<Handle, release>>;
 
 using DeviceMemory = Owned<std::byte*, cudaFree>;
-/// Host memory that the card can read and write directly.
+/// Host memory that the GPU can read and write directly.
 using PinnedMemory = Owned<std::byte*, cudaFreeHost>;
 using Stream = Owned<cudaStream_t, cudaStreamDestroy>;
 using Event = Owned<cudaEvent_t, cudaEventDestroy>;

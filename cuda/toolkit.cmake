@@ -30,11 +30,32 @@ if(NOT CUDNN_INCLUDE_DIR OR NOT CUDNN_LIBRARY)
   give_up("cuDNN 9. Install NVIDIA's package cudnn9-cuda-${nvcc_major}, or set CUDNN_ROOT")
 endif()
 
-# Code for 80 serves 86 and 89 too. PTX serves only GPUs from its own on, so it is that of 100, which
-# covers 110 and whatever comes later.
+# Each architecture costs minutes, so the default is this machine's GPUs or, with none, one whose PTX
+# any GPU from Turing on can compile. A GPU that is newer than nvcc runs that PTX too.
+execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                OUTPUT_VARIABLE capabilities ERROR_QUIET)
+execute_process(COMMAND ${nvcc} --list-gpu-code OUTPUT_VARIABLE known_to_nvcc ERROR_QUIET)
+string(REGEX MATCHALL "[0-9]+\\.[0-9]" capabilities "${capabilities}")
+set(own_architectures "")
+foreach(capability IN LISTS capabilities)
+  string(REPLACE "." "" architecture ${capability})
+  if(NOT known_to_nvcc MATCHES "sm_${architecture}\n")
+    set(architecture 75)
+  endif()
+  list(APPEND own_architectures ${architecture})
+endforeach()
+if(NOT own_architectures)
+  set(own_architectures 75)
+endif()
+list(REMOVE_DUPLICATES own_architectures)
+
+# For all GPUs: code for 80 serves 86 and 89 too. PTX serves only GPUs from its own on, so it is that
+# of 100, which covers 110 and whatever comes later.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
   if(DEFINED ENV{CUDAARCHS})
     set(CMAKE_CUDA_ARCHITECTURES $ENV{CUDAARCHS})
+  elseif(NOT MANTISSA_ALL_GPUS)
+    set(CMAKE_CUDA_ARCHITECTURES ${own_architectures})
   elseif(nvcc_version VERSION_GREATER_EQUAL 13.0)
     set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90-real 100 120-real)
   elseif(nvcc_version VERSION_GREATER_EQUAL 12.8)

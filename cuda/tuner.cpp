@@ -33,10 +33,10 @@ std::optional<Chosen> Tuner::choose(const std::string& problem, const Demand& de
   const std::string key =
       fmt::format("{} {} in {}, {}", info(demand.format).name, problem, demand.workspace_bytes,
                   kinds.at(static_cast<std::size_t>(demand.kind)));
-  auto& built = card_.built_engines();
+  auto& built = gpu_.built_engines();
   if (const auto known = built.find(key); known != built.end()) return known->second;
   std::optional<Chosen> chosen = stored_or_fastest(key, search, operands);
-  if (!card_.is_tuning_stopped()) built[key] = chosen;
+  if (!gpu_.is_tuning_stopped()) built[key] = chosen;
   return chosen;
 }
 
@@ -47,13 +47,13 @@ std::optional<Chosen> Tuner::stored_or_fastest(const std::string& key, const Sea
     if (auto chosen = named(stored, search)) return chosen;
   }
   std::optional<Chosen> best = fastest(search, operands);
-  if (!best || card_.is_tuning_stopped()) return best;
+  if (!best || gpu_.is_tuning_stopped()) return best;
   const std::string kept = choices_.keep(key, best->name, stored);
   return kept == best->name ? best : named(kept, search).value_or(*best);
 }
 
 void Tuner::throw_if_memory_is_scarce() const {
-  if (card_.memory().free < scarce_bytes) throw std::bad_alloc();
+  if (gpu_.memory().free < scarce_bytes) throw std::bad_alloc();
 }
 
 Engine Tuner::build(const Candidate& candidate) const {
@@ -82,7 +82,7 @@ std::optional<Chosen> Tuner::fastest(const Search& search, const Operands& opera
     for (const Candidate& candidate : (*list)()) {
       Engine engine = seen.insert(candidate.name).second ? build(candidate) : Engine{};
       if (!engine) continue;
-      if (card_.is_tuning_stopped()) return Chosen{std::move(engine), candidate.name};
+      if (gpu_.is_tuning_stopped()) return Chosen{std::move(engine), candidate.name};
       const double ms = time_engine(engine, operands, best_ms);
       if (ms == never) continue;
       if (ms < best_ms) {
@@ -97,9 +97,9 @@ std::optional<Chosen> Tuner::fastest(const Search& search, const Operands& opera
 }
 
 double Tuner::milliseconds(const Graph& graph) const {
-  record(start_, card_.stream());
-  replay(graph, card_.stream());
-  record(end_, card_.stream());
+  record(start_, gpu_.stream());
+  replay(graph, gpu_.stream());
+  record(end_, gpu_.stream());
   wait_for(end_);
   return milliseconds_between(start_, end_);
 }
@@ -108,19 +108,19 @@ double Tuner::milliseconds(const Graph& graph) const {
 // engine does.
 double Tuner::time_engine(const Engine& engine, const Operands& operands, double best_ms) const {
   const auto graph_of = [&](int repeats) {
-    return capture(card_.stream(), [&](cudaStream_t stream) {
+    return capture(gpu_.stream(), [&](cudaStream_t stream) {
       for (int i = 0; i < repeats; ++i) engine(operands, stream);
     });
   };
   try {
-    engine(operands, card_.stream());  // Loads its kernels, which must not happen in a capture.
+    engine(operands, gpu_.stream());  // Loads its kernels, which must not happen in a capture.
     const double rough_ms = milliseconds(graph_of(1));
     if (rough_ms > std::min(long_ms, 2 * best_ms + 0.05)) return rough_ms;
     const int repeats = static_cast<int>(std::clamp(0.5 / rough_ms, 1.0, 8.0));
     const Graph graph = graph_of(repeats);
     return std::min({milliseconds(graph), milliseconds(graph), milliseconds(graph)}) / repeats;
   } catch (const std::runtime_error&) {
-    wait_for(card_.stream());  // Throws if the GPU is lost. Otherwise only this engine is at fault.
+    wait_for(gpu_.stream());  // Throws if the GPU is lost. Otherwise only this engine is at fault.
     throw_if_memory_is_scarce();
     return never;
   }

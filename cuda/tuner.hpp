@@ -1,16 +1,16 @@
 // Picks the fastest of a problem's engines.
 #pragma once
 
-#include "cuda/card.hpp"
 #include "cuda/engine_choices.hpp"
+#include "cuda/gpu.hpp"
 
 namespace mantissa::cuda {
 
 class Tuner {
  public:
-  explicit Tuner(Card& card) : card_(card), choices_(card.identity()) {}
+  explicit Tuner(Gpu& gpu) : gpu_(gpu), choices_(gpu.identity()) {}
 
-  Card& card() { return card_; }
+  Gpu& gpu() { return gpu_; }
 
   /// The engine that was chosen before, or else the one that is fastest on `operands`, whose result
   /// and workspace are overwritten. Empty if none works. Throws `std::bad_alloc` if a lack of
@@ -30,7 +30,7 @@ class Tuner {
   double milliseconds(const Graph& graph) const;
   double time_engine(const Engine& engine, const Operands& operands, double best_ms) const;
 
-  Card& card_;
+  Gpu& gpu_;
   EngineChoices choices_;
   Event start_ = new_event(Clocked::Yes);
   Event end_ = new_event(Clocked::Yes);

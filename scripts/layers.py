@@ -1,4 +1,4 @@
-"""Fails if a folder includes one that comes after it in the table of docs/architecture.md."""
+"""Fails if a folder includes one that comes after it in CMakeLists.txt's MANTISSA_FOLDERS."""
 
 import re
 import sys
@@ -8,16 +8,16 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 def folders_in_order() -> list[Path]:
-    manual = (ROOT / "docs/architecture.md").read_text()
-    first_cells = re.findall(r"^\| (`(?:core|cuda|ui|app)[^|]*) \|", manual, re.MULTILINE)
-    return [Path(name) for cell in first_cells for name in re.findall(r"`(.+?)`", cell)]
+    build = (ROOT / "CMakeLists.txt").read_text()
+    [names] = re.findall(r"set\(MANTISSA_FOLDERS(.*?)\)", build, re.DOTALL)
+    return [Path(name) for name in names.split()]
 
 
 def place_of(file: Path, folders: list[Path]) -> int:
     for place, folder in enumerate(folders):
         if file.is_relative_to(folder):
             return place
-    sys.exit(f"{file} is in no folder of the table in docs/architecture.md. Add its folder.")
+    sys.exit(f"{file} is in none of MANTISSA_FOLDERS in CMakeLists.txt. Add its folder.")
 
 
 def main() -> int:

@@ -17,17 +17,17 @@ struct DeviceInfo {
   std::string name;
   std::string instruction_set;
   std::string libraries;
-  int threads = 0;                     ///< Zero for a card.
+  int threads = 0;                     ///< Zero for a GPU.
   std::vector<Format> native_formats;  ///< Any other is emulated.
 
-  bool is_card() const { return id.starts_with("cuda"); }
+  bool is_gpu() const { return id.starts_with("cuda"); }
   bool is_native(Format format) const {
     return std::count(native_formats.begin(), native_formats.end(), format) > 0;
   }
 };
 
-/// A card's memory as its driver reports it.
-struct CardMemory {
+/// A GPU's memory as its driver reports it.
+struct GpuMemory {
   Index total = 0;
   Index free = 0;
   /// In use, but by none of our buffers: the driver, libraries, other programs.
@@ -61,7 +61,7 @@ class Executable {
 /// The values of one of a program's inputs for one step.
 struct StepInput {
   std::span<const std::byte> bytes;
-  /// For a card only: `bytes` are then an `Index` for each item, its row in this table.
+  /// For a GPU only: `bytes` are then an `Index` for each item, its row in this table.
   const Buffer* table = nullptr;
 };
 
@@ -101,7 +101,7 @@ class StepQueue {
   /// Device memory outside the buffers, in which a batch waits for its step.
   virtual Index allocated_bytes() const = 0;
   virtual std::vector<EngineChoice> engines() const = 0;
-  /// Takes the program's inputs in order. False if the gate ended the step; a card asks it only
+  /// Takes the program's inputs in order. False if the gate ended the step; a GPU asks it only
   /// before the first op.
   virtual bool push(std::span<const StepInput> inputs, const Gate& gate) = 0;
   /// Waits for the oldest step, and gives the values of the program's `reported` tensors in order.
@@ -124,7 +124,7 @@ class Backend : public WorkspaceRule {
   /// What runs may take.
   virtual Index free_bytes() const = 0;
   /// Empty if the device uses the host's memory.
-  virtual std::optional<CardMemory> card_memory() const = 0;
+  virtual std::optional<GpuMemory> gpu_memory() const = 0;
   /// Throws `std::bad_alloc` if the device has no room.
   virtual std::unique_ptr<Buffer> allocate(Index bytes) = 0;
   /// A GPU times its engines while it prepares a program. Once `is_stopped` holds, it takes the
@@ -132,7 +132,7 @@ class Backend : public WorkspaceRule {
   virtual void stop_tuning_when(const std::function<bool()>& /*is_stopped*/) {}
 
   // The back end and all three arguments must outlive the result. Preparing may overwrite the
-  // workspace, and the results of matrix products and convolutions.
+  // workspace, and the results of matmuls and convolutions.
   virtual std::unique_ptr<Executable> prepare(const Program& program, Buffer& state,
                                               Buffer& arena) = 0;
   virtual std::unique_ptr<StepQueue> prepare_steps(const Program& program, Buffer& state,
@@ -141,7 +141,7 @@ class Backend : public WorkspaceRule {
 
 struct DeviceOffer {
   DeviceInfo info;
-  std::string obstacle;  ///< Why it cannot be used, and the remedy. Empty if it can.
+  std::string unavailable_reason;  ///< Why it cannot be used, and the remedy. Empty if it can.
 };
 
 /// The devices of one module.

@@ -77,32 +77,33 @@ std::unique_ptr<Backend> open_cpu(int threads) {
                   module_folder().string()));
 }
 
-Cards find_cards() {
+GpuModule find_gpus() {
   const std::string chosen = environment("MANTISSA_CUDA_MODULE");
-  if (chosen == "none") return {.obstacle = "MANTISSA_CUDA_MODULE is set to none."};
-  Cards cards{.has_driver = !chosen.empty() || dlopen("libcuda.so.1", RTLD_LAZY) != nullptr,
-              .module = chosen.empty() ? module_folder() / "cuda.so" : fs::path(chosen)};
-  if (!cards.has_driver) {
-    cards.obstacle = "No NVIDIA driver was found. If this machine has an NVIDIA card, install one.";
-  } else if (!chosen.empty() && !fs::exists(cards.module)) {
-    cards.obstacle = fmt::format(
+  if (chosen == "none") return {.unavailable_reason = "MANTISSA_CUDA_MODULE is set to none."};
+  GpuModule gpus{.has_driver = !chosen.empty() || dlopen("libcuda.so.1", RTLD_LAZY) != nullptr,
+                 .module = chosen.empty() ? module_folder() / "cuda.so" : fs::path(chosen)};
+  if (!gpus.has_driver) {
+    gpus.unavailable_reason =
+        "No NVIDIA driver was found. If this machine has an NVIDIA GPU, install one.";
+  } else if (!chosen.empty() && !fs::exists(gpus.module)) {
+    gpus.unavailable_reason = fmt::format(
         "MANTISSA_CUDA_MODULE names {}, which is not there. Correct it, or unset it.", chosen);
-  } else if (!fs::exists(cards.module)) {
-    cards.obstacle =
+  } else if (!fs::exists(gpus.module)) {
+    gpus.unavailable_reason =
         "There is an NVIDIA driver, but Mantissa was built without CUDA. Install the CUDA Toolkit "
         "12 or 13 and cuDNN 9, and build it again.";
   } else {
     try {
-      cards.devices = &open_module(
-          cards.module,
+      gpus.devices = &open_module(
+          gpus.module,
           "Install the CUDA Toolkit and cuDNN 9 that Mantissa was built with, or add their folders "
           "to LD_LIBRARY_PATH.");
-      cards.offers = cards.devices->offers();
+      gpus.offers = gpus.devices->offers();
     } catch (const std::exception& error) {
-      cards.obstacle = error.what();
+      gpus.unavailable_reason = error.what();
     }
   }
-  return cards;
+  return gpus;
 }
 
 }  // namespace mantissa

@@ -10,15 +10,15 @@ namespace mantissa {
 /// Zero threads means all usable cores.
 std::unique_ptr<Backend> open_cpu(int threads);
 
-struct Cards {
+struct GpuModule {
   bool has_driver = false;
   std::vector<DeviceOffer> offers;  ///< `cuda:N` is number N.
-  std::string obstacle;             ///< Why there is none, and the remedy.
+  std::string unavailable_reason;   ///< Why there is none, and the remedy.
   std::filesystem::path module;
   const Devices* devices = nullptr;
 };
 
 /// Loads the CUDA module only where there is a driver, since its libraries take 200 MB.
-Cards find_cards();
+GpuModule find_gpus();
 
 }  // namespace mantissa

@@ -89,7 +89,7 @@ struct Convolve {
   Format operands = Format::FP32;
 };
 
-/// A convolution with a group for each channel. It has no matrix product, so TF32 does not round
+/// A convolution with a group for each channel. It has no matmul, so TF32 does not round
 /// it. With no filter, it takes each window's mean.
 struct Depthwise {
   ConvResult result;

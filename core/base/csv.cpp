@@ -20,9 +20,9 @@ class RowReader {
   CsvRow next() {
     CsvRow row{line_, {cell()}};
     while (take(separator_)) {
-      if (row.cells.size() >= CsvTable::most_columns)
+      if (row.cells.size() >= CsvTable::max_columns)
         throw InputError(
-            fmt::format("row {} has over {} columns", row.line, CsvTable::most_columns));
+            fmt::format("row {} has over {} columns", row.line, CsvTable::max_columns));
       row.cells.push_back(cell());
     }
     while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
@@ -80,13 +80,13 @@ struct Splitting {
     Index split_rows = 0;
     for (const auto& [cells, count] : rows_by_width) {
       split_rows += count;
-      if (count >= most) std::tie(usual_width, most) = std::pair(cells, count);
+      if (count >= most) std::tie(default_width, most) = std::pair(cells, count);
     }
     share = static_cast<double>(split_rows) / static_cast<double>(std::max<Index>(1, rows));
   }
 
   char separator;
-  std::size_t usual_width = 1;
+  std::size_t default_width = 1;
   double share = 0;  ///< Of the rows, that it splits at all.
 };
 
@@ -110,14 +110,14 @@ CsvTable::CsvTable(std::string_view text) {
   // Cells take many times their text's room, so they are counted before any is made.
   const auto ends = std::count_if(utf8.begin(), utf8.end(),
                                   [&](char each) { return each == separator_ || each == '\n'; });
-  if (static_cast<std::size_t>(ends) > most_cells)
-    throw InputError(fmt::format("it has over {} cells", most_cells));
+  if (static_cast<std::size_t>(ends) > max_cells)
+    throw InputError(fmt::format("it has over {} cells", max_cells));
   for (RowReader reader(utf8, separator_); !reader.is_done();) {
     CsvRow row = reader.next();
     if (row.cells.empty()) continue;
     if (header_.empty()) {
       // A title is narrower than the table.
-      if (row.cells.size() >= splitting.usual_width) header_ = std::move(row.cells);
+      if (row.cells.size() >= splitting.default_width) header_ = std::move(row.cells);
       header_line_ = row.line;
       continue;
     }
@@ -125,8 +125,8 @@ CsvTable::CsvTable(std::string_view text) {
       throw InputError(fmt::format("row {} has {} cells, and the header in row {} has {}", row.line,
                                    row.cells.size(), header_line_, header_.size()));
     }
-    if (rows_.size() * header_.size() > most_cells)
-      throw InputError(fmt::format("it has over {} cells", most_cells));
+    if (rows_.size() * header_.size() > max_cells)
+      throw InputError(fmt::format("it has over {} cells", max_cells));
     row.cells.resize(header_.size());
     rows_.push_back(std::move(row));
   }

@@ -17,8 +17,8 @@ struct CsvRow {
 /// The cells are separated by tabs, semicolons or commas: the first that splits most rows alike.
 class CsvTable {
  public:
-  static constexpr std::size_t most_columns = 100'000;
-  static constexpr std::size_t most_cells = 100'000'000;
+  static constexpr std::size_t max_columns = 100'000;
+  static constexpr std::size_t max_cells = 100'000'000;
 
   /// Blank rows, titles above the header and the space around a cell are left out.
   /// Throws `InputError`, with a clause.

@@ -91,14 +91,14 @@ FileLock::FileLock(const fs::path& path) : file_(std::fopen(path.c_str(), "abe")
   is_held_ = flock(fileno(file_.get()), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
-std::string read_file(const fs::path& path, Index most_bytes) {
+std::string read_file(const fs::path& path, Index max_bytes) {
   const std::unique_ptr<std::FILE, CloseFile> file(std::fopen(path.c_str(), "rbe"));
   if (!file) throw InputError(read_fault(path));
   std::error_code has_no_size;
   auto bytes = static_cast<Index>(fs::file_size(path, has_no_size));
   std::string content;
-  if (!has_no_size && bytes <= most_bytes) content.reserve(bytes);
-  for (std::array<char, 1 << 16> piece{}; bytes <= most_bytes;) {
+  if (!has_no_size && bytes <= max_bytes) content.reserve(bytes);
+  for (std::array<char, 1 << 16> piece{}; bytes <= max_bytes;) {
     const std::size_t count = std::fread(piece.data(), 1, piece.size(), file.get());
     if (std::ferror(file.get()) != 0) throw InputError(read_fault(path));
     content.append(piece.data(), count);
@@ -107,7 +107,7 @@ std::string read_file(const fs::path& path, Index most_bytes) {
   }
   throw InputError(
       fmt::format("{} is over the limit of {} for such a file. Check that it is the right one.",
-                  path.string(), bytes_text(most_bytes)));
+                  path.string(), bytes_text(max_bytes)));
 }
 
 std::string read_fault(const fs::path& path) {

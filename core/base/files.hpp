@@ -69,11 +69,11 @@ class FileLock {
 };
 
 /// For files of settings. Tables and histories have a limit of their own.
-inline constexpr Index most_text_bytes = Index{16} << 20;
-inline constexpr Index most_history_bytes = Index{16} << 30;
+inline constexpr Index max_text_bytes = Index{16} << 20;
+inline constexpr Index max_history_bytes = Index{16} << 30;
 
 /// Throws `InputError` if the file cannot be read, or is too long.
-std::string read_file(const std::filesystem::path& path, Index most_bytes = most_text_bytes);
+std::string read_file(const std::filesystem::path& path, Index max_bytes = max_text_bytes);
 
 /// Why a file cannot be opened or read, by `errno`, with the remedy.
 std::string read_fault(const std::filesystem::path& path);

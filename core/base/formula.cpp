@@ -15,7 +15,7 @@ namespace {
 /// So that any product of two values is safe.
 constexpr Index largest_value = Index{1} << 31;
 /// It bounds the parser's depth too.
-constexpr std::size_t most_characters = 200;
+constexpr std::size_t max_characters = 200;
 
 template <class Number>
 struct Operator {
@@ -195,12 +195,12 @@ class Parser {
 template <class Number>
 Number value_of(std::string_view formula, const typename Parser<Number>::Names& names) {
   try {
-    if (formula.size() > most_characters)
-      throw InputError(fmt::format("is over {} characters long", most_characters));
+    if (formula.size() > max_characters)
+      throw InputError(fmt::format("is over {} characters long", max_characters));
     return Parser<Number>(formula, names).whole();
   } catch (const InputError& error) {
     throw InputError(
-        fmt::format("the formula \"{}\" {}", formula.substr(0, most_characters), error.what()));
+        fmt::format("the formula \"{}\" {}", formula.substr(0, max_characters), error.what()));
   }
 }
 

@@ -50,10 +50,9 @@ inline void refuse_newer(const std::filesystem::path& path, int version, int new
 
 /// An object as a person may write it: with comments, and in any usual encoding.
 inline Json parse_object(std::string_view text) {
-  static constexpr int most_depth = 64;  // Copying a value takes a stack frame for each level.
+  static constexpr int max_depth = 64;  // Copying a value takes a stack frame for each level.
   const auto watch_depth = [](int depth, Json::parse_event_t, const Json&) {
-    if (depth > most_depth)
-      throw InputError(fmt::format("its brackets go over {} deep", most_depth));
+    if (depth > max_depth) throw InputError(fmt::format("its brackets go over {} deep", max_depth));
     return true;
   };
   Json json = Json::parse(as_utf8(text), watch_depth, true, true);

@@ -19,10 +19,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Index most_file_bytes = Index{1} << 30;
+constexpr Index max_file_bytes = Index{1} << 30;
 /// Whole numbers with more values than this are taken for a quantity.
-constexpr std::size_t most_counted_classes = 20;
-constexpr std::size_t most_categories = 50;
+constexpr std::size_t max_counted_classes = 20;
+constexpr std::size_t max_categories = 50;
 
 using Column = std::vector<double>;
 
@@ -136,7 +136,7 @@ class TableReader {
     std::vector<std::string> texts = texts_in(column);
     if (values) {
       const std::set<double> distinct(values->begin(), values->end());
-      const bool are_counts = distinct.size() <= most_counted_classes &&
+      const bool are_counts = distinct.size() <= max_counted_classes &&
                               std::all_of(distinct.begin(), distinct.end(),
                                           [](double v) { return v == std::trunc(v); });
       if (request_.kind == TargetKind::Number ||
@@ -185,12 +185,12 @@ class TableReader {
       return true;
     }
     const auto [names, labels] = number_classes(texts_in(column));
-    if (names.size() > std::min(most_categories, labels.size() / 2)) return false;
+    if (names.size() > std::min(max_categories, labels.size() / 2)) return false;
     // Listed, so that one which is only another's misspelling is seen.
     info_.notes.push_back(fmt::format("\"{}\" is taken as categories: {}.", table_.header()[column],
                                       some_of(names, 12)));
     const std::size_t first = features.size();
-    if ((first + names.size()) * labels.size() > CsvTable::most_cells)
+    if ((first + names.size()) * labels.size() > CsvTable::max_cells)
       throw InputError("its categories would make too many features");
     features.resize(first + names.size(), Column(labels.size()));
     for (std::size_t row = 0; row < labels.size(); ++row) features[first + labels[row]][row] = 1;
@@ -211,9 +211,9 @@ CsvTable read_csv(const fs::path& file) {
   std::error_code error;
   const auto bytes = static_cast<Index>(fs::file_size(file, error));
   if (error) throw InputError(error.message());
-  if (bytes > most_file_bytes)
-    throw InputError("it is over the limit of " + bytes_text(most_file_bytes));
-  return CsvTable(read_file(file, most_file_bytes));
+  if (bytes > max_file_bytes)
+    throw InputError("it is over the limit of " + bytes_text(max_file_bytes));
+  return CsvTable(read_file(file, max_file_bytes));
 }
 
 std::optional<std::size_t> target_column(const CsvTable& table, const std::string& target) {

@@ -48,11 +48,11 @@ class Walker {
     content_.skipped.push_back(fmt::format("{} ({})", path, reason));
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion): bounded by `most_depth`
+  // NOLINTNEXTLINE(misc-no-recursion): bounded by `max_depth`
   void list(const std::string& prefix, int depth) {
     std::error_code error;
     const fs::path real = fs::canonical(root_ / prefix, error);
-    if (depth > FolderContent::most_depth) {
+    if (depth > FolderContent::max_depth) {
       skip(prefix, "it lies too deep");
       return;
     }
@@ -86,9 +86,9 @@ class Walker {
 
   void count_entry() {
     if (++entries_ % report_every == 0) indexing_.report(fmt::format("found {} files", entries_));
-    if (entries_ <= FolderContent::most_entries) return;
+    if (entries_ <= FolderContent::max_entries) return;
     throw InputError(fmt::format("{} holds over {} files. Choose a folder with fewer.",
-                                 root_.string(), FolderContent::most_entries));
+                                 root_.string(), FolderContent::max_entries));
   }
 
   void check(Range piece) {

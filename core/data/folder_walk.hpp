@@ -17,8 +17,8 @@ struct FolderContent {
   std::vector<std::string> folders;  ///< All of them, at any depth.
   std::vector<std::string> skipped;  ///< Each with the reason.
 
-  static constexpr Index most_entries = 5'000'000;
-  static constexpr int most_depth = 32;
+  static constexpr Index max_entries = 5'000'000;
+  static constexpr int max_depth = 32;
 };
 
 /// Hidden files, what file managers leave behind, and `passed_over` are not even named as skipped.

@@ -51,10 +51,10 @@ std::vector<std::uint8_t> IdxFile::values() {
   std::vector<std::uint8_t> values;
   // Grown as it is read, and reserved only as far as the file could unpack, so that a false header
   // costs little.
-  constexpr double most_compression = 1032;
+  constexpr double max_compression = 1032;
   std::error_code unknown;
   const auto size = static_cast<double>(std::filesystem::file_size(path_, unknown));
-  values.reserve(static_cast<Index>(std::min(promised, most_compression * size)));
+  values.reserve(static_cast<Index>(std::min(promised, max_compression * size)));
   for_each_piece({0, count}, Index{1} << 22, [&](Range piece) {
     values.resize(piece.end);
     const Index got = read(values.data() + piece.begin, piece.size());

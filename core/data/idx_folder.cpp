@@ -50,14 +50,14 @@ struct IdxSplit {
     if (extents.size() == 3 || extents.size() == 4) {
       size = {extents[1], extents[2], extents.size() == 4 ? extents[3] : 1};
     }
-    constexpr Index most_pixels = 16384;
-    constexpr Index most_channels = 64;
+    constexpr Index max_pixels = 16384;
+    constexpr Index max_channels = 64;
     if (std::min({size.height, size.width, size.channels}) < 1 ||
-        std::max(size.height, size.width) > most_pixels || size.channels > most_channels) {
+        std::max(size.height, size.width) > max_pixels || size.channels > max_channels) {
       throw InputError(fmt::format(
           "{} does not hold images. Save them as N x H x W or N x H x W x C bytes, with up to {} "
           "pixels a side and {} channels.",
-          images.path().string(), most_pixels, most_channels));
+          images.path().string(), max_pixels, max_channels));
     }
     labels = label_file.values();
     if (label_file.extents().front() != extents.front() || std::ssize(labels) != extents.front()) {
@@ -136,7 +136,7 @@ DataInfo describe_idx_folder(const fs::path& folder) {
 }
 
 bool is_idx_folder(const fs::path& folder) {
-  constexpr int most_entries = 200;  // A folder with more is one of images.
+  constexpr int max_entries = 200;  // A folder with more is one of images.
   std::error_code ignored;
   int seen = 0;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
@@ -144,7 +144,7 @@ bool is_idx_folder(const fs::path& folder) {
     const bool is_named = name.starts_with("train-images") || name.starts_with("t10k-images");
     if (is_named && (entry.is_regular_file(ignored) || name.find("idx") != std::string::npos))
       return true;
-    if (++seen > most_entries) break;
+    if (++seen > max_entries) break;
   }
   return false;
 }

@@ -21,9 +21,9 @@ namespace {
 constexpr Index rgb = 3;
 
 DecodedImage checked(Index height, Index width) {
-  if (height * width > most_image_pixels) {
+  if (height * width > max_image_pixels) {
     throw InputError(fmt::format("its {}×{} pixels are over the limit of {} million", width, height,
-                                 most_image_pixels / 1'000'000));
+                                 max_image_pixels / 1'000'000));
   }
   return {{height, width, rgb}};
 }
@@ -41,9 +41,9 @@ void warn_jpeg(j_common_ptr jpeg, int level) {
 }
 
 void count_scans(j_common_ptr jpeg) {
-  constexpr int most_scans = 500;  // Each is a pass over the whole image; real files have ten.
-  if (reinterpret_cast<j_decompress_ptr>(jpeg)->input_scan_number > most_scans) {
-    throw InputError(fmt::format("a JPEG of over {} scans", most_scans));
+  constexpr int max_scans = 500;  // Each is a pass over the whole image; real files have ten.
+  if (reinterpret_cast<j_decompress_ptr>(jpeg)->input_scan_number > max_scans) {
+    throw InputError(fmt::format("a JPEG of over {} scans", max_scans));
   }
 }
 
@@ -91,7 +91,7 @@ struct PngReader {
 
 }  // namespace
 
-DecodedImage decode_jpeg(std::FILE* file, std::optional<Index> least_side) {
+DecodedImage decode_jpeg(std::FILE* file, std::optional<Index> min_side) {
   jpeg_error_mgr errors{};
   jpeg_progress_mgr progress{count_scans};
   jpeg_decompress_struct jpeg{.err = jpeg_std_error(&errors)};
@@ -102,14 +102,14 @@ DecodedImage decode_jpeg(std::FILE* file, std::optional<Index> least_side) {
       &jpeg, jpeg_destroy_decompress);
   jpeg.progress = &progress;
   jpeg_stdio_src(&jpeg, file);
-  if (least_side) jpeg_save_markers(&jpeg, JPEG_APP0 + 1, 0xffff);
+  if (min_side) jpeg_save_markers(&jpeg, JPEG_APP0 + 1, 0xffff);
   jpeg_read_header(&jpeg, TRUE);
   DecodedImage image = checked(jpeg.image_height, jpeg.image_width);
-  if (!least_side) return image;
+  if (!min_side) return image;
 
   image.exif = exif_of(jpeg);
   const Index shorter = std::min(image.stored.height, image.stored.width);
-  while (jpeg.scale_denom < 8 && shorter / (Index{2} * jpeg.scale_denom) >= *least_side)
+  while (jpeg.scale_denom < 8 && shorter / (Index{2} * jpeg.scale_denom) >= *min_side)
     jpeg.scale_denom *= 2;
   const bool has_inks = jpeg.num_components == 4;
   jpeg.out_color_space = has_inks ? JCS_CMYK : JCS_RGB;
@@ -125,7 +125,7 @@ DecodedImage decode_jpeg(std::FILE* file, std::optional<Index> least_side) {
   return image;
 }
 
-DecodedImage decode_png(std::FILE* file, std::optional<Index> least_side) {
+DecodedImage decode_png(std::FILE* file, std::optional<Index> min_side) {
   const PngReader reader;
   png_structp png = reader.png;
   png_infop info = reader.info;
@@ -133,7 +133,7 @@ DecodedImage decode_png(std::FILE* file, std::optional<Index> least_side) {
   png_init_io(png, file);
   png_read_info(png, info);
   DecodedImage image = checked(png_get_image_height(png, info), png_get_image_width(png, info));
-  if (!least_side) return image;
+  if (!min_side) return image;
 
   png_bytep exif = nullptr;
   png_uint_32 exif_bytes = 0;

@@ -15,9 +15,9 @@ struct DecodedImage {
   std::vector<std::uint8_t> exif;  ///< From its TIFF header on.
 };
 
-/// A JPEG is shrunk while it is decoded, as long as no side gets below `least_side`. With none,
+/// A JPEG is shrunk while it is decoded, as long as no side gets below `min_side`. With none,
 /// only the header is read. Both throw `InputError`, with a clause.
-DecodedImage decode_jpeg(std::FILE* file, std::optional<Index> least_side);
-DecodedImage decode_png(std::FILE* file, std::optional<Index> least_side);
+DecodedImage decode_jpeg(std::FILE* file, std::optional<Index> min_side);
+DecodedImage decode_png(std::FILE* file, std::optional<Index> min_side);
 
 }  // namespace mantissa

@@ -22,7 +22,7 @@ class ImageExamples final : public Dataset {
 
   void read(Split split, Index example, std::span<std::byte> input,
             std::span<std::byte> target) const override {
-    constexpr Index most_tries = 20;
+    constexpr Index max_tries = 20;
     const std::vector<ImageIndex::Entry>& entries =
         index_->splits.at(static_cast<std::size_t>(split));
     for (Index tries = 0;; ++tries) {
@@ -34,7 +34,7 @@ class ImageExamples final : public Dataset {
       } catch (const InputError& error) {
         const std::scoped_lock lock(mutex_);
         faults_[image.path] = error.what();
-        if (tries < most_tries) continue;
+        if (tries < max_tries) continue;
         throw std::runtime_error(
             fmt::format("The images in {} can no longer be read: {} ({}). Restore the folder, and "
                         "resume the run.",

@@ -43,9 +43,9 @@ class ImageFile {
     throw InputError(start.empty() ? "empty" : "not a JPEG or PNG image");
   }
 
-  DecodedImage decode(std::optional<Index> least_side) {
+  DecodedImage decode(std::optional<Index> min_side) {
     (void)std::fseek(file_.get(), 0, SEEK_SET);
-    return (is_jpeg_ ? decode_jpeg : decode_png)(file_.get(), least_side);
+    return (is_jpeg_ ? decode_jpeg : decode_png)(file_.get(), min_side);
   }
 
   bool ends_well() {

@@ -8,7 +8,7 @@
 
 namespace mantissa {
 
-inline constexpr Index most_image_pixels = 200'000'000;
+inline constexpr Index max_image_pixels = 200'000'000;
 
 /// Why the file is no image that can be read, or nothing. It decodes only a file whose end is odd.
 std::string fault_of_image(const std::filesystem::path& path);

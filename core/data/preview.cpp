@@ -12,7 +12,7 @@ DataPreview preview_of(const DataInfo& info, const std::function<bool()>& goes_o
   const std::unique_ptr<Dataset> data = open_data(info, DataPreview::side);
   std::array<std::byte, sizeof(double)> label{};
   for (const ClassInfo& each : info.class_list) {
-    if (preview.images.size() == DataPreview::most_pictured_classes) break;
+    if (preview.images.size() == DataPreview::max_pictured_classes) break;
     auto& images = preview.images.emplace_back();
     for (const Index example : each.first_examples) {
       if (!goes_on()) return preview;

@@ -7,7 +7,7 @@ namespace mantissa {
 
 struct DataPreview {
   static constexpr Index side = 48;
-  static constexpr std::size_t most_pictured_classes = 40;
+  static constexpr std::size_t max_pictured_classes = 40;
 
   /// For each of the first classes, a few images of side x side x channels bytes.
   std::vector<std::vector<std::vector<std::uint8_t>>> images;

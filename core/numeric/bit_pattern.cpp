@@ -27,10 +27,10 @@ std::uint64_t to_bits(Format format, double value) {
   if (std::isnan(magnitude)) return ones(bit_count(format) - 1);
   if (std::isinf(magnitude)) return sign | ones(layout.exponent_bits) << layout.mantissa_bits;
   if (magnitude == 0) return sign;
-  const int exponent = std::max(std::ilogb(magnitude), layout.least_exponent());
+  const int exponent = std::max(std::ilogb(magnitude), layout.min_exponent());
   // A normal number's leading one carries into the exponent, and so adds the one that it lacks.
   return sign |
-         ((static_cast<std::uint64_t>(exponent - layout.least_exponent()) << layout.mantissa_bits) +
+         ((static_cast<std::uint64_t>(exponent - layout.min_exponent()) << layout.mantissa_bits) +
           static_cast<std::uint64_t>(std::ldexp(magnitude, layout.mantissa_bits - exponent)));
 }
 
@@ -46,7 +46,7 @@ double from_bits(Format format, std::uint64_t bits) {
     if (mantissa == ones(layout.mantissa_bits)) return nan;
   }
   const std::uint64_t places = exponent == 0 ? mantissa : mantissa + ones(layout.mantissa_bits) + 1;
-  const int binade = std::max(static_cast<int>(exponent) - 1, 0) + layout.least_exponent();
+  const int binade = std::max(static_cast<int>(exponent) - 1, 0) + layout.min_exponent();
   return sign * std::ldexp(static_cast<double>(places), binade - layout.mantissa_bits);
 }
 

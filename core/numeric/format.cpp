@@ -25,8 +25,8 @@ const std::vector<FormatInfo>& formats() {
                                 {Format::BF16, "bf16", 8, 7, 0x1.fep127},
                                 {Format::E4M3, "e4m3", 4, 3, 448, true},
                                 {Format::E5M2, "e5m2", 5, 2, 57344, true}};
-    for (int e = least_exponent_bits; e <= most_exponent_bits; ++e) {
-      for (int m = least_mantissa_bits; m <= most_mantissa_bits; ++m) {
+    for (int e = min_exponent_bits; e <= max_exponent_bits; ++e) {
+      for (int m = min_mantissa_bits; m <= max_mantissa_bits; ++m) {
         all.push_back({static_cast<Format>(all.size()), fmt::format("e{}m{}", e, m), e, m,
                        std::ldexp(2 - std::ldexp(1.0, -m), (1 << (e - 1)) - 1)});
       }
@@ -39,7 +39,7 @@ const std::vector<FormatInfo>& formats() {
 }  // namespace
 
 double FormatInfo::smallest() const {
-  return std::ldexp(1.0, least_exponent() - mantissa_bits);
+  return std::ldexp(1.0, min_exponent() - mantissa_bits);
 }
 
 std::string FormatInfo::title() const {
@@ -77,7 +77,7 @@ Format parse_format(std::string_view name) {
   throw InputError(fmt::format(
       "There is no format \"{}\". Use fp64, fp32, tf32, fp16, bf16, e4m3, e5m2, or one such as "
       "e6m9, with {} to {} exponent bits and {} to {} mantissa bits.",
-      name, least_exponent_bits, most_exponent_bits, least_mantissa_bits, most_mantissa_bits));
+      name, min_exponent_bits, max_exponent_bits, min_mantissa_bits, max_mantissa_bits));
 }
 
 bool holds(Format wide, Format narrow) {
@@ -94,7 +94,7 @@ double round_to(Format format, double value) {
   if (std::isfinite(magnitude)) {
     // Scaling by a power of two is exact, so the only rounding is to a whole number of last places.
     const int last_place =
-        std::max(std::ilogb(magnitude), target.least_exponent()) - target.mantissa_bits;
+        std::max(std::ilogb(magnitude), target.min_exponent()) - target.mantissa_bits;
     const double places = std::ldexp(magnitude, -last_place);
     magnitude =
         std::ldexp(target.ties_away ? std::round(places) : std::nearbyint(places), last_place);
@@ -114,7 +114,7 @@ std::string rounding_remark(Format format, double value) {
   const FormatInfo& target = info(format);
   if (target.saturates && std::abs(value) > target.largest) return "saturated";
   return fmt::format("relative error {:.2g}{}", std::abs((rounded - value) / value),
-                     std::ilogb(rounded) < target.least_exponent() ? ", subnormal" : "");
+                     std::ilogb(rounded) < target.min_exponent() ? ", subnormal" : "");
 }
 
 }  // namespace mantissa

@@ -22,17 +22,17 @@ struct FormatInfo {
   bool ties_away = false;  ///< Ties go away from zero, not to even.
 
   /// The exponent of the smallest normal number.
-  int least_exponent() const { return 2 - (1 << (exponent_bits - 1)); }
+  int min_exponent() const { return 2 - (1 << (exponent_bits - 1)); }
   /// The smallest number above zero, a subnormal.
   double smallest() const;
   /// `FP16`, or `E6M9`
   std::string title() const;
 };
 
-inline constexpr int least_exponent_bits = 2;
-inline constexpr int most_exponent_bits = 8;
-inline constexpr int least_mantissa_bits = 1;
-inline constexpr int most_mantissa_bits = 23;
+inline constexpr int min_exponent_bits = 2;
+inline constexpr int max_exponent_bits = 8;
+inline constexpr int min_mantissa_bits = 1;
+inline constexpr int max_mantissa_bits = 23;
 
 /// A format laid out as IEEE's are, or the named one that has these bits.
 std::optional<Format> custom_format(int exponent_bits, int mantissa_bits);

@@ -19,7 +19,7 @@ class Rounder {
   explicit Rounder(const FormatInfo& format)
       : dropped_(23 - format.mantissa_bits),
         ties_away_(format.ties_away),
-        least_normal_(std::ldexp(1.0F, format.least_exponent())),
+        min_normal_(std::ldexp(1.0F, format.min_exponent())),
         largest_(static_cast<float>(format.largest)),
         overflow_(format.saturates ? largest_ : std::bit_cast<float>(float_infinity_bits)) {}
 
@@ -30,8 +30,8 @@ class Rounder {
     const std::uint32_t tie = (ties_away_ ? 1 : bits >> dropped_) & 1 & mask;
     const auto normal = std::bit_cast<float>((bits + mask / 2 + tie) & ~mask);
     // The last place of this number is the format's smallest, so the sum does the rounding.
-    const float anchor = least_normal_ * static_cast<float>(mask + 1);
-    const bool is_subnormal = magnitude < least_normal_ && !ties_away_;
+    const float anchor = min_normal_ * static_cast<float>(mask + 1);
+    const bool is_subnormal = magnitude < min_normal_ && !ties_away_;
     return finished(value, is_subnormal ? (magnitude + anchor) - anchor : normal);
   }
 
@@ -39,7 +39,7 @@ class Rounder {
   MANTISSA_SHARED float stochastic(float value, std::uint64_t random_bits) const {
     const std::uint32_t bits = std::bit_cast<std::uint32_t>(value) & float_magnitude_mask;
     const auto binade = std::bit_cast<float>(bits & float_infinity_bits);
-    const float last_place = (binade < least_normal_ ? least_normal_ : binade) *
+    const float last_place = (binade < min_normal_ ? min_normal_ : binade) *
                              (static_cast<float>(1U << dropped_) * 0x1p-23F);
     const float places = std::bit_cast<float>(bits) / last_place;
     const float below = std::floor(places);
@@ -64,7 +64,7 @@ class Rounder {
 
   int dropped_ = 0;  ///< Of FP32's mantissa bits.
   bool ties_away_ = false;
-  float least_normal_ = 0;
+  float min_normal_ = 0;
   float largest_ = 0;
   float overflow_ = 0;
 };

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <utility>
 
-#include "core/graph/recipe.hpp"
+#include "core/numeric/recipe.hpp"
 
 namespace mantissa {
 
@@ -63,9 +63,9 @@ class Control {
 
   /// Waits out a pause. False once stopped.
   bool proceed() {
-    for (int seen = news_; is_paused() && !has_commands_ && !serving_; seen = news_) {
+    for (int seen = wakeups_; is_paused() && !has_commands_ && !serving_; seen = wakeups_) {
       const auto start = Clock::now();
-      news_.wait(seen);
+      wakeups_.wait(seen);
       paused_ += Clock::now() - start;
     }
     return !is_stopped();
@@ -86,12 +86,12 @@ class Control {
   }
 
   void wake() {
-    ++news_;
-    news_.notify_all();
+    ++wakeups_;
+    wakeups_.notify_all();
   }
 
   std::atomic<State> state_ = State::Going;
-  std::atomic<int> news_ = 0;
+  std::atomic<int> wakeups_ = 0;
   std::atomic<bool> has_commands_ = false;
   std::mutex mutex_;
   std::vector<Command> commands_;

@@ -1,7 +1,7 @@
 // Decides when a run has diverged.
 #pragma once
 
-#include "core/run/record.hpp"
+#include "core/runs/record.hpp"
 
 namespace mantissa {
 

@@ -1,8 +1,8 @@
 // How a comparison reports as it goes.
 #pragma once
 
-#include "core/run/progress.hpp"
-#include "core/run/tuning.hpp"
+#include "core/experiments/tuning.hpp"
+#include "core/runs/progress.hpp"
 
 namespace mantissa {
 

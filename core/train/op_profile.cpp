@@ -1,30 +1,32 @@
 #include "core/train/op_profile.hpp"
 
-#include "core/analysis/step_statistics.hpp"
 #include "core/backend/engine_workspace.hpp"
-#include "core/step/evaluation.hpp"
-#include "core/step/weights.hpp"
+#include "core/runs/step_statistics.hpp"
+#include "core/train/evaluation.hpp"
+#include "core/train/weights.hpp"
 
 namespace mantissa {
 
-std::vector<TimedOp> profile_step(const Setup& setup, const RunPlan& plan, Backend& backend) {
+std::vector<TimedOp> profile_step(const Setup& setup, const CompiledModel& compiled,
+                                  Backend& backend) {
   constexpr int warm_up_steps = 2;
   constexpr int timed_steps = 5;
-  const Program& program = plan.step.program;
-  Trainer trainer(plan, backend, setup.settings.learning_rate);
-  const auto step = backend.prepare(program, trainer.state(), trainer.arena());
-  initialise_weights(trainer, setup.settings.seed);
-  load_examples(trainer, *open_examples(setup), Split::Train, example_order(setup).batch(0));
-  load_noise(trainer, RandomStream(setup.settings.seed, Draw::Noise, 0));
+  const Program& program = compiled.step.program;
+  TrainState train_state(compiled, backend, setup.settings.learning_rate);
+  const auto step = backend.prepare(program, train_state.state(), train_state.arena());
+  initialise_weights(train_state, setup.settings.seed);
+  load_examples(train_state, *open_examples(setup), Split::Train, example_order(setup).batch(0));
+  load_noise(train_state, RandomStream(setup.settings.seed, Draw::Noise, 0));
 
   std::vector<RunningMedian> times(program.instructions.size());
   for (int round = -warm_up_steps; round < timed_steps; ++round) {
-    upload(trainer.batch(), plan.step, trainer.arena());  // A step overwrites its inputs.
+    upload(train_state.batch(), compiled.step,
+           train_state.arena());  // A step overwrites its inputs.
     const std::vector<double> ms = step->run_timed();
     for (std::size_t op = 0; round >= 0 && op < ms.size(); ++op) times[op].add(ms[op]);
   }
 
-  const std::vector<EngineChoice> engines = trainer.engines();
+  const std::vector<EngineChoice> engines = train_state.engines();
   auto engine = engines.begin();
   std::vector<TimedOp> ops;
   for (const Instruction& instruction : program.instructions) {

@@ -14,6 +14,7 @@ struct TimedOp {
 };
 
 /// On the first batch, from random weights.
-std::vector<TimedOp> profile_step(const Setup& setup, const RunPlan& plan, Backend& backend);
+std::vector<TimedOp> profile_step(const Setup& setup, const CompiledModel& compiled,
+                                  Backend& backend);
 
 }  // namespace mantissa

@@ -1,9 +1,9 @@
-// Training examples kept in a card's memory, so that its steps do not wait for the host.
+// Training examples kept in a GPU's memory, so that its steps do not wait for the host.
 #pragma once
 
-#include "core/step/trainer.hpp"
 #include "core/train/control.hpp"
 #include "core/train/setup.hpp"
+#include "core/train/train_state.hpp"
 
 namespace mantissa {
 

@@ -5,17 +5,17 @@
 
 #include <utility>
 
-#include "core/analysis/tensor_cores.hpp"
 #include "core/data/classes.hpp"
-#include "core/step/checkpoint.hpp"
-#include "core/step/evaluation.hpp"
-#include "core/step/weights.hpp"
+#include "core/runs/tensor_cores.hpp"
+#include "core/train/checkpoint.hpp"
+#include "core/train/evaluation.hpp"
+#include "core/train/weights.hpp"
 
 namespace mantissa {
 namespace {
 
-RunRecord fork_record(const Surroundings& around, const RunRecord& parent, const Stepper& fork) {
-  RunRecord record = new_record(around, fork.trainer()->plan(), parent.settings.pipeline);
+RunRecord fork_record(const Surroundings& around, const RunRecord& parent, const TrainLoop& fork) {
+  RunRecord record = new_record(around, fork.train_state()->compiled(), parent.settings.pipeline);
   record.changes = fork.changes();
   record.settings = parent.settings;
   // The recipe is taken as it was given, and its replay must take it so too.
@@ -29,30 +29,31 @@ RunRecord fork_record(const Surroundings& around, const RunRecord& parent, const
 
 }  // namespace
 
-RunRecord new_record(const Surroundings& around, const RunPlan& plan, const std::string& pipeline) {
+RunRecord new_record(const Surroundings& around, const CompiledModel& compiled,
+                     const std::string& pipeline) {
   const Setup& setup = around.place.setup;
   const DeviceInfo device = around.place.backend.info();
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   Settings settings = setup.settings;
   settings.pipeline = pipeline;
   return {.settings = std::move(settings),
-          .recipe = plan.recipe,
+          .recipe = compiled.recipe,
           .changes = setup.changes,
-          .task = plan.model.task,
-          .parameters = plan.model.trained_values(),
-          .work = work_of(plan.model, plan.options.batch),
-          .pipeline = around.place.supply.pipeline_for(pipeline),
+          .task = compiled.model.task,
+          .parameters = compiled.model.trained_values(),
+          .work = work_of(compiled.model, compiled.options.batch),
+          .pipeline = around.place.data_module.pipeline_for(pipeline),
           .steps_per_epoch = setup.steps_per_epoch(),
           .data_credit = setup.data.credit,
           .device = device,
           .device_note = around.device_note,
           .weights_note = setup.weights_note,
-          .emulated = is_emulated(plan.recipe, device.native_formats),
-          .memory = plan.memory,
+          .emulated = is_emulated(compiled.recipe, device.native_formats),
+          .memory = compiled.memory,
           .created_us = std::chrono::duration_cast<std::chrono::microseconds>(now).count()};
 }
 
-Run::Run(const Surroundings& surroundings, std::size_t number, const RunPlan& plan,
+Run::Run(const Surroundings& surroundings, std::size_t number, const CompiledModel& compiled,
          const std::filesystem::path& path)
     : around_(surroundings),
       number_(number),
@@ -62,7 +63,7 @@ Run::Run(const Surroundings& surroundings, std::size_t number, const RunPlan& pl
     folder_.reset();
     return;
   }
-  const RunRecord fresh = new_record(around_, plan, record_.settings.pipeline);
+  const RunRecord fresh = new_record(around_, compiled, record_.settings.pipeline);
   if (fresh.steps_per_epoch != record_.steps_per_epoch || fresh.parameters != record_.parameters) {
     throw InputError(fmt::format(
         "{} has changed since {} was started. Put it back as it was, or start a new run.",
@@ -92,13 +93,13 @@ Run::Run(const Surroundings& surroundings, std::size_t number, const RunPlan& pl
 Run::Run(Run& parent, std::size_t number, const Recipe& recipe)
     : around_(parent.around_),
       number_(number),
-      stepper_(std::in_place, parent.stepper(), recipe),
-      record_(fork_record(around_, parent.record_, stepper())) {
+      loop_(std::in_place, parent.loop(), recipe),
+      record_(fork_record(around_, parent.record_, loop())) {
   folder_.emplace(record_.folder);
   RunRecord announced = record_;
-  go_back_to(stepper().steps());
+  go_back_to(loop().steps());
   announced.summary = record_.summary;
-  note_memory(trainer());
+  note_memory(train_state());
   checkpoint();
   around_.observer.created(announced);
 }
@@ -116,7 +117,7 @@ void Run::go_back_to(Index step) {
     statistics_.add(metrics);
     divergence_.add(symptoms_.last_step = metrics, false);
   }
-  record_.summary.figures = statistics_.figures();
+  record_.summary.metrics = statistics_.metrics();
 }
 
 RunFolder& Run::folder() {
@@ -129,7 +130,7 @@ void Run::checkpoint() {
   const auto start = control.now();
   folder().sync();
   folder().save(record_);
-  stepper().save(folder().checkpoint_path());
+  loop().save(folder().checkpoint_path());
   checkpoint_ms_ = control.milliseconds_since(start);
   last_checkpoint_ = control.now();
 }
@@ -162,11 +163,11 @@ void Run::attempt(const Work& work) {
   }
 }
 
-Stepper& Run::stepper() {
-  if (stepper_) return *stepper_;
-  Stepper& made = stepper_.emplace(around_.place, record_.recipe, record_.changes, record_.pipeline,
-                                   folder().checkpoint_path());
-  note_memory(*made.trainer());
+TrainLoop& Run::loop() {
+  if (loop_) return *loop_;
+  TrainLoop& made = loop_.emplace(around_.place, record_.recipe, record_.changes, record_.pipeline,
+                                  folder().checkpoint_path());
+  note_memory(*made.train_state());
   folder().save(record_);
   return made;
 }
@@ -178,9 +179,8 @@ void Run::take_turn(Index last_step) {
   attempt([&] {
     while (is_open() && steps() < last_step && !control.is_stopped() && !control.is_called()) {
       if (every > 0 && steps() % every == 0) probe();
-      stepper().train_until(
-          every > 0 ? std::min(last_step, round_up(steps() + 1, every)) : last_step,
-          [this](const StepResult& result) { return record_step(result); });
+      loop().train_until(every > 0 ? std::min(last_step, round_up(steps() + 1, every)) : last_step,
+                         [this](const StepResult& result) { return record_step(result); });
     }
     if (!is_open() || control.is_stopped()) return;
     look_in();
@@ -191,8 +191,8 @@ void Run::take_turn(Index last_step) {
 
 void Run::change(Change::Kind kind, double value) {
   attempt([&] {
-    stepper().change(kind, value);
-    record_.changes = stepper().changes();
+    loop().change(kind, value);
+    record_.changes = loop().changes();
     folder().save(record_);
     around_.observer.changed(number_, record_.changes);
   });
@@ -202,13 +202,13 @@ void Run::change(Change::Kind kind, double value) {
 void Run::close() {
   const bool is_stopped = around_.place.control.is_stopped();
   bool is_complete = false;
-  if (stepper_ || (is_open() && steps_left() == 0 && !is_stopped)) {
+  if (loop_ || (is_open() && steps_left() == 0 && !is_stopped)) {
     attempt([&] {
-      note_memory(trainer());
-      save_weights(trainer(), folder().weights_path());
+      note_memory(train_state());
+      save_weights(train_state(), folder().weights_path());
       sample();
-      symptoms_.corrupt_statistic = corrupt_statistic(trainer());
-      if (is_open() && steps_left() == 0) is_complete = examine_finished();
+      symptoms_.corrupt_statistic = corrupt_statistic(train_state());
+      if (is_open() && steps_left() == 0) is_complete = evaluate_finished();
       if (is_open() && !is_complete && steps() > 0) checkpoint();
       find_the_cause();
     });
@@ -216,7 +216,7 @@ void Run::close() {
   note_input();
   prober_.reset();
   probed_.reset();
-  stepper_.reset();
+  loop_.reset();
   if (is_open()) record_.summary.status = is_complete ? Status::Finished : Status::Stopped;
   record_.summary.findings = diagnose(record_, symptoms_);
   attempt([&] {
@@ -231,7 +231,7 @@ void Run::close() {
 bool Run::record_step(const StepResult& result) {
   symptoms_.last_step = result.metrics;
   statistics_.add(result.metrics);
-  record_.summary.figures = statistics_.figures();
+  record_.summary.metrics = statistics_.metrics();
   around_.observer.stepped(number_, result.metrics);
   folder().append(result.metrics);
   if (!is_open()) return false;
@@ -243,27 +243,27 @@ bool Run::record_step(const StepResult& result) {
   return is_open();
 }
 
-void Run::note_memory(const Trainer& of) {
+void Run::note_memory(const TrainState& of) {
   const Workplace& place = around_.place;
   record_.engines = of.engines();
   record_.summary.tensor_core_share =
       record_.emulated ? std::nullopt : tensor_core_share(record_.engines);
   record_.summary.peak_bytes = of.allocated_bytes();
-  record_.summary.card = place.backend.card_memory();
+  record_.summary.gpu = place.backend.gpu_memory();
   record_.summary.resident_bytes =
-      record_.pipeline == Pipeline::Resident ? place.supply.resident()->bytes() : 0;
+      record_.pipeline == Pipeline::Resident ? place.data_module.resident()->bytes() : 0;
 }
 
 void Run::note_input() {
-  constexpr std::size_t most_named = 1000;
+  constexpr std::size_t max_named = 1000;
   const DataInfo& data = around_.place.setup.data;
   RunSummary& summary = record_.summary;
-  std::vector<std::string> skipped = around_.place.supply.data().faults();
+  std::vector<std::string> skipped = around_.place.data_module.data().faults();
   summary.skipped_images = std::ssize(skipped) + std::ssize(data.skipped);
   skipped.insert(
       skipped.end(), data.skipped.begin(),
-      data.skipped.begin() + static_cast<Index>(std::min(most_named, data.skipped.size())));
-  summary.input_notes = stepper_ ? stepper_->input_notes() : std::vector<std::string>{};
+      data.skipped.begin() + static_cast<Index>(std::min(max_named, data.skipped.size())));
+  summary.input_notes = loop_ ? loop_->input_notes() : std::vector<std::string>{};
   if (!skipped.empty())
     summary.input_notes.insert(summary.input_notes.begin(),
                                skipped_note(summary.skipped_images, skipped));

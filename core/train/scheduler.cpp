@@ -18,22 +18,22 @@ constexpr double turn_ms = 200;
 double mean_step_ms(const Run& run) {
   const RunRecord& record = run.record();
   return 1e3 * static_cast<double>(record.settings.batch) /
-         record.summary.figures.images_per_second;
+         record.summary.metrics.images_per_second;
 }
 
 class Scheduler {
  public:
-  Scheduler(const Surroundings& surroundings, Roster& roster, std::span<const std::size_t> numbers,
-            Outlook outlook)
+  Scheduler(const Surroundings& surroundings, Job& job, std::span<const std::size_t> numbers,
+            JobProgress job_progress)
       : around_(surroundings),
         setup_(around_.place.setup),
         control_(around_.place.control),
-        roster_(roster),
-        outlook_(std::move(outlook)) {
+        job_(job),
+        job_progress_(std::move(job_progress)) {
     for (std::size_t plan = 0; plan < numbers.size(); ++plan) {
       try {
         const Run& run = runs_.emplace_back(around_, numbers[plan], setup_.plans[plan],
-                                            roster.runs[numbers[plan]].folder);
+                                            job.runs[numbers[plan]].folder);
         if (!run.is_open()) around_.observer.summarised(run.number(), run.record().summary);
       } catch (const FolderInUse& error) {
         around_.observer.declined(error.what());
@@ -50,7 +50,7 @@ class Scheduler {
       train_group();
     });
     report(false);
-    for (const Run& run : runs_) roster_.runs[run.number()] = run.record();
+    for (const Run& run : runs_) job_.runs[run.number()] = run.record();
   }
 
  private:
@@ -64,7 +64,7 @@ class Scheduler {
         continue;
       }
       turn = std::clamp(static_cast<Index>(turn_ms / std::max(1e-3, slowest_ms())), Index{1}, turn);
-      train_all_to(hindmost_step() + turn);
+      train_all_to(earliest_step() + turn);
       turn *= 4;
     }
     // A command that comes too late would keep a pause from holding.
@@ -77,12 +77,12 @@ class Scheduler {
   }
 
   /// Resumed runs may start from different steps.
-  Index hindmost_step() const {
-    Index hindmost = Settings::most_steps;
+  Index earliest_step() const {
+    Index earliest = Settings::max_steps;
     for (const Run* run : group_) {
-      if (run->steps_left() > 0) hindmost = std::min(hindmost, run->steps());
+      if (run->steps_left() > 0) earliest = std::min(earliest, run->steps());
     }
-    return hindmost;
+    return earliest;
   }
 
   Index furthest_step() const {
@@ -123,12 +123,13 @@ class Scheduler {
   void fork(Run& parent, const Recipe& recipe) {
     try {
       Backend& backend = around_.place.backend;
-      const RunPlan& like = setup_.plans.front();
-      check_memory(
-          {setup_.settings, setup_.data, {plan_run(like.model, recipe, like.options, backend)}},
-          backend);
-      group_.push_back(&runs_.emplace_back(parent, roster_.runs.size(), recipe));
-      roster_.runs.push_back(runs_.back().record());
+      const CompiledModel& like = setup_.plans.front();
+      check_memory({setup_.settings,
+                    setup_.data,
+                    {compile_model(like.model, recipe, like.options, backend)}},
+                   backend);
+      group_.push_back(&runs_.emplace_back(parent, job_.runs.size(), recipe));
+      job_.runs.push_back(runs_.back().record());
     } catch (const std::bad_alloc&) {
       around_.observer.declined("There is no memory for a fork. Start again with fewer runs.");
     } catch (const std::exception& error) {
@@ -147,18 +148,18 @@ class Scheduler {
     // A forward pass takes about a third of a step.
     const double evaluation_steps =
         static_cast<double>(settings.eval_images) / static_cast<double>(3 * settings.batch);
-    Progress progress{0, settings.steps, 0, evaluating, outlook_.stage};
+    Progress progress{0, settings.steps, 0, evaluating, job_progress_.stage};
     Index counted = 0;
     for (const Run& run : runs_) {
       const RunSummary& summary = run.record().summary;
       if (summary.status == Status::Diverged || summary.status == Status::Failed) continue;
       ++counted;
-      progress.steps_done += summary.figures.steps;
+      progress.steps_done += summary.metrics.steps;
       const double step_ms = std::isnan(mean_step_ms(run)) ? slowest_ms() : mean_step_ms(run);
       const double own =
           run.is_open() ? static_cast<double>(run.steps_left()) + evaluation_steps : 0;
       const double later =
-          outlook_.later_work * (static_cast<double>(settings.steps) + evaluation_steps);
+          job_progress_.later_work * (static_cast<double>(settings.steps) + evaluation_steps);
       progress.seconds_left += (own + later) * step_ms / 1e3;
     }
     progress.steps_done = counted > 0 ? progress.steps_done / counted : settings.steps;
@@ -168,17 +169,17 @@ class Scheduler {
   Surroundings around_;
   const Setup& setup_;
   Control& control_;
-  Roster& roster_;
-  Outlook outlook_;
+  Job& job_;
+  JobProgress job_progress_;
   std::deque<Run> runs_;
   std::vector<Run*> group_;  ///< Those that take turns now.
 };
 
 }  // namespace
 
-void train_in_turns(const Surroundings& around, Roster& roster,
-                    std::span<const std::size_t> numbers, const Outlook& outlook) {
-  Scheduler(around, roster, numbers, outlook).train();
+void train_in_turns(const Surroundings& around, Job& job, std::span<const std::size_t> numbers,
+                    const JobProgress& job_progress) {
+  Scheduler(around, job, numbers, job_progress).train();
 }
 
 }  // namespace mantissa

@@ -4,24 +4,25 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/compile/largest_batch.hpp"
 #include "core/data/adapters.hpp"
-#include "core/estimate/largest_batch.hpp"
-#include "core/step/weights.hpp"
+#include "core/train/weights.hpp"
 
 namespace mantissa {
 namespace {
 
 /// One that is less than the plan's own. Zero if not even one example fits.
-Index batch_within(const RunPlan& plan, Backend& backend, Index bytes) {
+Index batch_within(const CompiledModel& compiled, Backend& backend, Index bytes) {
   const auto bytes_at = [&](Index batch) {
-    StepOptions options = plan.options;
+    StepOptions options = compiled.options;
     options.batch = batch;
-    return plan_run(plan.model, plan.recipe, options, backend).planned_bytes();
+    return compile_model(compiled.model, compiled.recipe, options, backend).planned_bytes();
   };
   // Memory now and then dips as the batch grows, so the planner's search comes first: they agree.
-  const Index batch = largest_batch(bytes_at, bytes, Settings::most_batch);
-  return batch < plan.options.batch ? batch
-                                    : largest_batch(bytes_at, bytes, plan.options.batch - 1);
+  const Index batch = largest_batch(bytes_at, bytes, Settings::max_batch);
+  return batch < compiled.options.batch
+             ? batch
+             : largest_batch(bytes_at, bytes, compiled.options.batch - 1);
 }
 
 std::string batch_advice(Index batch) {
@@ -33,14 +34,15 @@ std::string batch_advice(Index batch) {
 
 Index Setup::total_bytes() const {
   Index bytes = 0;
-  for (const RunPlan& plan : plans) bytes += plan.planned_bytes();
+  for (const CompiledModel& compiled : plans) bytes += compiled.planned_bytes();
   return bytes;
 }
 
-const RunPlan& Setup::largest() const {
-  return *std::max_element(plans.begin(), plans.end(), [](const RunPlan& a, const RunPlan& b) {
-    return a.planned_bytes() < b.planned_bytes();
-  });
+const CompiledModel& Setup::largest() const {
+  return *std::max_element(plans.begin(), plans.end(),
+                           [](const CompiledModel& a, const CompiledModel& b) {
+                             return a.planned_bytes() < b.planned_bytes();
+                           });
 }
 
 Setup plan_experiment(const Experiment& experiment, Backend& backend, const Indexing& indexing) {
@@ -62,10 +64,10 @@ Setup plan_cells(std::span<const Cell> cells, const std::vector<Change>& changes
   const Model& model = resolved.model;
   Setup setup{std::move(resolved.settings), std::move(resolved.data), {}, changes};
   Settings& settings = setup.settings;
-  if (!settings.gpu.empty()) settings.gpu = setup.card.emplace(find_card(settings.gpu)).name;
+  if (!settings.gpu.empty()) settings.gpu = setup.gpu.emplace(find_gpu(settings.gpu)).name;
   for (const Cell& cell : cells)
     setup.plans.push_back(
-        plan_run(model, cell.recipe, step_options(settings, model.task), backend));
+        compile_model(model, cell.recipe, step_options(settings, model.task), backend));
   for (const std::string_view pipeline : split(settings.pipeline, ','))
     setup.pipelines.emplace_back(pipeline);
   settings.pipeline = setup.pipelines.front();
@@ -109,7 +111,7 @@ void check_memory(const Setup& setup, Backend& backend) {
   const Index limit = setup.settings.memory_limit;
   const bool limited = limit > 0 && limit < free;
   const Index room = limited ? limit : free;
-  const RunPlan& largest = setup.largest();
+  const CompiledModel& largest = setup.largest();
   if (largest.planned_bytes() <= room) return;
   // Free memory moves, so advice that uses the last byte of it would fail a moment later.
   const Index batch = batch_within(largest, backend, limited ? room : room - room / 10);
@@ -124,11 +126,11 @@ std::string out_of_memory_advice(const Setup& setup, const Recipe& recipe, Backe
   const std::string fact = "The memory ran out: other programs may have taken some.";
   try {
     const Index free = backend.free_bytes();
-    const RunPlan& like = setup.plans.front();
-    const RunPlan plan = plan_run(like.model, recipe, like.options, backend);
+    const CompiledModel& like = setup.plans.front();
+    const CompiledModel compiled = compile_model(like.model, recipe, like.options, backend);
     // It failed with this much free, or with less than the plan needs.
-    const Index room = std::min(free, plan.planned_bytes());
-    return fact + " " + batch_advice(batch_within(plan, backend, room - room / 10));
+    const Index room = std::min(free, compiled.planned_bytes());
+    return fact + " " + batch_advice(batch_within(compiled, backend, room - room / 10));
   } catch (const std::exception&) {
     return fact + " Close them, or lower the batch.";
   }

@@ -3,9 +3,9 @@
 
 #include "core/base/error.hpp"
 #include "core/data/example_order.hpp"
-#include "core/estimate/cards.hpp"
-#include "core/run/sweep.hpp"
-#include "core/train/resolve.hpp"
+#include "core/experiments/sweep.hpp"
+#include "core/planner/gpus.hpp"
+#include "core/runs/resolve.hpp"
 
 namespace mantissa {
 
@@ -20,15 +20,15 @@ class NoRoom : public InputError {
 struct Setup {
   Settings settings;  ///< With every default filled in.
   DataInfo data;
-  std::vector<RunPlan> plans;  ///< One a run: each precision in each pipeline.
+  std::vector<CompiledModel> plans;  ///< One a run: each precision in each pipeline.
   std::vector<Change> changes;
   std::vector<std::string> pipelines;  ///< For each plan, as the settings name it.
   std::string weights_note;
-  std::optional<CardSpec> card;  ///< The settings' `gpu`.
+  std::optional<GpuSpec> gpu;  ///< The settings' `gpu`.
 
   Index steps_per_epoch() const { return data.train_examples / settings.batch; }
   Index total_bytes() const;
-  const RunPlan& largest() const;
+  const CompiledModel& largest() const;
   /// Whether all the runs can be in memory together, with a tenth to spare.
   bool fits_at_once(Index free) const { return total_bytes() <= free - free / 10; }
 };

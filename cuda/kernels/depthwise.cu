@@ -124,7 +124,7 @@ void bind_filtering(Binding& binding, const op::Depthwise& op, const Sliding& sl
   const ChannelTiles<N> tiles(binding[result].shape);
   const Index taps = op.window.size * op.window.size;
   const T* by_tap = add_taps<T>(binding, op);
-  add_kernel(binding, tiles.grid(1, binding.most_blocks()),
+  add_kernel(binding, tiles.grid(1, binding.max_blocks()),
              DepthwiseKernel<S, N, Forward>{
                  tiles, sliding, op.filter == no_tensor ? 1 / static_cast<T>(taps) : T{1},
                  binding.data<S>(Forward ? op.input : op.output), by_tap, binding.data<S>(result)});

@@ -132,7 +132,7 @@ struct Tiling {
 /// in a loop over several, the compiler would keep every offset in a register, and spill.
 template <class S, int N, int Size, int Stride, bool Forward>
 struct TiledDepthwiseKernel {
-  static constexpr int least_blocks = 2;
+  static constexpr int min_blocks = 2;
 
   ChannelTiles<N> work;  ///< Its pixels are the tiles.
   Tiling<Size, Stride, Forward> tiling;
@@ -163,7 +163,7 @@ struct TiledDepthwiseKernel {
 /// A block sums the whole filter's gradient over its tiles of the output.
 template <class S, int N, int Size, int Stride>
 struct TiledTapSumsKernel {
-  static constexpr int least_blocks = 2;
+  static constexpr int min_blocks = 2;
 
   ChannelTiles<N> work;
   Tiling<Size, Stride, true> tiling;
@@ -225,7 +225,7 @@ void bind_filter_gradient(Binding& binding, const op::Depthwise& op) {
   with_widest_pack<Size == 3 ? 4 : 2, 2>(binding[op.input].shape.c, [&]<int N>(Width<N>) {
     using Kernel = TiledTapSumsKernel<S, N, Size, Stride>;
     const auto work = work_for<N, Tiles>(binding, op.output, op.window);
-    const Grid grid = work.grid(2, Kernel::least_blocks * binding.multiprocessors());
+    const Grid grid = work.grid(2, Kernel::min_blocks * binding.multiprocessors());
     auto* partials = binding.take<float>(grid.x * binding[op.filter].shape.elements());
     add_kernel(binding, grid,
                Kernel{work, Tiles(binding, op), binding.data<S>(op.input),

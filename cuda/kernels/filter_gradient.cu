@@ -1,6 +1,6 @@
 // A convolution's filter gradient, as a sum over pixels that is cut into stretches. cuDNN's
 // repeatable engines without tensor cores add all pixels in one chain: for a small filter that
-// leaves the card idle, and loses digits.
+// leaves the GPU idle, and loses digits.
 #include <string>
 
 #include "cuda/kernels/plane.cuh"
@@ -25,7 +25,7 @@ struct FilterGradientKernel {
   static constexpr int side = quads_across * quad;
   static constexpr int pixels_at_once = block_threads / quads_across;
   static constexpr int taps_held = Packed ? 1 : quad;
-  static constexpr int least_blocks = Quads > 1 || sizeof(T) > 4 ? 2 : 3;
+  static constexpr int min_blocks = Quads > 1 || sizeof(T) > 4 ? 2 : 3;
   using Stage = std::array<std::array<Quad, quads_across>, pixels_at_once>;
 
   Plane input, output;
@@ -148,7 +148,7 @@ template <class S, int Quads, bool Packed>
 Candidate candidate(const ConvolutionProblem& problem, const Demand& demand,
                     Index multiprocessors) {
   using Kernel = FilterGradientKernel<S, Quads, Packed>;
-  constexpr Index least_pixels = 64;
+  constexpr Index min_pixels = 64;
   const Index count = problem.filter.elements();
   const Index pixels = problem.output.pixels();
   const Index filters = problem.filter.n / problem.groups();
@@ -156,7 +156,7 @@ Candidate candidate(const ConvolutionProblem& problem, const Demand& demand,
                       ceil_div(problem.filter.per_item(), Kernel::side);
   const Index room = demand.workspace_bytes / (count * Index{sizeof(Wide<S>)});
   const Index wanted = std::max<Index>(1, std::min(4 * multiprocessors / tiles, room));
-  const Index stretch_pixels = round_up(ceil_div(pixels, wanted), least_pixels);
+  const Index stretch_pixels = round_up(ceil_div(pixels, wanted), min_pixels);
   const Index stretches = ceil_div(pixels, stretch_pixels);
   const auto narrow = [](Index value) { return static_cast<int>(value); };
   const Kernel kernel{Plane(problem.input),

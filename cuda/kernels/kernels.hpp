@@ -8,7 +8,7 @@
 
 namespace mantissa::cuda {
 
-/// The oldest card that the kernels were compiled for: 75 for sm_75.
+/// The oldest GPU that the kernels were compiled for: 75 for sm_75.
 int oldest_architecture();
 
 void bind(Binding& binding, const op::Convert& op);
@@ -59,7 +59,7 @@ struct Transfer {
   std::byte* to;
   Index row_bytes;
   Index rows = 1;
-  const Index* row_numbers = nullptr;  ///< In memory that the card reads; null for 0, 1, 2...
+  const Index* row_numbers = nullptr;  ///< In memory that the GPU reads; null for 0, 1, 2...
 };
 
 void launch_transfers(std::span<const Transfer> transfers, cudaStream_t stream);

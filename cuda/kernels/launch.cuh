@@ -22,13 +22,13 @@ struct Grid {
 
 /// How many blocks must fit on a multiprocessor, which limits their registers. Zero for no limit.
 template <class Kernel>
-inline constexpr int least_blocks = 0;
+inline constexpr int min_blocks = 0;
 
 template <class Kernel>
-requires(Kernel::least_blocks > 0) inline constexpr int least_blocks<Kernel> = Kernel::least_blocks;
+requires(Kernel::min_blocks > 0) inline constexpr int min_blocks<Kernel> = Kernel::min_blocks;
 
 template <class Kernel>
-__global__ void __launch_bounds__(block_threads, least_blocks<Kernel>)
+__global__ void __launch_bounds__(block_threads, min_blocks<Kernel>)
     run_kernel(const MANTISSA_GRID_CONSTANT Kernel kernel) {
   kernel();
 }
@@ -48,9 +48,9 @@ void add_kernel(Binding& binding, Grid grid, const Kernel& kernel) {
   binding.add([=](cudaStream_t stream) { launch(grid, kernel, stream); });
 }
 
-/// For a loop over `items` in strides of the grid: enough blocks to keep the card busy.
+/// For a loop over `items` in strides of the grid: enough blocks to keep the GPU busy.
 inline Grid grid_for(const Binding& binding, Index items) {
-  return {std::clamp<Index>(ceil_div(items, block_threads), 1, binding.most_blocks())};
+  return {std::clamp<Index>(ceil_div(items, block_threads), 1, binding.max_blocks())};
 }
 
 __device__ inline Index thread_in_grid() {

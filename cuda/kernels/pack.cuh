@@ -54,7 +54,7 @@ __device__ auto pack_of(const Value& value) {
   return pack;
 }
 
-// The card converts 16-bit types in one instruction, where core/numeric would take a dozen.
+// The GPU converts 16-bit types in one instruction, where core/numeric would take a dozen.
 
 template <class T, class S, int N>
 __device__ Pack<T, N> widened(const Pack<S, N>& stored) {

@@ -9,7 +9,7 @@
 
 namespace mantissa::cuda {
 
-/// Divides numbers below 2^31 by multiplying: the card has no instruction for a quotient.
+/// Divides numbers below 2^31 by multiplying: the GPU has no instruction for a quotient.
 struct Divisor {
   int value;
   int shift = 31 + static_cast<int>(std::bit_width(static_cast<unsigned>(value) - 1));

@@ -79,7 +79,7 @@ struct MaxPoolBackwardKernel {
 
 template <int N>
 Grid pooling_grid(const Binding& binding, const ChannelTiles<N>& tiles) {
-  return tiles.grid(1, binding.most_blocks());
+  return tiles.grid(1, binding.max_blocks());
 }
 
 }  // namespace

@@ -41,7 +41,7 @@ int oldest_architecture() {
 }
 
 void launch_transfers(std::span<const Transfer> transfers, cudaStream_t stream) {
-  constexpr Index most_blocks = 2048;
+  constexpr Index max_blocks = 2048;
   for_each_piece({0, std::ssize(transfers)}, TransferKernel::capacity, [&](Range piece) {
     TransferKernel kernel;
     Index bytes = 1;
@@ -50,7 +50,7 @@ void launch_transfers(std::span<const Transfer> transfers, cudaStream_t stream) 
       bytes = std::max(bytes, transfer.rows * transfer.row_bytes);
     }
     const Index blocks = ceil_div(bytes, Index{block_threads} * widest_access);
-    launch({std::min(blocks, most_blocks), piece.size()}, kernel, stream);
+    launch({std::min(blocks, max_blocks), piece.size()}, kernel, stream);
   });
 }
 

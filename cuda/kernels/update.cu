@@ -1,5 +1,5 @@
 // The optimizer step for all of a network's tensors at once: measure the gradient, decide, apply.
-// The decision stays on the card, so a skipped step needs no word from the host.
+// The decision stays on the GPU, so a skipped step needs no word from the host.
 #include "core/numeric/random.hpp"
 #include "cuda/kernels/pack.cuh"
 
@@ -162,7 +162,7 @@ std::vector<SlotGroup> group_slots(const Binding& binding, const op::Update& op)
   Index elements = 0;
   for (const op::UpdateSlot& slot : op.slots) elements += binding[slot.weight].shape.elements();
   const Index chunk =
-      round_up(ceil_div(elements, binding.most_blocks()), Index{block_threads} * update_width);
+      round_up(ceil_div(elements, binding.max_blocks()), Index{block_threads} * update_width);
   std::vector<SlotGroup> groups;
   for (const op::UpdateSlot& slot : op.slots) {
     if (groups.empty() || groups.back().size == SlotGroup::capacity) {

@@ -22,7 +22,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS dataset-fashion-mnist)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "Trains a small CNN or GAN in several floating-point precisions, and charts
-loss stability, memory and speed side by side. It uses an NVIDIA card where
+loss stability, memory and speed side by side. It uses an NVIDIA GPU where
 the CUDA libraries and cuDNN are installed, and otherwise the CPU.")
 set(CPACK_MANTISSA_BUILD ${PROJECT_BINARY_DIR})
 set(CPACK_PROJECT_CONFIG_FILE ${here}/dependencies.cmake)

@@ -7,7 +7,7 @@ namespace {
 
 TEST(Install, BothProgramsDoTheMainJobFromAnotherPlace) {
   const TempFolder folder;
-  const Outcome outcome =
+  const ProcessResult outcome =
       shell(folder.path(), MANTISSA_INSTALL
             " --prefix first >/dev/null && mv first moved && moved/bin/mantissa-cli run --data "
             "shapes --steps 3 --eval-images 8 --out runs && "

@@ -1,7 +1,7 @@
 // mantissa --screenshot: the window with nobody at it.
 #include <QImage>
 
-#include "core/store/run_folder.hpp"
+#include "core/runs/run_folder.hpp"
 #include "tests/support/process.hpp"
 
 namespace mantissa::test {
@@ -11,7 +11,7 @@ constexpr const char* start = "mantissa --start --model tiny --steps 20 --precis
 
 TEST(Screenshot, IsTakenOnceTheRunsHaveEnded) {
   const TempFolder folder;
-  const Outcome outcome =
+  const ProcessResult outcome =
       shell(folder.path(), std::string(start) + "--out runs --screenshot a.png");
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_EQ(QImage(QString::fromStdString(folder / "a.png")).size(), QSize(1600, 900));
@@ -26,7 +26,7 @@ TEST(Screenshot, AnErrorGoesToTheTerminalAndWaitsForNoClick) {
   for (const auto& [options, cause] : {std::pair("--screenshot a.jpg", ".png"),
                                        {"--out file/runs --screenshot a.png", "file"},
                                        {"--out runs --screenshot absent/a.png", "absent"}}) {
-    const Outcome outcome = shell(folder.path(), std::string(start) + options);
+    const ProcessResult outcome = shell(folder.path(), std::string(start) + options);
     EXPECT_NE(outcome.status, 0) << options;
     EXPECT_THAT(outcome.err, HasSubstr(cause));
   }

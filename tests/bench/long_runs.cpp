@@ -11,8 +11,8 @@
 #include <functional>
 #include <string_view>
 
-#include "core/analysis/step_statistics.hpp"
 #include "core/numeric/random.hpp"
+#include "core/runs/step_statistics.hpp"
 #include "ui/charts/chart_view.hpp"
 #include "ui/widgets/main_window.hpp"
 #include "ui/widgets/result_tabs.hpp"
@@ -36,7 +36,7 @@ Results long_runs() {
           {},
           1 + noise}));
     }
-    run.summary = {.status = Status::Finished, .figures = statistics.figures()};
+    run.summary = {.status = Status::Finished, .metrics = statistics.metrics()};
   }
   return results;
 }

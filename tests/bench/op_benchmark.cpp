@@ -14,9 +14,9 @@
 #include "core/backend/loader.hpp"
 #include "core/backend/op_cost.hpp"
 #include "core/base/text.hpp"
-#include "core/step/evaluation.hpp"
-#include "core/step/weights.hpp"
+#include "core/train/evaluation.hpp"
 #include "core/train/setup.hpp"
+#include "core/train/weights.hpp"
 #include "tests/bench/machine_peaks.hpp"
 
 namespace mantissa {
@@ -34,15 +34,15 @@ class Case {
   /// Each iteration is a whole step, of which only `ops` are counted.
   void time(benchmark::State& state, const std::vector<std::size_t>& ops, const Peaks& peaks) {
     std::vector<Clock::time_point> starts(program().instructions.size() + 1);
-    Trainer& trainer = warm_trainer();
+    TrainState& train_state = warm_state();
     double seconds = 0;
     while (state.KeepRunning()) {
-      trainer.begin_step([&](std::size_t op) {
+      train_state.begin_step([&](std::size_t op) {
         starts[op] = Clock::now();
         return true;
       });
       starts.back() = Clock::now();
-      trainer.finish_step();
+      train_state.finish_step();
       double spent = 0;
       for (const std::size_t op : ops)
         spent += std::chrono::duration<double>(starts[op + 1] - starts[op]).count();
@@ -76,22 +76,23 @@ class Case {
             {std::string(parts[3])}};
   }
 
-  Trainer& warm_trainer() {
-    if (trainer_) return *trainer_;
-    Trainer& trainer = trainer_.emplace(setup_.plans.front(), *backend_, 1e-5);
-    initialise_weights(trainer, 0);
-    load_examples(trainer, *open_examples(setup_), Split::Train, example_order(setup_).batch(0));
-    load_noise(trainer, RandomStream(0, Draw::Noise, 0));
+  TrainState& warm_state() {
+    if (train_state_) return *train_state_;
+    TrainState& train_state = train_state_.emplace(setup_.plans.front(), *backend_, 1e-5);
+    initialise_weights(train_state, 0);
+    load_examples(train_state, *open_examples(setup_), Split::Train,
+                  example_order(setup_).batch(0));
+    load_noise(train_state, RandomStream(0, Draw::Noise, 0));
     for (int step = 0; step < 8; ++step) {
-      trainer.begin_step([](std::size_t) { return true; });
-      trainer.finish_step();
+      train_state.begin_step([](std::size_t) { return true; });
+      train_state.finish_step();
     }
-    return trainer;
+    return train_state;
   }
 
   std::unique_ptr<Backend> backend_;
   Setup setup_;
-  std::optional<Trainer> trainer_;
+  std::optional<TrainState> train_state_;
 };
 
 void add_case(const std::string& name, bool each_op, const Peaks& peaks) {

@@ -1,4 +1,4 @@
-// Fits the speed estimate's constants to measured speeds, and prints its error on cards and models
+// Fits the speed estimate's constants to measured speeds, and prints its error on GPUs and models
 // that were left out of the fit.
 //
 //   speed-calibration SPEEDS.csv
@@ -11,7 +11,7 @@
 
 #include "core/base/csv.hpp"
 #include "core/base/files.hpp"
-#include "core/estimate/speed_estimate.hpp"
+#include "core/planner/speed_estimate.hpp"
 #include "core/train/setup.hpp"
 
 namespace mantissa {
@@ -34,7 +34,7 @@ constexpr std::array constants{
     Constant{"op_us", &SpeedConstants::op_us, 50, 200}};
 
 struct Row {
-  CardSpec card;
+  GpuSpec gpu;
   Settings settings;
   Recipe recipe;
   Layout layout;
@@ -42,7 +42,7 @@ struct Row {
   double measured;
 
   double ratio(const SpeedConstants& with) const {
-    return estimate_speed(work, settings.batch, recipe, card, layout, with).central() / measured;
+    return estimate_speed(work, settings.batch, recipe, gpu, layout, with).central() / measured;
   }
 };
 
@@ -57,7 +57,7 @@ std::vector<Row> read_rows(const std::string& path) {
                       .resolution = std::stol(cell("resolution")),
                       .batch = std::stol(cell("batch"))};
     const StepWork work = work_of(resolved_model(settings, 3, 1000), settings.batch);
-    rows.push_back({find_card(cell("gpu")), settings, find_recipe(cell("recipe")),
+    rows.push_back({find_gpu(cell("gpu")), settings, find_recipe(cell("recipe")),
                     cell("layout") == "nhwc" ? Layout::Nhwc : Layout::Nchw, work,
                     std::stod(cell("images_per_second"))});
   }
@@ -99,7 +99,7 @@ void report(std::string_view title, const std::vector<Row>& rows,
     const double ratio = row.ratio(constants_for(row));
     errors.push_back(100 * std::abs(ratio - 1));
     inside += std::max(ratio, 1 / ratio) <= SpeedEstimate::spread ? 1 : 0;
-    fmt::print("  {:+4.0f}%  {} {} {} batch {} {}\n", 100 * (ratio - 1), row.card.name,
+    fmt::print("  {:+4.0f}%  {} {} {} batch {} {}\n", 100 * (ratio - 1), row.gpu.name,
                row.settings.model, row.recipe.name, row.settings.batch,
                row.layout == Layout::Nhwc ? "nhwc" : "nchw");
   }
@@ -118,8 +118,8 @@ void calibrate(const std::vector<Row>& rows) {
     return fit(others);
   };
   report("With the built-in constants", rows, [](const Row&) { return SpeedConstants{}; });
-  report("With each card left out", rows, [&](const Row& row) {
-    return fit_without([&](const Row& other) { return other.card.name == row.card.name; });
+  report("With each GPU left out", rows, [&](const Row& row) {
+    return fit_without([&](const Row& other) { return other.gpu.name == row.gpu.name; });
   });
   report("With each model left out", rows, [&](const Row& row) {
     return fit_without(

@@ -1,4 +1,4 @@
-# The CUDA module again, from the same host objects and kernel sources, with stand-ins for the card.
+# The CUDA module again, from the same host objects and kernel sources, with stand-ins for the GPU.
 get_target_property(kernel_sources cuda SOURCES)
 list(TRANSFORM kernel_sources REPLACE "(.+)" "#include \"cuda/\\1\"  // NOLINT\n")
 string(JOIN "" kernel_includes ${kernel_sources})
@@ -13,19 +13,20 @@ target_link_options(cuda-stand-in PRIVATE
   LINKER:--wrap=cudnnBackendSetAttribute,--wrap=cudnnBackendGetAttribute
   LINKER:--wrap=cudnnGetVersion,--wrap=cudnnGetCudartVersion)
 set_target_properties(cuda-stand-in PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-# Kernels read several values through one wider type. A card faults if that is misaligned.
+# Kernels read several values through one wider type. A GPU faults if that is misaligned.
 set_source_files_properties(stand_in/kernels.cpp PROPERTIES COMPILE_OPTIONS
   "-fno-strict-aliasing;-fsanitize=alignment;-fsanitize-undefined-trap-on-error")
 
-add_executable(cuda-tests
+add_executable(cuda-tests)
+add_unit(cuda-tests cuda
   configure_test.cpp device_test.cpp engines_test.cpp kernels_test.cpp training_test.cpp
   tuning_test.cpp)
-set_source_files_properties(configure_test.cpp PROPERTIES COMPILE_DEFINITIONS
-  "MANTISSA_CMAKE=\"${CMAKE_COMMAND}\";MANTISSA_NVCC=\"${nvcc}\";MANTISSA_CUDNN=\"${CUDNN_LIBRARY}\";MANTISSA_CUDNN_INCLUDE=\"${CUDNN_INCLUDE_DIR}\"")
 target_link_libraries(cuda-tests PRIVATE
   mantissa_test_support GTest::gtest_main nlohmann_json::nlohmann_json)
 target_compile_definitions(cuda-tests PRIVATE
-  MANTISSA_STAND_IN_MODULE="$<TARGET_FILE:cuda-stand-in>" MANTISSA_CUDA_MODULE="$<TARGET_FILE:cuda>")
+  MANTISSA_STAND_IN_MODULE="$<TARGET_FILE:cuda-stand-in>" MANTISSA_CUDA_MODULE="$<TARGET_FILE:cuda>"
+  MANTISSA_CMAKE="${CMAKE_COMMAND}" MANTISSA_NVCC="${nvcc}" MANTISSA_CUDNN="${CUDNN_LIBRARY}"
+  MANTISSA_CUDNN_INCLUDE="${CUDNN_INCLUDE_DIR}")
 add_dependencies(cuda-tests cuda-stand-in mantissa-cli)
 gtest_discover_tests(cuda-tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 

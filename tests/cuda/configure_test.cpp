@@ -8,7 +8,7 @@ class Configuration : public ::testing::Test {
  protected:
   /// What CMake said, as one line.
   std::string configure(const std::string& options) const {
-    const Outcome outcome =
+    const ProcessResult outcome =
         shell(folder.path(), "'" MANTISSA_CMAKE "' -G Ninja -S '" MANTISSA_TESTS
                              "/..' -B build -DMANTISSA_WINDOW=OFF -DMANTISSA_TESTS=ON "
                              "-DCUDNN_LIBRARY='" MANTISSA_CUDNN

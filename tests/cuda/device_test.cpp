@@ -1,10 +1,10 @@
-// What a user meets: choosing a card, the doctor, and a card that is full or fails.
+// What a user meets: choosing a GPU, the doctor, and a GPU that is full or fails.
 #include <nlohmann/json.hpp>
 
 #include <regex>
 
-#include "core/store/run_folder.hpp"
-#include "tests/cuda/stand_in_cards.hpp"
+#include "core/runs/run_folder.hpp"
+#include "tests/cuda/stand_in_gpus.hpp"
 #include "tests/support/process.hpp"
 
 namespace mantissa::test {
@@ -17,35 +17,35 @@ constexpr const char* short_run =
 
 class Devices : public ::testing::Test {
  protected:
-  Outcome call(const std::string& command) const { return shell(folder.path(), command); }
+  ProcessResult call(const std::string& command) const { return shell(folder.path(), command); }
 
-  StandInCards cards;
+  StandInGpus gpus;
   TempFolder folder;
 };
 
-TEST_F(Devices, AutoTakesACardThatWorks) {
-  const Outcome outcome = call(short_run);
+TEST_F(Devices, AutoTakesAGpuThatWorks) {
+  const ProcessResult outcome = call(short_run);
   EXPECT_EQ(outcome.err, "");
   EXPECT_EQ(Json::parse(outcome.out).at(0).at("device"), "cuda:0");
   EXPECT_THAT(call("mantissa-cli run --model tiny --steps 2 --eval-images 0").out,
               HasSubstr("300 MiB for the CUDA context"));
 }
 
-TEST_F(Devices, ACardThatFailsItsFirstCheckIsPassedOverOnlyByAuto) {
+TEST_F(Devices, AGpuThatFailsItsFirstCheckIsPassedOverOnlyByAuto) {
   const std::string faulty = "XDG_CACHE_HOME=$PWD MANTISSA_STAND_IN=swapped-strides ";
-  const Outcome automatic = call(faulty + short_run);
+  const ProcessResult automatic = call(faulty + short_run);
   EXPECT_EQ(automatic.status, 0);
   EXPECT_EQ(Json::parse(automatic.out).at(0).at("device"), "cpu");
   EXPECT_THAT(automatic.err, AllOf(HasSubstr("The CPU is used"), HasSubstr("at convolution")));
   EXPECT_THAT(open_runs(folder / "out").front().device_note, HasSubstr("failed its check"));
 
-  const Outcome insisted = call(faulty + short_run + "--device cuda");
+  const ProcessResult insisted = call(faulty + short_run + "--device cuda");
   EXPECT_EQ(insisted.status, 1);
   EXPECT_THAT(insisted.err, HasSubstr("mantissa-cli doctor"));
   EXPECT_EQ(open_runs(folder / "out").size(), 1);
 }
 
-TEST_F(Devices, ACardThatIsAbsentOrTooOldIsRefusedWithTheRemedy) {
+TEST_F(Devices, AGpuThatIsAbsentOrTooOldIsRefusedWithTheRemedy) {
   EXPECT_THAT(refusal_of([] { open_device({.device = "cuda:9"}); }),
               HasSubstr("cuda:1 (Stand-in for a T4)"));
   EXPECT_THAT(refusal_of([] { open_device({.device = "cuda:4"}); }), HasSubstr("needs CUDA 12"));
@@ -65,7 +65,8 @@ TEST_F(Devices, LibrariesOrKernelsThatDoNotMatchLeaveTheCpuAndARemedy) {
         {"LD_LIBRARY_PATH=$PWD/graph:$LD_LIBRARY_PATH", "cudnn9-cuda-1"},
         {"LD_LIBRARY_PATH=$PWD/engines_precompiled:$LD_LIBRARY_PATH", "cudnn9-cuda-1"},
         {"LD_LIBRARY_PATH=$PWD/heuristic:$LD_LIBRARY_PATH", "cudnn9-cuda-1"}}) {
-    const Outcome outcome = call("XDG_CACHE_HOME=$PWD " + std::string(setting) + " " + short_run);
+    const ProcessResult outcome =
+        call("XDG_CACHE_HOME=$PWD " + std::string(setting) + " " + short_run);
     ASSERT_EQ(outcome.status, 0) << setting << outcome.err;
     EXPECT_EQ(Json::parse(outcome.out).at(0).at("device"), "cpu") << setting;
     EXPECT_THAT(outcome.err, AllOf(HasSubstr("The CPU is used"), HasSubstr(remedy)));
@@ -73,9 +74,9 @@ TEST_F(Devices, LibrariesOrKernelsThatDoNotMatchLeaveTheCpuAndARemedy) {
 }
 
 TEST(CudnnVersions, AGpuThatOneDoesNotServeIsRefused) {
-  const auto reason = [](const char* mode, StandInCard card) {
-    const StandInCards cards(mode);
-    return find_cards().offers.at(card).obstacle;
+  const auto reason = [](const char* mode, StandInGpu gpu) {
+    const StandInGpus gpus(mode);
+    return find_gpus().offers.at(gpu).unavailable_reason;
   };
   EXPECT_THAT(reason("cudnn-9.11", Volta), HasSubstr("cuDNN 9.10 or older"));
   EXPECT_EQ(reason("cudnn-9.11", Turing), "");
@@ -84,7 +85,7 @@ TEST(CudnnVersions, AGpuThatOneDoesNotServeIsRefused) {
 }
 
 TEST_F(Devices, AProfileTimesEveryOpAndNamesItsEngine) {
-  const Outcome outcome = call(
+  const ProcessResult outcome = call(
       "mantissa-cli profile --device cuda --data shapes --width 8 --resolution 8 --batch 4 "
       "--precision bf16 --json");
   ASSERT_EQ(outcome.status, 0) << outcome.err;
@@ -102,20 +103,20 @@ TEST_F(Devices, AProfileTimesEveryOpAndNamesItsEngine) {
   }
 }
 
-TEST_F(Devices, TheRealModuleLoadsAndSaysWhyItHasNoCard) {
-  const Outcome outcome = call("CUDA_VISIBLE_DEVICES= MANTISSA_CUDA_MODULE='" MANTISSA_CUDA_MODULE
-                               "' mantissa-cli doctor");
+TEST_F(Devices, TheRealModuleLoadsAndSaysWhyItHasNoGpu) {
+  const ProcessResult outcome = call(
+      "CUDA_VISIBLE_DEVICES= MANTISSA_CUDA_MODULE='" MANTISSA_CUDA_MODULE "' mantissa-cli doctor");
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.out, HasSubstr("No GPU: The NVIDIA driver"));
 }
 
 TEST_F(Devices, TheDoctorNamesFormatsAndFindsAFault) {
-  const Outcome sound = call("mantissa-cli doctor --quick --device cuda:1");
+  const ProcessResult sound = call("mantissa-cli doctor --quick --device cuda:1");
   EXPECT_EQ(sound.status, 0);
   EXPECT_THAT(sound.out, AllOf(HasSubstr("Native: FP64, FP32, FP16. Emulated: TF32, BF16."),
                                HasSubstr("Every op agrees")));
 
-  const Outcome faulty =
+  const ProcessResult faulty =
       call("MANTISSA_STAND_IN=swapped-strides mantissa-cli doctor --quick --device cuda --json");
   EXPECT_EQ(faulty.status, 1);
   const Json checks = Json::parse(faulty.out).at("devices").at(1).at("checks");
@@ -129,7 +130,7 @@ TEST_F(Devices, TheDoctorNamesFormatsAndFindsAFault) {
 TEST_F(Devices, MemoryThatRunsOutGivesABatchThatThenTrains) {
   const std::string run = std::string(short_run) + "--steps 2 --width 200 --batch ";
   ASSERT_EQ(call(short_run).status, 0);
-  const Outcome failed = call("MANTISSA_STAND_IN=crowded " + run + "4000");
+  const ProcessResult failed = call("MANTISSA_STAND_IN=crowded " + run + "4000");
   EXPECT_EQ(failed.status, 1);
   std::smatch advice;
   ASSERT_TRUE(std::regex_search(failed.err, advice, std::regex("A batch of (\\d+) fits")))
@@ -139,15 +140,15 @@ TEST_F(Devices, MemoryThatRunsOutGivesABatchThatThenTrains) {
 
 TEST_F(Devices, ARunThatFindsNoMemoryDoesNotHarmTheNext) {
   ASSERT_EQ(call(short_run).status, 0);
-  const Outcome outcome = call("MANTISSA_STAND_IN=crowded " + std::string(short_run) +
-                               "--steps 2 --width 200 --batch 1500 --precision fp64,bf16");
+  const ProcessResult outcome = call("MANTISSA_STAND_IN=crowded " + std::string(short_run) +
+                                     "--steps 2 --width 200 --batch 1500 --precision fp64,bf16");
   const Json runs = Json::parse(outcome.out);
   EXPECT_EQ(runs.at(0).at("status"), "failed");
   EXPECT_EQ(runs.at(1).at("status"), "finished");
 }
 
-TEST_F(Devices, ALostCardKeepsWhatWasSaved) {
-  const Outcome outcome = call("MANTISSA_STAND_IN=lost " + std::string(short_run));
+TEST_F(Devices, ALostGpuKeepsWhatWasSaved) {
+  const ProcessResult outcome = call("MANTISSA_STAND_IN=lost " + std::string(short_run));
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.err, AllOf(HasSubstr("fell off the bus"), HasSubstr("Start Mantissa again")));
   const RunRecord run = open_runs(folder / "out").front();

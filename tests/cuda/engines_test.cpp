@@ -3,21 +3,21 @@
 
 #include <regex>
 
-#include "core/analysis/tensor_cores.hpp"
 #include "core/backend/convolution_problem.hpp"
-#include "core/graph/memory_plan.hpp"
-#include "core/model/catalogue.hpp"
+#include "core/backend/memory_plan.hpp"
+#include "core/models/catalogue.hpp"
 #include "core/numeric/random.hpp"
-#include "core/plan/planner.hpp"
-#include "core/step/trainer.hpp"
+#include "core/planner/planner.hpp"
+#include "core/runs/tensor_cores.hpp"
 #include "core/train/setup.hpp"
-#include "tests/cuda/stand_in_cards.hpp"
+#include "core/train/train_state.hpp"
+#include "tests/cuda/stand_in_gpus.hpp"
 
 namespace mantissa::test {
 namespace {
 
 // The stand-in loses the GPU if any plan that is tried is not deterministic, or sums in 16 bits.
-class Plans : public ::testing::TestWithParam<StandInCard> {
+class Plans : public ::testing::TestWithParam<StandInGpu> {
  protected:
   /// The cuDNN 9.x that has a tensor-core engine for every case here. Older ones lack some, so
   /// they need only give a plan. Some later ones lack them for odd groups.
@@ -49,10 +49,10 @@ class Plans : public ::testing::TestWithParam<StandInCard> {
 
   void expect_no_cliff(Settings settings, const std::vector<std::string>& precisions) const {
     if (find_model(settings.model).takes != Takes::Tables) settings.data = "shapes";
-    for (const RunPlan& plan : plan_experiment({settings, precisions}, *gpu).plans) {
+    for (const CompiledModel& plan : plan_experiment({settings, precisions}, *gpu).plans) {
       SCOPED_TRACE(settings.model + " at " + std::to_string(settings.resolution) +
                    " px and batch " + std::to_string(settings.batch) + " in " + plan.recipe.name);
-      const std::vector<EngineChoice> engines = Trainer(plan, *gpu, 0).engines();
+      const std::vector<EngineChoice> engines = TrainState(plan, *gpu, 0).engines();
       expect_fast(engines);
       const Format format = plan.recipe.operands;
       if (is_for_tensor_cores(format) && gpu->info().is_native(format) &&
@@ -62,13 +62,13 @@ class Plans : public ::testing::TestWithParam<StandInCard> {
     }
   }
 
-  StandInCards cards{"plan-only"};
+  StandInGpus gpus{"plan-only"};
   TempFolder cache;
   ScopedVariable fresh{"XDG_CACHE_HOME", cache.path()};
-  std::unique_ptr<Backend> gpu = StandInCards::open(GetParam());
+  std::unique_ptr<Backend> gpu = StandInGpus::open(GetParam());
 };
 
-std::string architecture(const ::testing::TestParamInfo<StandInCard>& entry) {
+std::string architecture(const ::testing::TestParamInfo<StandInGpu>& entry) {
   return std::array{"", "sm75", "sm86", "sm90", "", "sm80", "sm89", "sm120"}.at(entry.param);
 }
 
@@ -84,7 +84,7 @@ TEST_P(Plans, EveryModelAndRecipeAtItsDefaultSize) {
   for (const ModelEntry& model : all_models()) expect_no_cliff({.model = model.name}, precisions);
 }
 
-TEST_P(Plans, EveryModelAtItsLargestUsualSize) {
+TEST_P(Plans, EveryModelAtItsLargestDefaultSize) {
   const std::vector<Settings> sizes{
       {.model = "tiny", .batch = 4096},
       {.model = "mlp", .resolution = 64, .batch = 4096},
@@ -175,17 +175,17 @@ TEST_P(Plans, OddChannelCountsAndGroups) {
   }
 }
 
-TEST(CardPlans, ThoseForTheCataloguesCardAreWithinAPercentOfThoseOnIt) {
-  const StandInCards cards;
-  for (const auto& [card, name] : {std::pair(Hopper, "h100"), std::pair(Turing, "t4")}) {
+TEST(GpuPlans, ThoseForTheCataloguesGpuAreWithinAPercentOfThoseOnIt) {
+  const StandInGpus gpus;
+  for (const auto& [gpu, name] : {std::pair(Hopper, "h100"), std::pair(Turing, "t4")}) {
     for (const char* model : {"resnet50", "efficientnet_b0"}) {
       Experiment experiment{
-          {.model = model, .resolution = 224, .device = "cuda:" + std::to_string(card)}};
-      const Plan real = Planner(experiment, {}).plan();
+          {.model = model, .resolution = 224, .device = "cuda:" + std::to_string(gpu)}};
+      const CapacityPlan real = Planner(experiment, {}).plan();
       experiment.settings.gpu = name;
-      const Plan described = Planner(experiment, {}).plan();
+      const CapacityPlan described = Planner(experiment, {}).plan();
       for (std::size_t recipe = 0; recipe < real.recipes.size(); ++recipe) {
-        const auto bytes = [&](const Plan& plan) {
+        const auto bytes = [&](const CapacityPlan& plan) {
           return static_cast<double>(plan.recipes[recipe].memory.total());
         };
         EXPECT_NEAR(bytes(described) / bytes(real), 1, 0.01) << model << " " << name;

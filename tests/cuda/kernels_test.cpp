@@ -1,5 +1,5 @@
 // The kernels' source and the libraries' descriptors, against the scalar reference.
-#include "tests/cuda/stand_in_cards.hpp"
+#include "tests/cuda/stand_in_gpus.hpp"
 #include "tests/support/op_bench.hpp"
 
 namespace mantissa::test {
@@ -9,15 +9,15 @@ bool needs_engines(const OpFamily& family) {
   return family.name == "linear" || family.name == "convolution";
 }
 
-class CardOps : public ::testing::TestWithParam<Format> {};
+class GpuOps : public ::testing::TestWithParam<Format> {};
 
-INSTANTIATE_TEST_SUITE_P(StandIn, CardOps, ::testing::ValuesIn(checked_formats), format_name);
+INSTANTIATE_TEST_SUITE_P(StandIn, GpuOps, ::testing::ValuesIn(checked_formats), format_name);
 
-TEST_P(CardOps, KernelsMatchTheReferenceInEitherOrderOfThreads) {
-  for (const auto& [mode, card] : {std::pair("", SmallCard), std::pair("backwards", Hopper)}) {
+TEST_P(GpuOps, KernelsMatchTheReferenceInEitherOrderOfThreads) {
+  for (const auto& [mode, gpu] : {std::pair("", SmallGpu), std::pair("backwards", Hopper)}) {
     SCOPED_TRACE(mode);
-    const StandInCards cards(mode);
-    const auto backend = StandInCards::open(card);
+    const StandInGpus gpus(mode);
+    const auto backend = StandInGpus::open(gpu);
     for (const OpFamily& family : op_families()) {
       if (!needs_engines(family)) expect_matches_reference(family, GetParam(), *backend);
     }
@@ -25,11 +25,11 @@ TEST_P(CardOps, KernelsMatchTheReferenceInEitherOrderOfThreads) {
   }
 }
 
-TEST_P(CardOps, ProductsMatchTheReferenceNativeOrEmulated) {
-  const StandInCards cards;
-  for (const StandInCard card : {Ampere, Turing}) {
-    const auto backend = StandInCards::open(card);
-    if (card == Turing && backend->info().is_native(GetParam())) continue;
+TEST_P(GpuOps, MatmulsMatchTheReferenceNativeOrEmulated) {
+  const StandInGpus gpus;
+  for (const StandInGpu gpu : {Ampere, Turing}) {
+    const auto backend = StandInGpus::open(gpu);
+    if (gpu == Turing && backend->info().is_native(GetParam())) continue;
     for (const OpFamily& family : op_families()) {
       if (needs_engines(family)) expect_matches_reference(family, GetParam(), *backend);
     }
@@ -37,11 +37,10 @@ TEST_P(CardOps, ProductsMatchTheReferenceNativeOrEmulated) {
 }
 
 /// With no choice of engines on record, and none left behind.
-void expect_convolutions_match(const std::string& mode, Format format,
-                               StandInCard card = SmallCard) {
+void expect_convolutions_match(const std::string& mode, Format format, StandInGpu gpu = SmallGpu) {
   SCOPED_TRACE(mode);
-  const StandInCards cards(mode);
-  const auto backend = StandInCards::open(card);
+  const StandInGpus gpus(mode);
+  const auto backend = StandInGpus::open(gpu);
   const TempFolder cache;
   const ScopedVariable fresh("XDG_CACHE_HOME", cache.path());
   const OpFamily family{"convolution",
@@ -63,12 +62,12 @@ void expect_convolutions_match(const std::string& mode, Format format,
   expect_matches_reference(family, format, *backend);
 }
 
-TEST_P(CardOps, ConvolutionsWithoutTensorCoresMatchTheReference) {
+TEST_P(GpuOps, ConvolutionsWithoutTensorCoresMatchTheReference) {
   expect_convolutions_match("no-tensor-cores", GetParam());
   if (GetParam() == Format::FP32) expect_convolutions_match("large-tiles backwards", GetParam());
 }
 
-TEST_P(CardOps, ABatchThatExceedsTheWorkspaceIsConvolvedInParts) {
+TEST_P(GpuOps, ABatchThatExceedsTheWorkspaceIsConvolvedInParts) {
   const ScopedVariable little("MANTISSA_CUDA_WORKSPACE", "16KiB");
   expect_convolutions_match("", GetParam());
   if (GetParam() == Format::TF32) expect_convolutions_match("no-tensor-cores", GetParam());

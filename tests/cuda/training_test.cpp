@@ -1,10 +1,10 @@
 // Whole runs through cuda/'s host code, against the CPU back end.
-#include "core/analysis/run_table.hpp"
 #include "core/base/files.hpp"
-#include "core/model/catalogue.hpp"
-#include "core/store/run_folder.hpp"
-#include "core/train/comparison.hpp"
-#include "tests/cuda/stand_in_cards.hpp"
+#include "core/experiments/comparison.hpp"
+#include "core/models/catalogue.hpp"
+#include "core/runs/run_folder.hpp"
+#include "core/runs/run_table.hpp"
+#include "tests/cuda/stand_in_gpus.hpp"
 #include "tests/support/small_run.hpp"
 #include "tests/support/stopper.hpp"
 
@@ -69,7 +69,7 @@ INSTANTIATE_TEST_SUITE_P(StandIn, Models, ::testing::ValuesIn(model_names()),
                          [](const auto& entry) { return fs::path(entry.param).stem().string(); });
 
 TEST_P(Models, TrainAsOnTheCpuInEveryRecipe) {
-  const StandInCards cards;
+  const StandInGpus gpus;
   Experiment experiment = gentle(GetParam(), {});
   for (const Preset& preset : all_presets()) experiment.precisions.push_back(preset.recipe.name);
   const std::vector<RunRecord> wanted = train_on("cpu", experiment);
@@ -83,7 +83,7 @@ TEST_P(Models, TrainAsOnTheCpuInEveryRecipe) {
     EXPECT_EQ(got[run].emulated, is_fp8(got[run].recipe.operands));
     EXPECT_FALSE(got[run].engines.empty());
     EXPECT_LT(std::abs(summary.peak_bytes - got[run].memory.peak.total()), 512);
-    EXPECT_EQ(summary.card.value_or(CardMemory{}).context, 300 << 20);
+    EXPECT_EQ(summary.gpu.value_or(GpuMemory{}).context, 300 << 20);
     EXPECT_GT(summary.resident_bytes, 0);
   }
   EXPECT_EQ(got[0].samples.pixels, wanted[0].samples.pixels);
@@ -92,10 +92,10 @@ TEST_P(Models, TrainAsOnTheCpuInEveryRecipe) {
   }
 }
 
-TEST(CardTraining, GivesTheSameBitsHoweverTheWorkIsOrdered) {
+TEST(GpuTraining, GivesTheSameBitsHoweverTheWorkIsOrdered) {
   const Experiment experiment = small_experiment("dcgan", {"fp16"});
   const auto run_with = [&](const std::string& mode, const std::string& graphs) {
-    const StandInCards cards(mode);
+    const StandInGpus gpus(mode);
     const ScopedVariable replay("MANTISSA_CUDA_GRAPHS", graphs);
     return train_on("cuda", experiment).front();
   };
@@ -104,7 +104,7 @@ TEST(CardTraining, GivesTheSameBitsHoweverTheWorkIsOrdered) {
   EXPECT_EQ(largest_gap(replayed, run_with("backwards", "1")), 0);
 }
 
-TEST(CardTraining, BatchesFromTheHostArriveInOrderWithSeveralStepsOpen) {
+TEST(GpuTraining, BatchesFromTheHostArriveInOrderWithSeveralStepsOpen) {
   const Experiment experiment = small_experiment("cnn", {"fp64"});
   const std::vector<double> wanted = [&] {
     Experiment unshuffled = experiment;
@@ -112,24 +112,25 @@ TEST(CardTraining, BatchesFromTheHostArriveInOrderWithSeveralStepsOpen) {
     return losses_of(train_on("cpu", unshuffled).front());
   }();
   for (const std::string mode : {"", "backwards"}) {
-    const StandInCards cards(mode);
-    const auto card = StandInCards::open(SmallCard);
-    SmallRun run(experiment, *card);
-    const Index ahead = run.trainer.most_open_steps() - 1;
+    const StandInGpus gpus(mode);
+    const auto gpu = StandInGpus::open(SmallGpu);
+    SmallRun run(experiment, *gpu);
+    const Index ahead = run.train_state.max_open_steps() - 1;
     ASSERT_GT(ahead, 0);
     std::vector<Index> rows(experiment.settings.batch);
     for (Index step = 0; step < std::ssize(wanted) + ahead; ++step) {
       std::iota(rows.begin(), rows.end(), step * experiment.settings.batch);
-      load_examples(run.trainer, *run.data, Split::Train, rows);
-      ASSERT_TRUE(run.trainer.begin_step(always));
+      load_examples(run.train_state, *run.data, Split::Train, rows);
+      ASSERT_TRUE(run.train_state.begin_step(always));
       if (step < ahead) continue;
-      EXPECT_NEAR(run.trainer.finish_step().metrics.main.loss, wanted[step - ahead], 1e-9) << mode;
+      EXPECT_NEAR(run.train_state.finish_step().metrics.main.loss, wanted[step - ahead], 1e-9)
+          << mode;
     }
   }
 }
 
-TEST(CardTraining, EveryPipelineGivesTheSameBitsAndAStepsPartsAddUp) {
-  const StandInCards cards;
+TEST(GpuTraining, EveryPipelineGivesTheSameBitsAndAStepsPartsAddUp) {
+  const StandInGpus gpus;
   Experiment experiment = small_experiment("cnn", {"fp32"});
   experiment.settings.pipeline = "auto,serial,cache-ram";
   const std::vector<RunRecord> runs = train_on("cuda", experiment);
@@ -142,8 +143,8 @@ TEST(CardTraining, EveryPipelineGivesTheSameBitsAndAStepsPartsAddUp) {
   }
 }
 
-TEST(CardTraining, AStoppedRunResumesToTheSameBitsThroughAFork) {
-  const StandInCards cards;
+TEST(GpuTraining, AStoppedRunResumesToTheSameBitsThroughAFork) {
+  const StandInGpus gpus;
   const TempFolder folder;
   Experiment experiment = small_experiment("cnn", {"fp16"});
   experiment.settings.device = "cuda";
@@ -160,8 +161,8 @@ TEST(CardTraining, AStoppedRunResumesToTheSameBitsThroughAFork) {
               read_file(whole.folder / "weights.safetensors"));
 }
 
-TEST(CardTraining, TheOwnFilterGradientTrainsAsOnTheCpu) {
-  const StandInCards cards;
+TEST(GpuTraining, TheOwnFilterGradientTrainsAsOnTheCpu) {
+  const StandInGpus gpus;
   const Experiment experiment = gentle("cnn", {"fp32"});
   const RunRecord got = train_on("cuda", experiment).front();
   EXPECT_THAT(got.engines,
@@ -169,8 +170,8 @@ TEST(CardTraining, TheOwnFilterGradientTrainsAsOnTheCpu) {
   EXPECT_LT(largest_gap(got, train_on("cpu", experiment).front()), tolerance_of(got.recipe));
 }
 
-TEST(CardTraining, SplitConvolutionsTrainAsOnTheCpuAndSaySo) {
-  const StandInCards cards;
+TEST(GpuTraining, SplitConvolutionsTrainAsOnTheCpuAndSaySo) {
+  const StandInGpus gpus;
   const ScopedVariable little("MANTISSA_CUDA_WORKSPACE", "64KiB");
   Experiment experiment = gentle("cnn", {"tf32"});
   experiment.settings.batch = 37;
@@ -183,10 +184,10 @@ TEST(CardTraining, SplitConvolutionsTrainAsOnTheCpuAndSaySo) {
   EXPECT_LT(largest_gap(got, train_on("cpu", experiment).front()), tolerance_of(got.recipe));
 }
 
-TEST(CardTraining, ARunRecordsItsShareOnTensorCoresAndTheTableShowsALowOne) {
+TEST(GpuTraining, ARunRecordsItsShareOnTensorCoresAndTheTableShowsALowOne) {
   const Experiment experiment = gentle("cnn", {"fp32", "fp16"});
   const auto runs_with = [&](const std::string& mode) {
-    const StandInCards cards(mode);
+    const StandInGpus gpus(mode);
     const TempFolder cache;
     const ScopedVariable fresh("XDG_CACHE_HOME", cache.path());
     return train_on("cuda", experiment);
@@ -204,14 +205,14 @@ TEST(CardTraining, ARunRecordsItsShareOnTensorCoresAndTheTableShowsALowOne) {
   const std::vector<RunRecord> low = runs_with("no-tensor-cores");
   const auto classifier =
       static_cast<double>(low[1].settings.batch * 2 * 3 * 10 * 4 * low[1].settings.width);
-  EXPECT_NEAR(low[1].summary.tensor_core_share.value_or(0), classifier / low[1].work.product_flops,
+  EXPECT_NEAR(low[1].summary.tensor_core_share.value_or(0), classifier / low[1].work.matmul_flops,
               1e-9);
   EXPECT_THAT(speed_cell(low), HasSubstr("% on tensor cores)"));
   EXPECT_THAT(table_notes(low, compare_runs(low)), ::testing::Contains(HasSubstr("understates")));
 }
 
-TEST(CardTraining, AFormatThatTheCardLacksIsEmulatedAndSaysSo) {
-  const StandInCards cards;
+TEST(GpuTraining, AFormatThatTheGpuLacksIsEmulatedAndSaysSo) {
+  const StandInGpus gpus;
   const Experiment experiment = gentle("cnn", {"fp16", "tf32", "bf16"});
   const std::vector<RunRecord> wanted = train_on("cpu", experiment);
   const std::vector<RunRecord> got = train_on("cuda:1", experiment);
@@ -222,8 +223,8 @@ TEST(CardTraining, AFormatThatTheCardLacksIsEmulatedAndSaysSo) {
   }
 }
 
-TEST(CardTraining, ADivergedRunEndsAtTheSameStepWhateverTheTurns) {
-  const StandInCards cards;
+TEST(GpuTraining, ADivergedRunEndsAtTheSameStepWhateverTheTurns) {
+  const StandInGpus gpus;
   const Experiment experiment = small_experiment("mlp", {"fp16-pure"});
   const RunRecord wanted = train_on("cpu", experiment).front();
   const RunRecord got = train_on("cuda", experiment).front();
@@ -235,12 +236,12 @@ TEST(CardTraining, ADivergedRunEndsAtTheSameStepWhateverTheTurns) {
 void expect_fault_shows(const std::string& fault, const Experiment& experiment) {
   const RunRecord wanted = train_on("cpu", experiment).front();
   const auto gap_with = [&](const std::string& mode) {
-    const StandInCards cards(mode);
+    const StandInGpus gpus(mode);
     const RunRecord got = train_on("cuda", experiment).front();
     EXPECT_EQ(got.summary.status, Status::Finished) << got.summary.reason;
     return largest_gap(got, wanted);
   };
-  EXPECT_LT(gap_with(""), tolerance_of(wanted.recipe));  // This passes the card's first check, too.
+  EXPECT_LT(gap_with(""), tolerance_of(wanted.recipe));  // This passes the GPU's first check, too.
   EXPECT_GT(gap_with(fault), tolerance_of(wanted.recipe));
 }
 

@@ -1,6 +1,6 @@
 // How engines are timed, and their choices stored.
 #include "core/base/files.hpp"
-#include "tests/cuda/stand_in_cards.hpp"
+#include "tests/cuda/stand_in_gpus.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/small_run.hpp"
 
@@ -8,14 +8,15 @@ namespace mantissa::test {
 namespace {
 
 TEST(EngineChoices, AreReusedByLaterProcessesAndSurviveDamage) {
-  const StandInCards cards;
+  const StandInGpus gpus;
   const TempFolder folder;
   const ScopedVariable cache("XDG_CACHE_HOME", folder.path());
   const auto record = [&] {
     fs::remove_all(folder / "out");
-    const Outcome outcome = shell(folder.path(),
-                                  "mantissa-cli run --device cuda --model tiny --batch 8 --steps 2 "
-                                  "--eval-images 0 --precision fp16 --out out");
+    const ProcessResult outcome =
+        shell(folder.path(),
+              "mantissa-cli run --device cuda --model tiny --batch 8 --steps 2 "
+              "--eval-images 0 --precision fp16 --out out");
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     return read_file(folder / "out/fp16/run.json");
   };
@@ -36,23 +37,23 @@ TEST(EngineChoices, AreReusedByLaterProcessesAndSurviveDamage) {
 class Tuning : public ::testing::Test {
  protected:
   static std::vector<EngineChoice> engines_on(Backend& gpu, const char* model = "cnn") {
-    return SmallRun(small_experiment(model, {"fp16"}), gpu).trainer.engines();
+    return SmallRun(small_experiment(model, {"fp16"}), gpu).train_state.engines();
   }
 
   fs::path choices() const { return fs::directory_iterator(cache / "mantissa/engines")->path(); }
 
-  StandInCards cards;
+  StandInGpus gpus;
   TempFolder cache;
   ScopedVariable fresh{"XDG_CACHE_HOME", cache.path()};
 };
 
 TEST_F(Tuning, StoredChoicesAreReadWhileAnotherProcessHoldsTheLock) {
-  engines_on(*StandInCards::open(Ampere));
+  engines_on(*StandInGpus::open(Ampere));
   const std::string stored = read_file(choices());
   ASSERT_THAT(stored, HasSubstr("cuDNN eng"));
   const FileLock other(choices());
   ASSERT_TRUE(other.is_held());
-  engines_on(*StandInCards::open(Ampere));
+  engines_on(*StandInGpus::open(Ampere));
   EXPECT_EQ(read_file(choices()), stored);
 }
 
@@ -62,7 +63,7 @@ TEST_F(Tuning, AChoiceThatAnotherProcessStoresMeanwhileStands) {
       return choice.engine.starts_with(name);
     });
   };
-  const auto matmuls = uses(engines_on(*StandInCards::open(Ampere), "mlp"), "cuBLASLt algo1_");
+  const auto matmuls = uses(engines_on(*StandInGpus::open(Ampere), "mlp"), "cuBLASLt algo1_");
   ASSERT_GT(matmuls, 0);
   const std::string slower =
       shell(cache.path(), "grep matmul '" + choices().string() + "' | sed s/algo1_/algo2_/").out;
@@ -71,7 +72,7 @@ TEST_F(Tuning, AChoiceThatAnotherProcessStoresMeanwhileStands) {
   const TempFolder empty;
   const ScopedVariable other("XDG_CACHE_HOME", empty.path());
   const fs::path file = empty / "mantissa/engines" / choices().filename();
-  const auto gpu = StandInCards::open(Ampere);
+  const auto gpu = StandInGpus::open(Ampere);
   gpu->stop_tuning_when([&] {
     OutputFile(file, OutputFile::Earlier::Keep).write(slower);
     return false;
@@ -80,7 +81,7 @@ TEST_F(Tuning, AChoiceThatAnotherProcessStoresMeanwhileStands) {
 }
 
 TEST_F(Tuning, EndsAtAStopAndStoresNothing) {
-  const auto gpu = StandInCards::open(Ampere);
+  const auto gpu = StandInGpus::open(Ampere);
   gpu->stop_tuning_when([] { return true; });
   EXPECT_FALSE(engines_on(*gpu).empty());
   EXPECT_EQ(read_file(choices()), "");
@@ -88,17 +89,17 @@ TEST_F(Tuning, EndsAtAStopAndStoresNothing) {
 
 TEST_F(Tuning, ANaiveEngineIsTheLastResortAndIsNoted) {
   const ScopedVariable failing("MANTISSA_STAND_IN", "only-naive");
-  const EngineChoice first = engines_on(*StandInCards::open(Ampere)).at(0);
+  const EngineChoice first = engines_on(*StandInGpus::open(Ampere)).at(0);
   EXPECT_THAT(first.engine, ::testing::StartsWith("cuDNN eng0"));
   EXPECT_EQ(first.notes, "naive");
 }
 
 TEST_F(Tuning, APassingLackOfMemoryStoresNoSlowerEngine) {
-  const auto gpu = StandInCards::open(Ampere);
+  const auto gpu = StandInGpus::open(Ampere);
   const mantissa::Setup setup = plan_experiment(small_experiment("cnn", {"fp16"}), *gpu);
   {
     const ScopedVariable lacking("MANTISSA_STAND_IN", "no-tensor-cores full");
-    EXPECT_THROW(Trainer(setup.plans.front(), *gpu, 0), std::bad_alloc);
+    EXPECT_THROW(TrainState(setup.plans.front(), *gpu, 0), std::bad_alloc);
   }
   EXPECT_TRUE(fs::exists(choices())) << "It ran out before any engine was tried.";
   EXPECT_THAT(engines_on(*gpu),

@@ -1,10 +1,10 @@
-// The window on a machine that has cards.
+// The window on a machine that has GPUs.
 #include <QComboBox>
 #include <QLabel>
 #include <QTest>
 
-#include "core/store/run_folder.hpp"
-#include "tests/cuda/stand_in_cards.hpp"
+#include "core/runs/run_folder.hpp"
+#include "tests/cuda/stand_in_gpus.hpp"
 #include "tests/support/process.hpp"
 #include "ui/widgets/main_window.hpp"
 #include "ui/widgets/setup_panel.hpp"
@@ -14,8 +14,8 @@ namespace {
 
 using namespace ui;
 
-TEST(WindowWithCards, ListsThemSuitsItsDefaultsAndTrainsOnTheChosenOne) {
-  const StandInCards cards;
+TEST(WindowWithGpus, ListsThemSuitsItsDefaultsAndTrainsOnTheChosenOne) {
+  const StandInGpus gpus;
   const TempFolder folder;
   MainWindow window;
   window.show();
@@ -43,16 +43,17 @@ TEST(WindowWithCards, ListsThemSuitsItsDefaultsAndTrainsOnTheChosenOne) {
   EXPECT_TRUE(runs[1].emulated);
 }
 
-TEST(WindowWithCards, TheMainJobOnFashionMnistFollowsTheCpu) {
-  const StandInCards cards;
+TEST(WindowWithGpus, TheMainJobOnFashionMnistFollowsTheCpu) {
+  const StandInGpus gpus;
   const TempFolder folder;
   const std::string options =
       " --data fashion-mnist --width 8 --resolution 16 --batch 16 --steps 24 --eval-images 32 "
       "--optimizer sgd --lr 0.05 --probes off --precision fp32,fp16,bf16";
-  const Outcome on_cpu = shell(folder.path(), "mantissa-cli run --device cpu --out cpu" + options);
+  const ProcessResult on_cpu =
+      shell(folder.path(), "mantissa-cli run --device cpu --out cpu" + options);
   if (on_cpu.status == 2 && on_cpu.err.find("dataset-fashion-mnist") != std::string::npos)
     GTEST_SKIP() << "Fashion-MNIST is not installed.";
-  const Outcome outcome =
+  const ProcessResult outcome =
       shell(folder.path(), "mantissa --start --device cuda --out gpu --screenshot window.png" +
                                options + " && mantissa export gpu -o charts.png");
   ASSERT_EQ(outcome.status, 0) << outcome.err;

@@ -58,10 +58,10 @@ TEST_F(Tables, EveryFormGivesTheSameExamples) {
 }
 
 TEST_F(Tables, AreStandardisedInDoublePrecisionByTheTrainingRows) {
-  const auto examples = examples_of(saved(clean));
+  const auto loaded = examples_of(saved(clean));
   std::array<double, 5> sums{};  // a, b, two kinds, and y.
   std::array<double, 5> squares{};
-  for (const std::vector<std::byte>& example : std::span(examples).first(160)) {
+  for (const std::vector<std::byte>& example : std::span(loaded).first(160)) {
     std::array<double, 5> values{};
     ASSERT_EQ(example.size(), sizeof values);
     std::memcpy(values.data(), example.data(), sizeof values);

@@ -7,20 +7,20 @@
 #include <map>
 #include <vector>
 
-#include "core/analysis/run_table.hpp"
-#include "core/analysis/verdict.hpp"
 #include "core/base/error.hpp"
 #include "core/data/idx_file.hpp"
-#include "core/model/catalogue.hpp"
-#include "core/plan/planner.hpp"
-#include "core/store/experiment_file.hpp"
-#include "core/store/metrics_csv.hpp"
-#include "core/store/run_json.hpp"
-#include "core/store/safetensors.hpp"
-#include "core/study/cells.hpp"
-#include "core/study/lesson_file.hpp"
-#include "core/study/repeat_command.hpp"
-#include "core/train/resolve.hpp"
+#include "core/experiments/cells.hpp"
+#include "core/experiments/lesson_file.hpp"
+#include "core/experiments/repeat_command.hpp"
+#include "core/models/catalogue.hpp"
+#include "core/models/safetensors.hpp"
+#include "core/planner/planner.hpp"
+#include "core/runs/experiment_file.hpp"
+#include "core/runs/metrics_csv.hpp"
+#include "core/runs/resolve.hpp"
+#include "core/runs/run_json.hpp"
+#include "core/runs/run_table.hpp"
+#include "core/runs/verdict.hpp"
 
 namespace mantissa::test {
 namespace {
@@ -67,8 +67,8 @@ void read_table(const fs::path& file) {
 void plan_model(const fs::path& file) {
   Settings settings{.model = file, .resolution = 16};
   const Model model = resolved_model(settings, 3, 10);
-  plan_run(model, find_recipe("fp16"), step_options(settings, model.task),
-           *workspaces_of(built_in_cards().front()));
+  compile_model(model, find_recipe("fp16"), step_options(settings, model.task),
+                *workspaces_of(built_in_gpus().front()));
 }
 
 void use_experiment(const fs::path& file) {
@@ -79,10 +79,10 @@ void use_experiment(const fs::path& file) {
 
 void show_run(const fs::path& file) {
   const std::vector<RunRecord> runs(2, read_run_json(file));
-  const std::vector<Standing> standings = compare_runs(runs);
-  run_table(runs, standings);
-  table_notes(runs, standings);
-  verdict_on(runs, standings);
+  const std::vector<RunComparison> comparisons = compare_runs(runs);
+  run_table(runs, comparisons);
+  table_notes(runs, comparisons);
+  verdict_on(runs, comparisons);
 }
 
 }  // namespace

@@ -1,12 +1,11 @@
 // Every conversion against an oracle that knows only the list of a format's values.
 #include <bit>
 
+#include "tests/support/helpers.hpp"
 #include "tests/support/op_bench.hpp"
 
 namespace mantissa::test {
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 struct Layout {
   Format format;

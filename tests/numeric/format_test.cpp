@@ -45,7 +45,7 @@ TEST(Rounder, AgreesWithExactRoundingAtEveryValueAndTie) {
       ASSERT_EQ(rounder.stochastic(static_cast<float>(value), ~std::uint64_t{0}), value);
       ASSERT_EQ(rounder.stochastic(static_cast<float>(value), 0), value);
       const double gap = std::ldexp(
-          1.0, std::max(value == 0 ? -999 : std::ilogb(value), info(format).least_exponent()) -
+          1.0, std::max(value == 0 ? -999 : std::ilogb(value), info(format).min_exponent()) -
                    info(format).mantissa_bits);
       const auto tie = static_cast<float>(value + std::copysign(gap / 2, value));
       for (const float near : {tie, std::nextafter(tie, 0.0F), std::nextafter(tie, 2 * tie)}) {

@@ -1,6 +1,6 @@
 // Experiment files, as Mantissa and as people write them.
-#include "core/store/experiment_file.hpp"
-#include "core/store/run_folder.hpp"
+#include "core/runs/experiment_file.hpp"
+#include "core/runs/run_folder.hpp"
 #include "tests/support/process.hpp"
 
 namespace mantissa::test {
@@ -71,7 +71,7 @@ TEST_F(ExperimentFile, AMistakeIsNamed) {
 TEST_F(ExperimentFile, RunTakesItsRecipesAndOptionsChangeIt) {
   read(
       R"({"settings": {"model": "tiny", "epochs": 3, "batch": 8}, "recipes": [{"name": "a", "weights": "e5m4"}, {"name": "b"}]})");
-  const Outcome outcome =
+  const ProcessResult outcome =
       shell(folder.path(), "mantissa-cli run --precision A,o1 e.json --steps 2 --out out");
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   const std::vector<RunRecord> runs = open_runs(folder / "out");

@@ -1,10 +1,10 @@
 // What Mantissa saved in format version 1 must open for ever. Never change these samples.
 #include <fmt/core.h>
 
-#include "core/store/experiment_file.hpp"
-#include "core/store/run_folder.hpp"
-#include "core/study/results.hpp"
-#include "core/train/comparison.hpp"
+#include "core/experiments/comparison.hpp"
+#include "core/experiments/results.hpp"
+#include "core/runs/experiment_file.hpp"
+#include "core/runs/run_folder.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/stopper.hpp"
 
@@ -30,7 +30,7 @@ TEST_F(Version1, ASweepOpensWhole) {
   EXPECT_EQ(run.summary.findings.at(0).kind, FindingKind::OptimizerUnderflow);
   EXPECT_FALSE(run.steps.empty());
   EXPECT_FALSE(run.probes.empty());
-  EXPECT_THAT(results.sweep.value_or(Sweep{}).cells.at(1).obstacle, HasSubstr("larger than"));
+  EXPECT_THAT(results.sweep.value_or(Sweep{}).cells.at(1).skip_reason, HasSubstr("larger than"));
 }
 
 TEST_F(Version1, AGpuRunOpensWithoutTheKeysThatCameLater) {
@@ -52,13 +52,13 @@ TEST_F(Version1, AStoppedRunResumesFromItsCheckpoint) {
   EXPECT_EQ(never.steps, before.settings.steps - std::ssize(before.steps));
   const RunRecord replay =
       train(read_experiment(folder / "stopped/run.json"), folder / "replay")[0];
-  const double loss = open_run(folder / "stopped").summary.figures.final_loss;
+  const double loss = open_run(folder / "stopped").summary.metrics.final_loss;
   // Its first steps may have been summed by another processor.
-  EXPECT_NEAR(loss, replay.summary.figures.final_loss, 1e-9);
+  EXPECT_NEAR(loss, replay.summary.metrics.final_loss, 1e-9);
 }
 
 TEST_F(Version1, ExperimentModelAndLessonFilesRun) {
-  const Outcome outcome = shell(
+  const ProcessResult outcome = shell(
       folder.path(),
       "mantissa-cli sweep experiment.json --out a && mantissa-cli lesson lesson.json --out b");
   EXPECT_EQ(outcome.status, 0) << outcome.err;
@@ -72,7 +72,7 @@ TEST_F(Version1, ANewerVersionIsRefusedByName) {
                                       {"experiment.json", "run experiment.json"},
                                       {"lesson.json", "lesson lesson.json"},
                                       {"model.json", "plan --model model.json"}}) {
-    const Outcome outcome = shell(
+    const ProcessResult outcome = shell(
         folder.path(),
         fmt::format(R"(sed -i 's/"format_version": 1/"format_version": 7/' {} && mantissa-cli {})",
                     file, command));

@@ -2,12 +2,12 @@
 
 #include <cstdlib>
 
-#include "core/analysis/step_statistics.hpp"
 #include "core/backend/loader.hpp"
 #include "core/base/machine.hpp"
+#include "core/experiments/comparison.hpp"
 #include "core/numeric/random.hpp"
-#include "core/store/run_folder.hpp"
-#include "core/train/comparison.hpp"
+#include "core/runs/run_folder.hpp"
+#include "core/runs/step_statistics.hpp"
 
 namespace mantissa::test {
 
@@ -34,8 +34,8 @@ ScopedVariable::~ScopedVariable() {
 
 // The tests give the same results on a machine that has a GPU.
 [[maybe_unused]] const int without_gpu = setenv("MANTISSA_CUDA_MODULE", "none", 1);
-// And for a user who has added cards.
-[[maybe_unused]] const int without_cards = setenv("XDG_CONFIG_HOME", "/nonexistent", 1);
+// And for a user who has added GPUs.
+[[maybe_unused]] const int without_gpus = setenv("XDG_CONFIG_HOME", "/nonexistent", 1);
 // NOLINTEND(concurrency-mt-unsafe)
 
 std::string refusal_of(const std::function<void()>& work) {
@@ -119,7 +119,7 @@ RunRecord made_up_run(const std::string& precision, const std::vector<double>& l
     statistics.add(run.steps.emplace_back(StepMetrics{step, {loss, 1, 0.5}, {}, 2, 0}));
   }
   run.summary = {.status = Status::Finished,
-                 .figures = statistics.figures(),
+                 .metrics = statistics.metrics(),
                  .peak_bytes = run.memory.peak.total()};
   return run;
 }

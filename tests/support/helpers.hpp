@@ -11,6 +11,8 @@
 
 namespace mantissa::test {
 
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+
 namespace fs = std::filesystem;
 using ::testing::AllOf;
 using ::testing::ElementsAre;
@@ -55,7 +57,7 @@ std::string idx_bytes(const std::vector<Index>& extents, const std::string& valu
 /// Random images whose labels count 0, 1, 2 over and over. `image` is H, W and perhaps C.
 void write_idx_folder(const fs::path& folder, Index examples, const std::vector<Index>& image);
 
-inline constexpr const char* every_layer_model = MANTISSA_TESTS "/model/every_layer.json";
+inline constexpr const char* every_layer_model = MANTISSA_TESTS "/models/every_layer.json";
 
 /// Small enough to train in milliseconds.
 Experiment small_experiment(const std::string& model, std::vector<std::string> precisions);

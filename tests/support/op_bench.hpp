@@ -1,8 +1,8 @@
 // Runs a few ops on a back end, and holds them against the reference and finite differences.
 #pragma once
 
-#include "core/check/device_check.hpp"
-#include "core/check/op_cases.hpp"
+#include "core/backend/self_test/device_check.hpp"
+#include "core/backend/self_test/op_cases.hpp"
 #include "tests/support/helpers.hpp"
 #include "tests/support/reference_ops.hpp"
 

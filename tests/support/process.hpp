@@ -8,13 +8,13 @@
 
 namespace mantissa::test {
 
-struct Outcome {
+struct ProcessResult {
   int status;
   std::string out, err;
 };
 
 /// Runs a shell command in `folder`, with no display and with the programs on the path.
-inline Outcome shell(const fs::path& folder, const std::string& command) {
+inline ProcessResult shell(const fs::path& folder, const std::string& command) {
   const TempFolder streams;
   const std::string line =
       "cd '" + folder.string() +

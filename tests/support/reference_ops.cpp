@@ -56,7 +56,7 @@ void slide(const Window& window, const Shape& input, const Shape& output, const 
 
 double either_neighbour(Format format, double value, double chance) {
   const double place = std::ldexp(
-      1.0, std::max(std::ilogb(value), info(format).least_exponent()) - info(format).mantissa_bits);
+      1.0, std::max(std::ilogb(value), info(format).min_exponent()) - info(format).mantissa_bits);
   const double inner = std::trunc(value / place) * place;
   return chance < std::abs(value - inner) / place ? inner + std::copysign(place, value) : inner;
 }

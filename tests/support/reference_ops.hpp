@@ -1,7 +1,7 @@
 // Every op in plain scalar code on doubles. It shares no math with a back end.
 #pragma once
 
-#include "core/check/op_case.hpp"
+#include "core/backend/self_test/op_case.hpp"
 
 namespace mantissa::test {
 

@@ -3,9 +3,9 @@
 
 #include <numeric>
 
-#include "core/step/evaluation.hpp"
-#include "core/step/weights.hpp"
+#include "core/train/evaluation.hpp"
 #include "core/train/setup.hpp"
+#include "core/train/weights.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace mantissa::test {
@@ -17,22 +17,22 @@ struct SmallRun {
   explicit SmallRun(const Experiment& experiment, Backend& backend = cpu())
       : setup(plan_experiment(experiment, backend)),
         data(open_examples(setup)),
-        trainer(setup.plans.front(), backend, setup.settings.learning_rate) {
-    initialise_weights(trainer, 0);
+        train_state(setup.plans.front(), backend, setup.settings.learning_rate) {
+    initialise_weights(train_state, 0);
   }
 
   /// Always on the first batch.
   std::optional<StepMetrics> try_step(const Gate& gate) {
     std::vector<Index> rows(setup.settings.batch);
     std::iota(rows.begin(), rows.end(), 0);
-    load_examples(trainer, *data, Split::Train, rows);
-    load_noise(trainer, RandomStream(0, Draw::Noise, 0));
+    load_examples(train_state, *data, Split::Train, rows);
+    load_noise(train_state, RandomStream(0, Draw::Noise, 0));
     return step_on_loaded_batch(gate);
   }
 
   std::optional<StepMetrics> step_on_loaded_batch(const Gate& gate = always) {
-    if (!trainer.begin_step(gate)) return std::nullopt;
-    return trainer.finish_step().metrics;
+    if (!train_state.begin_step(gate)) return std::nullopt;
+    return train_state.finish_step().metrics;
   }
 
   StepMetrics step(const Gate& gate = always) { return try_step(gate).value_or(StepMetrics{}); }
@@ -44,13 +44,13 @@ struct SmallRun {
     std::vector<std::vector<double>> all;
     all.reserve(parameters().size());
     for (std::size_t i = 0; i < parameters().size(); ++i)
-      all.push_back(trainer.read_parameter(i, items(i)));
+      all.push_back(train_state.read_parameter(i, items(i)));
     return all;
   }
 
   Setup setup;
   std::unique_ptr<Dataset> data;
-  Trainer trainer;
+  TrainState train_state;
 };
 
 }  // namespace mantissa::test

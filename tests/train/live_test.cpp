@@ -1,8 +1,8 @@
 // Changing and forking runs while they train, and replaying them.
 #include "core/base/files.hpp"
-#include "core/store/experiment_file.hpp"
-#include "core/store/run_folder.hpp"
-#include "core/train/comparison.hpp"
+#include "core/experiments/comparison.hpp"
+#include "core/runs/experiment_file.hpp"
+#include "core/runs/run_folder.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace mantissa::test {

@@ -1,13 +1,13 @@
-// Stopped and killed runs carry on to the bits of unbroken ones, and faults lose nothing.
+// Stopped and killed runs resume to the bits of unbroken ones, and faults lose nothing.
 #include <fmt/core.h>
 
 #include <string>
 #include <vector>
 
+#include "core/experiments/comparison.hpp"
 #include "core/numeric/random.hpp"
-#include "core/step/checkpoint.hpp"
-#include "core/store/run_folder.hpp"
-#include "core/train/comparison.hpp"
+#include "core/runs/run_folder.hpp"
+#include "core/train/checkpoint.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/stopper.hpp"
 
@@ -22,8 +22,8 @@ class Resume : public ::testing::Test {
     for (std::size_t run = 0; run < runs.size(); ++run) {
       EXPECT_EQ(runs[run].summary.status, Status::Finished) << runs[run].summary.reason;
       EXPECT_EQ(losses_of(runs[run]), losses_of(unbroken[run]));
-      EXPECT_EQ(runs[run].summary.figures.skipped_steps,
-                unbroken[run].summary.figures.skipped_steps);
+      EXPECT_EQ(runs[run].summary.metrics.skipped_steps,
+                unbroken[run].summary.metrics.skipped_steps);
       EXPECT_TRUE(read_file(runs[run].folder / "weights.safetensors") ==
                   read_file(unbroken[run].folder / "weights.safetensors"));
       EXPECT_FALSE(fs::exists(runs[run].folder / "checkpoint.safetensors"));
@@ -42,7 +42,7 @@ class Resume : public ::testing::Test {
     return never.steps;
   }
 
-  Outcome run(const std::string& command) const { return shell(folder.path(), command); }
+  ProcessResult run(const std::string& command) const { return shell(folder.path(), command); }
 
   TempFolder folder;
 };
@@ -92,7 +92,7 @@ TEST_F(Resume, ARunThatAnotherProcessHasIsLeftAlone) {
   stop_after(small_experiment("mlp", {"fp32", "bf16"}), 2);
   const std::string before = read_file(folder / "cut/fp32/metrics.csv");
   const RunFolder held(folder / "cut/fp32");
-  const Outcome outcome = run("mantissa-cli resume cut");
+  const ProcessResult outcome = run("mantissa-cli resume cut");
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.err, HasSubstr("Another process is training"));
   EXPECT_EQ(read_file(folder / "cut/fp32/metrics.csv"), before);
@@ -149,7 +149,7 @@ TEST_F(Resume, AfterManyKillsAtRandomMoments) {
 }
 
 TEST_F(Resume, AComparisonThatIsKilledAsItStartsHasAllItsRuns) {
-  const Outcome killed =
+  const ProcessResult killed =
       run("mantissa-cli run --model tiny --seeds 40 --steps 100000 --out cut & "
           "while kill -0 $! && [ ! -e cut/fp32/run.json ]; do :; done; kill -KILL $!; wait $!");
   ASSERT_EQ(killed.status, 137);
@@ -167,7 +167,7 @@ TEST_F(Resume, RunsThatWereNotYetMovedBesideTheFirstAreFound) {
 }
 
 TEST_F(Resume, CtrlCSavesTheLastStep) {
-  const Outcome outcome =
+  const ProcessResult outcome =
       run(interrupted(std::string(long_run) + "--steps 1000000 --out cut", 20, 0, "INT"));
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.err, HasSubstr("mantissa-cli resume cut"));
@@ -181,7 +181,7 @@ TEST_F(Resume, CtrlCSavesTheLastStep) {
 TEST_F(Resume, AfterTheDiskWasFull) {
   const std::string command =
       "mantissa-cli run --model tiny --steps 900 --probes off --precision fp32 ";
-  const Outcome full = run("ulimit -f 80; " + command + "--out cut");
+  const ProcessResult full = run("ulimit -f 80; " + command + "--out cut");
   EXPECT_EQ(full.status, 1);
   EXPECT_THAT(full.err, AllOf(HasSubstr("Cannot write"), HasSubstr("has room")));
   EXPECT_EQ(run("mantissa-cli resume cut && " + command + "--out whole").status, 0);

@@ -140,7 +140,7 @@ TEST(Charts, ASpeedMeasuredOnAGpuStandsBesideTheEstimate) {
                   "Test GPU,cnn,0,{},{},adam,fp16,9000\n",
                   runs[0].settings.resolution, runs[0].settings.batch));
   EXPECT_EQ(chart_of(ChartKind::Speed, runs, {}, {}).bars.size(), 2);
-  const ChartSpec speed = chart_of(ChartKind::Speed, runs, {.card = find_card("t4")}, {});
+  const ChartSpec speed = chart_of(ChartKind::Speed, runs, {.gpu = find_gpu("t4")}, {});
   ASSERT_EQ(speed.bars.size(), 5);
   EXPECT_EQ(speed.bars.back().total(), 9000);
   EXPECT_EQ(speed.bars.back().source.kind.toStdString(), "measured on Test GPU");
@@ -265,7 +265,7 @@ TEST_F(Export, TheCommandNeedsNoDisplayAndIgnoresADecimalComma) {
   };
   EXPECT_THAT(losses("plain"), AllOf(HasSubstr("\n30,0."), losses("comma")));
   for (const std::string format : {"svg", "csv", "png"}) {
-    const Outcome outcome =
+    const ProcessResult outcome =
         shell(folder.path(), fmt::format("{0} a.{1} && {2}{0} b.{1}",
                                          "mantissa export comma --chart all -o", format, german));
     EXPECT_EQ(outcome.status, 0);

@@ -1,4 +1,4 @@
-// From a failure to its cause and its cure, by clicks and keys.
+// From a failure to its cause and its fix, by clicks and keys.
 #include <QCheckBox>
 #include <QLabel>
 #include <QLineEdit>
@@ -22,13 +22,13 @@ class Diagnosis : public Window {
   const ChartSpec& spec(const char* name) const { return find<ChartView>(name).figure().spec(); }
 };
 
-TEST_F(Diagnosis, AFindingsButtonTrainsTheCuredRunBesideIt) {
+TEST_F(Diagnosis, AFindingsButtonTrainsTheFixedRunBesideIt) {
   window->setup().set_experiment(small_experiment("mlp", {"fp16-pure"}));
   train_to_the_end();
   open_tab("Findings (1)");
   EXPECT_THAT(find<QLabel>("finding").text().toStdString(),
               HasSubstr("the tensor 1.weight, in the op update"));
-  click("cure");
+  click("fix");
   ASSERT_TRUE(eventually([&] { return is_idle(); }));
   ASSERT_EQ(runs().size(), 2);
   EXPECT_EQ(runs()[1].summary.status, Status::Finished);
@@ -112,7 +112,7 @@ TEST_F(Diagnosis, ARecipeFromTheEditorTrainsAndAMistakeKeepsItOpen) {
   ASSERT_EQ(runs().size(), 3);
   EXPECT_EQ(runs()[2].recipe.activations, parse_format("e6m5"));
   EXPECT_THAT(runs()[2].recipe.layers, ElementsAre(LayerFormat{"0"}));
-  EXPECT_EQ(runs().standings()[2].label, "<i>Mine</i> & co");
+  EXPECT_EQ(runs().comparisons()[2].label, "<i>Mine</i> & co");
 }
 
 TEST_F(Diagnosis, AutoTunesChoiceCanBeUsedAndTakenHome) {

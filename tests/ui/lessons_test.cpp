@@ -7,7 +7,7 @@
 
 #include "core/base/machine.hpp"
 #include "core/base/text.hpp"
-#include "core/study/lesson_file.hpp"
+#include "core/experiments/lesson_file.hpp"
 #include "tests/ui/window_fixture.hpp"
 
 namespace mantissa::test {

@@ -7,23 +7,23 @@
 #include "core/base/files.hpp"
 #include "tests/ui/window_fixture.hpp"
 #include "ui/charts/chart_export.hpp"
-#include "ui/widgets/card_box.hpp"
+#include "ui/widgets/gpu_box.hpp"
 
 namespace mantissa::test {
 namespace {
 
 class Planning : public Window {
  protected:
-  bool is_planned_for(const std::string& card) const {
-    const std::optional<Plan>& plan = runs().plan;
-    return plan && plan->settings.gpu == card && !plan->recipes.back().batch_by_resolution.empty();
+  bool is_planned_for(const std::string& gpu) const {
+    const std::optional<CapacityPlan>& plan = runs().plan;
+    return plan && plan->settings.gpu == gpu && !plan->recipes.back().batch_by_resolution.empty();
   }
 
-  Plan plan() const { return runs().plan.value_or(Plan{}); }
+  CapacityPlan plan() const { return runs().plan.value_or(CapacityPlan{}); }
   Index batch() const { return window->setup().experiment().settings.batch; }
 };
 
-TEST_F(Planning, ACardsRecommendedBatchIsOneClickAwayAndTheChartsExport) {
+TEST_F(Planning, AGpusRecommendedBatchIsOneClickAwayAndTheChartsExport) {
   type(find("resolution"), "128");
   open_tab("Planner");
   choose("plan_for", 2);
@@ -44,17 +44,17 @@ TEST_F(Planning, ACardsRecommendedBatchIsOneClickAwayAndTheChartsExport) {
               ::testing::ContainsRegex("step_parts,FP32,memory traffic,,,[0-9.]+,ms,estimated"));
 }
 
-TEST_F(Planning, AddsACardOfTheUsers) {
+TEST_F(Planning, AddsAGpuOfTheUsers) {
   const ScopedVariable config("XDG_CONFIG_HOME", folder.path());
   open_tab("Planner");
   QTest::keyClick(&find("plan_for"), Qt::Key_End);
-  type(find("card_title"), "My <b>Card");
-  click("save_card");
+  type(find("gpu_title"), "My <b>GPU");
+  click("save_gpu");
   EXPECT_THAT(find<QLabel>("problem").text().toStdString(), HasSubstr("Memory (GiB) cannot be 0"));
   for (const char* figure : {"memory_gib", "bandwidth_gb_s", "fp32_tflops"})
     type(find(figure), "6");
-  click("save_card");
-  ASSERT_TRUE(eventually([&] { return is_planned_for("my-b-card"); }));
+  click("save_gpu");
+  ASSERT_TRUE(eventually([&] { return is_planned_for("my-b-gpu"); }));
   EXPECT_EQ(plan().memory, Index{6} << 30);
 }
 
@@ -71,9 +71,9 @@ TEST_F(Planning, ABatchThatDoesNotFitIsOfferedASmallerOne) {
   EXPECT_NEAR(static_cast<double>(runs()[0].memory.peak.total()) / (1 << 20), 0.95, 0.05);
 }
 
-TEST_F(Planning, TheSpeedChartShowsACardsEstimateBesideEachRun) {
+TEST_F(Planning, TheSpeedChartShowsAGpusEstimateBesideEachRun) {
   train_to_the_end();
-  choose("speed_card", 4);
+  choose("speed_gpu", 4);
   const std::vector<Bar>& bars = figure("speed").spec().bars;
   ASSERT_EQ(bars.size(), 4U);
   EXPECT_EQ(bars[2].source.kind, "measured, emulated");

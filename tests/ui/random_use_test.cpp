@@ -11,9 +11,9 @@
 
 #include <array>
 
+#include "core/experiments/lesson_file.hpp"
 #include "core/numeric/random.hpp"
-#include "core/store/run_folder.hpp"
-#include "core/study/lesson_file.hpp"
+#include "core/runs/run_folder.hpp"
 #include "tests/ui/window_fixture.hpp"
 #include "ui/widgets/result_tabs.hpp"
 
@@ -48,15 +48,15 @@ class RandomUse : public Window, public ::testing::WithParamInterface<int> {
   }
 
   void trigger_something() {
-    constexpr std::array names{"start",    "start", "start", "pause",     "step",      "stop",
-                               "carry_on", "clear", "copy",  "export",    "take_home", "present",
-                               "dark",     "light", "reset", "copy_latex"};
+    constexpr std::array names{"start",  "start", "start", "pause",     "step",        "stop",
+                               "resume", "clear", "copy",  "export",    "export_code", "present",
+                               "dark",   "light", "reset", "copy_latex"};
     find<QAction>(names.at(below(names.size()))).trigger();
   }
 
   void use_a_page() {
     const QWidget& page = *window->tabs().currentWidget();
-    // The last item of a list of cards opens a dialog that waits.
+    // The last item of a list of GPUs opens a dialog that waits.
     if (auto* box = any_shown<QComboBox>(page); box != nullptr && box->count() > 0)
       box->setCurrentIndex(static_cast<int>(below(std::min(box->count(), 6))));
     if (auto* button = any_shown<QAbstractButton>(page); button != nullptr && below(2) == 0)

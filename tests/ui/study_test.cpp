@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "core/study/lesson_file.hpp"
+#include "core/experiments/lesson_file.hpp"
 #include "tests/support/process.hpp"
 #include "tests/ui/window_fixture.hpp"
 #include "ui/report/report.hpp"
@@ -48,7 +48,7 @@ TEST_F(Window, SeedsDrawAsAMeanWithABand) {
   ASSERT_EQ(runs().size(), 6);
   EXPECT_EQ(cell(1, 1), "3 seeds finished");
   const Curve& curve = figure("loss").spec().curves.at(0);
-  const Spread first = over_seeds(runs().standings()[0].seeds,
+  const Spread first = over_seeds(runs().comparisons()[0].seeds,
                                   [](const RunRecord& run) { return run.steps[0].main.loss; });
   EXPECT_EQ(curve.values.at(0), first.mean);
   EXPECT_GT(curve.deviations.at(0), 0);
@@ -73,19 +73,19 @@ TEST_F(Window, ColumnsGiveWayToLongNames) {
   EXPECT_TRUE(eventually([&] { return !table.isColumnHidden(memory_ratio); }));
 }
 
-TEST_F(Window, CarryOnFinishesStoppedRunsInTheirPlace) {
+TEST_F(Window, ResumeFinishesStoppedRunsInTheirPlace) {
   type(find("length"), "2000");
   click("start");
   // Looked for on disk, since the window's news come too seldom to be sure of stopping in time.
   ASSERT_TRUE(eventually([&] { return fs::exists(folder / "fp16/run.json"); }));
   click("stop");
   ASSERT_TRUE(eventually([&] { return is_idle(); }));
-  ASSERT_TRUE(window->session().can_carry_on());
-  click("carry_on");
+  ASSERT_TRUE(window->session().can_resume());
+  click("resume");
   ASSERT_TRUE(eventually([&] { return is_idle(); }));
   ASSERT_EQ(runs().size(), 2);
   EXPECT_EQ(losses_of(runs()[1]), losses_of(train(window->experiment(), folder / "whole")[1]));
-  EXPECT_FALSE(find("carry_on").isVisible());
+  EXPECT_FALSE(find("resume").isVisible());
 }
 
 TEST_F(Window, ALessonTakesThePanelsPlaceAndConcludes) {
@@ -106,13 +106,13 @@ TEST_F(Window, ALessonTakesThePanelsPlaceAndConcludes) {
 
 TEST_F(Window, PresentingEnlargesTheTypeAndEscapeEndsIt) {
   train_to_the_end();
-  const int usual = find("loss").fontMetrics().height();
+  const int default_value = find("loss").fontMetrics().height();
   find<QAction>("present").trigger();
   EXPECT_TRUE(window->isFullScreen());
-  EXPECT_GT(find("loss").fontMetrics().height(), 1.2 * usual);
+  EXPECT_GT(find("loss").fontMetrics().height(), 1.2 * default_value);
   QTest::keyClick(window.get(), Qt::Key_Escape);
   EXPECT_FALSE(window->isFullScreen());
-  EXPECT_EQ(find("loss").fontMetrics().height(), usual);
+  EXPECT_EQ(find("loss").fontMetrics().height(), default_value);
 }
 
 TEST_F(Window, ItRemembersItsLayout) {
@@ -157,7 +157,7 @@ TEST(Reports, HoldEveryPartInOneFileAndNamesStayText) {
   for (const char* part : {"Verdict", "Loss stability", "Spikes", "loses Adam's state", "Samples",
                            "Settings", "Hardware", "mantissa-cli run", "<script>a&b</script>"})
     EXPECT_THAT(printed, HasSubstr(part));
-  const Outcome refused = shell(folder.path(), "mantissa report runs -o r.doc");
+  const ProcessResult refused = shell(folder.path(), "mantissa report runs -o r.doc");
   EXPECT_EQ(refused.status, 2);
   EXPECT_THAT(refused.err, HasSubstr(".html or .pdf"));
 }

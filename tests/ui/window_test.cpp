@@ -7,7 +7,7 @@
 #include <QToolButton>
 #include <QToolTip>
 
-#include "core/store/run_folder.hpp"
+#include "core/runs/run_folder.hpp"
 #include "tests/ui/window_fixture.hpp"
 #include "ui/charts/annotations.hpp"
 #include "ui/widgets/appearance.hpp"

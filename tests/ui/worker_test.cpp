@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/train/comparison.hpp"
+#include "core/experiments/comparison.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace mantissa::test {
@@ -15,7 +15,7 @@ namespace {
 TEST(Worker, LosesNoStepWhileItIsPausedChangedAndForked) {
   const TempFolder folder;
   Experiment experiment = small_experiment("mlp", {"fp32", "fp16"});
-  experiment.settings.steps = Settings::most_steps;
+  experiment.settings.steps = Settings::max_steps;
   experiment.settings.pipeline = "cache-ram";
   ui::Worker worker([&](Control& control, Observer& observer) {
     train_comparison(experiment, folder.path(), control, observer);
@@ -24,11 +24,11 @@ TEST(Worker, LosesNoStepWhileItIsPausedChangedAndForked) {
   Index steps = 0;
   bool has_forked = false;
   for (bool ended = false; !ended; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
-    const ui::News news = worker.collect();
-    ended = news.ended;
-    runs += news.created.size();
+    const ui::Events events = worker.collect();
+    ended = events.ended;
+    runs += events.created.size();
     for (const StepMetrics& step :
-         news.runs.empty() ? std::vector<StepMetrics>() : news.runs[0].steps)
+         events.runs.empty() ? std::vector<StepMetrics>() : events.runs[0].steps)
       EXPECT_EQ(step.step, ++steps);
     worker.control().pause();
     if (steps > 0 && !std::exchange(has_forked, true)) {
@@ -36,7 +36,7 @@ TEST(Worker, LosesNoStepWhileItIsPausedChangedAndForked) {
       worker.control().send({Command::Kind::Fork, 0, 0, find_recipe("bf16")});
     }
     worker.control().resume();
-    EXPECT_EQ(news.refusal, "");
+    EXPECT_EQ(events.refusal, "");
     if ((runs == 3 && steps > 50) || HasFailure()) worker.control().stop();
   }
   EXPECT_EQ(runs, 3U);

@@ -4,7 +4,7 @@
 
 #include <numbers>
 
-#include "ui/charts/beads.hpp"
+#include "ui/charts/markers.hpp"
 
 namespace mantissa::ui {
 namespace {
@@ -43,12 +43,12 @@ QMarginsF Annotations::arrange(QSizeF size, const QFont& font, Theme theme) {
 
 // A long legend gets smaller type, and then loses its last rows, before it crowds out the plot.
 double Annotations::arrange_legend() {
-  const int least_pixels = std::min(9, font_.pixelSize() - 2);
+  const int min_pixels = std::min(9, font_.pixelSize() - 2);
   const double room = 0.38 * size_.height();
   legend_font_ = font_;
   flow_legend();
   while (!legend_.empty() && legend_.back().bottom() > room &&
-         legend_font_.pixelSize() > least_pixels) {
+         legend_font_.pixelSize() > min_pixels) {
     legend_font_.setPixelSize(legend_font_.pixelSize() - 1);
     flow_legend();
   }
@@ -184,7 +184,8 @@ void Annotations::paint_legend(QPainter& painter) const {
     const double side = 0.75 * legend_font_.pixelSize();
     const QRectF cell(rect.left(), rect.center().y() - side / 2, symbol_width() - side / 2, side);
     paint_symbol(painter, entry.symbol, theme_.faded(entry.colour, strength), cell);
-    if (entry.bead) paint_bead(painter, *entry.bead, theme_.faded(entry.colour, strength), cell);
+    if (entry.marker)
+      paint_marker(painter, *entry.marker, theme_.faded(entry.colour, strength), cell);
     QFont font = legend_font_;
     font.setStrikeOut(entry.dimmed);
     painter.setFont(font);
@@ -209,8 +210,8 @@ void Annotations::paint_bar_label(QPainter& painter, const Bar& bar, QRectF rect
            metrics.horizontalAdvance(bar.source.run + bar.figure);
   };
   // Smaller type, and then a line of its own, before the run's name is cut short.
-  const int least_pixels = std::max(9, font.pixelSize() * 3 / 4);
-  while (spare() < 0 && font.pixelSize() > least_pixels) font.setPixelSize(font.pixelSize() - 1);
+  const int min_pixels = std::max(9, font.pixelSize() * 3 / 4);
+  while (spare() < 0 && font.pixelSize() > min_pixels) font.setPixelSize(font.pixelSize() - 1);
   const QFontMetricsF metrics(font);
   const bool takes_two_lines = spare() < 0 && room >= 2 * metrics.height();
   const double height = std::min(room, metrics.height() + (takes_two_lines ? 0 : 4));
@@ -259,9 +260,10 @@ void Annotations::paint_symbol(QPainter& painter, Symbol symbol, const QColor& c
   }
 }
 
-void Annotations::paint_bead(QPainter& painter, int bead, const QColor& colour, QRectF cell) const {
-  using enum Bead::Shape;
-  const auto [shape, is_hollow] = bead_of(bead);
+void Annotations::paint_marker(QPainter& painter, int marker, const QColor& colour,
+                               QRectF cell) const {
+  using enum Marker::Shape;
+  const auto [shape, is_hollow] = marker_of(marker);
   const int corners = shape == Circle     ? 20
                       : shape == Star     ? 10
                       : shape == Pentagon ? 5

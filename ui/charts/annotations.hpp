@@ -39,7 +39,7 @@ class Annotations final : public QGraphicsItem {
   void paint_legend(QPainter& painter) const;
   void paint_bar_label(QPainter& painter, const Bar& bar, QRectF rect) const;
   void paint_symbol(QPainter& painter, Symbol symbol, const QColor& colour, QRectF cell) const;
-  void paint_bead(QPainter& painter, int bead, const QColor& colour, QRectF cell) const;
+  void paint_marker(QPainter& painter, int marker, const QColor& colour, QRectF cell) const;
   void paint_hatching(QPainter& painter, QRectF rect) const;
 
   const ChartSpec& spec_;

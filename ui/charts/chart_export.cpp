@@ -59,7 +59,7 @@ void ExportRequest::check_size() const {
   const QSize pixels = size_or_default();
   const int shorter = std::min(pixels.width(), pixels.height());
   const int longer = std::max(pixels.width(), pixels.height());
-  if (shorter >= least_side && longer <= most_side && longer <= shorter * most_aspect) {
+  if (shorter >= min_side && longer <= max_side && longer <= shorter * max_aspect) {
     return;
   }
   throw InputError(
@@ -67,9 +67,9 @@ void ExportRequest::check_size() const {
               "the other.")
           .arg(pixels.width())
           .arg(pixels.height())
-          .arg(least_side)
-          .arg(most_side)
-          .arg(most_aspect)
+          .arg(min_side)
+          .arg(max_side)
+          .arg(max_aspect)
           .toStdString());
 }
 

@@ -20,9 +20,9 @@ struct ExportRequest {
   QSize size;
   ExportPreset preset = ExportPreset::Page;
 
-  static constexpr int least_side = 200;
-  static constexpr int most_side = 10000;
-  static constexpr int most_aspect = 5;
+  static constexpr int min_side = 200;
+  static constexpr int max_side = 10000;
+  static constexpr int max_aspect = 5;
 
   QSize size_or_default() const;
   /// Throws `InputError` for a size beyond the limits, as every export of a picture does.

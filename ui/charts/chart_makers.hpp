@@ -15,11 +15,11 @@ struct ChartInput {
   /// It stands for all the seeds of the run.
   Source source(int run, std::string_view kind) const;
   Source own_source(int run, std::string_view kind) const;
-  const Seeds& seeds(int run) const { return runs.standings()[run].seeds; }
+  const Seeds& seeds(int run) const { return runs.comparisons()[run].seeds; }
   /// For a subtitle, if any run that is shown has several seeds.
   QString seeds_note() const;
   /// With no values yet. Runs often lie exactly on each other, so each is a little thinner than
-  /// the one beneath, and has its beads in other places.
+  /// the one beneath, and has its markers in other places.
   Curve line(int run, std::string_view kind, const QString& name) const;
   /// A dashed one, at `value` from `from` to `to`.
   Curve level_line(const Source& source, double value, double from, double to) const;

@@ -12,13 +12,13 @@
 #include <cmath>
 #include <string>
 
-#include "core/plan/plan_text.hpp"
+#include "core/planner/capacity_text.hpp"
 #include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
 namespace {
 
-constexpr double margin = 10;
+constexpr double sheet_margin = 10;
 
 QString caption_of(const RunSet& runs, const ExportRequest& request) {
   const ChartKind kind = request.charts.front();
@@ -41,8 +41,8 @@ QString caption_of(const RunSet& runs, const ExportRequest& request) {
     const RunSummary& summary = shown.emplace_back(&runs[run])->summary;
     emulated = emulated || (runs[run].emulated && kind <= ChartKind::Speed);
     if (summary.status == Status::Finished) continue;
-    endings += " " + runs.standings()[run].label + ": " + std::string(to_text(summary.status)) +
-               " at step " + std::to_string(summary.figures.steps) + ".";
+    endings += " " + runs.comparisons()[run].label + ": " + std::string(to_text(summary.status)) +
+               " at step " + std::to_string(summary.metrics.steps) + ".";
   }
   return to_qt(caption_for(shown) + endings + (emulated ? " " + std::string(emulation_note) : ""));
 }
@@ -89,11 +89,12 @@ ChartSheet::ChartSheet(const RunSet& runs, const ExportRequest& request)
   caption_font_.setPixelSize(
       qRound(lettering_.font_pixels * (request.preset == ExportPreset::Slide ? 0.7 : 0.84)));
   caption_font_.setHintingPreference(QFont::PreferNoHinting);
-  caption_rect_ = QRectF({}, size_).adjusted(margin + 10, 0, -margin - 10, -margin);
+  caption_rect_ =
+      QRectF({}, size_).adjusted(sheet_margin + 10, 0, -sheet_margin - 10, -sheet_margin);
   const QRectF needed =
       QFontMetricsF(caption_font_).boundingRect(caption_rect_, Qt::TextWordWrap, caption_);
   caption_rect_.setTop(caption_rect_.bottom() - (caption_.isEmpty() ? 0 : needed.height() + 4));
-  add_figures(specs_of(runs, request), request);
+  add_metrics(specs_of(runs, request), request);
 }
 
 void ChartSheet::paint(QPainter& painter, QRectF target) {
@@ -129,8 +130,9 @@ QByteArray ChartSheet::to_svg() {
   return output.data();
 }
 
-void ChartSheet::add_figures(std::vector<ChartSpec> specs, const ExportRequest& request) {
-  const QRectF room(margin, margin, size_.width() - 2 * margin, caption_rect_.top() - margin - 4);
+void ChartSheet::add_metrics(std::vector<ChartSpec> specs, const ExportRequest& request) {
+  const QRectF room(sheet_margin, sheet_margin, size_.width() - 2 * sheet_margin,
+                    caption_rect_.top() - sheet_margin - 4);
   const bool in_a_row = room.width() > room.height() * 1.3;
   const auto count = static_cast<double>(specs.size());
   QRectF cell = room;
@@ -154,7 +156,7 @@ void ChartSheet::add_figures(std::vector<ChartSpec> specs, const ExportRequest& 
   title_ = titles.join(", ");
   if (!in_a_row) return;
   if (widest.bottom() > cell.height() / 6) widest.setBottom(0);  // Not worth the blank space.
-  for (Figure* figure : figures) figure->set_least_text_margins(widest);
+  for (Figure* figure : figures) figure->set_min_text_margins(widest);
 }
 
 }  // namespace mantissa::ui

@@ -38,7 +38,7 @@ class ChartSheet {
   QByteArray to_svg();
 
  private:
-  void add_figures(std::vector<ChartSpec> specs, const ExportRequest& request);
+  void add_metrics(std::vector<ChartSpec> specs, const ExportRequest& request);
 
   QString title_, caption_;
   QSize size_;

@@ -35,13 +35,14 @@ struct Curve {
   bool in_tooltip = true;
   std::vector<double> values;  ///< At x = 1, 2, 3 and so on, unless there are `positions`.
   QStringList point_names;
-  /// Puts beads along the line, shifted by this share of their spacing, so that it can be seen
+  /// Puts markers along the line, shifted by this share of their spacing, so that it can be seen
   /// where other lines cover it.
-  std::optional<double> bead_phase;
+  std::optional<double> marker_phase;
   std::vector<double> positions;  ///< For a few values, which are all drawn.
   std::optional<Symbol> symbol;   ///< Marks each of those.
   bool is_histogram = false;      ///< Each value holds from its position to one beyond.
-  std::optional<int> bead;  ///< Its own shape of beads and symbols, which tells it apart in grey.
+  std::optional<int>
+      marker;  ///< Its own shape of markers and symbols, which tells it apart in grey.
   std::vector<double> deviations;  ///< If any, a band lies so far to either side of each value.
   std::shared_ptr<const Series> series;  ///< In place of `values`.
 
@@ -109,7 +110,7 @@ struct LegendEntry {
   Symbol symbol = Symbol::Line;
   int run = no_run;  ///< The run that a click hides or shows.
   bool dimmed = false;
-  std::optional<int> bead;
+  std::optional<int> marker;
 };
 
 struct Tick {
@@ -129,7 +130,7 @@ struct ChartSpec {
   QString placeholder;  ///< Shown while there is nothing to draw.
   Scale scale = Scale::Linear;
   bool includes_zero = false;
-  Index least_x_extent = 1;
+  Index min_x_extent = 1;
   std::vector<Curve> curves;
   std::vector<Marks> marks;
   std::vector<Bar> bars;

@@ -15,8 +15,8 @@ namespace mantissa::ui {
 
 ChartView::ChartView(QWidget* parent)
     : QGraphicsView(parent),
-      usual_font_pixels_(QFontInfo(font()).pixelSize()),
-      figure_(new Figure(Medium::Screen, {usual_font_pixels_})),
+      default_font_pixels_(QFontInfo(font()).pixelSize()),
+      figure_(new Figure(Medium::Screen, {default_font_pixels_})),
       band_(new QRubberBand(QRubberBand::Rectangle, this)),
       reset_(new QToolButton(this)),
       cursor_line_(new QWidget(this)) {
@@ -65,7 +65,8 @@ void ChartView::changeEvent(QEvent* event) {
   QGraphicsView::changeEvent(event);
   if (event->type() != QEvent::FontChange) return;
   const int pixels = QFontInfo(font()).pixelSize();
-  figure_->set_lettering({pixels, std::pow(static_cast<double>(pixels) / usual_font_pixels_, 1.5)});
+  figure_->set_lettering(
+      {pixels, std::pow(static_cast<double>(pixels) / default_font_pixels_, 1.5)});
   figure_->redraw();
 }
 
@@ -104,12 +105,12 @@ void ChartView::mouseMoveEvent(QMouseEvent* event) {
 }
 
 void ChartView::mouseReleaseEvent(QMouseEvent* event) {
-  constexpr int least_drag = 8;
+  constexpr int min_drag = 8;
   band_->hide();
   if (!drag_start_) return;
   const QRectF box = QRectF(*drag_start_, event->pos()).normalized() & figure_->plotArea();
   drag_start_.reset();
-  if (box.width() < least_drag) {
+  if (box.width() < min_drag) {
     Q_EMIT clicked(figure_->to_axes(event->position()));
     return;
   }
@@ -117,7 +118,7 @@ void ChartView::mouseReleaseEvent(QMouseEvent* event) {
   const QPointF high = figure_->to_axes(box.topRight());
   // A flat drag chooses steps only, and the other axis fits what they hold.
   zoom_to({low.x(), high.x()},
-          box.height() < least_drag ? std::nullopt : std::optional(Interval{low.y(), high.y()}));
+          box.height() < min_drag ? std::nullopt : std::optional(Interval{low.y(), high.y()}));
 }
 
 void ChartView::mouseDoubleClickEvent(QMouseEvent* event) {

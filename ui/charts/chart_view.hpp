@@ -51,7 +51,7 @@ class ChartView final : public QGraphicsView {
   void pan_x(double fraction);
   void hover(QPoint position);
 
-  int usual_font_pixels_;
+  int default_font_pixels_;
   Figure* figure_;
   QRubberBand* band_;
   QToolButton* reset_;

@@ -9,7 +9,7 @@
 #include <QScatterSeries>
 
 #include "ui/charts/annotations.hpp"
-#include "ui/charts/beads.hpp"
+#include "ui/charts/markers.hpp"
 
 namespace mantissa::ui {
 namespace {
@@ -21,20 +21,20 @@ QScatterSeries::MarkerShape shape_of(std::optional<Symbol> symbol) {
                                : QScatterSeries::MarkerShapeCircle;
 }
 
-QScatterSeries::MarkerShape shape_of(Bead bead) {
+QScatterSeries::MarkerShape shape_of(Marker marker) {
   constexpr std::array shapes{
       QScatterSeries::MarkerShapeRectangle, QScatterSeries::MarkerShapeCircle,
       QScatterSeries::MarkerShapeStar,      QScatterSeries::MarkerShapeRotatedRectangle,
       QScatterSeries::MarkerShapeTriangle,  QScatterSeries::MarkerShapePentagon};
-  return shapes.at(static_cast<std::size_t>(bead.shape));
+  return shapes.at(static_cast<std::size_t>(marker.shape));
 }
 
 /// Qt Charts reads a label as HTML, drops one that it has already, and gives a long one the plot's
 /// room.
 QString label_of(const QString& text, Index number) {
-  constexpr int most_letters = 36;
-  const QString shown = text.size() > most_letters
-                            ? text.left(most_letters / 2) + "…" + text.right(most_letters / 2)
+  constexpr int max_letters = 36;
+  const QString shown = text.size() > max_letters
+                            ? text.left(max_letters / 2) + "…" + text.right(max_letters / 2)
                             : text;
   return shown.toHtmlEscaped() + QString("<!--%1-->").arg(number);
 }
@@ -101,8 +101,8 @@ void Figure::set_zoom(const Zoom& zoom) {
   redraw();
 }
 
-void Figure::set_least_text_margins(QMarginsF margins) {
-  least_text_margins_ = margins;
+void Figure::set_min_text_margins(QMarginsF margins) {
+  min_text_margins_ = margins;
   redraw();
 }
 
@@ -124,8 +124,8 @@ void Figure::redraw() {
   const bool has_map = !spec_.map.cells.empty();
   setBackgroundBrush(theme_.paper());
   text_margins_ = annotations_->arrange(size(), font_, theme_);
-  const int top = qRound(std::max(text_margins_.top(), least_text_margins_.top()));
-  const int bottom = qRound(std::max(text_margins_.bottom(), least_text_margins_.bottom()));
+  const int top = qRound(std::max(text_margins_.top(), min_text_margins_.top()));
+  const int bottom = qRound(std::max(text_margins_.bottom(), min_text_margins_.bottom()));
   // The last tick labels reach past the plot's top and right.
   setMargins({2, top + qRound(0.8 * em), qRound(1.7 * em), bottom + 2});
 
@@ -256,23 +256,23 @@ void Figure::draw_curve(const Curve& curve, const Trace& whole) {
     series->setPen(pen);
     series->replace(as_fractions(line));
   }
-  if (curve.bead_phase) {
+  if (curve.marker_phase) {
     const int count = std::max(2, static_cast<int>(size().width() / (7 * font_.pixelSize())));
-    draw_points(beads_on(clipped(trace, plot_.x, y), plot_.x, count, *curve.bead_phase),
-                curve.colour, Symbol::Box, curve.bead);
+    draw_points(markers_on(clipped(trace, plot_.x, y), plot_.x, count, *curve.marker_phase),
+                curve.colour, Symbol::Box, curve.marker);
   }
   if (!trace.dots.empty())
-    draw_points(trace.dots, curve.colour, curve.symbol, curve.symbol ? curve.bead : std::nullopt);
+    draw_points(trace.dots, curve.colour, curve.symbol, curve.symbol ? curve.marker : std::nullopt);
 }
 
 void Figure::draw_points(const QList<QPointF>& points, const QColor& colour,
-                         std::optional<Symbol> symbol, std::optional<int> bead) {
+                         std::optional<Symbol> symbol, std::optional<int> marker) {
   QScatterSeries* series = next_from(points_);
-  const bool is_hollow = bead && bead_of(*bead).is_hollow;
-  const bool is_star = bead && bead_of(*bead).shape == Bead::Shape::Star;
-  series->setMarkerShape(bead ? shape_of(bead_of(*bead)) : shape_of(symbol));
-  const double usual = spec_.x_range ? 12 : !symbol ? 6 : *symbol == Symbol::Box ? 8 : 9;
-  series->setMarkerSize(std::round(usual * weight_ * (is_star ? 1.6 : 1)));
+  const bool is_hollow = marker && marker_of(*marker).is_hollow;
+  const bool is_star = marker && marker_of(*marker).shape == Marker::Shape::Star;
+  series->setMarkerShape(marker ? shape_of(marker_of(*marker)) : shape_of(symbol));
+  const double default_value = spec_.x_range ? 12 : !symbol ? 6 : *symbol == Symbol::Box ? 8 : 9;
+  series->setMarkerSize(std::round(default_value * weight_ * (is_star ? 1.6 : 1)));
   series->setPen(is_hollow                           ? QPen(colour, 1.5 * weight_)
                  : symbol == Symbol::Box && !is_star ? QPen(theme_.paper(), 1)
                                                      : QPen(Qt::NoPen));

@@ -39,7 +39,7 @@ class Figure final : public QChart {
   /// It shows from the next redraw on.
   void set_lettering(Lettering lettering);
   /// Lets figures side by side line up.
-  void set_least_text_margins(QMarginsF margins);
+  void set_min_text_margins(QMarginsF margins);
   /// Call it after a resize.
   void redraw();
 
@@ -70,7 +70,7 @@ class Figure final : public QChart {
   void set_axis(Axis& axis, Interval range, std::vector<Tick> ticks, const QString& title);
   void draw_curve(const Curve& curve, const Trace& whole);
   void draw_points(const QList<QPointF>& points, const QColor& colour, std::optional<Symbol> symbol,
-                   std::optional<int> bead = {});
+                   std::optional<int> marker = {});
   void draw_ribbon(const Curve& curve, Ribbon ribbon);
   void draw_area(const Curve& curve, const Trace& trace);
   void fit_bars();
@@ -87,7 +87,7 @@ class Figure final : public QChart {
   Theme theme_;
   Zoom zoom_;
   Plot plot_;
-  QMarginsF text_margins_, least_text_margins_;
+  QMarginsF text_margins_, min_text_margins_;
   Annotations* annotations_;
   Axis x_, y_;
   Pool<QLineSeries> lines_;

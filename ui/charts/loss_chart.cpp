@@ -55,13 +55,13 @@ class LossChart {
 
   void add_run(int run) {
     const RunRecord& record = input_.runs[run];
-    const RunRecord* baseline = input_.runs.standings()[run].baseline;
+    const RunRecord* baseline = input_.runs.comparisons()[run].baseline;
     const bool has_no_difference = baseline == nullptr || baseline == &record;
     if (seeds_of(run).empty() || (options_.loss == LossView::Difference && has_no_difference))
       return;
     drawn_.push_back(run);
     if (record.summary.status == Status::Running) {
-      spec_.least_x_extent = std::max(spec_.least_x_extent, record.settings.steps);
+      spec_.min_x_extent = std::max(spec_.min_x_extent, record.settings.steps);
     }
     if (record.task == Task::Generation) {
       has_gan_ = true;
@@ -79,7 +79,7 @@ class LossChart {
     for (const RunRecord* seed : input_.seeds(run)) {
       const int number = input_.runs.number_of(*seed);
       const bool lacks_baseline = options_.loss == LossView::Difference &&
-                                  input_.runs.standings()[number].baseline == nullptr;
+                                  input_.runs.comparisons()[number].baseline == nullptr;
       if (!seed->steps.empty() && !lacks_baseline) seeds.push_back(number);
     }
     return seeds;
@@ -89,7 +89,7 @@ class LossChart {
     const std::vector<StepMetrics>& steps = input_.runs[run].steps;
     const LossView view = options_.loss;
     const RunRecord* baseline =
-        view == LossView::Difference ? input_.runs.standings()[run].baseline : nullptr;
+        view == LossView::Difference ? input_.runs.comparisons()[run].baseline : nullptr;
     const bool takes_size = baseline != nullptr && options_.logarithmic;
     const std::string key =
         fmt::format("loss {} {} {} {} {}", run, static_cast<int>(view), part == &StepMetrics::main,
@@ -127,7 +127,7 @@ class LossChart {
       raw.colour = input_.theme.faded(raw.colour, has_gan_ ? 0.2 : 0.35);
       raw.dashed = false;
       raw.width = 1;
-      raw.bead_phase.reset();
+      raw.marker_phase.reset();
     } else if (options_.loss != LossView::Scale) {
       raw.width = std::max(1.0, raw.width / 2);
     }

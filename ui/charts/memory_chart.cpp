@@ -59,11 +59,11 @@ class MemoryChart {
 
   void add_bar(int run) {
     const RunRecord& record = input_.runs[run];
-    const Standing& standing = input_.runs.standings()[run];
+    const RunComparison& comparison = input_.runs.comparisons()[run];
     Bar bar{input_.source(run, record.summary.peak_bytes > 0 ? "measured" : "planned"),
             input_.colour(run), to_qt(bytes_text(memory_of(record)))};
-    if (standing.baseline != nullptr && standing.baseline != &record) {
-      bar.figure += QString(" (%1×)").arg(standing.memory_ratio, 0, 'f', 2);
+    if (comparison.baseline != nullptr && comparison.baseline != &record) {
+      bar.figure += QString(" (%1×)").arg(comparison.memory_ratio, 0, 'f', 2);
     }
     const std::vector<OpMemory>& ops = record.memory.ops;
     const auto peak = std::max_element(

@@ -1,5 +1,5 @@
 // What probes found in one run: a tensor's exponents, and a figure by layer and step.
-#include "core/probe/histogram.hpp"
+#include "core/diagnostics/histogram.hpp"
 #include "ui/charts/chart_makers.hpp"
 #include "ui/charts/plot_geometry.hpp"
 #include "ui/session/qt_text.hpp"
@@ -32,7 +32,7 @@ QString why_empty(const ChartInput& input) {
 void add_outline(ChartSpec& spec, Curve curve, const Histogram& histogram, double shift) {
   const auto total = static_cast<double>(non_zero_count(histogram));
   curve.is_histogram = true;
-  curve.bead_phase.reset();
+  curve.marker_phase.reset();
   curve.width = 2;
   for (std::size_t bin = 0; bin < histogram.counts.size(); ++bin) {
     curve.positions.push_back(static_cast<double>(histogram.first_exponent) +
@@ -44,7 +44,7 @@ void add_outline(ChartSpec& spec, Curve curve, const Histogram& histogram, doubl
 
 void add_range(ChartSpec& spec, const FormatInfo& format) {
   const double zero = std::log2(format.smallest()) - 1;
-  const double normal = format.least_exponent();
+  const double normal = format.min_exponent();
   const double overflow = std::log2(format.largest);
   const std::vector<double>& positions = spec.curves.front().positions;
   Interval shown{positions.front() - 3, positions.back() + 4};
@@ -115,7 +115,7 @@ int probed_run(const RunSet& runs, const ChartOptions& options) {
   if (options.probed_run >= 0 && options.probed_run < runs.size()) return options.probed_run;
   // FP32 is the least likely to be what someone came to look at.
   const auto interest = [&](int run) {
-    return std::tuple(runs[run].summary.first_alarm() != nullptr, !runs[run].probes.empty(),
+    return std::tuple(runs[run].summary.first_warning() != nullptr, !runs[run].probes.empty(),
                       !holds(runs[run].recipe.operands, Format::FP32));
   };
   int best = no_run;
@@ -192,9 +192,9 @@ ChartSpec heat_map_chart(const ChartInput& input) {
   spec.subtitle = QString("%1, measured. %2. %3")
                       .arg(map.source.run, kind.explanation, to_qt(record.summary.probe_note))
                       .trimmed();
-  spec.least_x_extent = std::max(record.probes.back().step, record.summary.status == Status::Running
-                                                                ? record.settings.steps
-                                                                : record.summary.figures.steps);
+  spec.min_x_extent = std::max(record.probes.back().step, record.summary.status == Status::Running
+                                                              ? record.settings.steps
+                                                              : record.summary.metrics.steps);
   for (const LayerProbe& layer : record.probes.front().layers)
     map.rows.push_back(to_qt(layer.layer));
   bool has_gaps = false;

@@ -1,31 +1,33 @@
 // The planner's charts.
 #include "core/base/text.hpp"
-#include "core/plan/plan_text.hpp"
+#include "core/planner/capacity_text.hpp"
 #include "ui/charts/chart_makers.hpp"
 #include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
 namespace {
 
-QColor colour_of(const ChartInput& input, const Plan& plan, const RecipePlan& each) {
-  const int usual = usual_colour(each.recipe);
-  const bool is_custom = usual == std::ssize(all_presets());
-  return input.theme.run(usual + (is_custom ? static_cast<int>(&each - plan.recipes.data()) : 0));
+QColor colour_of(const ChartInput& input, const CapacityPlan& plan, const RecipeCapacity& each) {
+  const int default_value = default_colour(each.recipe);
+  const bool is_custom = default_value == std::ssize(all_presets());
+  return input.theme.run(default_value +
+                         (is_custom ? static_cast<int>(&each - plan.recipes.data()) : 0));
 }
 
-Source source_of(const Plan& plan, const RecipePlan& each) {
+Source source_of(const CapacityPlan& plan, const RecipeCapacity& each) {
   return {to_qt(each.recipe.title), to_qt(plan.memory_kind())};
 }
 
-QString engine_of(const Plan& plan) {
+QString engine_of(const CapacityPlan& plan) {
   return plan.is_for_pytorch() ? "Estimated for eager PyTorch" : "As Mantissa plans it";
 }
 
 /// A line for each recipe, from x = 0.
-void add_lines(const ChartInput& input, const Plan& plan,
-               std::vector<RecipePlan::Point> RecipePlan::*points, double y_unit, ChartSpec& spec) {
+void add_lines(const ChartInput& input, const CapacityPlan& plan,
+               std::vector<RecipeCapacity::Point> RecipeCapacity::*points, double y_unit,
+               ChartSpec& spec) {
   double greatest = 0;
-  for (const RecipePlan& each : plan.recipes) {
+  for (const RecipeCapacity& each : plan.recipes) {
     if ((each.*points).empty()) continue;
     // Recipes often need the same, so each line is thinner than the one beneath it.
     const double width = std::max(1.2, 5.5 - 2 * static_cast<double>(spec.curves.size()));
@@ -48,13 +50,13 @@ ChartSpec memory_by_batch_chart(const ChartInput& input) {
                  .x_title = "Batch",
                  .includes_zero = true};
   if (!input.runs.plan) return spec;
-  const Plan& plan = *input.runs.plan;
+  const CapacityPlan& plan = *input.runs.plan;
   const MemoryUnit unit(plan.memory);
   spec.placeholder = "Planning…";
   spec.subtitle = engine_of(plan);
   spec.unit = unit.name;
   spec.y_title = QString("Memory (%1)").arg(unit.name);
-  add_lines(input, plan, &RecipePlan::bytes_by_batch, unit.bytes, spec);
+  add_lines(input, plan, &RecipeCapacity::bytes_by_batch, unit.bytes, spec);
   if (spec.is_empty()) return spec;
   const Source limit{to_qt(room_text(plan)), "planned"};
   spec.curves.push_back(input.level_line(limit, unit.of(plan.memory), 0,
@@ -70,25 +72,25 @@ ChartSpec batch_by_resolution_chart(const ChartInput& input) {
                  .y_title = "Largest batch (log)",
                  .scale = Scale::Log10};
   if (!input.runs.plan) return spec;
-  const Plan& plan = *input.runs.plan;
+  const CapacityPlan& plan = *input.runs.plan;
   spec.placeholder = plan.settings.resolution == 0 ? "A table has no resolution." : "Planning…";
   spec.subtitle = engine_of(plan) + ", in " + to_qt(bytes_text(plan.memory));
-  add_lines(input, plan, &RecipePlan::batch_by_resolution, 1, spec);
+  add_lines(input, plan, &RecipeCapacity::batch_by_resolution, 1, spec);
   return spec;
 }
 
 ChartSpec planned_memory_chart(const ChartInput& input) {
   ChartSpec spec{.key = "planned_memory", .title = "Memory by purpose"};
   if (!input.runs.plan) return spec;
-  const Plan& plan = *input.runs.plan;
+  const CapacityPlan& plan = *input.runs.plan;
   Index largest = 0;
-  for (const RecipePlan& each : plan.recipes) largest = std::max(largest, each.memory.total());
+  for (const RecipeCapacity& each : plan.recipes) largest = std::max(largest, each.memory.total());
   const MemoryUnit unit(largest);
   spec.subtitle = engine_of(plan) + QString(", at batch %1").arg(plan.settings.batch);
   spec.unit = unit.name;
   spec.x_title = QString("Memory (%1)").arg(unit.name);
   spec.legend = purpose_legend(input.theme);
-  for (const RecipePlan& each : plan.recipes) {
+  for (const RecipeCapacity& each : plan.recipes) {
     spec.bars.push_back({source_of(plan, each), colour_of(input, plan, each),
                          to_qt(bytes_text(each.memory.total())), false,
                          unit.segments(each.memory, input.theme)});
@@ -102,11 +104,11 @@ ChartSpec step_parts_chart(const ChartInput& input) {
                  .x_title = "Milliseconds a step",
                  .unit = "ms"};
   spec.placeholder =
-      "Choose a card to see what its arithmetic, its memory and the host's overhead would take.";
-  const std::optional<Plan>& plan = input.runs.plan;
-  if (!plan || !plan->card) return spec;
-  spec.subtitle = "Estimated for eager PyTorch on " + to_qt(plan->card->title);
-  for (const RecipePlan& each : plan->recipes) {
+      "Choose a GPU to see what its arithmetic, its memory and the host's overhead would take.";
+  const std::optional<CapacityPlan>& plan = input.runs.plan;
+  if (!plan || !plan->gpu) return spec;
+  spec.subtitle = "Estimated for eager PyTorch on " + to_qt(plan->gpu->title);
+  for (const RecipeCapacity& each : plan->recipes) {
     const SpeedEstimate speed = each.speed.value_or(SpeedEstimate{});
     spec.bars.push_back(
         {.source = {to_qt(each.recipe.title), "estimated"},

@@ -87,11 +87,11 @@ Interval y_range_of(const ChartSpec& spec, const Plot& plot) {
 
 QList<QPointF> mark_points(const Marks& marks, const Plot& plot, double width, double height) {
   const double y = plot.y.at(1 - (marks.row + 0.6) * mark_row_pixels / height);
-  const double least_gap = 2 * plot.x.size() / width;
+  const double min_gap = 2 * plot.x.size() / width;
   QList<QPointF> points;
   for (const Index step : marks.steps) {
     const auto x = static_cast<double>(step);
-    if (plot.x.contains(x) && (points.empty() || x - points.back().x() >= least_gap)) {
+    if (plot.x.contains(x) && (points.empty() || x - points.back().x() >= min_gap)) {
       points.push_back({x, y});
     }
   }
@@ -108,7 +108,7 @@ Interval full_x_range(const ChartSpec& spec) {
     return rounded_out({0, longest > 0 ? longest : 1}, Scale::Linear);
   }
   if (spec.x_range) return {spec.x_range->first, spec.x_range->second};
-  Index extent = spec.least_x_extent;
+  Index extent = spec.min_x_extent;
   for (const Curve& curve : spec.curves)
     extent = std::max<Index>(extent, std::ssize(curve.all_values()));
   return {0, static_cast<double>(std::max<Index>(extent, 2))};

@@ -98,7 +98,7 @@ std::pair<Index, Index> extremes_in(Range column, std::span<const double> values
       continue;
     }
     const Extremes& block = extremes[i / Extremes::length];
-    consider(scale == Scale::Linear ? block.least : block.least_positive);
+    consider(scale == Scale::Linear ? block.least : block.min_positive);
     consider(block.greatest);
     i += Extremes::length;
   }
@@ -172,20 +172,20 @@ Trace clipped(const Trace& trace, Interval x, Interval y) {
   return inside;
 }
 
-QList<QPointF> beads_on(const Trace& trace, Interval x, int count, double phase) {
-  QList<QPointF> beads;
-  for (int bead = 0; bead < count; ++bead) {
-    const double place = x.at((bead + phase) / count);
+QList<QPointF> markers_on(const Trace& trace, Interval x, int count, double phase) {
+  QList<QPointF> markers;
+  for (int marker = 0; marker < count; ++marker) {
+    const double place = x.at((marker + phase) / count);
     for (const QList<QPointF>& line : trace.lines) {
       const auto after = std::partition_point(line.begin(), line.end(),
                                               [&](QPointF point) { return point.x() < place; });
       if (after == line.begin() || after == line.end()) continue;
       const QPointF before = *std::prev(after);
-      beads.push_back({place, std::lerp(before.y(), after->y(),
-                                        Interval{before.x(), after->x()}.fraction(place))});
+      markers.push_back({place, std::lerp(before.y(), after->y(),
+                                          Interval{before.x(), after->x()}.fraction(place))});
     }
   }
-  return beads;
+  return markers;
 }
 
 std::vector<Tick> ticks_for(Interval range, Scale scale, int count, bool whole) {

@@ -47,7 +47,7 @@ Trace thin_out(std::span<const double> values, Scale scale, Interval x, int colu
 Trace clipped(const Trace& trace, Interval x, Interval y);
 
 /// The points at which the lines cross `count` evenly spaced values of `x`.
-QList<QPointF> beads_on(const Trace& trace, Interval x, int count, double phase);
+QList<QPointF> markers_on(const Trace& trace, Interval x, int count, double phase);
 
 /// About `count` ticks at round values. `whole` keeps them to whole numbers.
 std::vector<Tick> ticks_for(Interval range, Scale scale, int count, bool whole = false);

@@ -44,7 +44,7 @@ ChartSpec quality_chart(const ChartInput& input) {
     const RunRecord& record = input.runs[run];
     if (record.task != task) continue;
     Curve curve = input.line(run, speed_kind(record), spec.y_title);
-    curve.bead_phase.reset();
+    curve.marker_phase.reset();
     curve.symbol = Symbol::Box;
     for (const Quality& quality : record.summary.progress) {
       const Spread spread = over_seeds(input.seeds(run), [&](const RunRecord& seed) {
@@ -54,7 +54,7 @@ ChartSpec quality_chart(const ChartInput& input) {
       curve.values.push_back(spread.mean);
       if (input.seeds(run).size() > 1) curve.deviations.push_back(spread.deviation);
     }
-    spec.least_x_extent = std::max(spec.least_x_extent, record.settings.steps);
+    spec.min_x_extent = std::max(spec.min_x_extent, record.settings.steps);
     spec.curves.push_back(std::move(curve));
   }
   const Quality& last = latest.summary.progress.back();
@@ -67,7 +67,7 @@ ChartSpec quality_chart(const ChartInput& input) {
   if (is_gan) {
     spec.curves.push_back(input.level_line({"real images (noise floor)", "measured"},
                                            last.floor.*score, 0,
-                                           static_cast<double>(spec.least_x_extent)));
+                                           static_cast<double>(spec.min_x_extent)));
     spec.legend.push_back({spec.curves.back().name, input.theme.muted_ink(), Symbol::DashedLine});
   }
   return spec;
@@ -92,7 +92,7 @@ ChartSpec tuning_chart(const ChartInput& input) {
   for (const Trial& trial : tuning->trials) {
     const double cost =
         by_speed ? trial.images_per_second : static_cast<double>(trial.bytes) / (1 << 20);
-    const int colour = usual_colour(trial.recipe);
+    const int colour = default_colour(trial.recipe);
     Curve point{{to_qt(trial.recipe.title), trial.emulated ? "measured, emulated" : "measured"},
                 spec.y_title,
                 input.theme.run(colour < presets ? colour : colour + others++)};

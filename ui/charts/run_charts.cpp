@@ -23,7 +23,7 @@ ChartSpec chart_of(ChartKind kind, const RunSet& runs, const ChartOptions& optio
 }
 
 Source ChartInput::source(int run, std::string_view kind) const {
-  return {to_qt(runs.standings()[run].seeds_label), own_source(run, kind).kind};
+  return {to_qt(runs.comparisons()[run].seeds_label), own_source(run, kind).kind};
 }
 
 QString ChartInput::seeds_note() const {
@@ -34,7 +34,7 @@ QString ChartInput::seeds_note() const {
 }
 
 Source ChartInput::own_source(int run, std::string_view kind) const {
-  return {to_qt(runs.standings()[run].label), to_qt(kind)};
+  return {to_qt(runs.comparisons()[run].label), to_qt(kind)};
 }
 
 Curve ChartInput::line(int run, std::string_view kind, const QString& name) const {
@@ -44,8 +44,8 @@ Curve ChartInput::line(int run, std::string_view kind, const QString& name) cons
   const auto count = static_cast<double>(shown.size());
   const auto rank = static_cast<double>(std::find(shown.begin(), shown.end(), run) - shown.begin());
   curve.width = 3 - 1.6 * rank / (count - 1);
-  curve.bead_phase = (rank + 0.5) / count;
-  curve.bead = static_cast<int>(rank);
+  curve.marker_phase = (rank + 0.5) / count;
+  curve.marker = static_cast<int>(rank);
   return curve;
 }
 
@@ -59,11 +59,11 @@ Curve ChartInput::level_line(const Source& source, double value, double from, do
 
 std::vector<LegendEntry> ChartInput::legend(Symbol symbol) const {
   std::vector<LegendEntry> entries;
-  const bool has_beads = symbol == Symbol::Line && runs.visible().size() > 1;
-  int bead = 0;
+  const bool has_markers = symbol == Symbol::Line && runs.visible().size() > 1;
+  int marker = 0;
   for (const int run : runs.listed()) {
     entries.push_back({source(run, "").run, colour(run), symbol, run, runs.is_hidden(run)});
-    if (has_beads && !runs.is_hidden(run)) entries.back().bead = bead++;
+    if (has_markers && !runs.is_hidden(run)) entries.back().marker = marker++;
   }
   return entries;
 }

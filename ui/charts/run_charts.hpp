@@ -1,7 +1,7 @@
 // The charts of a set of runs.
 #pragma once
 
-#include "core/study/sweep_table.hpp"
+#include "core/experiments/sweep_table.hpp"
 #include "ui/charts/chart_spec.hpp"
 #include "ui/charts/theme.hpp"
 #include "ui/session/run_set.hpp"
@@ -63,7 +63,7 @@ struct ChartOptions {
   ProbedTensor tensor = ProbedTensor::Gradients;
   Index probe_step = 0;               ///< Zero for the latest.
   std::optional<int> scale_exponent;  ///< A loss scale to try in place of the run's.
-  std::optional<CardSpec> card;       ///< Whose estimate stands beside each run's mean speed.
+  std::optional<GpuSpec> gpu;         ///< Whose estimate stands beside each run's mean speed.
   std::optional<Axis> across;         ///< Of a sweep.
   Measure measure = Measure::Quality;
 };

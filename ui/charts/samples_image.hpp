@@ -3,7 +3,7 @@
 
 #include <QImage>
 
-#include "core/run/record.hpp"
+#include "core/runs/record.hpp"
 
 namespace mantissa::ui {
 

@@ -10,17 +10,17 @@ void Series::push_back(double value) {
   values_.push_back(value);
   if (place % Extremes::length == 0) extremes_.emplace_back();
   if (!std::isfinite(value)) return;
-  auto& [least, greatest, least_positive] = extremes_.back();
+  auto& [least, greatest, min_positive] = extremes_.back();
   if (least.place < 0 || value < least.value) least = {place, value};
   if (greatest.place < 0 || value >= greatest.value) greatest = {place, value};
-  if (value > 0 && (least_positive.place < 0 || value < least_positive.value))
-    least_positive = {place, value};
+  if (value > 0 && (min_positive.place < 0 || value < min_positive.value))
+    min_positive = {place, value};
 }
 
-void SeriesCache::begin_frame(Index most_values) {
+void SeriesCache::begin_frame(Index max_values) {
   std::erase_if(entries_, [](const auto& entry) { return !entry.second.is_used; });
   for (auto& [key, entry] : entries_) entry.is_used = false;
-  allowance_ = most_values;
+  allowance_ = max_values;
   is_behind_ = false;
 }
 

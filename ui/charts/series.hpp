@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "core/analysis/step_statistics.hpp"
+#include "core/runs/step_statistics.hpp"
 
 namespace mantissa::ui {
 
@@ -25,7 +25,7 @@ struct Extremes {
 
   Point least;
   Point greatest;
-  Point least_positive;  ///< For a logarithmic axis.
+  Point min_positive;  ///< For a logarithmic axis.
 };
 
 class Series {
@@ -51,9 +51,9 @@ class SeriesCache {
   /// a short one.
   static constexpr Index short_run = 25'000;
 
-  /// Forgets what the last frame did not use. Long series now grow by at most `most_values` in
+  /// Forgets what the last frame did not use. Long series now grow by at most `max_values` in
   /// all, and catch up in later frames.
-  void begin_frame(Index most_values);
+  void begin_frame(Index max_values);
   bool is_behind() const { return is_behind_; }
   void clear() { entries_.clear(); }
 

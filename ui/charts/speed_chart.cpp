@@ -1,9 +1,9 @@
 // The speed chart: each run's mean, step by step, or where a step's time goes.
 #include <fmt/core.h>
 
-#include "core/analysis/measured_speed.hpp"
-#include "core/analysis/tensor_cores.hpp"
 #include "core/base/text.hpp"
+#include "core/runs/measured_speed.hpp"
+#include "core/runs/tensor_cores.hpp"
 #include "ui/charts/chart_makers.hpp"
 #include "ui/session/qt_text.hpp"
 
@@ -12,8 +12,8 @@ namespace {
 
 Bar mean_speed(const ChartInput& input, int run) {
   const RunRecord& record = input.runs[run];
-  const Standing& standing = input.runs.standings()[run];
-  const Spread speed = over_seeds(standing.seeds, speed_of);
+  const RunComparison& comparison = input.runs.comparisons()[run];
+  const Spread speed = over_seeds(comparison.seeds, speed_of);
   const double rate = speed.mean;
   Bar bar{input.source(run, speed_kind(record)),
           input.colour(run),
@@ -23,21 +23,21 @@ Bar mean_speed(const ChartInput& input, int run) {
   if (speed.count > 1) bar.range = {rate - speed.deviation, rate + speed.deviation};
   if (record.emulated) {
     bar.figure += " (emulated)";
-  } else if (standing.baseline != &record && !std::isnan(standing.speed_ratio)) {
-    bar.figure += QString(" (%1×)").arg(standing.mean_speed_ratio(), 0, 'f', 2);
+  } else if (comparison.baseline != &record && !std::isnan(comparison.speed_ratio)) {
+    bar.figure += QString(" (%1×)").arg(comparison.mean_speed_ratio(), 0, 'f', 2);
   }
   return bar;
 }
 
-Bar estimated_speed(const ChartInput& input, int run, const CardSpec& card) {
+Bar estimated_speed(const ChartInput& input, int run, const GpuSpec& gpu) {
   const RunRecord& record = input.runs[run];
   const SpeedEstimate speed =
-      estimate_speed(record.work, record.settings.batch, record.recipe, card);
+      estimate_speed(record.work, record.settings.batch, record.recipe, gpu);
   const QColor pale = input.theme.faded(input.colour(run), 0.45);
   return {.source = input.source(run, "estimated"),
           .colour = pale,
           .figure = to_qt("≈ " + central_text(speed) + " (estimated)"),
-          .segments = {{"speed on " + to_qt(card.title), pale, speed.central()}},
+          .segments = {{"speed on " + to_qt(gpu.title), pale, speed.central()}},
           .range = std::pair(speed.low(), speed.high())};
 }
 
@@ -86,19 +86,19 @@ void add_means(const ChartInput& input, const std::vector<int>& shown, ChartSpec
 
 /// Speeds that were measured on a GPU come only here, where their long bars were asked for.
 void add_means_and_estimates(const ChartInput& input, const std::vector<int>& shown,
-                             const CardSpec& card, ChartSpec& spec) {
+                             const GpuSpec& gpu, ChartSpec& spec) {
   const MeasuredSpeeds measured;
   QString also;
   for (const int run : shown) {
     spec.bars.push_back(mean_speed(input, run));
-    spec.bars.push_back(estimated_speed(input, run, card));
+    spec.bars.push_back(estimated_speed(input, run, gpu));
     if (const auto rate = measured.find(SpeedCase(input.runs[run]))) {
       spec.bars.push_back(measured_elsewhere(input, run, measured.gpu(), *rate));
       also = ". Mantissa was also measured on " + to_qt(measured.gpu());
     }
   }
-  spec.subtitle = "Measured here, and estimated (pale, with a range) for PyTorch on " +
-                  to_qt(card.title) + also;
+  spec.subtitle =
+      "Measured here, and estimated (pale, with a range) for PyTorch on " + to_qt(gpu.title) + also;
 }
 
 void add_parts(const ChartInput& input, const std::vector<int>& shown, ChartSpec& spec) {
@@ -109,7 +109,7 @@ void add_parts(const ChartInput& input, const std::vector<int>& shown, ChartSpec
   spec.unit = "ms";
   spec.x_title = "Milliseconds a step";
   const auto shares_cores = [&](int run) {
-    return !input.runs[run].device.is_card() && input.runs[run].pipeline != Pipeline::Serial;
+    return !input.runs[run].device.is_gpu() && input.runs[run].pipeline != Pipeline::Serial;
   };
   if (std::any_of(shown.begin(), shown.end(), shares_cores))
     spec.subtitle += ". Workers that prepare input slow the ops, whose cores they share";
@@ -117,13 +117,13 @@ void add_parts(const ChartInput& input, const std::vector<int>& shown, ChartSpec
     spec.legend.push_back({titles.at(part), input.theme.purpose(colours.at(part)), Symbol::Box});
   for (const int run : shown) {
     const RunRecord& record = input.runs[run];
-    const StepFigures& figures = record.summary.figures;
-    for (const MeanStep* mean : {&figures.first_epoch, &figures.later_epochs}) {
+    const RunMetrics& metrics = record.summary.metrics;
+    for (const MeanStep* mean : {&metrics.first_epoch, &metrics.later_epochs}) {
       if (mean->steps == 0) continue;
       Bar bar{input.source(run, speed_kind(record)), input.colour(run),
               to_qt(rate_text(mean->total_ms())) + " ms", record.emulated};
-      if (figures.later_epochs.steps > 0)
-        bar.source.run += mean == &figures.first_epoch ? ": epoch 1" : ": later";
+      if (metrics.later_epochs.steps > 0)
+        bar.source.run += mean == &metrics.first_epoch ? ": epoch 1" : ": later";
       for (std::size_t part = 0; part < titles.size(); ++part)
         bar.segments.push_back({titles.at(part), spec.legend[part].colour, mean->ms.at(part)});
       spec.bars.push_back(std::move(bar));
@@ -150,8 +150,8 @@ ChartSpec speed_chart(const ChartInput& input) {
   spec.subtitle += view != SpeedView::Parts       ? input.seeds_note()
                    : input.seeds_note().isEmpty() ? ""
                                                   : ". Of the first seed";
-  if (const std::optional<CardSpec>& card = input.options.card; view == SpeedView::Mean)
-    card ? add_means_and_estimates(input, shown, *card, spec) : add_means(input, shown, spec);
+  if (const std::optional<GpuSpec>& gpu = input.options.gpu; view == SpeedView::Mean)
+    gpu ? add_means_and_estimates(input, shown, *gpu, spec) : add_means(input, shown, spec);
   if (view == SpeedView::Parts) add_parts(input, shown, spec);
   if (view == SpeedView::Steps) {
     spec.y_title = std::exchange(spec.x_title, "Step");

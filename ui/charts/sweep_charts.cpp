@@ -23,7 +23,7 @@ class SweepCharts {
  public:
   SweepCharts(const ChartInput& input, const Sweep& sweep)
       : input_(input),
-        table_(sweep, input.runs.records(), input.options.across, input.options.card),
+        table_(sweep, input.runs.records(), input.options.across, input.options.gpu),
         measure_(input.options.measure) {}
 
   ChartSpec lines() const {
@@ -103,7 +103,7 @@ class SweepCharts {
                    .placeholder = "No cell has such a figure yet."};
     if (measure == Measure::EstimatedSpeed) {
       spec.subtitle = "Estimated, good to about a third";
-      if (!input_.options.card) spec.placeholder = "Choose a card to estimate for.";
+      if (!input_.options.gpu) spec.placeholder = "Choose a GPU to estimate for.";
     } else if (has_emulated() && (measure == Measure::Speed || measure == Measure::Time)) {
       spec.subtitle = "Measured; emulated speed is not a GPU's";
     }
@@ -133,16 +133,16 @@ class SweepCharts {
     const auto same_recipe = [&](const SweepTable::Row& other) {
       return other.recipe.name == row.recipe.name;
     };
-    const bool has_usual_colour =
-        usual_colour(row.recipe) < std::ssize(all_presets()) &&
+    const bool has_default_colour =
+        default_colour(row.recipe) < std::ssize(all_presets()) &&
         std::count_if(table_.rows().begin(), table_.rows().end(), same_recipe) == 1;
     Curve curve{{to_qt(row.label), to_qt(SweepTable::kind(row, measure))},
                 spec.y_title,
-                input_.theme.run(has_usual_colour ? usual_colour(row.recipe) : number + 1),
+                input_.theme.run(has_default_colour ? default_colour(row.recipe) : number + 1),
                 2};
     curve.dashed = curve.source.kind.contains("emulated");
     curve.symbol = Symbol::Box;
-    curve.bead = number;
+    curve.marker = number;
     return curve;
   }
 
@@ -158,7 +158,7 @@ class SweepCharts {
     if (curve.values.empty()) return;
     spec.legend.push_back({curve.source.run + (curve.dashed ? " (emulated)" : ""), curve.colour,
                            curve.dashed ? Symbol::DashedLine : Symbol::Line, no_run, false,
-                           curve.bead});
+                           curve.marker});
     spec.curves.push_back(std::move(curve));
   }
 

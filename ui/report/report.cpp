@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/analysis/run_table.hpp"
 #include "core/base/error.hpp"
+#include "core/runs/run_table.hpp"
 #include "ui/report/report_pdf.hpp"
 
 namespace mantissa::ui {
@@ -54,7 +54,7 @@ QByteArray encoded(const RunSet& runs, const ChartOptions& options, const QStrin
   if (suffix == "pdf") return report_to_pdf(report_text(runs, options), shared_style);
   if (suffix == "html" || suffix == "htm")
     return QByteArray::fromStdString(html_of(report_text(runs, options)));
-  const TextTable table = table_to_paste(runs.records(), runs.standings());
+  const TextTable table = table_to_paste(runs.records(), runs.comparisons());
   if (suffix == "md") return QByteArray::fromStdString(to_markdown(table));
   if (suffix == "tex") return QByteArray::fromStdString(to_latex(table));
   if (suffix == "csv") return QByteArray::fromStdString(to_csv(table));

@@ -78,13 +78,13 @@ int page_of(const QTextBlock& block, bool of_its_end) {
 
 /// A heading moves to the page of what follows it, and a short table is not split.
 void keep_together(QTextDocument& document) {
-  constexpr int most_rows = 12;
+  constexpr int max_rows = 12;
   for (QTextBlock block = document.begin(); block.next().isValid(); block = block.next()) {
     QTextCursor cursor(block);
     QTextTable* table = QTextCursor(block.next()).currentTable();
     if (cursor.currentTable() != nullptr) continue;
     const bool is_heading = block.blockFormat().headingLevel() > 0;
-    QTextBlock last = table != nullptr && table->rows() <= most_rows
+    QTextBlock last = table != nullptr && table->rows() <= max_rows
                           ? table->lastCursorPosition().block()
                           : block.next();
     if (last.blockFormat().headingLevel() > 0 && last.next().isValid()) last = last.next();

@@ -12,18 +12,18 @@
 #include <set>
 #include <string_view>
 
-#include "core/analysis/device_text.hpp"
-#include "core/analysis/run_table.hpp"
-#include "core/analysis/verdict.hpp"
 #include "core/base/text.hpp"
-#include "core/study/repeat_command.hpp"
+#include "core/experiments/repeat_command.hpp"
+#include "core/runs/device_text.hpp"
+#include "core/runs/run_table.hpp"
+#include "core/runs/verdict.hpp"
 #include "ui/charts/samples_image.hpp"
 
 namespace mantissa::ui {
 namespace {
 
 /// More runs than this make the charts of single runs unreadable; a sweep has its own.
-constexpr std::size_t most_charted = 8;
+constexpr std::size_t max_charted = 8;
 
 std::string data_url(const Image& samples) {
   const QImage image = view_of(samples);
@@ -106,12 +106,12 @@ class Composer {
     if (lesson) {
       add("h3", lesson->question);
       add("p", lesson->explanation);
-      if (!lesson->staged.empty()) add("p", "Staged: " + lesson->staged);
+      if (!lesson->set_up.empty()) add("p", "Set-up: " + lesson->set_up);
       if (!lesson->conclusion.empty()) add("h2", "Conclusion");
       for (const std::string& paragraph : lesson->conclusion) add("p", paragraph);
     }
     add("h2", "Verdict");
-    const std::string verdict = verdict_on(runs_.records(), runs_.standings());
+    const std::string verdict = verdict_on(runs_.records(), runs_.comparisons());
     if (verdict.empty()) add("p", "No run has ended yet.");
     for (const std::string_view line : split(verdict, '\n')) add("p", line);
   }
@@ -124,12 +124,12 @@ class Composer {
 
   void add_sweep(const Sweep& sweep) {
     add("h2", "The sweep");
-    const SweepTable table(sweep, runs_.records(), options_.across, options_.card);
+    const SweepTable table(sweep, runs_.records(), options_.across, options_.gpu);
     ChartOptions options = options_;
     for (const Measure measure :
          {Measure::Quality, Measure::Memory, Measure::Speed, Measure::EstimatedSpeed}) {
       options.measure = measure;
-      if (measure == Measure::EstimatedSpeed && !options.card) continue;
+      if (measure == Measure::EstimatedSpeed && !options.gpu) continue;
       add_chart({ChartKind::SweepLines}, 290, options);
       if (measure == Measure::Quality) {
         add_chart({ChartKind::SweepMap},
@@ -137,12 +137,12 @@ class Composer {
         add_chart({ChartKind::SweepCost}, 290, options);
       }
     }
-    for (const std::string& note : obstacle_notes(sweep)) add_note(note);
+    for (const std::string& note : skip_reason_notes(sweep)) add_note(note);
   }
 
   void add_runs() {
     add("h2", "The runs");
-    html() += to_html(table_to_paste(runs_.records(), runs_.standings()));
+    html() += to_html(table_to_paste(runs_.records(), runs_.comparisons()));
     add_note(
         "Loss is the mean of about the last 20 steps. Test is on the test split, with the "
         "difference from FP32 in brackets. Every figure is measured.");
@@ -150,14 +150,15 @@ class Composer {
       add_note(
           "D and G are the discriminator and the generator. Fréchet and SW (sliced Wasserstein) "
           "are distances from real images: lower is better.");
-    for (const std::string& note : table_notes(runs_.records(), runs_.standings())) add_note(note);
+    for (const std::string& note : table_notes(runs_.records(), runs_.comparisons()))
+      add_note(note);
     const auto shown = static_cast<int>(runs_.visible().size());
-    if (runs_.sweep && runs_.visible().size() > most_charted) return;
+    if (runs_.sweep && runs_.visible().size() > max_charted) return;
     const int legend_height = std::min(300, 18 * (shown / 3));
     add_chart({ChartKind::Loss}, 310 + legend_height, options_);
     add_chart({ChartKind::Quality}, 260 + legend_height, options_);
     add_chart({ChartKind::Memory}, std::min(900, 160 + 36 * shown), options_);
-    add_chart({ChartKind::Speed}, std::min(900, 150 + 36 * shown * (options_.card ? 2 : 1)),
+    add_chart({ChartKind::Speed}, std::min(900, 150 + 36 * shown * (options_.gpu ? 2 : 1)),
               options_);
   }
 
@@ -166,28 +167,28 @@ class Composer {
     std::set<std::pair<int, FindingKind>> told;
     std::map<FindingKind, std::vector<std::string>> alike;
     std::size_t probes = 0;
-    bool has_alarm = false;
+    bool has_warning = false;
     for (int run = 0; run < runs_.size(); ++run) {
       probes += runs_[run].probes.size();
       for (const Finding& finding : runs_[run].summary.findings) {
         // What sets the speed is much the same for many runs, so it is told once.
-        if (!told.emplace(finding.is_alarm() ? runs_.first_seed(run) : no_run, finding.kind)
+        if (!told.emplace(finding.is_warning() ? runs_.first_seed(run) : no_run, finding.kind)
                  .second) {
-          if (!finding.is_alarm() && runs_.first_seed(run) == run)
-            alike[finding.kind].push_back(runs_.standings()[run].seeds_label);
+          if (!finding.is_warning() && runs_.first_seed(run) == run)
+            alike[finding.kind].push_back(runs_.comparisons()[run].seeds_label);
           continue;
         }
-        has_alarm = has_alarm || finding.is_alarm();
-        add("h3", fmt::format("{} {}", runs_.standings()[run].label, harm_of(finding.kind)));
+        has_warning = has_warning || finding.is_warning();
+        add("h3", fmt::format("{} {}", runs_.comparisons()[run].label, harm_of(finding.kind)));
         add("p", finding.text);
       }
     }
     for (const auto& [kind, labels] : alike)
       add("p", fmt::format("Each of these too {}: {}.", harm_of(kind), join(labels, "; ")));
-    if (!has_alarm)
+    if (!has_warning)
       add("p", probes == 0 ? "No run was probed, and none failed."
                            : fmt::format("No harm from precision showed in {} probes.", probes));
-    if (!has_alarm) return;
+    if (!has_warning) return;
     const RunRecord& probed = runs_[probed_run(runs_, options_)];
     if (probed.probes.empty()) return;
     ChartOptions options = options_;
@@ -213,7 +214,7 @@ class Composer {
         html() += fmt::format(
             R"(<td class="sample" width="{0}"><img alt="samples" width="{0}" height="{1}" src="{2}"><br>{3}</td>)",
             width, width * samples.height / samples.width, data_url(samples),
-            html_text(runs_.standings()[shown[place]].label));
+            html_text(runs_.comparisons()[shown[place]].label));
       }
       html() += "</tr></table>\n";
     });
@@ -236,7 +237,7 @@ class Composer {
     std::set<std::string> devices;
     for (const RunRecord* run : all_) {
       const DeviceInfo& device = run->device;
-      const std::string threads = device.is_card() ? "" : ", " + counted(device.threads, "thread");
+      const std::string threads = device.is_gpu() ? "" : ", " + counted(device.threads, "thread");
       devices.insert(fmt::format("{} ({}{}), with {}. {}", device.name, device.instruction_set,
                                  threads, device.libraries, formats_text(device)));
     }

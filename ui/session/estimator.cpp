@@ -3,8 +3,8 @@
 #include <QLocale>
 
 #include "core/base/text.hpp"
-#include "core/plan/planner.hpp"
-#include "core/train/device_choice.hpp"
+#include "core/planner/planner.hpp"
+#include "core/runs/device_choice.hpp"
 #include "core/train/setup.hpp"
 #include "ui/session/qt_text.hpp"
 
@@ -15,12 +15,12 @@ QString describe(const Experiment& experiment) {
   const auto [backend, note] = open_device(experiment.settings);
   const Setup setup = plan_experiment(experiment, *backend, {.afresh = false});
   const Index free = backend->free_bytes();
-  const std::optional<CardMemory> card = backend->card_memory();
+  const std::optional<GpuMemory> gpu = backend->gpu_memory();
   std::string text =
       "Needs " + bytes_text(setup.total_bytes()) + " of " + bytes_text(free) + " free";
-  if (card) text += " on " + backend->info().name;
+  if (gpu) text += " on " + backend->info().name;
   text += setup.fits_at_once(free) ? "." : ", so the runs go one after another.";
-  if (card) text += " The CUDA context and other programs take " + bytes_text(card->context) + ".";
+  if (gpu) text += " The CUDA context and other programs take " + bytes_text(gpu->context) + ".";
   for (const std::string& remark : {note, setup.weights_note}) {
     if (!remark.empty()) text += "\n" + remark;
   }
@@ -45,9 +45,8 @@ Estimator::~Estimator() {
 void Estimator::find_devices() {
   thread_.start([this] {
     try {
-      QMetaObject::invokeMethod(this, [this, cards = find_cards(), cpu = open_cpu(1)->info()] {
-        Q_EMIT found(cards, cpu);
-      });
+      QMetaObject::invokeMethod(
+          this, [this, gpus = find_gpus(), cpu = open_cpu(1)->info()] { Q_EMIT found(gpus, cpu); });
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): an estimate will report it
     }
   });
@@ -101,7 +100,7 @@ void Estimator::plan(const Experiment& experiment, const PlanOptions& options) {
     if (request != latest_) return;
     try {
       Planner planner(experiment, options);
-      Plan made = planner.plan();
+      CapacityPlan made = planner.plan();
       answer(request, [=, this] { Q_EMIT planned(made); });
       planner.add_curves(made, [&] { return request == latest_; });
       answer(request, [=, this] { Q_EMIT planned(made); });

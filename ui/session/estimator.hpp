@@ -1,4 +1,4 @@
-// Looks for devices and plans experiments away from the window's thread, since starting a card and
+// Looks for devices and plans experiments away from the window's thread, since starting a GPU and
 // checking it take seconds.
 #pragma once
 
@@ -7,7 +7,7 @@
 
 #include "core/backend/loader.hpp"
 #include "core/data/preview.hpp"
-#include "core/run/plan.hpp"
+#include "core/planner/capacity_plan.hpp"
 
 namespace mantissa::ui {
 
@@ -35,13 +35,13 @@ class Estimator final : public QObject {
   void forget_requests() { ++latest_; }
 
  Q_SIGNALS:
-  void found(const mantissa::Cards& cards, const mantissa::DeviceInfo& cpu);
+  void found(const mantissa::GpuModule& gpus, const mantissa::DeviceInfo& cpu);
   void estimated(const mantissa::ui::Estimate& estimate);
   void reading(const QString& progress);
   /// Before an estimate. Empty if the data cannot be read.
   void described(const std::optional<mantissa::DataInfo>& data);
   void previewed(const mantissa::DataPreview& preview);
-  void planned(const mantissa::Plan& plan);
+  void planned(const mantissa::CapacityPlan& plan);
   /// For a plan or a preview.
   void failed(const QString& reason);
 

@@ -4,7 +4,7 @@
 
 namespace mantissa::ui {
 
-int usual_colour(const Recipe& recipe) {
+int default_colour(const Recipe& recipe) {
   const auto presets = all_presets();
   const auto preset = std::find_if(presets.begin(), presets.end(), [&](const Preset& candidate) {
     return candidate.recipe.name == recipe.name;
@@ -35,11 +35,11 @@ std::vector<int> RunSet::visible() const {
 
 void RunSet::add(std::vector<RunRecord> runs) {
   std::move(runs.begin(), runs.end(), std::back_inserter(runs_));
-  standings_ = compare_runs(runs_);
+  comparisons_ = compare_runs(runs_);
   std::set<int> taken;
   for (const Look& look : looks_) taken.insert(look.colour);
   for (auto run = static_cast<int>(looks_.size()); run < size(); ++run) {
-    int place = usual_colour(runs_[run].recipe);
+    int place = default_colour(runs_[run].recipe);
     if (taken.contains(place)) place = 0;
     while (taken.contains(place)) ++place;
     looks_.push_back({first_seed(run) == run ? place : colour(first_seed(run))});
@@ -50,13 +50,13 @@ void RunSet::add(std::vector<RunRecord> runs) {
 void RunSet::remove(int run) {
   runs_.erase(runs_.begin() + run);
   looks_.erase(looks_.begin() + run);
-  standings_ = compare_runs(runs_);
+  comparisons_ = compare_runs(runs_);
 }
 
 void RunSet::clear() {
   runs_.clear();
   looks_.clear();
-  standings_.clear();
+  comparisons_.clear();
 }
 
 }  // namespace mantissa::ui

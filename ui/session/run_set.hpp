@@ -1,15 +1,15 @@
 // The runs that are on the charts, with their whole histories.
 #pragma once
 
-#include "core/analysis/run_comparison.hpp"
-#include "core/run/plan.hpp"
-#include "core/run/tuning.hpp"
-#include "core/study/results.hpp"
+#include "core/experiments/results.hpp"
+#include "core/experiments/tuning.hpp"
+#include "core/planner/capacity_plan.hpp"
+#include "core/runs/run_comparison.hpp"
 
 namespace mantissa::ui {
 
 /// A place in the palette. A preset has its own, so that the charts of one report agree.
-int usual_colour(const Recipe& recipe);
+int default_colour(const Recipe& recipe);
 
 class RunSet {
  public:
@@ -22,14 +22,14 @@ class RunSet {
 
   int size() const { return static_cast<int>(runs_.size()); }
   const std::vector<RunRecord>& records() const { return runs_; }
-  const std::vector<Standing>& standings() const { return standings_; }
+  const std::vector<RunComparison>& comparisons() const { return comparisons_; }
   const RunRecord& operator[](int run) const { return runs_[run]; }
 
   /// A place in the palette, which a run keeps for as long as it is in the set.
   int colour(int run) const { return looks_[run].colour; }
   bool is_hidden(int run) const { return looks_[first_seed(run)].hidden; }
   /// A run's repeats on other seeds are shown and hidden with it.
-  int first_seed(int run) const { return number_of(*standings_[run].seeds.front()); }
+  int first_seed(int run) const { return number_of(*comparisons_[run].seeds.front()); }
   int number_of(const RunRecord& run) const { return static_cast<int>(&run - runs_.data()); }
   /// The first seeds: all of them, and those that are not hidden.
   std::vector<int> listed() const;
@@ -45,11 +45,11 @@ class RunSet {
   template <class Edit>
   void change(const Edit& edit) {
     edit(std::span(runs_));
-    standings_ = compare_runs(runs_);
+    comparisons_ = compare_runs(runs_);
   }
 
   std::optional<Tuning> tuning;  ///< The latest, as is the plan.
-  std::optional<Plan> plan;
+  std::optional<CapacityPlan> plan;
   std::optional<Sweep> sweep;  ///< That the runs belong to, as is the lesson.
   std::optional<Lesson> lesson;
 
@@ -60,7 +60,7 @@ class RunSet {
   };
 
   std::vector<RunRecord> runs_;
-  std::vector<Standing> standings_;
+  std::vector<RunComparison> comparisons_;
   std::vector<Look> looks_;
 };
 

@@ -3,13 +3,13 @@
 #include <QStandardPaths>
 #include <unistd.h>
 
-#include "core/store/run_folder.hpp"
-#include "core/study/cell_training.hpp"
-#include "core/study/lesson_folder.hpp"
-#include "core/study/survey.hpp"
-#include "core/study/sweep_folder.hpp"
-#include "core/train/comparison.hpp"
-#include "core/tune/auto_tune.hpp"
+#include "core/experiments/auto_tune.hpp"
+#include "core/experiments/cell_training.hpp"
+#include "core/experiments/comparison.hpp"
+#include "core/experiments/dry_run.hpp"
+#include "core/experiments/lesson_folder.hpp"
+#include "core/experiments/sweep_folder.hpp"
+#include "core/runs/run_folder.hpp"
 #include "ui/session/qt_text.hpp"
 #include "ui/session/worker.hpp"
 
@@ -21,20 +21,20 @@ std::filesystem::path new_folder(const std::filesystem::path& parent, std::strin
   return dated_folder(parent.empty() ? Session::default_parent_folder() : parent, name, suffix);
 }
 
-void apply(RunNews& news, RunRecord& run) {
+void apply(RunEvents& events, RunRecord& run) {
   // A resumed run goes back to its checkpoint.
-  const Index kept = news.steps.empty() ? Settings::most_steps : news.steps.front().step - 1;
+  const Index kept = events.steps.empty() ? Settings::max_steps : events.steps.front().step - 1;
   if (kept < std::ssize(run.steps)) {
     run.steps.resize(kept);
     std::erase_if(run.probes, [&](const Probe& probe) { return probe.step > kept; });
   }
   // Moving a long history to make room would hold up the window.
-  if (!news.steps.empty()) run.steps.reserve(std::min<Index>(run.settings.steps, 4'000'000));
-  run.steps.insert(run.steps.end(), news.steps.begin(), news.steps.end());
-  if (news.summary) run.summary = std::move(*news.summary);
-  run.probes.insert(run.probes.end(), news.probes.begin(), news.probes.end());
-  if (news.changes) run.changes = std::move(*news.changes);
-  if (news.samples) run.samples = std::move(*news.samples);
+  if (!events.steps.empty()) run.steps.reserve(std::min<Index>(run.settings.steps, 4'000'000));
+  run.steps.insert(run.steps.end(), events.steps.begin(), events.steps.end());
+  if (events.summary) run.summary = std::move(*events.summary);
+  run.probes.insert(run.probes.end(), events.probes.begin(), events.probes.end());
+  if (events.changes) run.changes = std::move(*events.changes);
+  if (events.samples) run.samples = std::move(*events.samples);
 }
 
 }  // namespace
@@ -87,9 +87,9 @@ void Session::tune(const Experiment& experiment, const TuneOptions& options,
   Q_EMIT changed();
 }
 
-void Session::survey(const Experiment& experiment) {
+void Session::dry_run(const Experiment& experiment) {
   if (worker_) return;
-  begin(Job::Survey, Earlier::Keep, [=](Control& control, Observer& observer) {
+  begin(Job::DryRun, Earlier::Keep, [=](Control& control, Observer& observer) {
     run_sweep(experiment, {}, {}, true, control, observer);
   });
 }
@@ -109,19 +109,19 @@ void Session::run_lesson(const std::filesystem::path& parent) {
   begin_lesson(*lesson);
 }
 
-bool Session::can_carry_on() const {
+bool Session::can_resume() const {
   if (worker_) return false;
   const std::vector<RunRecord>& runs = runs_.records();
   if (!std::all_of(runs.begin(), runs.end(), std::mem_fn(&RunRecord::has_ended))) return true;
   const Sweep* sweep = runs_.lesson ? &runs_.lesson->sweep : runs_.sweep ? &*runs_.sweep : nullptr;
   return sweep != nullptr && !study_folder_.empty() &&
          std::any_of(sweep->cells.begin(), sweep->cells.end(), [&](const Cell& cell) {
-           return cell.obstacle.empty() && run_of(cell, runs) == nullptr;
+           return cell.skip_reason.empty() && run_of(cell, runs) == nullptr;
          });
 }
 
-void Session::carry_on() {
-  if (!can_carry_on()) return;
+void Session::resume() {
+  if (!can_resume()) return;
   const bool is_study = !study_folder_.empty();
   if (is_study && runs_.lesson) {
     begin_lesson(*runs_.lesson);
@@ -235,7 +235,7 @@ void Session::close_lesson() {
 
 void Session::remove(int run) {
   if (worker_) return;
-  const Seeds seeds = runs_.standings()[run].seeds;
+  const Seeds seeds = runs_.comparisons()[run].seeds;
   std::vector<int> numbers;
   for (const RunRecord* seed : seeds) numbers.push_back(runs_.number_of(*seed));
   std::for_each(numbers.rbegin(), numbers.rend(), [&](int number) { runs_.remove(number); });
@@ -254,7 +254,7 @@ void Session::clear() {
   Q_EMIT activity_changed();
 }
 
-void Session::set_plan(std::optional<Plan> plan) {
+void Session::set_plan(std::optional<CapacityPlan> plan) {
   runs_.plan = std::move(plan);
   Q_EMIT planned();
 }
@@ -266,39 +266,39 @@ void Session::set_hidden(int run, bool hidden) {
 }
 
 void Session::collect() {
-  News news = worker_->collect();
-  if (!news.created.empty()) take_runs(std::move(news.created));
-  if (!news.runs.empty()) {
+  Events events = worker_->collect();
+  if (!events.created.empty()) take_runs(std::move(events.created));
+  if (!events.runs.empty()) {
     runs_.change([&](std::span<RunRecord> records) {
-      for (std::size_t run = 0; run < news.runs.size(); ++run) {
-        apply(news.runs[run], records[first_new_run_.value_or(0) + run]);
+      for (std::size_t run = 0; run < events.runs.size(); ++run) {
+        apply(events.runs[run], records[first_new_run_.value_or(0) + run]);
       }
     });
     Q_EMIT changed();
   }
-  if (news.sweep && job_ == Job::Survey) Q_EMIT surveyed(to_qt(outlook_text(*news.sweep)));
-  if (news.sweep && job_ == Job::Study) {
+  if (events.sweep && job_ == Job::DryRun) Q_EMIT dry_run_done(to_qt(dry_run_text(*events.sweep)));
+  if (events.sweep && job_ == Job::Study) {
     make_room();
-    runs_.sweep = std::move(news.sweep);
+    runs_.sweep = std::move(events.sweep);
     announce_rearranged();
   }
-  if (news.lesson) {
-    runs_.lesson = std::move(news.lesson);
+  if (events.lesson) {
+    runs_.lesson = std::move(events.lesson);
     Q_EMIT changed();
     Q_EMIT concluded();
   }
-  if (news.tuning) {
-    runs_.tuning = std::move(news.tuning);
+  if (events.tuning) {
+    runs_.tuning = std::move(events.tuning);
     Q_EMIT changed();
   }
-  progress_ = news.progress.value_or(progress_);
-  if (news.ended) {
+  progress_ = events.progress.value_or(progress_);
+  if (events.ended) {
     timer_.stop();
     worker_.reset();
   }
-  if (news.progress || news.ended) Q_EMIT activity_changed();
-  if (!news.refusal.empty()) Q_EMIT refused(to_qt(news.refusal));
-  if (news.ended && !waiting_.empty()) {
+  if (events.progress || events.ended) Q_EMIT activity_changed();
+  if (!events.refusal.empty()) Q_EMIT refused(to_qt(events.refusal));
+  if (events.ended && !waiting_.empty()) {
     start(waiting_.front(), {}, Earlier::Keep);
     waiting_.pop_front();
   }

@@ -40,15 +40,15 @@ class Session : public QObject {
             const std::filesystem::path& parent);
   bool is_tuning() const { return worker_ && job_ == Job::Tuning; }
 
-  /// `surveyed` answers, and nothing else changes.
-  void survey(const Experiment& experiment);
+  /// `dry_run_done` answers, and nothing else changes.
+  void dry_run(const Experiment& experiment);
   /// A sweep's or a lesson's runs replace those on the charts, and get a folder of their own.
   void sweep(const Experiment& experiment, const std::filesystem::path& parent);
   void run_lesson(const std::filesystem::path& parent);
 
   /// Whether a run, a sweep or a lesson on the charts was left unfinished.
-  bool can_carry_on() const;
-  void carry_on();
+  bool can_resume() const;
+  void resume();
 
   /// The runs that commands can reach. A command's run counts from the first of them.
   Range live_runs() const;
@@ -67,7 +67,7 @@ class Session : public QObject {
   void clear();
 
   void set_hidden(int run, bool hidden);
-  void set_plan(std::optional<Plan> plan);
+  void set_plan(std::optional<CapacityPlan> plan);
 
   static std::filesystem::path default_parent_folder();
 
@@ -77,13 +77,13 @@ class Session : public QObject {
   void changed();
   void activity_changed();
   void planned();
-  void surveyed(const QString& outlook);
+  void dry_run_done(const QString& job_progress);
   void concluded();
   /// Nothing was trained or changed, for the reason given.
   void refused(const QString& message);
 
  private:
-  enum class Job : std::uint8_t { Comparison, Tuning, Survey, Study };
+  enum class Job : std::uint8_t { Comparison, Tuning, DryRun, Study };
 
   void begin(Job kind, Earlier earlier, std::function<void(Control&, Observer&)> job);
   void begin_sweep(const Experiment& experiment);

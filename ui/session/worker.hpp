@@ -4,13 +4,13 @@
 #include <mutex>
 #include <thread>
 
-#include "core/run/lesson.hpp"
+#include "core/experiments/lesson.hpp"
 #include "core/train/control.hpp"
 #include "core/train/observer.hpp"
 
 namespace mantissa::ui {
 
-struct RunNews {
+struct RunEvents {
   std::vector<StepMetrics> steps;
   std::optional<RunSummary> summary;
   std::optional<Image> samples;
@@ -18,9 +18,9 @@ struct RunNews {
   std::optional<std::vector<Change>> changes;
 };
 
-struct News {
+struct Events {
   std::vector<RunRecord> created;
-  std::vector<RunNews> runs;
+  std::vector<RunEvents> runs;
   std::optional<Progress> progress;
   std::string refusal;  ///< Why nothing was trained, or a command was not carried out.
   std::optional<Tuning> tuning;
@@ -41,11 +41,11 @@ class Worker final : private Observer {
 
   Control& control() { return control_; }
   /// All that has happened since the last call.
-  News collect();
+  Events collect();
 
  private:
   void work(const Job& job);
-  RunNews& news_of(std::size_t run);
+  RunEvents& events_of(std::size_t run);
 
   void created(const RunRecord& run) override;
   void stepped(std::size_t run, const StepMetrics& metrics) override;
@@ -61,7 +61,7 @@ class Worker final : private Observer {
 
   Control control_;
   std::mutex mutex_;
-  News news_;
+  Events events_;
   std::thread thread_;  // Last, so that it starts when the rest is ready.
 };
 

@@ -6,9 +6,9 @@
 #include <QSpinBox>
 
 #include "core/base/text.hpp"
-#include "core/input/pipeline.hpp"
+#include "core/data/loader/pipeline.hpp"
 #include "ui/session/session.hpp"
-#include "ui/widgets/card_box.hpp"
+#include "ui/widgets/gpu_box.hpp"
 #include "ui/widgets/plain_text.hpp"
 
 namespace mantissa::ui {
@@ -23,11 +23,11 @@ AdvancedForm::AdvancedForm(QWidget* parent) : Form(parent) {
       add_integer({"width", "Width",
                    "Channels or units of the first layer. Wider layers do more arithmetic for each "
                    "byte moved, which is where 16-bit formats gain most on a GPU."},
-                  &Settings::width, {0, Settings::most_width + 1}, "default");
+                  &Settings::width, {0, Settings::max_width + 1}, "default");
   depth_ = add_integer({"depth", "Depth",
                         "The MLP's hidden layers. Gradients shrink on the way back through many, "
                         "until FP16 flushes them to zero."},
-                       &Settings::depth, {0, Settings::most_depth + 1}, "default");
+                       &Settings::depth, {0, Settings::max_depth + 1}, "default");
   add_path(
       {"weights", "Weights", "A safetensors file to start from, with PyTorch's names and layouts."},
       "random", &Settings::weights, [this] {
@@ -154,19 +154,19 @@ void AdvancedForm::add_resource_rows() {
   add_integer({"probes", "Probes",
                "Every so many steps, a probe looks inside each run; 0 is never. Automatic ones "
                "take under a tenth of the time."},
-              &Settings::probe_every, {Settings::probe_as_time_allows, Settings::most_steps + 1},
+              &Settings::probe_every, {Settings::probe_as_time_allows, Settings::max_steps + 1},
               "automatic");
-  card_ = new CardBox({"No card"});
+  gpu_ = new GpuBox({"No GPU"});
   add_row({"gpu", "Estimate for",
            "Where speed is only emulated, the Speed chart, findings and auto-tune go by the "
-           "estimate for this card."},
-          card_);
+           "estimate for this GPU."},
+          gpu_);
   bind(
-      card_, [this](const Settings& settings) { card_->set_name(settings.gpu); },
-      [this](Settings& settings) { settings.gpu = card_->name(); });
-  connect(card_, &CardBox::chosen, this, &Form::edited);
+      gpu_, [this](const Settings& settings) { gpu_->set_name(settings.gpu); },
+      [this](Settings& settings) { settings.gpu = gpu_->name(); });
+  connect(gpu_, &GpuBox::chosen, this, &Form::edited);
   add_integer({"threads", "Threads", "The cores that a run trains on. Runs take turns on them."},
-              &Settings::threads, {0, Settings::most_threads + 1}, "all cores");
+              &Settings::threads, {0, Settings::max_threads + 1}, "all cores");
   add_size({"memory_limit", "Memory limit",
             "Refuses a run that needs more than this, such as 512MiB or 11GB, and names a batch "
             "that fits."},

@@ -1,12 +1,12 @@
 // The settings that most comparisons leave alone.
 #pragma once
 
-#include "core/model/description.hpp"
+#include "core/models/description.hpp"
 #include "ui/widgets/form.hpp"
 
 namespace mantissa::ui {
 
-class CardBox;
+class GpuBox;
 
 class AdvancedForm final : public Form {
  public:
@@ -15,7 +15,7 @@ class AdvancedForm final : public Form {
   /// Disables what does not apply to the model.
   void suit(const ModelEntry& model, bool is_table);
 
-  CardBox& card() { return *card_; }
+  GpuBox& gpu() { return *gpu_; }
 
   QString folder() const;
   void set_folder(const QString& folder);
@@ -26,7 +26,7 @@ class AdvancedForm final : public Form {
   void add_resource_rows();
   void add_input_rows();
 
-  CardBox* card_ = nullptr;
+  GpuBox* gpu_ = nullptr;
   QSpinBox* width_ = nullptr;
   QSpinBox* depth_ = nullptr;
   QComboBox* pixel_range_ = nullptr;

@@ -117,12 +117,12 @@ void ChartPage::refresh() {
 // A long history is taken in between frames and in parts, so that the window goes on answering.
 void ChartPage::catch_up() {
   constexpr Index values_a_part = 300'000;
-  constexpr qint64 most_ms_undrawn = 300;
+  constexpr qint64 max_ms_undrawn = 300;
   if (!isVisible()) return;
   cache_.begin_frame(values_a_part);
   for (const auto& [kind, view] : views_)
     chart_of(kind, session_.runs(), options(), Theme::of(palette()), &cache_);
-  if (cache_.is_behind() && since_refresh_.elapsed() < most_ms_undrawn) {
+  if (cache_.is_behind() && since_refresh_.elapsed() < max_ms_undrawn) {
     catch_up_timer_.start(1);
   } else {
     schedule_refresh();

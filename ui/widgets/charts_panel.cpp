@@ -6,7 +6,7 @@
 
 #include "ui/charts/chart_view.hpp"
 #include "ui/session/session.hpp"
-#include "ui/widgets/card_box.hpp"
+#include "ui/widgets/gpu_box.hpp"
 #include "ui/widgets/plain_text.hpp"
 
 namespace mantissa::ui {
@@ -47,14 +47,14 @@ ChartsPanel::ChartsPanel(Session& session) : ChartPage(session) {
       add_choice(speed, "speed_view", {"Mean", "Step by step", "Where the time goes"},
                  "The mean leaves out the first three steps, and includes the wait for input.");
 
-  card_ = new CardBox({"Estimate for…"});
-  card_->setObjectName("speed_card");
-  card_->setAccessibleName("Card to estimate for");
-  card_->setToolTip(
-      as_tooltip("Shows what eager PyTorch would reach on this card, beside each measured mean."));
+  gpu_ = new GpuBox({"Estimate for…"});
+  gpu_->setObjectName("speed_gpu");
+  gpu_->setAccessibleName("GPU to estimate for");
+  gpu_->setToolTip(
+      as_tooltip("Shows what eager PyTorch would reach on this GPU, beside each measured mean."));
   speed.setStretch(0, 4);
-  speed.addWidget(card_, 3);
-  connect(card_, &CardBox::chosen, this, &ChartsPanel::refresh);
+  speed.addWidget(gpu_, 3);
+  connect(gpu_, &GpuBox::chosen, this, &ChartsPanel::refresh);
   connect(&session, &Session::rearranged, this, [this] { stacked_run_ = no_run; });
 }
 
@@ -77,7 +77,7 @@ ChartOptions ChartsPanel::options() const {
           .memory = static_cast<MemoryView>(memory_view_->currentIndex()),
           .stacked_run = stacked_run_,
           .speed = static_cast<SpeedView>(speed_view_->currentIndex()),
-          .card = card_->card()};
+          .gpu = gpu_->gpu()};
 }
 
 void ChartsPanel::set_stacked_run(int run) {

@@ -7,7 +7,7 @@ class QCheckBox;
 
 namespace mantissa::ui {
 
-class CardBox;
+class GpuBox;
 
 class ChartsPanel final : public ChartPage {
  public:
@@ -15,7 +15,7 @@ class ChartsPanel final : public ChartPage {
 
   void set_stacked_run(int run);
 
-  CardBox& card() { return *card_; }
+  GpuBox& gpu() { return *gpu_; }
 
  private:
   QCheckBox* add_toggle(QBoxLayout& row, const QString& text, bool checked,
@@ -29,7 +29,7 @@ class ChartsPanel final : public ChartPage {
   QCheckBox* raw_;
   QCheckBox* smoothed_;
   QCheckBox* logarithmic_;
-  CardBox* card_ = nullptr;
+  GpuBox* gpu_ = nullptr;
   int stacked_run_ = no_run;
 };
 

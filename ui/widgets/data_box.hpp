@@ -3,7 +3,7 @@
 
 #include <QComboBox>
 
-#include "core/model/description.hpp"
+#include "core/models/description.hpp"
 
 namespace mantissa::ui {
 

@@ -14,7 +14,7 @@ namespace {
 
 constexpr int side = DataPreview::side;
 constexpr int gap = 4;
-constexpr std::size_t most_lines = 1000;
+constexpr std::size_t max_lines = 1000;
 
 /// Data with neither one channel nor three shows its first.
 QPixmap strip_of(const std::vector<std::vector<std::uint8_t>>& images) {
@@ -82,7 +82,7 @@ void DataPage::refresh() {
   std::vector<std::string> lines = info.notes;
   if (!info.skipped.empty())
     lines.push_back("Files that are skipped: " + std::to_string(info.skipped.size()));
-  for (std::size_t file = 0; file < std::min(most_lines, info.skipped.size()); ++file)
+  for (std::size_t file = 0; file < std::min(max_lines, info.skipped.size()); ++file)
     lines.push_back("    " + info.skipped[file]);
   notes_->setPlainText(to_qt(join(lines, "\n")));
   notes_->setVisible(!lines.empty());
@@ -97,7 +97,7 @@ void DataPage::showEvent(QShowEvent* event) {
 
 void DataPage::list_classes(const DataInfo& info) {
   classes_->setColumnHidden(3, info.is_table);
-  classes_->setRowCount(static_cast<int>(std::min(most_lines, info.class_list.size())));
+  classes_->setRowCount(static_cast<int>(std::min(max_lines, info.class_list.size())));
   for (int row = 0; row < classes_->rowCount(); ++row) {
     const ClassInfo& each = info.class_list[row];
     int column = 0;

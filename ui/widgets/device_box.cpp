@@ -3,7 +3,7 @@
 #include <QAbstractItemView>
 #include <QStandardItemModel>
 
-#include "core/analysis/device_text.hpp"
+#include "core/runs/device_text.hpp"
 #include "ui/widgets/plain_text.hpp"
 
 namespace mantissa::ui {
@@ -13,7 +13,7 @@ DeviceBox::DeviceBox() {
             "The first GPU that passes a check against the CPU, or else the CPU.");
 }
 
-void DeviceBox::offer(const Cards& cards, const DeviceInfo& cpu) {
+void DeviceBox::offer(const GpuModule& gpus, const DeviceInfo& cpu) {
   const std::string chosen = device();
   const QSignalBlocker quiet(this);
   while (count() > 1) removeItem(1);
@@ -21,17 +21,20 @@ void DeviceBox::offer(const Cards& cards, const DeviceInfo& cpu) {
     add_entry(kind + ": " + to_qt(info.name + ". " + formats_text(info)), info.id,
               info.instruction_set + "; " + info.libraries);
   };
-  const auto add_obstacle = [&](const QString& subject, const std::string& obstacle) {
-    add_entry(subject + ": " + to_qt(obstacle).section(". ", 0, 0), "", obstacle);
+  const auto add_unavailable_reason = [&](const QString& subject,
+                                          const std::string& unavailable_reason) {
+    add_entry(subject + ": " + to_qt(unavailable_reason).section(". ", 0, 0), "",
+              unavailable_reason);
     qobject_cast<QStandardItemModel*>(model())->item(count() - 1)->setEnabled(false);
   };
-  for (std::size_t number = 0; number < cards.offers.size(); ++number) {
-    const auto& [info, obstacle] = cards.offers[number];
-    const QString kind = cards.offers.size() == 1 ? "GPU" : QString("GPU %1").arg(number);
-    obstacle.empty() ? add_device(info, kind) : add_obstacle(kind, obstacle);
+  for (std::size_t number = 0; number < gpus.offers.size(); ++number) {
+    const auto& [info, unavailable_reason] = gpus.offers[number];
+    const QString kind = gpus.offers.size() == 1 ? "GPU" : QString("GPU %1").arg(number);
+    unavailable_reason.empty() ? add_device(info, kind)
+                               : add_unavailable_reason(kind, unavailable_reason);
   }
   add_device(cpu, "CPU");
-  if (cards.offers.empty()) add_obstacle("No GPU", cards.obstacle);
+  if (gpus.offers.empty()) add_unavailable_reason("No GPU", gpus.unavailable_reason);
   set_device(chosen);
 }
 

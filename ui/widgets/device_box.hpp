@@ -1,4 +1,4 @@
-// The list of devices: each card with its native formats, or why there is none.
+// The list of devices: each GPU with its native formats, or why there is none.
 #pragma once
 
 #include <QComboBox>
@@ -12,7 +12,7 @@ class DeviceBox final : public QComboBox {
   DeviceBox();
 
   /// Keeps the choice.
-  void offer(const Cards& cards, const DeviceInfo& cpu);
+  void offer(const GpuModule& gpus, const DeviceInfo& cpu);
 
   /// As `--device` takes it. One that is not in the list is added, so that it is never swapped
   /// for another unseen.

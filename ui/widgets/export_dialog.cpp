@@ -94,7 +94,7 @@ QLayout* ExportDialog::make_size_row() {
   for (QSpinBox* side : {width_, height_}) {
     side->setObjectName(side == width_ ? "width" : "height");
     side->setAccessibleName(side->objectName());
-    side->setRange(ExportRequest::least_side, ExportRequest::most_side);
+    side->setRange(ExportRequest::min_side, ExportRequest::max_side);
     side->setSingleStep(100);
     side->setSuffix(" px");
     side->setKeyboardTracking(false);

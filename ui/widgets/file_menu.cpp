@@ -8,12 +8,12 @@
 
 #include <vector>
 
-#include "core/store/experiment_file.hpp"
-#include "core/train/resolve.hpp"
+#include "core/runs/experiment_file.hpp"
+#include "core/runs/resolve.hpp"
 #include "ui/report/report.hpp"
-#include "ui/widgets/card_box.hpp"
 #include "ui/widgets/charts_panel.hpp"
 #include "ui/widgets/export_dialog.hpp"
+#include "ui/widgets/gpu_box.hpp"
 #include "ui/widgets/plain_text.hpp"
 #include "ui/widgets/preferences.hpp"
 #include "ui/widgets/result_tabs.hpp"
@@ -45,7 +45,7 @@ FileMenu::FileMenu(MainWindow& window)
   export_->setToolTip("Save the charts as PNG, SVG, PDF or CSV, or copy them (Ctrl+Shift+E)");
   needing_charts_ = {export_, add("copy", "&Copy charts", Qt::CTRL | Qt::SHIFT | Qt::Key_C,
                                   [&] { copy_charts(window.tabs().as_shown()); })};
-  home_ = add("take_home", "&Take a recipe home…", {}, [this] { take_home(); });
+  home_ = add("export_code", "&Take a recipe home…", {}, [this] { take_home(); });
   addSeparator();
   add("quit", "&Quit", Qt::CTRL | Qt::Key_Q, [&] { window.close(); });
 }
@@ -146,7 +146,7 @@ void FileMenu::take_home() {
     }
     for (int run = runs.size(); run-- > 0;)
       offers.push_back(
-          {"Run: " + runs.standings()[run].label, runs[run].recipe, runs[run].settings});
+          {"Run: " + runs.comparisons()[run].label, runs[run].recipe, runs[run].settings});
     const Experiment experiment = main_window().setup().experiment();
     std::vector<Recipe> recipes = experiment.recipes;
     for (const Preset& preset : all_presets()) recipes.push_back(preset.recipe);

@@ -1,9 +1,9 @@
-// The verdict, and each run's findings with a button for every cure.
+// The verdict, and each run's findings with a button for every fix.
 #pragma once
 
 #include <QScrollArea>
 
-#include "core/run/record.hpp"
+#include "core/runs/record.hpp"
 
 class QLabel;
 
@@ -18,17 +18,17 @@ class FindingsPage final : public QScrollArea {
   explicit FindingsPage(const Session& session);
 
  Q_SIGNALS:
-  void cure_requested(const mantissa::Experiment& experiment);
+  void fix_requested(const mantissa::Experiment& experiment);
   void look_requested(int run);
-  void alarms_counted(int count);
+  void warnings_counted(int count);
 
  private:
   void refresh();
   void rebuild();
-  QWidget* make_card(int run, std::size_t number);
+  QWidget* make_gpu(int run, std::size_t number);
 
   const Session& session_;
-  /// What the cards stand for. They are kept while it holds, so that a click is never lost.
+  /// What the GPUs stand for. They are kept while it holds, so that a click is never lost.
   QStringList headings_;
   std::vector<QLabel*> texts_;
   QLabel* verdict_ = nullptr;

@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "core/run/settings.hpp"
+#include "core/runs/settings.hpp"
 
 class QComboBox;
 class QFormLayout;

@@ -18,7 +18,7 @@
 namespace mantissa::ui {
 namespace {
 
-constexpr int most_bits = 64;
+constexpr int max_bits = 64;
 
 /// Enough digits to tell a format's neighbours apart.
 QString digits_of(double value, const FormatInfo& format) {
@@ -96,8 +96,8 @@ QLayout* FormatsPage::make_input_row() {
   add("Custom format: exponent bits", "exponent_bits", exponent_bits_,
       "Each one more squares the range.");
   add("mantissa bits", "mantissa_bits", mantissa_bits_, "Each one more halves the error.");
-  exponent_bits_->setRange(least_exponent_bits, most_exponent_bits);
-  mantissa_bits_->setRange(least_mantissa_bits, most_mantissa_bits);
+  exponent_bits_->setRange(min_exponent_bits, max_exponent_bits);
+  mantissa_bits_->setRange(min_mantissa_bits, max_mantissa_bits);
   exponent_bits_->setValue(6);
   mantissa_bits_->setValue(9);
   for (QSpinBox* box : {exponent_bits_, mantissa_bits_})
@@ -108,7 +108,7 @@ QLayout* FormatsPage::make_input_row() {
 QLayout* FormatsPage::make_bit_row() {
   auto* row = new QHBoxLayout;
   row->setSpacing(1);
-  for (int bit = 0; bit < most_bits; ++bit) {
+  for (int bit = 0; bit < max_bits; ++bit) {
     QToolButton* button = bits_.emplace_back(new QToolButton(this));
     button->setObjectName(QString("bit%1").arg(bit));
     button->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
@@ -118,7 +118,7 @@ QLayout* FormatsPage::make_bit_row() {
     row->insertWidget(0, button, 10);
   }
   row->addStretch(1);
-  for (int bit = most_bits - 1; bit > 0; --bit) setTabOrder(bits_[bit], bits_[bit - 1]);
+  for (int bit = max_bits - 1; bit > 0; --bit) setTabOrder(bits_[bit], bits_[bit - 1]);
   return row;
 }
 
@@ -165,7 +165,7 @@ void FormatsPage::show_bits() {
   const FormatInfo& format = info(chosen_format());
   const std::uint64_t pattern = to_bits(format.format, value_);
   const int count = bit_count(format.format);
-  for (int bit = 0; bit < most_bits; ++bit) {
+  for (int bit = 0; bit < max_bits; ++bit) {
     const std::size_t field = bit == count - 1 ? 0 : bit >= format.mantissa_bits ? 1 : 2;
     QToolButton& button = *bits_[bit];
     button.setVisible(bit < count);
@@ -182,7 +182,7 @@ void FormatsPage::show_bits() {
                      .arg(format.exponent_bits)
                      .arg(format.mantissa_bits);
   if (std::isfinite(rounded) && rounded != 0) {
-    const int exponent = std::max(std::ilogb(rounded), format.least_exponent());
+    const int exponent = std::max(std::ilogb(rounded), format.min_exponent());
     text += QString(" They hold %1 × 2^%2.")
                 .arg(to_qt(exact_text(std::ldexp(rounded, -exponent))))
                 .arg(exponent);

@@ -4,7 +4,7 @@
 #include <QString>
 #include <QWidget>
 
-#include "core/run/settings.hpp"
+#include "core/runs/settings.hpp"
 
 class QComboBox;
 class QLineEdit;

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "core/base/error.hpp"
-#include "core/study/lesson_file.hpp"
+#include "core/experiments/lesson_file.hpp"
 #include "ui/widgets/plain_text.hpp"
 
 namespace mantissa::ui {

@@ -89,7 +89,7 @@ void LessonPanel::refresh() {
   text_->setText(
       "<h3>" + to_qt(lesson->title).toHtmlEscaped() + "</h3><p><i>" +
       to_qt(lesson->question).toHtmlEscaped() + "</i></p>" + paragraph("", lesson->explanation) +
-      paragraph("Staged:", lesson->staged) + paragraph("Look:", lesson->look_at) +
+      paragraph("Staged:", lesson->set_up) + paragraph("Look:", lesson->look_at) +
       paragraph("",
                 lesson->conclusion.empty() ? "On two cores it takes " + lesson->takes + "." : ""));
   QString conclusion;

@@ -90,7 +90,7 @@ void LiveBar::refresh() {
   const Range live = session_.live_runs();
   QStringList names{"every run"};
   for (Index run = live.begin; run < live.end; ++run)
-    names.push_back(to_qt(session_.runs().standings()[run].label));
+    names.push_back(to_qt(session_.runs().comparisons()[run].label));
   set_items(*run_, names);
   setEnabled(live.size() > 0);
 }

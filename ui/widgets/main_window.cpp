@@ -22,13 +22,13 @@
 #include <optional>
 #include <utility>
 
-#include "core/store/experiment_file.hpp"
-#include "core/train/resolve.hpp"
-#include "ui/widgets/card_box.hpp"
+#include "core/runs/experiment_file.hpp"
+#include "core/runs/resolve.hpp"
 #include "ui/widgets/charts_panel.hpp"
 #include "ui/widgets/data_page.hpp"
 #include "ui/widgets/file_menu.hpp"
 #include "ui/widgets/findings_page.hpp"
+#include "ui/widgets/gpu_box.hpp"
 #include "ui/widgets/grid_form.hpp"
 #include "ui/widgets/lesson_menu.hpp"
 #include "ui/widgets/lesson_panel.hpp"
@@ -103,7 +103,7 @@ MainWindow::MainWindow()
   menuBar()->addMenu(help);
 
   connect_tabs();
-  connect_cards();
+  connect_gpus();
   connect(tabs_, &QTabWidget::currentChanged, this, &MainWindow::refresh);
   connect(&session_, &Session::planned, this, &MainWindow::refresh);
   connect(bar, &RunBar::start_requested, this, &MainWindow::start);
@@ -129,19 +129,19 @@ void MainWindow::connect_tabs() {
     connect(page, &ChartPage::export_requested, file_, &FileMenu::export_charts);
     connect(page, &ChartPage::copy_requested, file_, &FileMenu::copy_charts);
   }
-  connect(&tabs_->findings(), &FindingsPage::cure_requested, this, [this](const Experiment& cured) {
-    if (session_.activity() != Activity::Idle) say("The cured run starts when these have ended.");
-    for (const Recipe& recipe : cured.recipes) setup_->recipes().add(recipe);
-    session_.start_next(cured);
+  connect(&tabs_->findings(), &FindingsPage::fix_requested, this, [this](const Experiment& fixed) {
+    if (session_.activity() != Activity::Idle) say("The fixed run starts when these have ended.");
+    for (const Recipe& recipe : fixed.recipes) setup_->recipes().add(recipe);
+    session_.start_next(fixed);
     tabs_->setCurrentIndex(0);
   });
   connect(setup_, &SetupPanel::described, &tabs_->data_page(), &DataPage::show_data);
   connect(setup_, &SetupPanel::settled, &tabs_->planner(), &PlannerPage::replan);
   connect(&tabs_->planner(), &PlannerPage::batch_requested, setup_, &SetupPanel::set_batch);
   const SweepPage& sweep = tabs_->sweep();
-  connect(setup_, &SetupPanel::edited, &sweep, &SweepPage::forget_survey);
-  connect(&sweep, &SweepPage::survey_requested, this,
-          [this] { attempt([&] { session_.survey(experiment()); }); });
+  connect(setup_, &SetupPanel::edited, &sweep, &SweepPage::forget_dry_run);
+  connect(&sweep, &SweepPage::dry_run_requested, this,
+          [this] { attempt([&] { session_.dry_run(experiment()); }); });
   connect(&sweep, &SweepPage::start_requested, this,
           [this] { attempt([&] { session_.sweep(experiment(), setup_->folder()); }); });
   const TunePage& tune = tabs_->tune();
@@ -158,11 +158,11 @@ void MainWindow::connect_tabs() {
 }
 
 // They are one choice, offered in three places.
-void MainWindow::connect_cards() {
-  const std::array boxes{&setup_->card(), &tabs_->compare().card(), &tabs_->sweep().card()};
-  for (CardBox* box : boxes) {
-    connect(box, &CardBox::chosen, this, [=] {
-      for (CardBox* other : boxes) {
+void MainWindow::connect_gpus() {
+  const std::array boxes{&setup_->gpu(), &tabs_->compare().gpu(), &tabs_->sweep().gpu()};
+  for (GpuBox* box : boxes) {
+    connect(box, &GpuBox::chosen, this, [=] {
+      for (GpuBox* other : boxes) {
         if (other != box) other->set_name(box->name());
       }
     });
@@ -239,19 +239,19 @@ void MainWindow::set_presenting(bool presenting) {
     if (control->inherits("QComboBox") || control->inherits("QCheckBox") ||
         control->inherits("QTabBar") || control->inherits("QAbstractSpinBox") ||
         control == &tabs_->sweep().form()) {
-      QFont usual = font();
-      usual.setPixelSize(QFontInfo(font()).pixelSize());
-      control->setFont(presenting ? usual : QFont());
+      QFont default_value = font();
+      default_value.setPixelSize(QFontInfo(font()).pixelSize());
+      control->setFont(presenting ? default_value : QFont());
     }
   }
   statusBar()->setVisible(!presenting);
   view_->show_presenting(presenting);
   refresh();
-  if (presenting) usual_geometry_ = geometry();
+  if (presenting) default_geometry_ = geometry();
   // Without a window manager, as on some projectors, nobody else would resize it.
   if (presenting && !isMaximized()) setGeometry(screen()->geometry());
   setWindowState(windowState().setFlag(Qt::WindowFullScreen, presenting));
-  if (!presenting && !isMaximized()) setGeometry(usual_geometry_);
+  if (!presenting && !isMaximized()) setGeometry(default_geometry_);
 }
 
 void MainWindow::restore_layout() {

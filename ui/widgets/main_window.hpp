@@ -67,7 +67,7 @@ class MainWindow final : public QMainWindow {
  private:
   Experiment planned_experiment() const;
   void connect_tabs();
-  void connect_cards();
+  void connect_gpus();
   void refresh();
 
   Session session_;
@@ -80,7 +80,7 @@ class MainWindow final : public QMainWindow {
   ViewMenu* view_;
   QLabel* saved_in_;
   QString noted_folder_;
-  QRect usual_geometry_;
+  QRect default_geometry_;
   bool is_presenting_ = false;
   bool keeps_layout_ = false;
 };

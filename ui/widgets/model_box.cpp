@@ -2,7 +2,7 @@
 
 #include <QFileDialog>
 
-#include "core/model/catalogue.hpp"
+#include "core/models/catalogue.hpp"
 #include "core/train/setup.hpp"
 #include "ui/widgets/plain_text.hpp"
 

@@ -3,8 +3,8 @@
 
 #include <QComboBox>
 
-#include "core/model/description.hpp"
-#include "core/run/settings.hpp"
+#include "core/models/description.hpp"
+#include "core/runs/settings.hpp"
 
 namespace mantissa::ui {
 

@@ -92,7 +92,8 @@ ChartOptions NumericsPage::options() const {
 void NumericsPage::update_controls() {
   const RunSet& runs = session().runs();
   QStringList names;
-  for (const Standing& standing : runs.standings()) names.push_back(to_qt(standing.label));
+  for (const RunComparison& comparison : runs.comparisons())
+    names.push_back(to_qt(comparison.label));
   set_items(*run_, names);
   const QSignalBlocker quiet_run(run_);
   const QSignalBlocker quiet_scale(scale_);

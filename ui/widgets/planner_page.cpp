@@ -9,10 +9,10 @@
 #include <QTableWidget>
 
 #include "core/base/text.hpp"
-#include "core/plan/plan_text.hpp"
+#include "core/planner/capacity_text.hpp"
 #include "ui/charts/chart_view.hpp"
 #include "ui/session/session.hpp"
-#include "ui/widgets/card_box.hpp"
+#include "ui/widgets/gpu_box.hpp"
 #include "ui/widgets/plain_text.hpp"
 #include "ui/widgets/table_style.hpp"
 
@@ -55,7 +55,7 @@ void fill(QTableWidget& table, const TextTable& rows) {
 PlannerPage::PlannerPage(Session& session, std::function<Experiment()> experiment)
     : ChartPage(session),
       experiment_(std::move(experiment)),
-      where_(new CardBox({"The chosen device", "A memory size"})),
+      where_(new GpuBox({"The chosen device", "A memory size"})),
       memory_(new QDoubleSpinBox),
       views_(new QStackedWidget),
       layers_(make_table("layers", "Layers")),
@@ -79,11 +79,11 @@ QLayout* PlannerPage::make_controls() {
   where_->setObjectName("plan_for");
   where_->setAccessibleName("Plan for");
   where_->setToolTip(
-      as_tooltip("The device of the set-up panel, a memory of any size, or a card that you need "
-                 "not own. A card gets a speed too."));
+      as_tooltip("The device of the set-up panel, a memory of any size, or a GPU that you need "
+                 "not own. A GPU gets a speed too."));
   memory_->setObjectName("plan_memory");
   memory_->setAccessibleName("Memory");
-  memory_->setToolTip("A card that is sold as 11 GB has 11 GiB.");
+  memory_->setToolTip("A GPU that is sold as 11 GB has 11 GiB.");
   memory_->setRange(0.01, 1e5);
   memory_->setValue(11);
   memory_->setSuffix(" GiB");
@@ -102,7 +102,7 @@ QLayout* PlannerPage::make_controls() {
                  "Charts of capacity, charts of one step, or each layer's shape, parameters, FLOPs "
                  "and bytes.");
   connect(view, &QComboBox::currentIndexChanged, views_, &QStackedWidget::setCurrentIndex);
-  connect(where_, &CardBox::chosen, this, &PlannerPage::replan);
+  connect(where_, &GpuBox::chosen, this, &PlannerPage::replan);
   connect(memory_, &QDoubleSpinBox::valueChanged, this, &PlannerPage::replan);
   for (QComboBox* box : {framework_, layout_})
     connect(box, &QComboBox::currentIndexChanged, this, &PlannerPage::replan);
@@ -146,7 +146,7 @@ void PlannerPage::replan() {
   }
 }
 
-void PlannerPage::show_plan(const Plan& plan) {
+void PlannerPage::show_plan(const CapacityPlan& plan) {
   session().set_plan(plan);
   reset_zoom();
   refresh();
@@ -170,11 +170,11 @@ void PlannerPage::show_plan(const Plan& plan) {
   show_rows(*capacity_, std::min(5, capacity_->rowCount()));
   capacity_->show();
 
-  constexpr std::size_t most_notes = 3;
+  constexpr std::size_t max_notes = 3;
   std::vector<std::string> notes = notes_on(plan);
   notes_->setToolTip(as_tooltip(to_qt(join(notes, "\n"))));
-  if (notes.size() > most_notes) {
-    notes.resize(most_notes);
+  if (notes.size() > max_notes) {
+    notes.resize(max_notes);
     notes.back() = "Hover here for the notes on the other recipes.";
   }
   notes.push_back(caption_for(plan));

@@ -1,4 +1,4 @@
-// What batch fits on a card, and how fast it would train: for the model of the set-up panel.
+// What batch fits on a GPU, and how fast it would train: for the model of the set-up panel.
 #pragma once
 
 #include "ui/session/estimator.hpp"
@@ -11,7 +11,7 @@ class QTableWidget;
 
 namespace mantissa::ui {
 
-class CardBox;
+class GpuBox;
 
 class PlannerPage final : public ChartPage {
   Q_OBJECT
@@ -33,11 +33,11 @@ class PlannerPage final : public ChartPage {
  private:
   QLayout* make_controls();
   QWidget* make_pair(ChartKind left, ChartKind right);
-  void show_plan(const Plan& plan);
+  void show_plan(const CapacityPlan& plan);
   void show_refusal(const QString& reason);
 
   std::function<Experiment()> experiment_;
-  CardBox* where_;
+  GpuBox* where_;
   QDoubleSpinBox* memory_;
   QComboBox* framework_ = nullptr;
   QComboBox* layout_ = nullptr;

@@ -3,7 +3,7 @@
 
 #include <QDialog>
 
-#include "core/graph/recipe.hpp"
+#include "core/numeric/recipe.hpp"
 
 class QCheckBox;
 class QComboBox;

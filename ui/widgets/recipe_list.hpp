@@ -3,7 +3,7 @@
 
 #include <QGroupBox>
 
-#include "core/run/settings.hpp"
+#include "core/runs/settings.hpp"
 
 class QCheckBox;
 class QVBoxLayout;

@@ -40,8 +40,8 @@ ResultTabs::ResultTabs(Session& session, std::function<Experiment()> experiment)
 
   for (int tab = 0; tab < count(); ++tab)
     tabBar()->setTabData(tab, tabText(tab).remove('&').toLower());
-  connect(findings_, &FindingsPage::alarms_counted, this, [this](int alarms) {
-    const QString text = alarms == 0 ? "F&indings" : QString("⚠ F&indings (%1)").arg(alarms);
+  connect(findings_, &FindingsPage::warnings_counted, this, [this](int warnings) {
+    const QString text = warnings == 0 ? "F&indings" : QString("⚠ F&indings (%1)").arg(warnings);
     if (text != tabText(indexOf(findings_))) setTabText(indexOf(findings_), text);
   });
   connect(findings_, &FindingsPage::look_requested, this, [=, this](int run) {

@@ -19,9 +19,9 @@ RunBar::RunBar(Session& session, QAction* last, QWidget* parent)
   step_ = add_command("step", "Step &once", Qt::Key_F8, "Pause, and train one more step");
   step_->setIconText("▶❚ Step");
   stop_ = add_command("stop", "S&top", Qt::Key_F7, "End the runs here, and save what they have");
-  carry_on_ = add_command("carry_on", "&Carry on", Qt::Key_F9,
-                          "Take stopped or killed runs on from their checkpoints");
-  connect(carry_on_, &QAction::triggered, &session, &Session::carry_on);
+  resume_ = add_command("resume", "&Resume", Qt::Key_F9,
+                        "Take stopped or killed runs on from their checkpoints");
+  connect(resume_, &QAction::triggered, &session, &Session::resume);
   start_->setIconText("▶ Start");
   stop_->setIconText("■ Stop");
   progress_->setObjectName("progress");
@@ -67,8 +67,8 @@ void RunBar::refresh() {
   pause_->setEnabled(going);
   step_->setEnabled(session_.live_runs().size() > 0);
   stop_->setEnabled(going);
-  carry_on_->setEnabled(session_.can_carry_on());
-  findChild<QToolButton*>(carry_on_->objectName())->setVisible(carry_on_->isEnabled());
+  resume_->setEnabled(session_.can_resume());
+  findChild<QToolButton*>(resume_->objectName())->setVisible(resume_->isEnabled());
   pause_->setText(paused ? "&Resume" : "&Pause");
   pause_->setIconText(paused ? "▶ Resume" : "❚❚ Pause");
 
@@ -80,7 +80,7 @@ void RunBar::refresh() {
   if (paused) text = "paused at step %v";
   if (activity == Activity::Idle) {
     text = progress.steps_total == 0 ? "ready"
-           : progress.steps_done == progress.steps_total && !session_.can_carry_on()
+           : progress.steps_done == progress.steps_total && !session_.can_resume()
                ? "done"
                : "stopped at step %v";
   }

@@ -18,7 +18,7 @@ class RunBar final : public QWidget {
   RunBar(Session& session, QAction* last, QWidget* parent = nullptr);
 
   /// The commands, for a menu.
-  QList<QAction*> commands() const { return {start_, pause_, step_, stop_, carry_on_}; }
+  QList<QAction*> commands() const { return {start_, pause_, step_, stop_, resume_}; }
 
  Q_SIGNALS:
   void start_requested();
@@ -34,7 +34,7 @@ class RunBar final : public QWidget {
   QAction* pause_;
   QAction* step_;
   QAction* stop_;
-  QAction* carry_on_;
+  QAction* resume_;
   QProgressBar* progress_;
 };
 

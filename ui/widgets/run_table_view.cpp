@@ -12,9 +12,9 @@
 #include <QUrl>
 #include <QVBoxLayout>
 
-#include "core/analysis/run_table.hpp"
-#include "core/analysis/verdict.hpp"
 #include "core/base/text.hpp"
+#include "core/runs/run_table.hpp"
+#include "core/runs/verdict.hpp"
 #include "ui/charts/chart_spec.hpp"
 #include "ui/charts/theme.hpp"
 #include "ui/session/session.hpp"
@@ -62,7 +62,7 @@ class RunTableModel final : public QAbstractTableModel {
     if (!index.isValid() || listed_[index.row()] >= runs.size()) return {};
     const int run = listed_[index.row()];
     const TableColumn& column = table_columns()[index.column()];
-    if (role == Qt::DisplayRole) return to_qt(column.text(runs[run], runs.standings()[run]));
+    if (role == Qt::DisplayRole) return to_qt(column.text(runs[run], runs.comparisons()[run]));
     if (role == Qt::TextAlignmentRole) return alignment(column);
     if (index.column() > 0) return {};
     const RunRecord* const record = &runs[run];
@@ -70,8 +70,8 @@ class RunTableModel final : public QAbstractTableModel {
       case Qt::DecorationRole: return Theme::of(view_->palette()).run(runs.colour(run));
       case Qt::CheckStateRole: return runs.is_hidden(run) ? Qt::Unchecked : Qt::Checked;
       case Qt::ToolTipRole:
-        return as_tooltip(to_qt(runs.standings()[run].seeds_label + "\n" +
-                                caption_for(runs.standings()[run].seeds) + "\n" +
+        return as_tooltip(to_qt(runs.comparisons()[run].seeds_label + "\n" +
+                                caption_for(runs.comparisons()[run].seeds) + "\n" +
                                 record->folder.string()));
       default: return {};
     }
@@ -150,7 +150,7 @@ void RunTableView::add_actions() {
     connect(copy, &QAction::triggered, this, [this, as_text = write] {
       const RunSet& runs = session_.runs();
       QGuiApplication::clipboard()->setText(
-          to_qt(as_text(table_to_paste(runs.records(), runs.standings()))));
+          to_qt(as_text(table_to_paste(runs.records(), runs.comparisons()))));
     });
     copy_actions_.push_back(copy);
   }
@@ -187,8 +187,8 @@ void RunTableView::resizeEvent(QResizeEvent* event) {
 
 // The names come first: the gaps give way to them, and then the columns that can be spared.
 void RunTableView::fit_columns() {
-  constexpr int least_gap = 8;
-  constexpr int usual_gap = 18;
+  constexpr int min_gap = 8;
+  constexpr int default_gap = 18;
   const int count = table_->model()->columnCount();
   int spare = width() - 2 * table_->frameWidth() - style()->pixelMetric(QStyle::PM_ScrollBarExtent);
   for (int column = 0; column < count; ++column) {
@@ -196,17 +196,17 @@ void RunTableView::fit_columns() {
     int& needed = needed_widths_[column];
     needed = std::max({needed, table_->horizontalHeader()->sectionSizeHint(column),
                        static_cast<QAbstractItemView*>(table_)->sizeHintForColumn(column)});
-    spare -= needed + least_gap;
+    spare -= needed + min_gap;
   }
   for (int rank = 1; rank < count; ++rank) {
     const bool is_left_out = is_brief_ || spare < 0;
     for (int column = 1; column < count; ++column) {
       if (table_columns()[column].leaving_rank != rank) continue;
       table_->setColumnHidden(column, is_left_out);
-      if (is_left_out) spare += needed_widths_[column] + least_gap;
+      if (is_left_out) spare += needed_widths_[column] + min_gap;
     }
   }
-  const int gap = std::clamp(least_gap + spare / count, least_gap, usual_gap);
+  const int gap = std::clamp(min_gap + spare / count, min_gap, default_gap);
   for (int column = 1; column < count; ++column)
     table_->setColumnWidth(column, needed_widths_[column] + gap);
 }
@@ -214,9 +214,9 @@ void RunTableView::fit_columns() {
 void RunTableView::refresh() {
   fit_columns();
   const RunSet& runs = session_.runs();
-  std::vector<std::string> notes = table_notes(runs.records(), runs.standings());
+  std::vector<std::string> notes = table_notes(runs.records(), runs.comparisons());
   // Many runs' verdict would crowd out the charts. The Findings tab has it whole.
-  if (const std::string verdict = verdict_on(runs.records(), runs.standings());
+  if (const std::string verdict = verdict_on(runs.records(), runs.comparisons());
       !verdict.empty() && verdict.size() <= longest_verdict_paragraph && !runs.lesson &&
       !is_brief_) {
     notes.insert(notes.begin(), verdict);

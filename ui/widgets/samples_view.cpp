@@ -51,10 +51,10 @@ void SamplesView::paint_column(QPainter& painter, int run, QRect column) const {
                      fontMetrics().elidedText(text, Qt::ElideMiddle, line.width()));
     line.translate(0, line.height());
   };
-  write(to_qt(runs.standings()[run].seeds_label), theme.ink());
+  write(to_qt(runs.comparisons()[run].seeds_label), theme.ink());
   write(QString("%1step %2")
             .arg(summary.status == Status::Diverged ? "diverged at " : "")
-            .arg(summary.figures.steps),
+            .arg(summary.metrics.steps),
         theme.muted_ink());
 
   const Image& samples = runs[run].samples;

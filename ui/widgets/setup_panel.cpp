@@ -83,7 +83,7 @@ SetupPanel::SetupPanel(QWidget* parent)
   });
   connect(&estimator_, &Estimator::described, this, [this](const std::optional<DataInfo>& found) {
     lacks_labels_ = found && !found->is_table && found->classes == 0;
-    training_examples_ = found ? found->train_examples : Settings::most_batch;
+    training_examples_ = found ? found->train_examples : Settings::max_batch;
     Q_EMIT described(found);
     Q_EMIT settled();
   });
@@ -132,16 +132,16 @@ void SetupPanel::add_main_rows() {
       {"resolution", "Resolutio&n",
        "Images are resized to this many pixels a side. Twice the resolution takes four times the "
        "activations and the arithmetic."},
-      &Settings::resolution, {1, Settings::most_resolution + 1});
+      &Settings::resolution, {1, Settings::max_resolution + 1});
   resolution_->setSuffix(" px");
   batch_ = form_->add_integer(
       {"batch", "&Batch",
        "Images in a step. Activations grow with it; weights and optimizer state do "
        "not."},
-      &Settings::batch, {1, Settings::most_batch + 1});
+      &Settings::batch, {1, Settings::max_batch + 1});
   add_length_row();
   seeds_ = new QSpinBox;
-  seeds_->setRange(1, Experiment::most_seeds);
+  seeds_->setRange(1, Experiment::max_seeds);
   form_->add_row({"seeds", "Seeds",
                   "Repeats each run from other initial weights. Their spread shows how much of a "
                   "difference is chance."},
@@ -177,7 +177,7 @@ void SetupPanel::add_column_rows() {
 void SetupPanel::add_length_row() {
   length_ = new QSpinBox;
   length_->setObjectName("length");
-  length_->setRange(1, Settings::most_steps);
+  length_->setRange(1, Settings::max_steps);
   length_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
   length_unit_ = new QComboBox;
   length_unit_->addItems({"steps", "epochs"});
@@ -223,13 +223,12 @@ void SetupPanel::set_experiment(const Experiment& experiment) {
   follow_data();
   // As given, even if it does not suit the model: the estimate then says why.
   const Index resolution = settings.resolution > 0 ? settings.resolution : Settings{}.resolution;
-  resolution_->setValue(static_cast<int>(std::min(resolution, Settings::most_resolution)));
+  resolution_->setValue(static_cast<int>(std::min(resolution, Settings::max_resolution)));
   const Index steps = settings.steps > 0 ? settings.steps : Settings::default_steps;
-  seeds_->setValue(
-      static_cast<int>(std::clamp<Index>(experiment.seeds, 1, Experiment::most_seeds)));
+  seeds_->setValue(static_cast<int>(std::clamp<Index>(experiment.seeds, 1, Experiment::max_seeds)));
   length_unit_->setCurrentIndex(settings.epochs > 0 ? 1 : 0);
   length_->setValue(static_cast<int>(
-      std::min(settings.epochs > 0 ? settings.epochs : steps, Settings::most_steps)));
+      std::min(settings.epochs > 0 ? settings.epochs : steps, Settings::max_steps)));
   for (const Recipe& recipe : experiment.recipes) recipes_->add(recipe);
   recipes_->tick_only(experiment.precisions);
   Q_EMIT form_->edited();
@@ -306,20 +305,21 @@ void SetupPanel::use_paths(QStringList paths) {
   }
 }
 
-void SetupPanel::offer_devices(const Cards& cards, const DeviceInfo& cpu) {
-  device_->offer(cards, cpu);
-  const bool has_card = std::any_of(cards.offers.begin(), cards.offers.end(),
-                                    [](const DeviceOffer& card) { return card.obstacle.empty(); });
-  // The CPU's default would leave a card idle, and show no difference in speed.
-  if (has_card && is_untouched_) set_experiment({{.resolution = 64, .batch = 512}});
+void SetupPanel::offer_devices(const GpuModule& gpus, const DeviceInfo& cpu) {
+  device_->offer(gpus, cpu);
+  const bool has_gpu =
+      std::any_of(gpus.offers.begin(), gpus.offers.end(),
+                  [](const DeviceOffer& gpu) { return gpu.unavailable_reason.empty(); });
+  // The CPU's default would leave a GPU idle, and show no difference in speed.
+  if (has_gpu && is_untouched_) set_experiment({{.resolution = 64, .batch = 512}});
 }
 
 void SetupPanel::set_batch(Index batch) {
   batch_->setValue(static_cast<int>(std::min(batch, training_examples_)));
 }
 
-CardBox& SetupPanel::card() {
-  return advanced_->card();
+GpuBox& SetupPanel::gpu() {
+  return advanced_->gpu();
 }
 
 void SetupPanel::estimate() {

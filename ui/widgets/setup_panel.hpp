@@ -4,7 +4,7 @@
 #include <QTimer>
 #include <QWidget>
 
-#include "core/run/settings.hpp"
+#include "core/runs/settings.hpp"
 #include "ui/session/estimator.hpp"
 #include "ui/session/session.hpp"
 
@@ -19,7 +19,7 @@ class QToolButton;
 namespace mantissa::ui {
 
 class AdvancedForm;
-class CardBox;
+class GpuBox;
 class DataBox;
 class DeviceBox;
 class Form;
@@ -38,13 +38,13 @@ class SetupPanel final : public QWidget {
   void set_experiment(const Experiment& experiment);
 
   RecipeList& recipes() { return *recipes_; }
-  CardBox& card();
+  GpuBox& gpu();
   /// Or all the training examples, if they are fewer.
   void set_batch(Index batch);
   /// Takes dropped folders and CSV files as the data, and changes the model if it must.
   void use_paths(QStringList paths);
 
-  /// From now on, finding a card does not raise the defaults to suit it.
+  /// From now on, finding a GPU does not raise the defaults to suit it.
   void keep_choices() { is_untouched_ = false; }
 
   std::filesystem::path folder() const;
@@ -70,7 +70,7 @@ class SetupPanel final : public QWidget {
   void follow_model();
   void follow_data();
   void follow_new_data();
-  void offer_devices(const Cards& cards, const DeviceInfo& cpu);
+  void offer_devices(const GpuModule& gpus, const DeviceInfo& cpu);
   void estimate();
   void show_estimate(const Estimate& estimate);
 
@@ -97,7 +97,7 @@ class SetupPanel final : public QWidget {
   Index fitting_batch_ = 0;
   QTimer estimate_timer_;
   QString columns_for_;  ///< The data that the labels and the target were given for.
-  Index training_examples_ = Settings::most_batch;
+  Index training_examples_ = Settings::max_batch;
   bool lacks_labels_ = false;
   bool is_untouched_ = true;
   Estimator estimator_;

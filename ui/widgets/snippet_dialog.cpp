@@ -9,7 +9,7 @@
 #include <QPlainTextEdit>
 #include <QPushButton>
 
-#include "core/tune/snippet.hpp"
+#include "core/experiments/snippet.hpp"
 #include "ui/widgets/plain_text.hpp"
 
 namespace mantissa::ui {

@@ -3,7 +3,7 @@
 
 #include <QDialog>
 
-#include "core/run/settings.hpp"
+#include "core/runs/settings.hpp"
 
 namespace mantissa::ui {
 

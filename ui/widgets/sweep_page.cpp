@@ -12,10 +12,10 @@
 #include <utility>
 
 #include "core/base/text.hpp"
-#include "core/study/survey.hpp"
+#include "core/experiments/dry_run.hpp"
 #include "ui/charts/chart_view.hpp"
 #include "ui/session/session.hpp"
-#include "ui/widgets/card_box.hpp"
+#include "ui/widgets/gpu_box.hpp"
 #include "ui/widgets/grid_form.hpp"
 #include "ui/widgets/plain_text.hpp"
 
@@ -27,24 +27,24 @@ SweepPage::SweepPage(Session& session)
                          "First finds what fits and how long it will take, from a few real steps. "
                          "A second press starts the sweep.")),
       form_(new GridForm(start_)),
-      outlook_(plain_label("sweep_outlook", this)),
+      job_progress_(plain_label("sweep_outlook", this)),
       views_(new QStackedWidget),
-      card_(new CardBox({"Estimate for…"})) {
+      gpu_(new GpuBox({"Estimate for…"})) {
   for (const ChartKind kind : {ChartKind::SweepLines, ChartKind::SweepMap, ChartKind::SweepCost})
     views_->addWidget(make_view(kind));
   auto* column = new QVBoxLayout(this);
   column->setContentsMargins(0, 6, 0, 0);
   column->addWidget(form_);
-  column->addWidget(outlook_);
+  column->addWidget(job_progress_);
   column->addLayout(make_view_controls());
   column->addWidget(views_, 1);
-  connect(form_, &GridForm::edited, this, &SweepPage::forget_survey);
+  connect(form_, &GridForm::edited, this, &SweepPage::forget_dry_run);
   connect(start_, &QPushButton::clicked, this, [this] {
-    awaits_survey_ = std::exchange(surveyed_, {}).isEmpty();
-    awaits_survey_ ? Q_EMIT survey_requested() : Q_EMIT start_requested();
+    awaits_dry_run_ = std::exchange(dry_run_done_, {}).isEmpty();
+    awaits_dry_run_ ? Q_EMIT dry_run_requested() : Q_EMIT start_requested();
   });
-  connect(&session, &Session::surveyed, this, [this](const QString& outlook) {
-    if (std::exchange(awaits_survey_, false)) surveyed_ = outlook;
+  connect(&session, &Session::dry_run_done, this, [this](const QString& job_progress) {
+    if (std::exchange(awaits_dry_run_, false)) dry_run_done_ = job_progress;
   });
   connect(&session, &Session::activity_changed, this, &SweepPage::update_controls);
 }
@@ -54,29 +54,29 @@ QLayout* SweepPage::make_view_controls() {
   QComboBox* view = add_choice(*row, "sweep_view", {"Lines", "Heat map", "Quality against cost"},
                                "The last takes the chosen speed, memory or time for the cost.");
   connect(view, &QComboBox::currentIndexChanged, views_, &QStackedWidget::setCurrentIndex);
-  measure_ = add_choice(
-      *row, "sweep_measure",
-      {"Quality", "Training loss", "Speed", "Memory", "Training time", "Speed on a card"},
-      "Quality is on the test split. A card's speed is estimated, for eager PyTorch.");
+  measure_ =
+      add_choice(*row, "sweep_measure",
+                 {"Quality", "Training loss", "Speed", "Memory", "Training time", "Speed on a GPU"},
+                 "Quality is on the test split. A GPU's speed is estimated, for eager PyTorch.");
   across_ =
       add_choice(*row, "sweep_across", {},
                  "The setting along the x axis. Every combination of the others gets a line.");
-  card_->setObjectName("sweep_card");
-  card_->setAccessibleName("Card to estimate for");
-  card_->setToolTip(as_tooltip("The card of \"Speed on a card\"."));
-  row->addWidget(card_, 1);
-  connect(card_, &CardBox::chosen, this, &SweepPage::refresh);
+  gpu_->setObjectName("sweep_gpu");
+  gpu_->setAccessibleName("GPU to estimate for");
+  gpu_->setToolTip(as_tooltip("The GPU of \"Speed on a GPU\"."));
+  row->addWidget(gpu_, 1);
+  connect(gpu_, &GpuBox::chosen, this, &SweepPage::refresh);
   return row;
 }
 
-void SweepPage::forget_survey() {
-  surveyed_.clear();
-  awaits_survey_ = false;
+void SweepPage::forget_dry_run() {
+  dry_run_done_.clear();
+  awaits_dry_run_ = false;
   update_controls();
 }
 
 ChartOptions SweepPage::options() const {
-  ChartOptions options{.card = card_->card(),
+  ChartOptions options{.gpu = gpu_->gpu(),
                        .measure = static_cast<Measure>(measure_->currentIndex())};
   if (const int axis = across_->currentIndex(); axis >= 0) options.across = axes_.at(axis);
   return options;
@@ -89,17 +89,18 @@ void SweepPage::update_controls() {
   QStringList titles;
   for (const Axis axis : axes_) titles.push_back("Across: " + to_qt(lower_case(title_of(axis))));
   set_items(*across_, titles);
-  card_->setEnabled(options().measure == Measure::EstimatedSpeed);
+  gpu_->setEnabled(options().measure == Measure::EstimatedSpeed);
   form_->setVisible(!runs.lesson);
-  start_->setText(surveyed_.isEmpty() ? "Time the sweep" : "▶ Start the sweep");
+  start_->setText(dry_run_done_.isEmpty() ? "Time the sweep" : "▶ Start the sweep");
   start_->setEnabled(session().activity() == Activity::Idle);
-  const std::vector<std::string> obstacles =
-      sweep && surveyed_.isEmpty() ? obstacle_notes(*sweep) : std::vector<std::string>{};
-  outlook_->setText(!surveyed_.isEmpty() ? surveyed_
-                    : obstacles.empty()  ? ""
-                                         : to_qt(obstacles.front()));
-  outlook_->setToolTip(obstacles.empty() ? "" : as_tooltip(to_qt(join(obstacles, "\n"))));
-  outlook_->setVisible(!outlook_->text().isEmpty());
+  const std::vector<std::string> skip_reasons =
+      sweep && dry_run_done_.isEmpty() ? skip_reason_notes(*sweep) : std::vector<std::string>{};
+  job_progress_->setText(!dry_run_done_.isEmpty() ? dry_run_done_
+                         : skip_reasons.empty()   ? ""
+                                                  : to_qt(skip_reasons.front()));
+  job_progress_->setToolTip(skip_reasons.empty() ? ""
+                                                 : as_tooltip(to_qt(join(skip_reasons, "\n"))));
+  job_progress_->setVisible(!job_progress_->text().isEmpty());
 }
 
 }  // namespace mantissa::ui

@@ -15,7 +15,7 @@ class QStackedWidget;
 
 namespace mantissa::ui {
 
-class CardBox;
+class GpuBox;
 class GridForm;
 
 class SweepPage final : public ChartPage {
@@ -25,13 +25,13 @@ class SweepPage final : public ChartPage {
   explicit SweepPage(Session& session);
 
   GridForm& form() { return *form_; }
-  CardBox& card() { return *card_; }
+  GpuBox& gpu() { return *gpu_; }
 
   /// The experiment has changed, so its time must be found again.
-  void forget_survey();
+  void forget_dry_run();
 
  Q_SIGNALS:
-  void survey_requested();
+  void dry_run_requested();
   void start_requested();
 
  private:
@@ -41,14 +41,14 @@ class SweepPage final : public ChartPage {
 
   QPushButton* start_;
   GridForm* form_;
-  QLabel* outlook_;
+  QLabel* job_progress_;
   QStackedWidget* views_;
   QComboBox* across_ = nullptr;
   QComboBox* measure_ = nullptr;
-  CardBox* card_;
+  GpuBox* gpu_;
   std::vector<Axis> axes_;
-  QString surveyed_;
-  bool awaits_survey_ = false;
+  QString dry_run_done_;
+  bool awaits_dry_run_ = false;
 };
 
 }  // namespace mantissa::ui

@@ -6,7 +6,7 @@
 #include <QPushButton>
 #include <QSpinBox>
 
-#include "core/tune/auto_tune.hpp"
+#include "core/experiments/auto_tune.hpp"
 #include "ui/charts/chart_view.hpp"
 #include "ui/session/session.hpp"
 #include "ui/widgets/plain_text.hpp"
@@ -50,7 +50,7 @@ QLayout* TunePage::make_controls() {
                      "What to save. The speed of an emulated format never decides.");
   offers_ = add_choice(
       *row, "offers", {"From all built-in recipes", "From the ticked recipes"},
-      "One that fails is tried again with its cure, or with the layers at fault raised to FP32.");
+      "One that fails is tried again with its fix, or with the layers at fault raised to FP32.");
   tolerance_->setObjectName("tolerance");
   tolerance_->setAccessibleName("Tolerance");
   tolerance_->setDecimals(1);
@@ -79,7 +79,7 @@ TuneOptions TunePage::tune_options() const {
 Experiment TunePage::trials_of(Experiment experiment) const {
   experiment.settings.steps = steps_->value();
   experiment.settings.epochs = 0;
-  if (offers_->currentIndex() == 0) experiment.precisions = usual_offers();
+  if (offers_->currentIndex() == 0) experiment.precisions = default_offers();
   return experiment;
 }
 

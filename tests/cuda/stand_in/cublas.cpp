@@ -1,4 +1,4 @@
-// cuBLASLt with no card. The real library keeps the descriptors; its algorithms are made up here,
+// cuBLASLt with no GPU. The real library keeps the descriptors; its algorithms are made up here,
 // and include some that a recipe must refuse.
 #include <cublasLt.h>
 
@@ -93,7 +93,7 @@ cublasStatus_t cublasLtDestroy(cublasLtHandle_t handle) {
 }
 
 cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
-    cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t /*product*/, cublasLtMatrixLayout_t /*a*/,
+    cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t /*matmul*/, cublasLtMatrixLayout_t /*a*/,
     cublasLtMatrixLayout_t /*b*/, cublasLtMatrixLayout_t /*c*/, cublasLtMatrixLayout_t d,
     cublasLtMatmulPreference_t preference, int most, cublasLtMatmulHeuristicResult_t* results,
     int* count) {
@@ -102,7 +102,7 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
               CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE,
           "a split sum must be added up in the type of the sums");
   const Matrix out(d, nullptr);
-  require(out.values.type != DType::BF16 || current_card().architecture >= 80,
+  require(out.values.type != DType::BF16 || current_gpu().architecture >= 80,
           "BF16 products need sm_80");
   const auto allowed = attribute<std::uint64_t>(cublasLtMatmulPreferenceGetAttribute, preference,
                                                 CUBLASLT_MATMUL_PREF_IMPL_MASK);
@@ -141,7 +141,7 @@ cublasStatus_t cublasLtMatmulAlgoCapGetAttribute(const cublasLtMatmulAlgo_t* alg
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t product,
+cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t matmul,
                               const void* alpha, const void* a_data,
                               cublasLtMatrixLayout_t a_layout, const void* b_data,
                               cublasLtMatrixLayout_t b_layout, const void* beta,
@@ -150,7 +150,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
                               const cublasLtMatmulAlgo_t* algorithm, void* workspace_data,
                               std::size_t workspace_bytes, cudaStream_t stream) {
   const auto setting = [&](cublasLtMatmulDescAttributes_t name) {
-    return attribute<int>(cublasLtMatmulDescGetAttribute, product, name);
+    return attribute<int>(cublasLtMatmulDescGetAttribute, matmul, name);
   };
   Matrix a(a_layout, a_data);
   Matrix b(b_layout, b_data);
@@ -161,7 +161,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
   if (mode_is("wrong-transpose") && a.rows == a.columns) a.transposed = !a.transposed;
   require(a.rows == out.rows && a.columns == b.rows && b.columns == out.columns,
           "the matrices' shapes must agree");
-  for (const Matrix& matrix : {a, b, out}) matrix.values.require_on_card(256);
+  for (const Matrix& matrix : {a, b, out}) matrix.values.require_on_gpu(256);
 
   const bool in_double = out.values.type == DType::F64;
   const int compute = setting(CUBLASLT_MATMUL_DESC_COMPUTE_TYPE);
@@ -183,7 +183,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
                                              out.values.type == accumulator_of(a.values.type)),
           "a result must have the operands' type, or that of their sums");
   const StoredValues workspace{workspace_data, DType::U8, static_cast<Index>(workspace_bytes)};
-  workspace.require_on_card(256);
+  workspace.require_on_gpu(256);
   const cudaError_t status = enqueue(stream, 1 + static_cast<double>(algorithm->data[0]), [=] {
     workspace.spoil();
     multiply(a, b, out, numerics != plain);

@@ -1,5 +1,5 @@
-// cuDNN with no card. The real library describes, lists and builds every plan, from a description
-// of the card in place of a handle; only running one is done here, from what was described.
+// cuDNN with no GPU. The real library describes, lists and builds every plan, from a description
+// of the GPU in place of a handle; only running one is done here, from what was described.
 #include <cudnn.h>
 #include <nlohmann/json.hpp>
 
@@ -24,7 +24,7 @@ std::size_t __real_cudnnGetCudartVersion();
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
 struct cudnnContext {
-  Raw card = nullptr;
+  Raw gpu = nullptr;
   cudaStream_t stream = nullptr;
 };
 
@@ -59,17 +59,17 @@ Pointer pointer(Raw descriptor, Name name, std::size_t place = 0) {
   return std::bit_cast<Pointer>(numbers(descriptor, name).at(place));
 }
 
-std::string describe(const CardFacts& card) {
-  return nlohmann::json{{"deviceName", card.name},
-                        {"deviceVer", card.architecture * 10},
-                        {"multiProcessorCount", card.multiprocessors},
-                        {"totalGlobalMem", card.memory},
-                        {"l2CacheSize", card.cache_bytes},
+std::string describe(const GpuFacts& gpu) {
+  return nlohmann::json{{"deviceName", gpu.name},
+                        {"deviceVer", gpu.architecture * 10},
+                        {"multiProcessorCount", gpu.multiprocessors},
+                        {"totalGlobalMem", gpu.memory},
+                        {"l2CacheSize", gpu.cache_bytes},
                         {"maxSharedMemoryPerBlock", 48 << 10},
-                        {"maxSharedMemoryPerBlockOptin", card.shared_memory},
-                        {"reservedSharedMemoryPerBlock", card.architecture >= 80 ? 1024 : 0},
-                        {"maxThreadsPerSM", card.threads_per_multiprocessor},
-                        {"maxCtasPerSM", card.blocks_per_multiprocessor},
+                        {"maxSharedMemoryPerBlockOptin", gpu.shared_memory},
+                        {"reservedSharedMemoryPerBlock", gpu.architecture >= 80 ? 1024 : 0},
+                        {"maxThreadsPerSM", gpu.threads_per_multiprocessor},
+                        {"maxCtasPerSM", gpu.blocks_per_multiprocessor},
                         {"maxThreadsPerBlock", 1024},
                         {"maxBlockSize", {1024, 1024, 64}},
                         {"maxGridSize", {0x7fff'ffff, 65535, 65535}},
@@ -94,7 +94,7 @@ struct EngineFacts {
   std::int64_t number = 0;
 };
 
-EngineFacts examine(Raw configuration) {
+EngineFacts evaluate(Raw configuration) {
   Raw engine = nullptr;
   cudnnBackendCreateDescriptor(CUDNN_BACKEND_ENGINE_DESCRIPTOR, &engine);
   std::int64_t count = 0;
@@ -137,7 +137,7 @@ struct StridedTensor {
     values = {pointer<void*>(pack, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, id - ids.begin()),
               types.at(numbers(tensor, CUDNN_ATTR_TENSOR_DATA_TYPE)[0]),
               1 + at(extents[0] - 1, extents[1] - 1, extents[2] - 1, extents[3] - 1)};
-    values.require_on_card(numbers(tensor, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT)[0]);
+    values.require_on_gpu(numbers(tensor, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT)[0]);
   }
 
   Index at(Index n, Index c, Index h, Index w) const {
@@ -269,17 +269,17 @@ extern "C" std::size_t __wrap_cudnnGetCudartVersion() {
 cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
   if (mode_is("other-cuda")) std::abort();  // As the real one does, for want of its cuBLASLt.
   *handle = new cudnnContext;
-  Raw& card = (*handle)->card;
-  const std::string facts = describe(current_card());
-  cudnnBackendCreateDescriptor(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR, &card);
-  __real_cudnnBackendSetAttribute(card, CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR,
+  Raw& gpu = (*handle)->gpu;
+  const std::string facts = describe(current_gpu());
+  cudnnBackendCreateDescriptor(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR, &gpu);
+  __real_cudnnBackendSetAttribute(gpu, CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR,
                                   std::ssize(facts), facts.data());
-  return cudnnBackendFinalize(card);
+  return cudnnBackendFinalize(gpu);
 }
 
 cudnnStatus_t cudnnDestroy(cudnnHandle_t handle) {
   const std::unique_ptr<cudnnContext> owner(handle);
-  return cudnnBackendDestroyDescriptor(handle->card);
+  return cudnnBackendDestroyDescriptor(handle->gpu);
 }
 
 cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream) {
@@ -298,18 +298,17 @@ extern "C" cudnnStatus_t __wrap_cudnnBackendSetAttribute(Raw descriptor, Name na
     while (entry != given().end() && entry->first.first == descriptor) entry = given().erase(entry);
   }
   remember(descriptor, name, type, count, values);
-  const auto give_card = [&](Name as, cudnnHandle_t handle) {
+  const auto give_gpu = [&](Name as, cudnnHandle_t handle) {
     return __real_cudnnBackendSetAttribute(descriptor, as, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
-                                           static_cast<const void*>(&handle->card));
+                                           static_cast<const void*>(&handle->gpu));
   };
   if (name == CUDNN_ATTR_OPERATIONGRAPH_HANDLE) return CUDNN_STATUS_SUCCESS;
   if (name == CUDNN_ATTR_EXECUTION_PLAN_HANDLE) {
-    return give_card(CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP,
-                     pointer<cudnnHandle_t>(descriptor, name));
+    return give_gpu(CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP, pointer<cudnnHandle_t>(descriptor, name));
   }
   if (name == CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH) {
-    give_card(CUDNN_ATTR_ENGINEHEUR_DEVICEPROP,
-              pointer<cudnnHandle_t>(pointer(descriptor, name), CUDNN_ATTR_OPERATIONGRAPH_HANDLE));
+    give_gpu(CUDNN_ATTR_ENGINEHEUR_DEVICEPROP,
+             pointer<cudnnHandle_t>(pointer(descriptor, name), CUDNN_ATTR_OPERATIONGRAPH_HANDLE));
   }
   return __real_cudnnBackendSetAttribute(descriptor, name, type, count, values);
 }
@@ -329,7 +328,7 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, Raw plan, Raw pack) {
   const std::scoped_lock lock(mutex);
   Raw configuration = pointer(plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG);
   Raw graph = pointer(configuration, CUDNN_ATTR_ENGINE_OPERATION_GRAPH);
-  const EngineFacts engine = examine(configuration);
+  const EngineFacts engine = evaluate(configuration);
   if (engine.tensor_cores && mode_is("no-tensor-cores")) return CUDNN_STATUS_EXECUTION_FAILED;
   if (engine.number != 0 && mode_is("only-naive")) return CUDNN_STATUS_EXECUTION_FAILED;
   const Convolution convolution =
@@ -338,7 +337,7 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, Raw plan, Raw pack) {
   require(
       engine.number != 1 || convolution.result != Filter ||
           convolution.tensors[Filter].values.count >=
-              4096 * mantissa::Index{current_card().multiprocessors},
+              4096 * mantissa::Index{current_gpu().multiprocessors},
       "engine 1 must not even be timed on a small filter's gradient, since it may take seconds");
 
   StoredValues workspace{pointer<void*>(pack, CUDNN_ATTR_VARIANT_PACK_WORKSPACE),
@@ -346,7 +345,7 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, Raw plan, Raw pack) {
   std::int64_t count = 0;
   __real_cudnnBackendGetAttribute(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64,
                                   1, &count, &workspace.count);
-  workspace.require_on_card(16);
+  workspace.require_on_gpu(16);
   // Made-up times, so long that a trial is not repeated, and few are made. They favour engines
   // without tensor cores, and the naive ones most, so that only the back end's rules avoid those.
   const double cost_ms =

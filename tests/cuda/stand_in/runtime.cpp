@@ -1,4 +1,4 @@
-// The CUDA runtime: cards, memory, streams, events and graphs.
+// The CUDA runtime: GPUs, memory, streams, events and graphs.
 #include <sys/mman.h>
 
 #include <array>
@@ -17,7 +17,7 @@
 
 namespace {
 
-/// A point in a stream, and the time at which the card passed it.
+/// A point in a stream, and the time at which the GPU passed it.
 struct Mark {
   cudaStream_t stream;
   bool passed = false;
@@ -57,18 +57,18 @@ namespace {
 
 constexpr Index context_bytes = 300 * mebibyte;
 
-constexpr std::array cards{
+constexpr std::array gpus{
     // With so few multiprocessors, kernels must loop over their tensors.
-    CardFacts{"Stand-in with two multiprocessors", 86, 2, 2048 * mebibyte, 101376, 1536, 16,
-              6 << 20},
-    CardFacts{"Stand-in for a T4", 75, 40, 15360 * mebibyte, 65536, 1024, 16, 4 << 20},
-    CardFacts{"Stand-in for an RTX 3090", 86, 82, 24576 * mebibyte, 101376, 1536, 16, 6 << 20},
-    CardFacts{"Stand-in for an H100", 90, 132, 81559 * mebibyte, 232448, 2048, 32, 50 << 20},
-    CardFacts{"Stand-in for a GTX 1080 Ti", 61, 28, 11264 * mebibyte, 49152, 2048, 32, 2816 << 10},
-    CardFacts{"Stand-in for an A100", 80, 108, 40960 * mebibyte, 166912, 2048, 32, 40 << 20},
-    CardFacts{"Stand-in for an RTX 4090", 89, 128, 24564 * mebibyte, 101376, 1536, 24, 72 << 20},
-    CardFacts{"Stand-in for an RTX 5090", 120, 170, 31744 * mebibyte, 101376, 1536, 24, 96 << 20},
-    CardFacts{"Stand-in for a V100", 70, 80, 16384 * mebibyte, 98304, 2048, 32, 6 << 20}};
+    GpuFacts{"Stand-in with two multiprocessors", 86, 2, 2048 * mebibyte, 101376, 1536, 16,
+             6 << 20},
+    GpuFacts{"Stand-in for a T4", 75, 40, 15360 * mebibyte, 65536, 1024, 16, 4 << 20},
+    GpuFacts{"Stand-in for an RTX 3090", 86, 82, 24576 * mebibyte, 101376, 1536, 16, 6 << 20},
+    GpuFacts{"Stand-in for an H100", 90, 132, 81559 * mebibyte, 232448, 2048, 32, 50 << 20},
+    GpuFacts{"Stand-in for a GTX 1080 Ti", 61, 28, 11264 * mebibyte, 49152, 2048, 32, 2816 << 10},
+    GpuFacts{"Stand-in for an A100", 80, 108, 40960 * mebibyte, 166912, 2048, 32, 40 << 20},
+    GpuFacts{"Stand-in for an RTX 4090", 89, 128, 24564 * mebibyte, 101376, 1536, 24, 72 << 20},
+    GpuFacts{"Stand-in for an RTX 5090", 120, 170, 31744 * mebibyte, 101376, 1536, 24, 96 << 20},
+    GpuFacts{"Stand-in for a V100", 70, 80, 16384 * mebibyte, 98304, 2048, 32, 6 << 20}};
 
 struct Machine {
   std::recursive_mutex mutex;
@@ -90,7 +90,7 @@ thread_local int captures = 0;
 Index free_bytes() {
   if (mode_is("full")) return 32 * mebibyte;
   if (mode_is("plan-only")) return Index{1} << 40;
-  Index free = current_card().memory - context_bytes;
+  Index free = current_gpu().memory - context_bytes;
   for (const auto& [first, bytes] : machine().allocations) free -= bytes;
   return free;
 }
@@ -172,8 +172,8 @@ bool mode_is(std::string_view word) {
   return std::count(words.begin(), words.end(), word) > 0;
 }
 
-const CardFacts& current_card() {
-  return cards.at(current);
+const GpuFacts& current_gpu() {
+  return gpus.at(current);
 }
 
 bool require(bool holds, const std::string& rule) {
@@ -182,7 +182,7 @@ bool require(bool holds, const std::string& rule) {
   return holds;
 }
 
-bool is_on_card(const void* first, Index bytes) {
+bool is_on_gpu(const void* first, Index bytes) {
   const std::scoped_lock lock(machine().mutex);
   return holds(machine().allocations, first, bytes);
 }
@@ -223,7 +223,7 @@ cudaError_t cudaDriverGetVersion(int* version) {
 }
 
 cudaError_t cudaGetDeviceCount(int* count) {
-  return call([&] { *count = cards.size(); });
+  return call([&] { *count = gpus.size(); });
 }
 
 cudaError_t cudaSetDevice(int number) {
@@ -232,19 +232,19 @@ cudaError_t cudaSetDevice(int number) {
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int number) {
   return call([&] {
-    const CardFacts& card = cards.at(number);
+    const GpuFacts& gpu = gpus.at(number);
     *properties = {};
-    std::string_view(card.name).copy(static_cast<char*>(properties->name), 255);
-    properties->major = card.architecture / 10;
-    properties->minor = card.architecture % 10;
-    properties->multiProcessorCount = card.multiprocessors;
+    std::string_view(gpu.name).copy(static_cast<char*>(properties->name), 255);
+    properties->major = gpu.architecture / 10;
+    properties->minor = gpu.architecture % 10;
+    properties->multiProcessorCount = gpu.multiprocessors;
   });
 }
 
 cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
   return call([&] {
     *free = machine().crowded ? (512 + 12) * mebibyte : free_bytes();
-    *total = current_card().memory;
+    *total = current_gpu().memory;
   });
 }
 
@@ -269,7 +269,7 @@ cudaError_t cudaFreeHost(void* memory) {
 }
 
 cudaError_t cudaMemsetAsync(void* memory, int value, std::size_t bytes, cudaStream_t stream) {
-  require(is_on_card(memory, static_cast<Index>(bytes)), "a fill must stay in its allocation");
+  require(is_on_gpu(memory, static_cast<Index>(bytes)), "a fill must stay in its allocation");
   return enqueue(stream, 0.001, [=] { std::memset(memory, value, bytes); });
 }
 
@@ -278,7 +278,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
   const std::scoped_lock lock(machine().mutex);
   const auto size = static_cast<Index>(bytes);
   const bool upload = kind == cudaMemcpyHostToDevice;
-  require(is_on_card(upload ? to : from, size) && !is_on_card(upload ? from : to, size),
+  require(is_on_gpu(upload ? to : from, size) && !is_on_gpu(upload ? from : to, size),
           "a copy must stay in its allocation, and go the way that it says");
   const cudaError_t status = enqueue(stream, 0.001, [=] { std::memcpy(to, from, bytes); });
   if (mode_is("backwards") && holds(machine().pinned, from, size)) drain(stream);
@@ -371,7 +371,7 @@ cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
   // An engine's trial is replayed fewer times than this.
   if (++executable->replays == 4 && mode_is("lost")) {
-    submit(stream, {.work = [] { require(false, "the card fell off the bus"); }});
+    submit(stream, {.work = [] { require(false, "the GPU fell off the bus"); }});
   }
   for (const Task& task : executable->tasks) submit(stream, task);
   return cudaGetLastError();

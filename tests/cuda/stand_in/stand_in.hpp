@@ -1,5 +1,5 @@
-// A pretended machine with several cards, for the parts of cuda/ that need a device. It keeps the
-// documented rules, and a call that breaks one loses the card, as an illegal address would.
+// A pretended machine with several GPUs, for the parts of cuda/ that need a device. It keeps the
+// documented rules, and a call that breaks one loses the GPU, as an illegal address would.
 //
 // MANTISSA_STAND_IN holds words that change it; see `mode_is`.
 #pragma once
@@ -24,11 +24,11 @@ namespace mantissa::stand_in {
 /// - `other-cuda`, `cudnn-9.6`, `cudnn-9.11`: what cuDNN says of itself.
 /// - `no-kernel-image`: the kernels were compiled for other GPUs.
 /// - `crowded`: another program takes all but 12 MiB as soon as that much is asked for.
-/// - `lost`: the card fails in the fourth replay of a whole training step.
+/// - `lost`: the GPU fails in the fourth replay of a whole training step.
 /// - `swapped-strides`, `wrong-transpose`, `frozen-scale`: what a bug in cuda/ would cause.
 bool mode_is(std::string_view word);
 
-struct CardFacts {
+struct GpuFacts {
   const char* name;
   int architecture;
   int multiprocessors;
@@ -39,17 +39,17 @@ struct CardFacts {
   int cache_bytes;
 };
 
-const CardFacts& current_card();
+const GpuFacts& current_gpu();
 
-/// Loses the card unless the rule `holds`. Returns `holds`.
+/// Loses the GPU unless the rule `holds`. Returns `holds`.
 bool require(bool holds, const std::string& rule);
 
 /// Whether one allocation holds all of these bytes.
-bool is_on_card(const void* first, Index bytes);
+bool is_on_gpu(const void* first, Index bytes);
 
 bool is_capturing(cudaStream_t stream);
 
-/// The work is done when something waits for it, and moves the card's clock on by `cost_ms`.
+/// The work is done when something waits for it, and moves the GPU's clock on by `cost_ms`.
 cudaError_t enqueue(cudaStream_t stream, double cost_ms, std::function<void()> work);
 
 /// Runs `thread` for every thread of a grid, each with its own indices.

@@ -1,4 +1,4 @@
-// A library's view of a tensor on the card.
+// A library's view of a tensor on the GPU.
 #pragma once
 
 #include <cstring>
@@ -13,8 +13,8 @@ struct StoredValues {
   DType type;
   Index count;
 
-  void require_on_card(Index alignment) const {
-    require(is_on_card(data, count * size_of(type)), "a tensor must lie in one allocation");
+  void require_on_gpu(Index alignment) const {
+    require(is_on_gpu(data, count * size_of(type)), "a tensor must lie in one allocation");
     require(reinterpret_cast<std::uintptr_t>(data) % alignment == 0,
             "a tensor must be as aligned as it is declared to be");
   }

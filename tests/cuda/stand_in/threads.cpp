@@ -133,7 +133,7 @@ std::uint64_t exchange_in_warp(std::uint64_t value, int mask) {
 cudaError_t enqueue_kernel(cudaStream_t stream, dim3 grid, dim3 block,
                            std::function<void()> thread) {
   require(grid.x >= 1 && grid.x < (1U << 31) && grid.y >= 1 && grid.y < 65536 && grid.z == 1,
-          "a grid must lie within the card's limits");
+          "a grid must lie within the GPU's limits");
   require(block.x >= 1 && block.x <= 1024 && block.x % warp_size == 0 && block.y * block.z == 1,
           "a block must be a row of whole warps");
   const bool backwards = mode_is("backwards");

@@ -1,0 +1,119 @@
+// What a kernel is given: its tensors, its workspace and the threads.
+#pragma once
+
+#include "core/backend/cpu/thread_pool.hpp"
+#include "core/backend/cpu/view.hpp"
+#include "core/backend/program.hpp"
+
+namespace mantissa::cpu {
+
+/// Equal, separately aligned arrays in the workspace: one a lane or one a task.
+template <class T>
+struct Scratch {
+  T* data = nullptr;
+  Index stride = 0;
+
+  T* operator[](Index number) const { return data + number * stride; }
+};
+
+/// A kernel takes all its scratch first, and returns there if `measuring()`. So the workspace
+/// that is planned and the one that is used come from the same lines.
+class Context {
+ public:
+  /// With no memory, the context only measures.
+  Context(const Program& program, ThreadPool& pool, std::byte* state = nullptr,
+          std::byte* arena = nullptr, TensorId workspace = no_tensor)
+      : program_(program), pool_(pool), state_(state), arena_(arena) {
+    workspace_ = address(workspace);
+  }
+
+  bool measuring() const { return arena_ == nullptr; }
+  Index workspace_bytes() const { return taken_; }
+  ThreadPool& pool() const { return pool_; }
+  const Tensor& tensor(TensorId id) const { return program_[id]; }
+
+  std::byte* address(TensorId id) const {
+    if (id == no_tensor || measuring()) return nullptr;
+    return address_in(state_, arena_, program_[id]);
+  }
+
+  /// An absent tensor gives a view with no data.
+  template <class T>
+  View<T> view(TensorId id) const {
+    if (id == no_tensor) return {};
+    return {address(id), program_[id].type, program_[id].shape};
+  }
+
+  template <class T>
+  Scratch<T> take_each(Index arrays, Index length) {
+    constexpr Index cache_line = 64;
+    constexpr Index element = sizeof(T);
+    const Index bytes = round_up(length * element, cache_line);
+    T* data = measuring() ? nullptr : reinterpret_cast<T*>(workspace_ + taken_);
+    taken_ += arrays * bytes;
+    return {data, bytes / element};
+  }
+
+  template <class T>
+  T* take(Index length) {
+    return take_each<T>(1, length).data;
+  }
+
+  /// An array for each of `tasks` that can run at once.
+  template <class T>
+  Scratch<T> take_lanes(Index tasks, Index length) {
+    return take_each<T>(pool_.lanes(tasks), length);
+  }
+
+ private:
+  const Program& program_;
+  ThreadPool& pool_;
+  std::byte* state_;
+  std::byte* arena_;
+  std::byte* workspace_ = nullptr;
+  Index taken_ = 0;
+};
+
+/// A few for each thread, but none with fewer than `least` of the products.
+constexpr Index tasks_for(double multiplies, double least, Index threads) {
+  return static_cast<Index>(std::clamp(multiplies / least, 1.0, 4 * static_cast<double>(threads)));
+}
+
+template <class T>
+void add_to(T* sum, const T* values, Index count) {
+#pragma omp simd
+  for (Index i = 0; i < count; ++i) sum[i] += values[i];
+}
+
+/// A flat range cut into tasks for threads, and each task into chunks that fit the L1 cache.
+/// Both are whole multiples of `unit`, such as a pixel's channels.
+struct Chunks {
+  explicit Chunks(Index elements, Index unit = 1)
+      : all{0, elements},
+        length(std::min(elements, unit * std::max<Index>(1, 512 / unit))),
+        task_length(round_up(std::max(min_task, ceil_div(elements, max_tasks)), length)),
+        tasks(all.pieces(task_length)) {}
+
+  Range task(Index number) const { return all.piece(number, task_length); }
+
+  template <class Visit>
+  void for_each_in(Index task_number, const Visit& visit) const {
+    for_each_piece(task(task_number), length, visit);
+  }
+
+  /// Calls `visit(chunk, lane)` for every chunk, in parallel.
+  template <class Visit>
+  void run(ThreadPool& pool, const Visit& visit) const {
+    pool.run(tasks, [&](Index number, Index lane) {
+      for_each_in(number, [&](Range chunk) { visit(chunk, lane); });
+    });
+  }
+
+  static constexpr Index min_task = 16384;  ///< Less is not worth a thread's attention.
+  static constexpr Index max_tasks = 128;   ///< Bounds the partial sums of reductions.
+
+  Range all;
+  Index length, task_length, tasks;
+};
+
+}  // namespace mantissa::cpu

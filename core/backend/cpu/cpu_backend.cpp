@@ -1,0 +1,203 @@
+// The CPU back end: memory, dispatch, and the module's entry point.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <chrono>
+
+#include "core/backend/backend.hpp"
+#include "core/backend/cpu/kernels.hpp"
+#include "core/base/machine.hpp"
+
+namespace mantissa::cpu {
+namespace {
+
+/// Mapped, not taken from the heap: a finished run's memory goes straight back to the system.
+class HostBuffer final : public Buffer {
+ public:
+  explicit HostBuffer(Index bytes)
+      : bytes_(round_up(std::max<Index>(bytes, 1), sysconf(_SC_PAGESIZE))),
+        memory_(mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
+    if (memory_ == MAP_FAILED) throw std::bad_alloc();
+    madvise(memory_, bytes_, MADV_HUGEPAGE);  // Only a hint.
+  }
+  ~HostBuffer() override { munmap(memory_, bytes_); }
+  HostBuffer(const HostBuffer&) = delete;
+  HostBuffer& operator=(const HostBuffer&) = delete;
+
+  std::byte* data() const { return static_cast<std::byte*>(memory_); }
+  Index allocated_bytes() const override { return bytes_; }
+
+  void write(Index offset, std::span<const std::byte> source) override {
+    std::copy(source.begin(), source.end(), data() + offset);
+  }
+
+  void read(Index offset, std::span<std::byte> target) const override {
+    std::copy_n(data() + offset, target.size(), target.begin());
+  }
+
+ private:
+  Index bytes_;
+  void* memory_;
+};
+
+/// Losses, counters and control blocks are always F64, so they say nothing of the recipe.
+bool computes_in_double(const Program& program, const Op& op) {
+  const auto* update = std::get_if<op::Update>(&op);
+  const auto* loss = std::get_if<op::Loss>(&op);
+  TensorId typical = access_of(op).writes.front();
+  if (update != nullptr) typical = update->slots.front().weight;
+  if (loss != nullptr) typical = loss->gradient;
+  return program[typical].type == DType::F64;
+}
+
+void run_op(Context& context, const Op& op, bool in_double) {
+  std::visit(
+      [&](const auto& each) {
+        if (in_double) {
+          Kernels<double>::run(context, each);
+        } else {
+          Kernels<float>::run(context, each);
+        }
+      },
+      op);
+}
+
+class CpuExecutable final : public Executable {
+ public:
+  CpuExecutable(const Program& program, ThreadPool& pool, std::byte* state, std::byte* arena)
+      : program_(program), pool_(pool), state_(state), arena_(arena) {
+    for (const Instruction& instruction : program.instructions) {
+      in_double_.push_back(computes_in_double(program, instruction.op));
+    }
+  }
+
+  bool run(const Gate& gate) override {
+    for (std::size_t i = 0; i < program_.instructions.size(); ++i) {
+      if (!gate(i)) return false;
+      const Instruction& instruction = program_.instructions[i];
+      Context context(program_, pool_, state_, arena_, instruction.workspace);
+      run_op(context, instruction.op, in_double_[i]);
+    }
+    return true;
+  }
+
+  std::vector<double> run_timed() override {
+    using Clock = std::chrono::steady_clock;
+    std::vector<double> times;
+    auto start = Clock::now();
+    const auto end_op = [&](std::size_t next) {
+      const auto now = Clock::now();
+      if (next > 0) times.push_back(std::chrono::duration<double, std::milli>(now - start).count());
+      start = now;
+      return true;
+    };
+    run(end_op);
+    end_op(program_.instructions.size());
+    return times;
+  }
+
+ private:
+  const Program& program_;
+  ThreadPool& pool_;
+  std::byte* state_;
+  std::byte* arena_;
+  std::vector<bool> in_double_;
+};
+
+/// A step is over when `push` returns.
+class CpuSteps final : public StepQueue {
+ public:
+  CpuSteps(const Program& program, ThreadPool& pool, HostBuffer& state, HostBuffer& arena)
+      : program_(program),
+        state_(state),
+        arena_(arena),
+        executable_(program, pool, state.data(), arena.data()) {}
+
+  Index depth() const override { return 1; }
+  /// The caller's copy of the batch is in this device's memory too.
+  Index allocated_bytes() const override { return program_.bytes_of(program_.inputs); }
+  std::vector<EngineChoice> engines() const override { return {}; }
+
+  bool push(std::span<const StepInput> inputs, const Gate& gate) override {
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      arena_.write(program_[program_.inputs[i]].offset, inputs[i].bytes);
+    }
+    return executable_.run(gate);
+  }
+
+  std::optional<DeviceTiming> pop(std::span<double> reported) override {
+    for (const TensorId id : program_.reported) {
+      const Tensor& tensor = program_[id];
+      (tensor.space == Space::State ? state_ : arena_)
+          .read(tensor.offset, std::as_writable_bytes(reported.first(tensor.shape.elements())));
+      reported = reported.subspan(tensor.shape.elements());
+    }
+    return std::nullopt;
+  }
+
+ private:
+  const Program& program_;
+  HostBuffer& state_;
+  HostBuffer& arena_;
+  CpuExecutable executable_;
+};
+
+DeviceInfo describe_cpu(int threads) {
+  return {.id = "cpu",
+          .name = processor_name(),
+          .instruction_set = MANTISSA_CPU_LEVEL,
+          .libraries = "Eigen " MANTISSA_EIGEN_VERSION,
+          .threads = threads,
+          .native_formats = {Format::FP64, Format::FP32}};
+}
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(int threads) : pool_(threads) {}
+
+  DeviceInfo info() const override { return describe_cpu(static_cast<int>(pool_.threads())); }
+  Index free_bytes() const override { return free_host_memory(); }
+  std::optional<GpuMemory> gpu_memory() const override { return std::nullopt; }
+
+  Index workspace_bytes(const Program& program, const Op& op) override {
+    Context context(program, pool_);
+    run_op(context, op, computes_in_double(program, op));
+    return context.workspace_bytes();
+  }
+
+  std::unique_ptr<Buffer> allocate(Index bytes) override {
+    return std::make_unique<HostBuffer>(bytes);
+  }
+
+  std::unique_ptr<Executable> prepare(const Program& program, Buffer& state,
+                                      Buffer& arena) override {
+    return std::make_unique<CpuExecutable>(program, pool_, dynamic_cast<HostBuffer&>(state).data(),
+                                           dynamic_cast<HostBuffer&>(arena).data());
+  }
+
+  std::unique_ptr<StepQueue> prepare_steps(const Program& program, Buffer& state,
+                                           Buffer& arena) override {
+    return std::make_unique<CpuSteps>(program, pool_, dynamic_cast<HostBuffer&>(state),
+                                      dynamic_cast<HostBuffer&>(arena));
+  }
+
+ private:
+  ThreadPool pool_;
+};
+
+class Processor final : public Devices {
+ public:
+  std::vector<DeviceOffer> offers() const override { return {{describe_cpu(usable_cores())}}; }
+
+  std::unique_ptr<Backend> open(std::size_t /*number*/, int threads) const override {
+    return std::make_unique<CpuBackend>(threads);
+  }
+};
+
+}  // namespace
+}  // namespace mantissa::cpu
+
+extern "C" [[gnu::visibility("default")]] const mantissa::Devices* mantissa_devices(int version) {
+  static const mantissa::cpu::Processor processor;
+  return version == mantissa::backend_interface_version ? &processor : nullptr;
+}

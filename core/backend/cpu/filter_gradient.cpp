@@ -1,0 +1,223 @@
+// A filter's gradient: for each tap, a sum over the pixels at which it lies inside the image.
+#include <span>
+
+#include "core/backend/cpu/convolution.hpp"
+#include "core/backend/cpu/image_parts.hpp"
+#include "core/backend/cpu/panel.hpp"
+
+namespace mantissa::cpu {
+namespace {
+
+constexpr Index sums_bytes = Index{192} * 1024;
+/// One panel of so many input pixels stays in the first cache.
+constexpr Index part_pixels = 256;
+constexpr Index max_filters = 96;
+constexpr double min_task_multiplies = 5e5;
+
+/// Where a part's pixels are packed. Small images are interleaved, which makes long runs of terms.
+struct Layout {
+  Layout(Index images, Index rows, Index columns, bool interleaves)
+      : image(interleaves ? 1 : rows * columns),
+        row(interleaves ? columns * images : columns),
+        column(interleaves ? images : 1),
+        pixels(images * rows * columns | 1) {}
+
+  Index image, row, column;
+  Index pixels;  ///< Odd, so that panels do not all fall into the same sets of the cache.
+};
+
+template <class T>
+class FilterGradient {
+  using Kernel = Panel<T>;
+
+ public:
+  FilterGradient(Context& context, const Convolution<T>& convolution)
+      : context_(context),
+        window_(convolution.window),
+        format_(convolution.operands),
+        x_(convolution.input),
+        dy_(convolution.output),
+        result_(convolution.filter),
+        taps_(window_.size * window_.size),
+        filters_(even_tile(dy_.shape.c, max_filters, Kernel::max_rows)),
+        channels_(even_tile(x_.shape.c,
+                            std::clamp<Index>(sums_bytes / (filters_ * taps_ * Index{sizeof(T)}) /
+                                                  Kernel::width * Kernel::width,
+                                              Kernel::width, 128),
+                            Kernel::width)),
+        tiles_(ceil_div(dy_.shape.c, filters_) * ceil_div(x_.shape.c, channels_)),
+        parts_(dy_.shape, part_pixels / (dy_.shape.w * window_.stride)),
+        interleaves_(parts_.max_images() > 1) {
+    // A small filter has too few tiles for the threads, so its sum is split too.
+    const double multiplies =
+        static_cast<double>(dy_.shape.pixels()) * static_cast<double>(result_.shape.elements());
+    const Index wanted = tasks_for(multiplies, min_task_multiplies, context.pool().threads());
+    parts_a_task_ = ceil_div(parts_.count(), ceil_div(wanted, tiles_));
+    tasks_ = tiles_ * ceil_div(parts_.count(), parts_a_task_);
+    const Index lines = parts_.max_images() * parts_.max_rows();
+    const Index x_lines =
+        parts_.max_images() *
+        std::min(x_.shape.h, (parts_.max_rows() - 1) * window_.stride + window_.size);
+    sums_ = context.take_each<T>(is_split() ? tasks_ : context.pool().lanes(tasks_),
+                                 filters_ * taps_ * channels_);
+    strips_ = context.take_lanes<T>(
+        tasks_, round_up(filters_, Kernel::max_rows) * (lines * dy_.shape.w + 1));
+    panels_ = context.take_lanes<T>(
+        tasks_, round_up(channels_, Kernel::width) * (x_lines * x_.shape.w + 1));
+    staging_ = context.take_lanes<T>(
+        tasks_,
+        needs_staging(x_, format_) ? std::max(filters_ * dy_.shape.w, channels_ * x_.shape.w) : 0);
+    terms_ =
+        context.take_lanes<Terms>(tasks_, parts_.max_rows() * (interleaves_ ? dy_.shape.w : 1));
+  }
+
+  void run() const {
+    ThreadPool& pool = context_.pool();
+    pool.run(tasks_, [&](Index task, Index lane) {
+      const Index tile = task % tiles_;
+      const Range parts = Range{0, parts_.count()}.piece(task / tiles_, parts_a_task_);
+      T* sums = sums_[is_split() ? task : lane];
+      for (Index part = parts.begin; part < parts.end; ++part)
+        add_part(parts_[part], tile, part > parts.begin, lane, sums);
+      if (!is_split()) store(tile, sums);
+    });
+    if (!is_split()) return;
+    pool.run(tiles_, [&](Index tile, Index) {
+      T* total = sums_[tile];
+      const Index count = filters_of(tile).size() * taps_ * channels_of(tile).size();
+      for (Index task = tile + tiles_; task < tasks_; task += tiles_)
+        add_to(total, sums_[task], count);
+      store(tile, total);
+    });
+  }
+
+ private:
+  bool is_split() const { return tasks_ > tiles_; }
+  Range filters_of(Index tile) const {
+    return Range{0, dy_.shape.c}.piece(tile / ceil_div(x_.shape.c, channels_), filters_);
+  }
+  Range channels_of(Index tile) const {
+    return Range{0, x_.shape.c}.piece(tile % ceil_div(x_.shape.c, channels_), channels_);
+  }
+
+  /// Calls `pack(its channels, its place)` for each pixel.
+  template <class Pack>
+  void for_each_pixel(View<T> view, Range images, Range rows, Range channels, const Layout& layout,
+                      Index lane, const Pack& pack) const {
+    const Shape shape = view.shape;
+    const StoredMatrix<T> matrix(view, shape.c, false, format_);
+    for (Index image = images.begin; image < images.end; ++image) {
+      for (Index row = rows.begin; row < rows.end; ++row) {
+        const Index first = (image * shape.h + row) * shape.w;
+        const Block<T> line = matrix.block({first, first + shape.w}, channels, staging_[lane]);
+        const Index place = (image - images.begin) * layout.image + (row - rows.begin) * layout.row;
+        for (Index column = 0; column < shape.w; ++column)
+          pack(line.data + column * line.stride, place + column * layout.column);
+      }
+    }
+  }
+
+  void add_part(const ImageParts::Part& part, Index tile, bool adds, Index lane, T* sums) const {
+    constexpr Index strip = Kernel::max_rows;
+    const Range filters = filters_of(tile);
+    const Range channels = channels_of(tile);
+    const Range x_rows = rows_under(window_, part.rows, x_.shape.h);
+    const Layout out(part.images.size(), part.rows.size(), dy_.shape.w, interleaves_);
+    const Layout in(part.images.size(), x_rows.size(), x_.shape.w, interleaves_);
+    T* strips = strips_[lane];
+    T* panels = panels_[lane];
+    for_each_pixel(dy_, part.images, part.rows, filters, out, lane,
+                   [=](const T* values, Index place) {
+                     T* to = strips + place * strip;
+                     Index left = filters.size();
+                     for (; left >= strip; left -= strip, values += strip, to += out.pixels * strip)
+                       std::memcpy(to, values, sizeof(T) * strip);
+                     for (Index i = 0; i < strip - 1; ++i) {
+                       if (i < left) to[i] = values[i];
+                     }
+                   });
+    for_each_pixel(x_, part.images, x_rows, channels, in, lane, [=](const T* values, Index place) {
+      Kernel::spread(values, channels.size(), panels + place * Kernel::width,
+                     in.pixels * Kernel::width);
+    });
+    for_each_piece({0, channels.size()}, Kernel::width, [&](Range some) {
+      for (Index tap = 0; tap < taps_; ++tap) {
+        const typename Kernel::Sum sum{terms_for(tap, part, x_rows.begin, out, in, terms_[lane]),
+                                       strip, Kernel::width * (interleaves_ ? 1 : window_.stride),
+                                       adds};
+        for_each_piece({0, filters.size()}, strip, [&](Range few) {
+          typename Kernel::Rows rows{.count = few.size()};
+          for (Index row = 0; row < rows.count; ++row) {
+            rows.left[row] = strips + few.begin * out.pixels + row;
+            rows.result[row] =
+                sums + ((few.begin + row) * taps_ + tap) * channels.size() + some.begin;
+          }
+          Kernel::multiply(rows, sum, panels + some.begin * in.pixels, 0, some.size());
+        });
+      }
+    });
+  }
+
+  /// The output places along an axis at which this tap lies inside the input.
+  Range inside(Index tap, Range outputs, Index inputs) const {
+    const Index first = ceil_div(std::max<Index>(0, window_.padding - tap), window_.stride);
+    return {std::max(outputs.begin, first),
+            std::min(outputs.end,
+                     ceil_div(std::max<Index>(0, inputs + window_.padding - tap), window_.stride))};
+  }
+
+  std::span<const Terms> terms_for(Index tap, const ImageParts::Part& part, Index first_x_row,
+                                   const Layout& out, const Layout& in, Terms* terms) const {
+    const Index down = tap / window_.size;
+    const Index across = tap % window_.size;
+    const Range rows = inside(down, part.rows, x_.shape.h);
+    const Range columns = inside(across, {0, dy_.shape.w}, x_.shape.w);
+    const bool joins_columns = !interleaves_ || window_.stride == 1;
+    Terms* next = terms;
+    for (Index row = rows.begin; row < rows.end; ++row) {
+      for_each_piece(columns, joins_columns ? dy_.shape.w : 1, [&](Range run) {
+        const Index x_row = row * window_.stride - window_.padding + down - first_x_row;
+        const Index x_column = run.begin * window_.stride - window_.padding + across;
+        *next++ = {((row - part.rows.begin) * out.row + run.begin * out.column) * Kernel::max_rows,
+                   (x_row * in.row + x_column * in.column) * Kernel::width,
+                   run.size() * part.images.size()};
+      });
+    }
+    return {terms, next};
+  }
+
+  void store(Index tile, const T* sums) const {
+    const Range filters = filters_of(tile);
+    const Range channels = channels_of(tile);
+    for (Index line = filters.begin * taps_; line < filters.end * taps_;
+         ++line, sums += channels.size())
+      result_.store({line * x_.shape.c + channels.begin, line * x_.shape.c + channels.end}, sums);
+  }
+
+  Context& context_;
+  Window window_;
+  Format format_;
+  View<T> x_, dy_, result_;
+  Index taps_;
+  Index filters_, channels_;  ///< Of a tile.
+  Index tiles_;
+  ImageParts parts_;
+  bool interleaves_;
+  Index parts_a_task_ = 0;
+  Index tasks_ = 0;
+  Scratch<T> sums_, strips_, panels_, staging_;
+  Scratch<Terms> terms_;
+};
+
+}  // namespace
+
+template <class T>
+void sum_filter_gradient(Context& context, const Convolution<T>& convolution) {
+  const FilterGradient<T> work(context, convolution);
+  if (!context.measuring()) work.run();
+}
+
+template void sum_filter_gradient(Context&, const Convolution<float>&);
+template void sum_filter_gradient(Context&, const Convolution<double>&);
+
+}  // namespace mantissa::cpu

@@ -1,0 +1,77 @@
+// The CPU's kernel for every op. Each family of them has a source file.
+#pragma once
+
+#include "core/backend/cpu/context.hpp"
+
+namespace mantissa::cpu {
+
+/// T is the type that the op computes in: float or double.
+template <class T>
+struct ElementwiseKernels {
+  static void run(Context& context, const op::Convert& op);
+  static void run(Context& context, const op::Quantize& op);
+  static void run(Context& context, const op::Add& op);
+  static void run(Context& context, const op::Activate& op);
+  static void run(Context& context, const op::ActivateBackward& op);
+};
+
+template <class T>
+struct MatMulKernels {
+  static void run(Context& context, const op::MatMul& op);
+};
+
+template <class T>
+struct ConvolutionKernels {
+  static void run(Context& context, const op::Convolve& op);
+};
+
+template <class T>
+struct DepthwiseKernels {
+  static void run(Context& context, const op::Depthwise& op);
+};
+
+template <class T>
+struct BroadcastKernels {
+  static void run(Context& context, const op::AddBias& op);
+  static void run(Context& context, const op::ScaleChannels& op);
+  static void run(Context& context, const op::GateGradient& op);
+};
+
+template <class T>
+struct ChannelKernels {
+  static void run(Context& context, const op::ChannelSum& op);
+  static void run(Context& context, const op::BatchStatistics& op);
+  static void run(Context& context, const op::Normalize& op);
+  static void run(Context& context, const op::NormalizeBackward& op);
+  static void run(Context& context, const op::TrackStatistics& op);
+};
+
+template <class T>
+struct PoolingKernels {
+  static void run(Context& context, const op::MaxPool& op);
+  static void run(Context& context, const op::MaxPoolBackward& op);
+  static void run(Context& context, const op::AveragePool& op);
+  static void run(Context& context, const op::AveragePoolBackward& op);
+};
+
+template <class T>
+struct LossKernels {
+  static void run(Context& context, const op::Loss& op);
+};
+
+template <class T>
+struct UpdateKernels {
+  static void run(Context& context, const op::Update& op);
+};
+
+template <class... Families>
+struct KernelSet : Families... {
+  using Families::run...;
+};
+
+template <class T>
+using Kernels = KernelSet<ElementwiseKernels<T>, MatMulKernels<T>, ConvolutionKernels<T>,
+                          DepthwiseKernels<T>, BroadcastKernels<T>, ChannelKernels<T>,
+                          PoolingKernels<T>, LossKernels<T>, UpdateKernels<T>>;
+
+}  // namespace mantissa::cpu

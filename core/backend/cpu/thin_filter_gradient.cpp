@@ -1,0 +1,125 @@
+// The gradient of a filter over a thin input. The vectors run along the filters, and each element
+// of the patch is a row of the inner kernel, read from a padded copy of the image.
+
+#include "core/backend/cpu/convolution.hpp"
+#include "core/backend/cpu/image_parts.hpp"
+#include "core/backend/cpu/panel.hpp"
+
+namespace mantissa::cpu {
+namespace {
+
+constexpr Index part_pixels = 256;
+constexpr double min_task_multiplies = 5e5;
+
+template <class T>
+class ThinFilterGradient {
+  using Kernel = Panel<T>;
+
+ public:
+  ThinFilterGradient(Context& context, const Convolution<T>& convolution)
+      : context_(context),
+        of_(convolution),
+        in_(convolution.input.shape),
+        out_(convolution.output.shape),
+        patch_(of_.filter.shape.per_item()),
+        line_((in_.w + 2 * of_.window.padding) * in_.c),
+        parts_(out_, std::min(out_.h, part_pixels / out_.w)) {
+    const double multiplies = static_cast<double>(out_.elements()) * static_cast<double>(patch_);
+    const Index wanted = tasks_for(multiplies, min_task_multiplies, context.pool().threads());
+    parts_a_task_ = ceil_div(parts_.count(), wanted);
+    tasks_ = ceil_div(parts_.count(), parts_a_task_);
+    sums_ = context.take_each<T>(tasks_, patch_ * out_.c);
+    padded_ = context.take_lanes<T>(tasks_, padded_rows(parts_.max_rows()) * line_);
+    panels_ = context.take_lanes<T>(
+        tasks_, round_up(out_.c, Kernel::width) * (parts_.max_rows() * out_.w + 1));
+    staging_ = context.take_lanes<T>(tasks_, std::max(patch_, out_.w * out_.c));
+    terms_ = context.take_lanes<Terms>(tasks_, parts_.max_rows());
+  }
+
+  void run() const {
+    context_.pool().run(tasks_, [&](Index task, Index lane) {
+      const Range parts = Range{0, parts_.count()}.piece(task, parts_a_task_);
+      for (Index part = parts.begin; part < parts.end; ++part)
+        add_part(parts_[part].images.begin, parts_[part].rows, part > parts.begin, lane,
+                 sums_[task]);
+    });
+    T* total = sums_[0];
+    for (Index task = 1; task < tasks_; ++task) add_to(total, sums_[task], patch_ * out_.c);
+    for (Index filter = 0; filter < out_.c; ++filter) {
+      for (Index element = 0; element < patch_; ++element)
+        staging_[0][element] = total[element * out_.c + filter];
+      of_.filter.store({filter * patch_, (filter + 1) * patch_}, staging_[0]);
+    }
+  }
+
+ private:
+  Index padded_rows(Index output_rows) const {
+    return (output_rows - 1) * of_.window.stride + of_.window.size;
+  }
+
+  void pad(Index image, Range rows, T* padded) const {
+    const Index top = rows.begin * of_.window.stride - of_.window.padding;
+    const Range inside = rows_under(of_.window, rows, in_.h);
+    std::fill_n(padded, padded_rows(rows.size()) * line_, T{0});
+    for (Index row = inside.begin; row < inside.end; ++row) {
+      T* to = padded + (row - top) * line_ + of_.window.padding * in_.c;
+      of_.input.load(elements_of(in_, {image, image + 1}, {row, row + 1}), to);
+      round_operands(of_.operands, to, in_.w * in_.c);
+    }
+  }
+
+  void add_part(Index image, Range rows, bool adds, Index lane, T* sums) const {
+    const Index panel_stride = (rows.size() * out_.w | 1) * Kernel::width;
+    const Index run = of_.window.size * in_.c;
+    pad(image, rows, padded_[lane]);
+    for (Index row = 0; row < rows.size(); ++row) {
+      const T* dy =
+          operands_of(of_.output, of_.operands,
+                      elements_of(out_, {image, image + 1}, rows.piece(row, 1)), staging_[lane]);
+      const Index first = row * out_.w * Kernel::width;
+      for (Index column = 0; column < out_.w; ++column)
+        Kernel::spread(dy + column * out_.c, out_.c, panels_[lane] + first + column * Kernel::width,
+                       panel_stride);
+      terms_[lane][row] = {row * of_.window.stride * line_, first, out_.w};
+    }
+    const typename Kernel::Sum sum{{terms_[lane], static_cast<std::size_t>(rows.size())},
+                                   of_.window.stride * in_.c,
+                                   Kernel::width,
+                                   adds};
+    for_each_piece({0, out_.c}, Kernel::width, [&](Range filters) {
+      for_each_piece({0, patch_}, Kernel::max_rows, [&](Range elements) {
+        typename Kernel::Rows given{.count = elements.size()};
+        for (Index i = 0, element = elements.begin; i < given.count; ++i, ++element) {
+          given.left[i] = padded_[lane] + element / run * line_ + element % run;
+          given.result[i] = sums + element * out_.c + filters.begin;
+        }
+        Kernel::multiply(given, sum, panels_[lane] + filters.begin / Kernel::width * panel_stride,
+                         0, filters.size());
+      });
+    });
+  }
+
+  Context& context_;
+  const Convolution<T>& of_;
+  Shape in_, out_;
+  Index patch_;
+  Index line_;  ///< Of the padded image.
+  ImageParts parts_;
+  Index parts_a_task_ = 0;
+  Index tasks_ = 0;
+  Scratch<T> sums_, padded_, panels_, staging_;
+  Scratch<Terms> terms_;
+};
+
+}  // namespace
+
+template <class T>
+void thin_filter_gradient(Context& context, const Convolution<T>& convolution) {
+  const ThinFilterGradient<T> work(context, convolution);
+  if (!context.measuring()) work.run();
+}
+
+template void thin_filter_gradient(Context&, const Convolution<float>&);
+template void thin_filter_gradient(Context&, const Convolution<double>&);
+
+}  // namespace mantissa::cpu

@@ -1,0 +1,112 @@
+// A thin input's gradient: that of each output pixel's whole patch, added back where the patch
+// lies.
+
+#include "core/backend/cpu/convolution.hpp"
+#include "core/backend/cpu/image_parts.hpp"
+#include "core/backend/cpu/panel.hpp"
+
+namespace mantissa::cpu {
+namespace {
+
+constexpr Index part_elements = 32768;
+
+template <class T>
+class ThinInputGradient {
+  using Kernel = Panel<T>;
+
+ public:
+  ThinInputGradient(Context& context, const Convolution<T>& convolution)
+      : context_(context),
+        of_(convolution),
+        in_(convolution.input.shape),
+        out_(convolution.output.shape),
+        patch_(of_.filter.shape.per_item()),
+        // Neighbouring bands both compute the output rows between them, so bands must not be thin.
+        parts_(in_, std::max(4 * of_.window.size,
+                             std::min(part_elements / (in_.w * in_.c),
+                                      ceil_div(in_.n, 8 * context.pool().threads()) * in_.h))),
+        panels_(context.take<T>(round_up(patch_, Kernel::width) * out_.c)),
+        lines_(context.take_lanes<T>(parts_.count(), std::max(patch_, out_.w * out_.c))),
+        patches_(context.take_lanes<T>(parts_.count(), out_.w * round_up(patch_, Kernel::width))),
+        sums_(context.take_lanes<T>(
+            parts_.count(),
+            of_.input.is_direct() ? 0 : parts_.max_images() * parts_.max_rows() * in_.w * in_.c)) {}
+
+  void run() const {
+    for (Index filter = 0; filter < out_.c; ++filter) {
+      Kernel::spread(operands_of(of_.filter, of_.operands, {filter * patch_, (filter + 1) * patch_},
+                                 lines_[0]),
+                     patch_, panels_ + filter * Kernel::width, out_.c * Kernel::width);
+    }
+    context_.pool().run(parts_.count(), [&](Index number, Index lane) {
+      const auto [images, rows] = parts_[number];
+      const Range owned = elements_of(in_, images, rows);
+      const Range sources = rows_over(of_.window, rows, out_.h);
+      T* sums = of_.input.target(owned, sums_[lane]);
+      std::fill_n(sums, owned.size(), T{0});
+      for (Index image = images.begin; image < images.end; ++image) {
+        for (Index row = sources.begin; row < sources.end; ++row) {
+          multiply_row(image, row, lane);
+          add_back(patches_[lane], row, rows, sums + (image - images.begin) * in_.per_item());
+        }
+      }
+      of_.input.store(owned, sums);
+    });
+  }
+
+ private:
+  void multiply_row(Index image, Index row, Index lane) const {
+    const T* dy = operands_of(of_.output, of_.operands,
+                              elements_of(out_, {image, image + 1}, {row, row + 1}), lines_[lane]);
+    const Terms terms{0, 0, out_.c};
+    const Index padded = round_up(patch_, Kernel::lanes);
+    for_each_piece({0, out_.w}, Kernel::max_rows, [&](Range pixels) {
+      typename Kernel::Rows rows{.count = pixels.size()};
+      for (Index i = 0; i < rows.count; ++i) {
+        rows.left[i] = dy + (pixels.begin + i) * out_.c;
+        rows.result[i] = patches_[lane] + (pixels.begin + i) * padded;
+      }
+      Kernel::multiply(rows, {{&terms, 1}}, panels_, out_.c * Kernel::width, padded);
+    });
+  }
+
+  /// `sums` begins with the first of `rows`.
+  void add_back(const T* patches, Index output_row, Range rows, T* sums) const {
+    const Window window = of_.window;
+    const Index run = window.size * in_.c;
+    const Index line = in_.w * in_.c;
+    const Index top = output_row * window.stride - window.padding;
+    const Range inside{std::max(rows.begin, top), std::min(rows.end, top + window.size)};
+    for (Index column = 0; column < out_.w; ++column, patches += round_up(patch_, Kernel::lanes)) {
+      const Index left = (column * window.stride - window.padding) * in_.c;
+      const Range part{std::max<Index>(0, -left), std::min(run, line - left)};
+      for (Index row = inside.begin; row < inside.end; ++row) {
+        T* to = sums + (row - rows.begin) * line;
+        const T* from = patches + (row - top) * run;
+#pragma omp simd simdlen(4)
+        for (Index i = part.begin; i < part.end; ++i) to[left + i] += from[i];
+      }
+    }
+  }
+
+  Context& context_;
+  const Convolution<T>& of_;
+  Shape in_, out_;
+  Index patch_;
+  ImageParts parts_;
+  T* panels_;
+  Scratch<T> lines_, patches_, sums_;
+};
+
+}  // namespace
+
+template <class T>
+void thin_input_gradient(Context& context, const Convolution<T>& convolution) {
+  const ThinInputGradient<T> work(context, convolution);
+  if (!context.measuring()) work.run();
+}
+
+template void thin_input_gradient(Context&, const Convolution<float>&);
+template void thin_input_gradient(Context&, const Convolution<double>&);
+
+}  // namespace mantissa::cpu

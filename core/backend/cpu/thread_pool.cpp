@@ -1,0 +1,72 @@
+#include "core/backend/cpu/thread_pool.hpp"
+
+#include <chrono>
+
+namespace mantissa::cpu {
+namespace {
+
+/// Ops follow each other within microseconds, sooner than a sleeping thread wakes: poll first.
+template <class T>
+void wait_for_change(const std::atomic<T>& value, T old) {
+  const auto give_up = std::chrono::steady_clock::now() + std::chrono::microseconds(300);
+  while (value.load() == old) {
+    if (std::chrono::steady_clock::now() > give_up) {
+      value.wait(old);
+    } else {
+      std::this_thread::yield();
+    }
+  }
+}
+
+}  // namespace
+
+ThreadPool::ThreadPool(int threads) : threads_(threads) {
+  try {
+    for (Index thread = 1; thread < threads_; ++thread) {
+      helpers_.emplace_back([this, thread] { serve(thread); });
+    }
+  } catch (...) {
+    dismiss_helpers();
+    throw;
+  }
+}
+
+ThreadPool::~ThreadPool() {
+  dismiss_helpers();
+}
+
+void ThreadPool::dismiss_helpers() {
+  closing_ = true;
+  ++generation_;
+  generation_.notify_all();
+  for (std::thread& helper : helpers_) helper.join();
+}
+
+void ThreadPool::share(const Job& job) {
+  job_ = job;
+  unfinished_ = static_cast<int>(job.tasks);
+  unclaimed_ = job.tasks;
+  ++generation_;
+  generation_.notify_all();
+  work(0);
+  for (int left = unfinished_; left > 0; left = unfinished_) wait_for_change(unfinished_, left);
+}
+
+void ThreadPool::work(Index thread) {
+  // A claimed task keeps its job unfinished, so job_ is safe to read only after a claim.
+  for (Index ticket = unclaimed_--; ticket > 0; ticket = unclaimed_--) {
+    const Index task = job_.tasks - ticket;
+    job_.call(job_.body, task, job_.tasks <= threads_ ? task : thread);
+    if (--unfinished_ == 0) unfinished_.notify_one();
+  }
+}
+
+void ThreadPool::serve(Index thread) {
+  for (unsigned seen = 0; !closing_;) {
+    wait_for_change(generation_, seen);
+    seen = generation_;
+    work(thread);
+  }
+}
+
+}  // namespace mantissa::cpu

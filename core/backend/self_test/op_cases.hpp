@@ -1,0 +1,40 @@
+// The cases that every back end must pass, in the tests and in `mantissa-cli doctor`.
+#pragma once
+
+#include "core/backend/self_test/op_case.hpp"
+
+namespace mantissa {
+
+inline constexpr std::array all_activations{
+    Activation::Identity, Activation::Relu,    Activation::LeakyRelu, Activation::Silu,
+    Activation::Tanh,     Activation::Sigmoid, Activation::Relu6,     Activation::Gelu};
+
+/// A gradient that a layer's ops claim: dx, for the sum of y times dy.
+struct Claim {
+  TensorId x, dx, y, dy;
+};
+using Claims = std::vector<Claim>;
+
+// Each adds a layer's forward and backward ops. The first claim is about the layer's input.
+Claims add_linear(OpCase& ops, Index rows, Index inputs, Index outputs);
+Claims add_convolution(OpCase& ops, Shape input, Index filters, Window window, Index groups = 1);
+Claims add_depthwise(OpCase& ops, Shape input, Window window);
+Claims add_window_mean(OpCase& ops, Shape input, Window window);
+Claims add_bias(OpCase& ops, Shape shape);
+Claims add_gate(OpCase& ops, Shape shape);
+Claims add_activation(OpCase& ops, Shape shape, Activation kind);
+Claims add_batch_norm(OpCase& ops, Shape shape, Activation kind, DType parameters);
+Claims add_max_pool(OpCase& ops, Shape input, Window window);
+Claims add_average_pool(OpCase& ops, Shape input);
+Claims add_losses(OpCase& ops, Index rows, Index width);
+
+struct OpFamily {
+  using Builder = std::function<void(OpCase&)>;
+
+  std::string name;
+  std::vector<Builder> cases;  ///< The first is the most like a real model's.
+};
+
+std::vector<OpFamily> op_families();
+
+}  // namespace mantissa

@@ -1,0 +1,162 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/uio.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <array>
+#include <atomic>
+#include <system_error>
+
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
+#include "core/data/loader/cache.hpp"
+#include "core/data/stamp.hpp"
+
+namespace mantissa {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* suffix = ".mantissa-cache";
+
+/// The stamp, then the checksum.
+using Header = std::array<std::uint64_t, 2>;
+
+std::uint64_t checksum_of(std::span<const std::byte> bytes) {
+  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
+void evict_others(const fs::path& own, Index room) {
+  std::error_code ignored;
+  std::vector<std::pair<fs::file_time_type, fs::path>> others;
+  for (const fs::directory_entry& entry : fs::directory_iterator(own.parent_path(), ignored)) {
+    if (entry.path().extension() == suffix && entry.path() != own &&
+        entry.is_regular_file(ignored)) {
+      others.emplace_back(entry.last_write_time(ignored), entry.path());
+    }
+  }
+  std::sort(others.rbegin(), others.rend());
+  for (const auto& [time, path] : others) {
+    room -= static_cast<Index>(fs::file_size(path, ignored));
+    if (room < 0) fs::remove(path, ignored);
+  }
+}
+
+/// It leaves some for the runs' own files.
+Index disk_room(int file, const fs::path& folder) {
+  constexpr Index block_bytes = 512;
+  std::error_code ignored;
+  struct stat facts {};
+  rlimit most{};
+  (void)fstat(file, &facts);
+  (void)getrlimit(RLIMIT_FSIZE, &most);
+  const auto free = static_cast<Index>(fs::space(folder, ignored).available);
+  const Index room = facts.st_blocks * block_bytes + free - std::min(free / 4, Index{1} << 30);
+  return static_cast<Index>(std::min<rlim_t>(std::max<Index>(0, room), most.rlim_cur));
+}
+
+}  // namespace
+
+class DiskCache::View final : public ExampleCache {
+ public:
+  explicit View(const DiskCache& cache) : cache_(cache), is_held_(cache.capacity_) {
+    std::copy(cache.held_at_first_.begin(), cache.held_at_first_.end(), is_held_.begin());
+  }
+
+  bool fetch(Index example, std::span<std::byte> bytes) override {
+    if (example >= cache_.capacity_ || !is_held_[example]) return false;
+    Header header{};
+    const std::array parts{iovec{header.data(), header_bytes}, iovec{bytes.data(), bytes.size()}};
+    return preadv(cache_.file_, parts.data(), 2, cache_.offset_of(example)) ==
+               header_bytes + std::ssize(bytes) &&
+           header == Header{cache_.stamp_of(example), checksum_of(bytes)};
+  }
+
+  void keep(Index example, std::span<const std::byte> bytes) override {
+    if (example >= cache_.capacity_ || write_error_ != 0) return;
+    Header header{cache_.stamp_of(example), checksum_of(bytes)};
+    const std::array parts{iovec{header.data(), header_bytes},
+                           iovec{const_cast<std::byte*>(bytes.data()), bytes.size()}};
+    const Index written = pwritev(cache_.file_, parts.data(), 2, cache_.offset_of(example));
+    is_held_[example] = written == header_bytes + std::ssize(bytes);
+    if (!is_held_[example]) write_error_ = written < 0 ? errno : ENOSPC;
+  }
+
+  std::vector<std::string> notes() const override {
+    std::vector<std::string> notes;
+    if (!cache_.shortfall_.empty()) notes.push_back(cache_.shortfall_);
+    if (write_error_ != 0) {
+      notes.push_back(fmt::format("The cache {} takes no more ({}), so the rest goes uncached.",
+                                  cache_.path_.string(),
+                                  std::generic_category().message(write_error_)));
+    }
+    if (cache_.capacity_ == 0) return notes;
+    notes.emplace_back(
+        "The system may serve cache-disk from RAM, so its speed need not be the disk's.");
+    const auto earlier =
+        std::count(cache_.held_at_first_.begin(), cache_.held_at_first_.end(), true);
+    if (earlier > 0)
+      notes.push_back(
+          fmt::format("cache-disk began with {} examples from before this comparison.", earlier));
+    return notes;
+  }
+
+ private:
+  const DiskCache& cache_;
+  std::vector<std::atomic<bool>> is_held_;
+  std::atomic<int> write_error_ = 0;
+};
+
+DiskCache::DiskCache(const fs::path& folder, const DataInfo& info, const Dataset& data,
+                     const CacheSize& size)
+    : data_(data),
+      stamp_(stamped(info.stamp, MANTISSA_VERSION)),
+      size_(size),
+      path_(folder /
+            fmt::format("{:016x}{}", stamped(stamped(0, info.name), size.example_bytes), suffix)) {
+  std::error_code ignored;
+  fs::create_directories(folder, ignored);
+  file_ =
+      folder.empty() ? -1 : open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+  if (file_ < 0) {
+    shortfall_ = fmt::format(
+        "No cache can be written in {} ({}), so the run goes uncached. Choose another cache "
+        "folder.",
+        folder.string(), system_reason());
+    return;
+  }
+  const Index allowed = std::min(size.examples, size.limit / offset_of(1));
+  evict_others(path_, size.limit - offset_of(allowed));
+  capacity_ = std::min(allowed, disk_room(file_, folder) / offset_of(1));
+  if (capacity_ < size.examples) {
+    shortfall_ =
+        fmt::format("The cache in {} has room for {} of {} examples, and the rest go uncached. {}",
+                    folder.string(), capacity_, size.examples,
+                    capacity_ < allowed ? "Its disk is full." : "Raise the cache limit.");
+  }
+  if (lseek(file_, 0, SEEK_END) > offset_of(capacity_))
+    fs::resize_file(path_, offset_of(capacity_), ignored);
+  (void)futimens(file_, nullptr);  // So that it counts as recently used.
+  for (Index example = 0; example < capacity_; ++example) {
+    Header header{};
+    held_at_first_.push_back(pread(file_, header.data(), header_bytes, offset_of(example)) ==
+                                 header_bytes &&
+                             header[0] == stamp_of(example));
+  }
+}
+
+DiskCache::~DiskCache() {
+  if (file_ >= 0) close(file_);
+}
+
+std::unique_ptr<ExampleCache> DiskCache::view_for_run() const {
+  return std::make_unique<View>(*this);
+}
+
+std::uint64_t DiskCache::stamp_of(Index example) const {
+  return stamped(stamp_, static_cast<Index>(data_.stamp(example)));
+}
+
+}  // namespace mantissa

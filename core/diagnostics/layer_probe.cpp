@@ -1,0 +1,177 @@
+#include "core/diagnostics/layer_probe.hpp"
+
+#include "core/diagnostics/histogram.hpp"
+#include "core/train/state_transfer.hpp"
+
+namespace mantissa {
+namespace {
+
+using Values = std::vector<double>;
+
+struct Share {
+  double part = 0;
+  double whole = 0;
+
+  void add(double own_part, double own_whole) {
+    part += own_part;
+    whole += own_whole;
+  }
+  double value() const {
+    return whole > 0 && std::isfinite(part / whole) ? part / whole : not_a_number;
+  }
+};
+
+Values unscaled(Values values, double scale) {
+  for (double& value : values) value /= scale;
+  return values;
+}
+
+double greatest_finite(const Values& values) {
+  double greatest = 0;
+  for (const double value : values) {
+    if (std::isfinite(value)) greatest = std::max(greatest, std::abs(value));
+  }
+  return greatest;
+}
+
+Histogram histogram_in(Format format, const Values& values, double scale = 1) {
+  Histogram histogram = histogram_of(values);
+  histogram.format = format;
+  histogram.scale = scale;
+  return histogram;
+}
+
+double headroom_of(Format format, const Values& values, double scale) {
+  const double greatest = greatest_finite(values) * scale;
+  return greatest > 0 ? std::log2(info(format).largest) - std::log2(greatest) : not_a_number;
+}
+
+class LayerMeter {
+ public:
+  LayerMeter(const ProbedStep& step, const Layer& layer, std::size_t number,
+             const UpdateControl& control)
+      : step_(step),
+        layer_(layer),
+        number_(number),
+        control_(control),
+        state_(step.compiled.state.parameters[layer.parameters.front()]) {}
+
+  LayerProbe measure(Share& lost, Share& zero_moments) const {
+    LayerProbe probe{layer_.name};
+    measure_ranges(probe);
+    if (step_.replay_samples != nullptr) measure_gradients(probe);
+    if (control_.skipped == 0) measure_update(probe, lost, zero_moments);
+    return probe;
+  }
+
+ private:
+  using Tap = TensorId LayerTaps::*;
+
+  const Values& own(Tap tap) const {
+    return step_.samples.at(step_.compiled.step.taps[number_].*tap);
+  }
+  const Values& replayed(Tap tap) const {
+    return step_.replay_samples->at(step_.replay_compiled->step.taps[number_].*tap);
+  }
+  Values state_sample(const Buffer& state, TensorId id) const {
+    return id == no_tensor ? Values() : sample_of(state, step_.compiled.state.tensors[id]);
+  }
+
+  void measure_ranges(LayerProbe& probe) const {
+    const Recipe recipe = step_.compiled.recipe.for_layer(layer_);
+    const bool has_replay = step_.replay_samples != nullptr;
+    const double scale = control_.used_scale;
+    const Values& outputs = has_replay ? replayed(&LayerTaps::output) : own(&LayerTaps::output);
+    const Values gradients = has_replay ? replayed(&LayerTaps::output_gradient)
+                                        : unscaled(own(&LayerTaps::output_gradient), scale);
+    const bool narrows = layer_.is_matmul() && holds(recipe.activations, recipe.gradient_operands);
+    const Format format = narrows ? recipe.gradient_operands : recipe.activations;
+    const bool rescales = narrows && recipe.scaled_operands;
+    const double own_scale =
+        rescales ? Rounder(info(format)).scale_for(static_cast<float>(greatest_finite(gradients)))
+                 : scale;
+    probe.activations = histogram_in(recipe.activations, outputs);
+    probe.gradients = histogram_in(format, gradients, own_scale);
+    probe.weights = histogram_in(state_.format, state_sample(step_.before, state_.kept()));
+    probe.headroom_bits =
+        std::fmin(headroom_of(recipe.activations, outputs, 1),
+                  headroom_of(rescales ? recipe.activations : format, gradients, scale));
+  }
+
+  // Flushed values are counted against the replay: a gradient that vanished in a later layer is
+  // zero before this layer rounds it.
+  void measure_gradients(LayerProbe& probe) const {
+    const Values& narrow = own(&LayerTaps::output_gradient);
+    const Values& wide = replayed(&LayerTaps::output_gradient);
+    Share number;
+    Share energy;
+    for (std::size_t i = 0; i < wide.size(); ++i) {
+      if (wide[i] == 0) continue;
+      const double is_flushed = narrow[i] == 0 ? 1 : 0;
+      number.add(is_flushed, 1);
+      energy.add(is_flushed * wide[i] * wide[i], wide[i] * wide[i]);
+    }
+    probe.flushed_share = number.value();
+    probe.flushed_energy = energy.value();
+
+    const Values got = unscaled(own(&LayerTaps::weight_gradient), control_.used_scale);
+    const Values& wanted = replayed(&LayerTaps::weight_gradient);
+    Share error;
+    for (std::size_t i = 0; i < got.size(); ++i) {
+      error.add(std::pow(got[i] - wanted[i], 2), wanted[i] * wanted[i]);
+    }
+    probe.gradient_error = std::sqrt(error.value());
+  }
+
+  // What counts is how far the weights went along the intended step, not how many moved: under
+  // stochastic rounding few do, and yet the step is whole.
+  void measure_update(LayerProbe& probe, Share& all_lost, Share& zero_moments) const {
+    const UpdateTerms<double> terms(step_.compiled.options.rule, control_);
+    const Values& gradient = own(&LayerTaps::weight_gradient);
+    const Values before = state_sample(step_.before, state_.kept());
+    const Values after = state_sample(step_.after, state_.kept());
+    const Values first = state_sample(step_.after, state_.first_moment);
+    const Values second = state_sample(step_.after, state_.second_moment);
+    const double each =
+        static_cast<double>(step_.compiled.state.tensors[state_.value].shape.elements()) /
+        static_cast<double>(before.size());
+    Share lost;
+    for (std::size_t i = 0; i < before.size(); ++i) {
+      double direction = first.empty() ? terms.gradient(gradient[i], before[i]) : first[i];
+      if (!second.empty()) {
+        direction /= terms.denominator(second[i]);
+        if (gradient[i] != 0) zero_moments.add(second[i] == 0 ? each : 0, each);
+      }
+      const double intended = terms.stepped(0, direction);
+      lost.add(each * intended * (intended - (after[i] - before[i])), each * intended * intended);
+    }
+    probe.lost_updates = std::clamp(lost.value(), 0.0, 1.0);
+    all_lost.add(lost.part, lost.whole);
+  }
+
+  const ProbedStep& step_;
+  const Layer& layer_;
+  std::size_t number_;
+  const UpdateControl& control_;
+  const ParameterState& state_;
+};
+
+}  // namespace
+
+void measure_layers(const ProbedStep& step, Probe& probe) {
+  Share lost;
+  Share zero_moments;
+  const std::vector<Network>& networks = step.compiled.model.networks;
+  for (std::size_t network = 0; network < networks.size(); ++network) {
+    const UpdateControl control = read_control(step.compiled, step.after, network);
+    for (const Layer& layer : networks[network].layers) {
+      if (layer.parameters.empty()) continue;
+      const LayerMeter meter(step, layer, probe.layers.size(), control);
+      probe.layers.push_back(meter.measure(lost, zero_moments));
+    }
+  }
+  probe.lost_updates = std::clamp(lost.value(), 0.0, 1.0);
+  probe.zero_moments = zero_moments.value();
+}
+
+}  // namespace mantissa

@@ -1,0 +1,96 @@
+#include "core/diagnostics/prober.hpp"
+
+#include <fmt/core.h>
+
+#include "core/diagnostics/layer_probe.hpp"
+#include "core/train/state_transfer.hpp"
+
+namespace mantissa {
+namespace {
+
+std::optional<Format> reference_for(const Recipe& recipe) {
+  if (recipe.operands == Format::FP64) return std::nullopt;
+  return is_emulated(recipe, std::array{Format::FP32}) ? Format::FP32 : Format::FP64;
+}
+
+}  // namespace
+
+bool ProbeRoom::take(Index bytes) {
+  if (bytes > spare_bytes_) return false;
+  spare_bytes_ -= bytes;
+  return true;
+}
+
+ShadowStep* ProbeRoom::replay_in(Format format, const CompiledModel& run) {
+  const auto [entry, is_new] = replays_.try_emplace(format);
+  Replay& replay = entry->second;
+  if (!is_new) return replay.step.get();
+  StepOptions options = run.options;
+  options.rule = {OptimizerKind::Sgd, 0};  // Only its gradients matter, so it needs no moments.
+  try {
+    replay.compiled = compile_model(run.model, find_recipe(info(format).name), options, backend_);
+    if (!take(replay.compiled.planned_bytes())) return nullptr;
+    replay.arena = backend_.allocate(replay.compiled.arena_bytes);
+    replay.step = std::make_unique<ShadowStep>(replay.compiled, backend_, *replay.arena);
+  } catch (const std::bad_alloc&) {
+    replay.arena.reset();
+  }
+  return replay.step.get();
+}
+
+Prober::Prober(TrainState& train_state, ProbeRoom& room) : train_state_(train_state), room_(room) {
+  const CompiledModel& compiled = train_state.compiled();
+  note_ = "It was not probed: there is no memory for a copy of its weights. Lower the batch.";
+  if (!room.take(compiled.state.bytes)) return;
+  taken_bytes_ = compiled.state.bytes;
+  try {
+    own_ = std::make_unique<ShadowStep>(compiled, room.backend(), train_state.arena());
+  } catch (const std::bad_alloc&) {
+    return;
+  }
+  note_.clear();
+  if (const std::optional<Format> reference = reference_for(compiled.recipe)) {
+    replay_ = room.replay_in(*reference, compiled);
+    if (replay_ != nullptr) return;
+    note_ = fmt::format(
+        "Its gradient error was not measured: a replay in {} would not fit in memory. Lower the "
+        "batch.",
+        info(*reference).title());
+  }
+}
+
+Prober::~Prober() {
+  room_.give_back(taken_bytes_);
+}
+
+std::optional<Probe> Prober::probe(const Gate& gate) {
+  if (!own_) return std::nullopt;
+  const CompiledModel& compiled = train_state_.compiled();
+  const Batch& batch = train_state_.batch();
+  copy_state(compiled, train_state_.state(), own_->state());
+  const std::optional<Samples> own = own_->sample_step(batch, gate);
+  if (!own) return std::nullopt;
+
+  Probe probe;
+  std::optional<Samples> wide;
+  if (replay_ != nullptr) {
+    const CompiledModel& wide_compiled = replay_->compiled();
+    copy_weights(compiled, train_state_.state(), wide_compiled, replay_->state());
+    // The generator must meet the same discriminator in both: the one that the run has updated.
+    wide = replay_->sample_step(batch, gate, [&] {
+      copy_weights(compiled, own_->state(), wide_compiled, replay_->state(), Model::discriminator);
+    });
+    if (!wide) return std::nullopt;
+    probe.reference = wide_compiled.recipe.operands;
+  }
+  measure_layers({compiled, train_state_.state(), own_->state(), *own,
+                  wide ? &replay_->compiled() : nullptr, wide ? &*wide : nullptr},
+                 probe);
+  if (own_->went_wrong()) {
+    copy_state(compiled, train_state_.state(), own_->state());
+    probe.fault = own_->find_fault(batch, gate);
+  }
+  return probe;
+}
+
+}  // namespace mantissa

@@ -1,0 +1,25 @@
+// Trains cells in a folder that may hold some of them already, and that other processes may share.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "core/experiments/sweep.hpp"
+#include "core/train/job.hpp"
+
+namespace mantissa {
+
+/// Enlists the runs that the roster's folder holds, and takes the cells that have ended out of
+/// `wanted`.
+void take_stock(Job& job, std::span<const Cell> cells, std::vector<bool>& wanted);
+
+/// Starts or resumes each `wanted` cell that has no obstacle. `refused` is told of cells that turn
+/// out not to fit, with the obstacle filled in.
+void train_cells(Job& job, std::span<Cell> cells, const std::vector<bool>& wanted,
+                 const std::function<void(const Cell&)>& refused);
+
+/// Null if it has not begun.
+const RunRecord* run_of(const Cell& cell, std::span<const RunRecord> runs);
+
+}  // namespace mantissa

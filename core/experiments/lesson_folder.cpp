@@ -1,0 +1,110 @@
+#include "core/experiments/lesson_folder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/experiments/cell_training.hpp"
+#include "core/experiments/conclusion.hpp"
+#include "core/experiments/lesson_file.hpp"
+#include "core/experiments/sweep_folder.hpp"
+#include "core/planner/planner.hpp"
+#include "core/runs/device_choice.hpp"
+#include "core/runs/json_fields.hpp"
+#include "core/runs/run_folder.hpp"
+#include "core/runs/run_json.hpp"
+#include "core/train/setup.hpp"
+
+namespace mantissa {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace json;
+
+constexpr const char* lesson_file = "lesson.json";
+constexpr const char* conclusion_file = "conclusion.json";
+
+/// Before anything is written. Each cell's share of the time is taken to be that of its arithmetic.
+void check_cells(std::vector<Cell>& cells) {
+  const auto backend = open_device(cells.front().settings).backend;
+  for (Cell& cell : cells) {
+    const Setup setup = plan_cells({&cell, 1}, {}, *backend, {.afresh = false});
+    cell.seconds = 1e-11 * work_of(setup.largest().model, setup.settings.batch).matmul_flops *
+                   static_cast<double>(setup.settings.steps);
+  }
+}
+
+Json description_of(const Lesson& lesson) {
+  return {{"name", lesson.name},         {"title", lesson.title},
+          {"question", lesson.question}, {"explanation", lesson.explanation},
+          {"look_at", lesson.look_at},   {"staged", lesson.set_up},
+          {"takes", lesson.takes}};
+}
+
+}  // namespace
+
+LessonOutcome run_lesson(Lesson lesson, const fs::path& folder, Control& control,
+                         Observer& observer) {
+  if (!is_there(folder / lesson_file)) {
+    require_no_runs(folder);
+  } else if (read_lesson(folder / lesson_file).source != lesson.source) {
+    throw InputError(
+        fmt::format("{} holds another lesson. Choose a new or an empty folder.", folder.string()));
+  }
+  std::vector<Cell>& cells = lesson.sweep.cells;
+  check_cells(cells);
+  std::vector<CapacityPlan> plans;
+  plans.reserve(lesson.plans.size());
+  for (const Lesson::Question& asked : lesson.plans)
+    plans.push_back(Planner(asked.experiment, asked.options).plan());
+  make_folder(folder);
+  write_file(folder / lesson_file, lesson.source);
+
+  Job job{folder, control, observer};
+  std::vector<bool> wanted(cells.size(), true);
+  take_stock(job, cells, wanted);
+  if (lesson.is_sweep()) observer.swept(lesson.sweep);
+  train_cells(job, cells, wanted, [](const Cell& cell) { throw InputError(cell.skip_reason); });
+  const auto has_ended = [&](const Cell& cell) {
+    const RunRecord* run = run_of(cell, job.runs);
+    return run != nullptr && run->has_ended();
+  };
+  if (std::all_of(cells.begin(), cells.end(), has_ended)) {
+    conclude(lesson, runs_inside(folder), plans);
+    write_file(folder / conclusion_file,
+               text_of({{"conclusion", lesson.conclusion}, {"holds", lesson.holds}}));
+    observer.concluded(lesson);
+  }
+  return {std::move(lesson), std::move(job.runs)};
+}
+
+std::optional<Lesson> read_lesson_in(const fs::path& folder) {
+  if (!is_there(folder / lesson_file)) return std::nullopt;
+  Lesson lesson = read_lesson(folder / lesson_file);
+  if (!is_there(folder / conclusion_file)) return lesson;
+  try {
+    const Json json = parse_object(read_file(folder / conclusion_file));
+    read_key(json, "conclusion", lesson.conclusion, Author::Mantissa);
+    read_key(json, "holds", lesson.holds, Author::Mantissa);
+  } catch (const std::exception& error) {
+    throw InputError(fmt::format("{} is damaged: {}. Delete it, and resume the folder.",
+                                 (folder / conclusion_file).string(), fault_of(error)));
+  }
+  return lesson;
+}
+
+std::string outcome_to_json(const LessonOutcome& outcome) {
+  Json json = description_of(outcome.lesson);
+  json["conclusion"] = join(outcome.lesson.conclusion, "\n");
+  json["holds"] = outcome.lesson.holds;
+  json["runs"] = Json::parse(summaries_to_json(outcome.runs));
+  return text_of(json);
+}
+
+std::string lessons_to_json(std::span<const Lesson> lessons) {
+  Json list = Json::array();
+  for (const Lesson& lesson : lessons) list.push_back(description_of(lesson));
+  return text_of(list);
+}
+
+}  // namespace mantissa

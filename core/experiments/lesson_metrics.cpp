@@ -1,0 +1,201 @@
+#include "core/experiments/lesson_metrics.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <set>
+#include <vector>
+
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "core/experiments/cell_training.hpp"
+#include "core/runs/run_comparison.hpp"
+#include "core/runs/step_statistics.hpp"
+
+namespace mantissa {
+namespace {
+
+template <class Of>
+using MetricReaders = std::map<std::string_view, double (*)(const Of&)>;
+
+template <class Of>
+auto metric_in(const MetricReaders<Of>& metrics, std::string_view name) {
+  if (const auto found = metrics.find(name); found != metrics.end()) return found->second;
+  std::vector<std::string> names;
+  for (const auto& entry : metrics) names.emplace_back(entry.first);
+  throw InputError(
+      fmt::format("names the figure {}, where only {} are known", name, join(names, ", ")));
+}
+
+double real(Index count) {
+  return static_cast<double>(count);
+}
+
+/// A time that says nothing of a GPU is no figure for a lesson.
+double unless_emulated(const RunRecord& run, double figure) {
+  return run.emulated ? not_a_number : figure;
+}
+
+/// The median over the probes, of the worst layer, in percent.
+template <double LayerProbe::*field>
+double worst_layer(const RunRecord& run) {
+  RunningMedian median;
+  for (const Probe& probe : run.probes) {
+    double worst = not_a_number;
+    for (const LayerProbe& layer : probe.layers) worst = std::fmax(worst, layer.*field);
+    if (std::isfinite(worst)) median.add(100 * worst);
+  }
+  return median.value();
+}
+
+template <double Probe::*field>
+double over_probes(const RunRecord& run) {
+  return 100 * spread_of(run.probes, [](const Probe& probe) { return probe.*field; }).mean;
+}
+
+const MeanStep& latest_epochs(const RunRecord& run) {
+  const RunMetrics& metrics = run.summary.metrics;
+  return metrics.later_epochs.steps > 0 ? metrics.later_epochs : metrics.first_epoch;
+}
+
+using Run = const RunRecord&;
+
+const MetricReaders<RunRecord>& run_metrics() {
+  static const MetricReaders<RunRecord> metrics{
+      {"accuracy", [](Run run) { return 100 * run.summary.quality.accuracy; }},
+      {"test_error", [](Run run) { return run.summary.quality.test_error; }},
+      {"frechet", [](Run run) { return run.summary.quality.scores.frechet; }},
+      {"frechet_floor", [](Run run) { return run.summary.quality.floor.frechet; }},
+      {"loss", [](Run run) { return run.summary.metrics.smoothed_loss; }},
+      {"steps", [](Run run) { return real(run.summary.metrics.steps); }},
+      {"skipped", [](Run run) { return real(run.summary.metrics.skipped_steps); }},
+      {"diverged", [](Run run) { return run.summary.status == Status::Diverged ? 1.0 : 0.0; }},
+      {"emulated", [](Run run) { return run.emulated ? 1.0 : 0.0; }},
+      {"alarms",
+       [](Run run) {
+         return real(std::count_if(run.summary.findings.begin(), run.summary.findings.end(),
+                                   std::mem_fn(&Finding::is_warning)));
+       }},
+      {"parameters", [](Run run) { return real(run.parameters); }},
+      {"memory_mib", [](Run run) { return real(memory_of(run)) / (1 << 20); }},
+      {"scale_exponent",
+       [](Run run) {
+         return run.steps.empty() ? not_a_number : std::log2(run.steps.back().main.loss_scale);
+       }},
+      {"gradient_error", worst_layer<&LayerProbe::gradient_error>},
+      {"flushed", worst_layer<&LayerProbe::flushed_share>},
+      {"lost_updates", over_probes<&Probe::lost_updates>},
+      {"zero_moments", over_probes<&Probe::zero_moments>},
+      {"speed", [](Run run) { return unless_emulated(run, speed_of(run)); }},
+      {"step_ms", [](Run run) { return unless_emulated(run, run.summary.metrics.step_ms); }},
+      {"epoch_step_ms",
+       [](Run run) { return unless_emulated(run, latest_epochs(run).total_ms()); }},
+      {"input_ms", [](Run run) { return latest_epochs(run).ms.front(); }}};
+  return metrics;
+}
+
+using Estimate = const SpeedEstimate&;
+
+const MetricReaders<SpeedEstimate>& estimate_metrics() {
+  static const MetricReaders<SpeedEstimate> metrics{
+      {"card_speed", [](Estimate speed) { return speed.central(); }},
+      {"card_step_ms", [](Estimate speed) { return speed.step_ms(); }},
+      {"card_busy_ms", [](Estimate speed) { return speed.arithmetic_ms + speed.memory_ms; }},
+      {"card_overhead", [](Estimate speed) { return 100 * speed.overhead_ms / speed.step_ms(); }}};
+  return metrics;
+}
+
+const MetricReaders<RecipeCapacity>& plan_metrics() {
+  static const MetricReaders<RecipeCapacity> metrics{
+      {"memory_gib",
+       [](const RecipeCapacity& plan) { return real(plan.memory.total()) / (1 << 30); }},
+      {"max_batch", [](const RecipeCapacity& plan) { return real(plan.max_batch); }},
+      {"recommended_batch",
+       [](const RecipeCapacity& plan) { return real(plan.recommended_batch); }}};
+  return metrics;
+}
+
+const MetricReaders<FormatInfo>& format_metrics() {
+  static const MetricReaders<FormatInfo> metrics{
+      {"largest", [](const FormatInfo& format) { return format.largest; }},
+      {"smallest", [](const FormatInfo& format) { return format.smallest(); }},
+      {"epsilon", [](const FormatInfo& format) { return std::exp2(-format.mantissa_bits); }}};
+  return metrics;
+}
+
+std::string name_without_seed(const Cell& cell) {
+  std::string name = cell.name;
+  const std::string& seed = cell.on(Axis::Seed);
+  if (seed.empty()) return name;
+  const std::string suffix = "_seed" + seed;
+  return name.erase(name.rfind(suffix), suffix.size());
+}
+
+}  // namespace
+
+double LessonMetrics::operator()(std::string_view name) const {
+  if (const auto found = own_.find(name); found != own_.end()) return found->second;
+  const std::size_t dot = name.rfind('.');
+  const std::string_view owner = name.substr(0, dot);
+  const std::string_view figure = name.substr(dot + 1);
+  if (constexpr std::string_view prefix = "format."; owner.starts_with(prefix))
+    return metric_in(format_metrics(), figure)(info(parse_format(owner.substr(prefix.size()))));
+  if (const auto value = of_plan(owner, figure)) return *value;
+  if (const auto value = of_runs(owner, figure)) return *value;
+  std::set<std::string> names;
+  for (const Cell& cell : lesson_.sweep.cells) names.insert(name_without_seed(cell));
+  throw InputError(
+      fmt::format("names {}, which is no figure of the lesson, of a plan, or of the runs {}", name,
+                  join({names.begin(), names.end()}, ", ")));
+}
+
+std::optional<double> LessonMetrics::of_runs(std::string_view owner,
+                                             std::string_view figure) const {
+  bool is_known = false;
+  Seeds seeds;
+  for (const Cell& cell : lesson_.sweep.cells) {
+    if (name_without_seed(cell) != owner) continue;
+    is_known = true;
+    if (const RunRecord* run = run_of(cell, runs_)) seeds.push_back(run);
+  }
+  if (!is_known) return std::nullopt;
+  constexpr std::string_view suffix = "_spread";
+  const bool wants_spread = figure.ends_with(suffix);
+  if (wants_spread) figure.remove_suffix(suffix.size());
+  std::function<double(Run)> of_run;
+  if (figure.starts_with("card_")) {
+    of_run = [of_estimate = metric_in(estimate_metrics(), figure)](Run run) {
+      if (run.settings.gpu.empty()) return not_a_number;
+      return of_estimate(
+          estimate_speed(run.work, run.settings.batch, run.recipe, find_gpu(run.settings.gpu)));
+    };
+  } else {
+    of_run = metric_in(run_metrics(), figure);
+  }
+  const Spread spread = over_seeds(seeds, of_run);
+  return wants_spread ? spread.deviation : spread.mean;
+}
+
+std::optional<double> LessonMetrics::of_plan(std::string_view owner,
+                                             std::string_view figure) const {
+  for (std::size_t number = 0; number < lesson_.plans.size(); ++number) {
+    const Lesson::Question& asked = lesson_.plans[number];
+    for (std::size_t recipe = 0; recipe < asked.experiment.precisions.size(); ++recipe) {
+      if (asked.name + "." + asked.experiment.precisions[recipe] != owner) continue;
+      const RecipeCapacity* plan = plans_.empty() ? nullptr : &plans_[number].recipes[recipe];
+      if (!figure.starts_with("card_")) {
+        const auto of_plan = metric_in(plan_metrics(), figure);
+        return plan == nullptr ? not_a_number : of_plan(*plan);
+      }
+      const auto of_estimate = metric_in(estimate_metrics(), figure);
+      if (plan == nullptr) return not_a_number;
+      const std::optional<SpeedEstimate>& speed = plan->speed;
+      return speed ? of_estimate(*speed) : not_a_number;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace mantissa

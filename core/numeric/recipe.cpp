@@ -1,0 +1,175 @@
+#include "core/numeric/recipe.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+
+namespace mantissa {
+namespace {
+
+std::vector<Format> formats_in(const Recipe& recipe) {
+  std::vector<Format> formats{recipe.weights,     recipe.operands, recipe.gradient_operands,
+                              recipe.activations, recipe.norm,     recipe.optimizer};
+  for (const LayerFormat& each : recipe.layers) formats.push_back(each.format);
+  return formats;
+}
+
+/// By its name or an alias, in small letters. Null if there is none.
+const Preset* find_preset(std::string_view name) {
+  for (const Preset& preset : all_presets()) {
+    const auto aliases = split(preset.aliases, ' ');
+    if (preset.recipe.name == name ||
+        (!name.empty() && std::count(aliases.begin(), aliases.end(), name) > 0))
+      return &preset;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Recipe Recipe::for_layer(const Layer& layer) const {
+  Recipe own = *this;
+  own.layers.clear();
+  for (const auto& [key, format] : layers) {
+    if (key != layer.key()) continue;
+    own.operands = format;
+    own.gradient_operands = is_fp8(format) ? Format::E5M2 : format;
+    own.scaled_operands = scaled_operands && !is_storable(format) && format != Format::TF32;
+    if (!is_fp8(format)) own.activations = format;
+    if (format == Format::FP32 || format == Format::TF32) {
+      own.weights = own.activations = own.norm = own.optimizer = Format::FP32;
+    }
+  }
+  return own;
+}
+
+bool Recipe::has_fields_of(const Recipe& other) const {
+  Recipe renamed = other;
+  renamed.name = name;
+  renamed.title = title;
+  return *this == renamed;
+}
+
+std::span<const Preset> all_presets() {
+  using enum Format;
+  constexpr LossScale dynamic = LossScale::dynamic();
+  static const std::array presets{
+      Preset{{"fp64", "FP64", FP64, false, FP64, FP64, FP64, FP64, {}},
+             "",
+             "Everything in double precision: 16 digits, at twice the memory of FP32."},
+      Preset{
+          {"fp32", "FP32", FP32, false, FP32, FP32, FP32, FP32, {}},
+          "o0",
+          "Everything in single precision: 7 digits. The other runs are compared with this one."},
+      Preset{{"tf32", "TF32", FP32, false, TF32, FP32, FP32, FP32, {}},
+             "",
+             "FP32, but products keep only 10 mantissa bits of their operands, as on the tensor "
+             "cores of Ampere and later. It saves no memory."},
+      Preset{{"fp16", "FP16 mixed (O1)", FP32, false, FP16, FP16, FP32, FP32, dynamic},
+             "o1 amp",
+             "What torch.autocast does: FP16 activations and products, FP32 weights cast at each "
+             "use, and a dynamic loss scale so that small gradients survive."},
+      Preset{{"fp16-master", "FP16 master (O2)", FP16, true, FP16, FP16, FP32, FP32, dynamic},
+             "o2",
+             "FP16 weights and activations. Updates go to an FP32 master copy, so small ones are "
+             "not lost; the loss scale is dynamic."},
+      Preset{{"fp16-pure", "FP16 pure (O3)", FP16, false, FP16, FP16, FP16, FP16, {}},
+             "o3",
+             "Everything in FP16, with no safety net. Adam's second moment and epsilon underflow, "
+             "so expect NaN unless you raise epsilon or use SGD."},
+      Preset{{"bf16", "BF16 mixed", FP32, false, BF16, BF16, FP32, FP32, {}},
+             "",
+             "BF16 activations and products with FP32 weights. BF16 has FP32's range, so it needs "
+             "no loss scale, but it keeps only 2 to 3 digits."},
+      Preset{{"bf16-pure", "BF16 pure", BF16, false, BF16, BF16, BF16, BF16, {}},
+             "",
+             "Everything in BF16. An update below about 1/256 of its weight is rounded away."},
+      Preset{{"fp8", "FP8 scaled", FP32, false, E4M3, BF16, FP32, FP32, {}, E5M2, true},
+             "",
+             "BF16 mixed, but products take E4M3 weights and activations and E5M2 gradients, each "
+             "tensor scaled to fill the format's range. Emulated on every device."},
+      Preset{{"fp8-unscaled", "FP8 unscaled", FP32, false, E4M3, BF16, FP32, FP32, {}, E5M2},
+             "",
+             "FP8 with no scaling. Gradients below 8e-6 become zero, and values above 448 are cut "
+             "off."},
+  };
+  return presets;
+}
+
+const Recipe& find_recipe(std::string_view name, std::span<const Recipe> custom) {
+  const std::string wanted = lower_case(trimmed(name));
+  std::vector<std::string> names;
+  for (const Recipe& recipe : custom) {
+    if (lower_case(recipe.name) == wanted) return recipe;
+    names.push_back(recipe.name);
+  }
+  if (const Preset* preset = find_preset(wanted)) return preset->recipe;
+  for (const Preset& preset : all_presets()) names.push_back(preset.recipe.name);
+  throw InputError(fmt::format("There is no precision \"{}\". Use {}.", name, join(names, ", ")));
+}
+
+Recipe variant_of(const Recipe& original, Recipe changed, std::string_view suffix,
+                  std::string_view words) {
+  for (const Preset& preset : all_presets()) {
+    if (preset.recipe.has_fields_of(changed)) return preset.recipe;
+  }
+  changed.name = fmt::format("{}-{}", original.name, suffix);
+  changed.title = fmt::format("{} + {}", original.title, words);
+  return changed;
+}
+
+void check_custom_name(std::string_view name) {
+  const auto is_plain = [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '-' || c == '_' || c == '.';
+  };
+  const std::string lower = lower_case(name);
+  if (name.empty() || name.size() > 200 || name.front() == '.' || name.front() == '-' ||
+      !std::all_of(lower.begin(), lower.end(), is_plain)) {
+    throw InputError(fmt::format(
+        "A recipe cannot be named \"{}\", since its runs' folders take the name. Use letters, "
+        "digits and hyphens, as in my-fp16; its title may be any text.",
+        name));
+  }
+  if (find_preset(lower) != nullptr)
+    throw InputError(fmt::format("\"{}\" is a built-in recipe. Give yours another name.", name));
+}
+
+void check_recipe(const Recipe& recipe, const Model& model) {
+  const auto require = [&](bool holds, std::string_view fault) {
+    if (!holds)
+      throw InputError(fmt::format("The recipe {} cannot train: {}.", recipe.name, fault));
+  };
+  const std::vector<Format> formats = formats_in(recipe);
+  const auto doubles = std::count(formats.begin(), formats.end(), Format::FP64);
+  require(doubles == 0 || (doubles == std::ssize(formats) && !recipe.scaled_operands),
+          "FP64 does not mix with other formats or with scaling. Use it for everything, or for "
+          "nothing");
+  require(is_storable(recipe.norm), "batch norm takes fp64, fp32, fp16 or bf16. Use one of those");
+  const LossScale& scale = recipe.loss_scale;
+  require(is_scale(scale.initial) && (scale.mode != ScaleMode::None || scale.initial == 1),
+          "its loss scale must be a positive number, and 1 if there is no scaling");
+  require(scale.growth_interval >= 1, "its loss scale's growth interval must be 1 or more");
+  std::vector<std::string> keys;
+  for (const Network& network : model.networks) {
+    for (const Layer& layer : network.layers) keys.push_back(layer.key());
+  }
+  for (const LayerFormat& each : recipe.layers) {
+    require(std::count(keys.begin(), keys.end(), each.layer) > 0,
+            fmt::format("this model has no layer \"{}\". Its layers are {}", each.layer,
+                        join(keys, ", ")));
+  }
+}
+
+bool is_emulated(const Recipe& recipe, std::span<const Format> native) {
+  const std::vector<Format> formats = formats_in(recipe);
+  const bool all_native = std::all_of(formats.begin(), formats.end(), [&](Format format) {
+    return std::count(native.begin(), native.end(), format) > 0;
+  });
+  return !all_native || recipe.scaled_operands || recipe.gradient_operands != recipe.operands ||
+         format_of(storage_of(recipe.operands)) != recipe.activations;
+}
+
+}  // namespace mantissa

@@ -1,0 +1,73 @@
+// Which format each kind of tensor takes. The presets are rows of a table, not code paths.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/graph/model.hpp"
+#include "core/numeric/loss_scale.hpp"
+#include "core/numeric/rounder.hpp"
+
+namespace mantissa {
+
+struct LayerFormat {
+  std::string layer;  ///< Its `Layer::key`.
+  Format format = Format::FP32;
+
+  bool operator==(const LayerFormat&) const = default;
+};
+
+struct Recipe {
+  std::string name;
+  std::string title;
+  Format weights = Format::FP32;
+  bool master_copy = false;  ///< Updates go to an FP32 copy, from which the weights are rounded.
+  Format operands = Format::FP32;     ///< Of matmuls and convolutions.
+  Format activations = Format::FP32;  ///< And their gradients.
+  Format norm = Format::FP32;         ///< Batch norm's parameters and running statistics.
+  Format optimizer = Format::FP32;
+  LossScale loss_scale;
+  Format gradient_operands = operands;  ///< Gradients as they enter a product.
+  bool scaled_operands = false;  ///< Each operand is first scaled to fill its format's range.
+  Rounding rounding = Rounding::Nearest;  ///< Of a weight after its update.
+  std::vector<LayerFormat> layers;
+
+  /// This recipe as one layer sees it. FP32 and TF32 raise all that belongs to the layer. Any other
+  /// format is that of its products, and but for FP8, of its activations.
+  Recipe for_layer(const Layer& layer) const;
+
+  /// Whether they train alike, whatever their names.
+  bool has_fields_of(const Recipe& other) const;
+  bool operator==(const Recipe&) const = default;
+};
+
+struct Preset {
+  Recipe recipe;
+  std::string_view aliases;  ///< Separated by spaces.
+  std::string_view description;
+};
+
+std::span<const Preset> all_presets();
+
+/// By name or alias, in any case: one of `custom`, or else a preset. Throws `InputError`.
+const Recipe& find_recipe(std::string_view name, std::span<const Recipe> custom = {});
+
+/// `changed` under the name of the preset that it equals, or else as `original` with a suffix.
+Recipe variant_of(const Recipe& original, Recipe changed, std::string_view suffix,
+                  std::string_view words);
+
+/// Both throw `InputError`: for a name that is taken or would not do for a folder, and for fields
+/// that cannot go together or with the model.
+void check_custom_name(std::string_view name);
+void check_recipe(const Recipe& recipe, const Model& model);
+
+/// Whether a device with these native formats would do any of its arithmetic in another one.
+bool is_emulated(const Recipe& recipe, std::span<const Format> native);
+
+constexpr std::string_view to_text(Rounding rounding) {
+  return rounding == Rounding::Nearest ? "nearest" : "stochastic";
+}
+
+}  // namespace mantissa

@@ -1,0 +1,121 @@
+#include "core/planner/capacity_text.hpp"
+
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "core/models/network_builder.hpp"
+#include "core/runs/measured_speed.hpp"
+
+namespace mantissa {
+namespace {
+
+std::string grouped(Index count) {
+  std::string digits = std::to_string(count);
+  for (Index place = std::ssize(digits) - 3; place > 0; place -= 3) digits.insert(place, 1, ',');
+  return digits;
+}
+
+std::string flops_text(double flops) {
+  constexpr std::array prefixes{"", " k", " M", " G", " T", " P"};
+  std::size_t prefix = 0;
+  for (; flops >= 999.5 && prefix + 1 < prefixes.size(); ++prefix) flops /= 1000;
+  return fmt::format("{:.3g}{}", flops, prefixes.at(prefix));
+}
+
+std::string batch_text(Index batch) {
+  if (batch == 0) return "none";
+  return grouped(batch) + (batch == Settings::max_batch ? " or more" : "");
+}
+
+std::string size_text(Index bytes) {
+  return bytes == 0 ? "–" : bytes_text(bytes);
+}
+
+}  // namespace
+
+TextTable capacity_table(const CapacityPlan& plan) {
+  TextTable table{
+      {"Recipe", fmt::format("Memory at {}", plan.settings.batch), "Largest batch", "Recommended"}};
+  if (plan.gpu)
+    table[0].emplace_back(plan.settings.resolution == 0 ? "Rows/s, estimated"
+                                                        : "Images/s, estimated");
+  for (const RecipeCapacity& each : plan.recipes) {
+    table.push_back({each.recipe.title, bytes_text(each.memory.total()), batch_text(each.max_batch),
+                     batch_text(each.recommended_batch)});
+    if (each.speed) table.back().push_back(range_text(*each.speed));
+  }
+  return table;
+}
+
+TextTable breakdown_table(const CapacityPlan& plan) {
+  TextTable table{{"Recipe", "Weights", "Master copy", "Gradients", "Optimizer state",
+                   "Activations", "Workspace"}};
+  for (const RecipeCapacity& each : plan.recipes) {
+    table.push_back({each.recipe.title});
+    for (const Index bytes : each.memory.bytes) table.back().push_back(size_text(bytes));
+  }
+  return table;
+}
+
+TextTable layer_table(const CapacityPlan& plan) {
+  TextTable table{{"Layer, in " + plan.recipes.front().recipe.title, "Output", "Parameters",
+                   "Forward FLOPs", "Weights' size",
+                   fmt::format("Output's size at {}", plan.settings.batch)}};
+  const auto add = [&](const LayerCost& cost, const std::string& shape) {
+    table.push_back({cost.name, shape, cost.parameters > 0 ? grouped(cost.parameters) : "–",
+                     flops_text(cost.flops), size_text(cost.weight_bytes),
+                     size_text(cost.output_bytes)});
+  };
+  LayerCost total{"Total"};
+  for (const LayerCost& cost : plan.layers) {
+    add(cost, shape_text(cost.output));
+    total.parameters += cost.parameters;
+    total.flops += cost.flops;
+    total.weight_bytes += cost.weight_bytes;
+    total.output_bytes += cost.output_bytes;
+  }
+  add(total, "");
+  return table;
+}
+
+std::string room_text(const CapacityPlan& plan) {
+  const std::string size = bytes_text(plan.memory);
+  if (plan.gpu) return size + " on " + plan.gpu->title;
+  const bool is_given = plan.options.memory > 0 || plan.settings.memory_limit > 0;
+  return is_given ? size : size + " free on " + plan.device;
+}
+
+std::string caption_for(const CapacityPlan& plan) {
+  const Settings& settings = plan.settings;
+  std::string text = fmt::format(
+      "{} with {} weights, input {}{}, {}, batch {}, in {}. ",
+      std::filesystem::path(settings.model).filename().string(), grouped(plan.parameters),
+      shape_text(plan.input), plan.classes > 0 ? fmt::format(", {} classes", plan.classes) : "",
+      settings.optimizer == OptimizerKind::Adam ? "Adam" : "SGD", settings.batch, room_text(plan));
+  text += plan.is_for_pytorch()
+              ? "Memory is estimated for eager PyTorch, without context or workspace."
+              : fmt::format("Memory is Mantissa's own plan for {}.",
+                            plan.gpu ? "that GPU" : plan.device);
+  text += fmt::format(" A recommended batch leaves {} free.", bytes_text(plan.reserve));
+  if (!plan.gpu) return text;
+  text += fmt::format(" Speed is estimated for eager PyTorch in {}.",
+                      plan.options.layout == Layout::Nchw ? "NCHW" : "NHWC (channels last)");
+  return plan.gpu->note.empty() ? text : text + " The GPU: " + plan.gpu->note;
+}
+
+std::vector<std::string> notes_on(const CapacityPlan& plan) {
+  std::vector<std::string> notes;
+  for (const RecipeCapacity& each : plan.recipes) {
+    std::vector<std::string> sentences;
+    if (each.memory.total() > plan.memory)
+      sentences.push_back(fmt::format("A batch of {} does not fit.", plan.settings.batch));
+    if (each.speed && plan.gpu)
+      sentences.push_back(explain_speed(*each.speed, each.recipe, *plan.gpu));
+    if (!sentences.empty()) notes.push_back(each.recipe.title + ": " + join(sentences, " "));
+  }
+  if (std::string note = MeasuredSpeeds().note_on(speed_cases(plan)); !note.empty())
+    notes.push_back(std::move(note));
+  return notes;
+}
+
+}  // namespace mantissa

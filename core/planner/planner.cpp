@@ -1,0 +1,154 @@
+#include "core/planner/planner.hpp"
+
+#include <set>
+
+#include "core/backend/engine_workspace.hpp"
+#include "core/base/error.hpp"
+#include "core/compile/largest_batch.hpp"
+#include "core/planner/pytorch_memory.hpp"
+#include "core/runs/device_choice.hpp"
+#include "core/train/setup.hpp"
+
+namespace mantissa {
+namespace {
+
+class GpuWorkspaces final : public WorkspaceRule {
+ public:
+  explicit GpuWorkspaces(const GpuSpec& gpu) { gpu_.native_formats = gpu.native_formats(); }
+
+  Index workspace_bytes(const Program& program, const Op& op) override {
+    constexpr Index partial_sums = 4 * mebibyte;
+    return needs_engine(op) ? engine_workspace_bytes(program, op, gpu_) : partial_sums;
+  }
+
+ private:
+  DeviceInfo gpu_;
+};
+
+/// A tenth is for fragmentation. The rest is for the context, which a device's free memory has
+/// left out already, and for PyTorch's workspaces.
+Index reserve_of(const CapacityPlan& plan, bool is_free_memory) {
+  const Index context = is_free_memory ? 0 : 600 * mebibyte;
+  const Index workspace = plan.is_for_pytorch() ? 512 * mebibyte : 0;
+  return plan.memory / 10 + std::min(context + workspace, plan.memory / 4);
+}
+
+/// Tensor cores work best on eights, but a small batch cannot spare so many.
+Index rounded_down(Index batch) {
+  const Index step = batch < 16 ? 1 : batch < 64 ? 4 : 8;
+  return batch / step * step;
+}
+
+std::vector<LayerCost> costs_of(const Model& model, const Recipe& recipe, Index batch) {
+  std::vector<LayerCost> costs;
+  for (const Network& network : model.networks) {
+    for (const Layer& layer : network.layers) {
+      const Recipe own = recipe.for_layer(layer);
+      LayerCost& cost = costs.emplace_back(
+          LayerCost{layer.name, layer.output, 0, flops_of(model, network, layer)});
+      for (const std::size_t index : layer.parameters) {
+        if (model.parameters[index].is_trained())
+          cost.parameters += model.parameters[index].shape.elements();
+      }
+      cost.weight_bytes =
+          cost.parameters * size_of(storage_of(layer.is_matmul() ? own.weights : own.norm));
+      cost.output_bytes = batch * layer.output.elements() * size_of(storage_of(own.activations));
+    }
+  }
+  return costs;
+}
+
+}  // namespace
+
+std::unique_ptr<WorkspaceRule> workspaces_of(const GpuSpec& gpu) {
+  return std::make_unique<GpuWorkspaces>(gpu);
+}
+
+Planner::Planner(const Experiment& experiment, const PlanOptions& options)
+    : asked_{experiment.settings, options} {
+  Settings& settings = asked_.settings;
+  model_ = resolved_model(settings, options.channels, options.classes);
+  step_ = step_options(settings, model_.task);
+  asked_.input = model_.networks.front().input;
+  if (model_.task == Task::Classification)
+    asked_.classes = model_.networks.front().layers.back().output.c;
+  asked_.parameters = model_.trained_values();
+  for (const Recipe& recipe : recipes_in(experiment)) {
+    check_recipe(recipe, model_);
+    asked_.recipes.push_back({recipe});
+  }
+
+  asked_.memory = options.memory > 0 ? options.memory : settings.memory_limit;
+  bool is_free_memory = false;
+  if (!settings.gpu.empty()) {
+    const GpuSpec& gpu = asked_.gpu.emplace(find_gpu(settings.gpu));
+    if (asked_.memory == 0) asked_.memory = gpu.memory_bytes();
+    workspaces_ = workspaces_of(gpu);
+  } else if (asked_.memory == 0 || !asked_.is_for_pytorch()) {
+    std::unique_ptr<Backend> device = open_device(settings).backend;
+    asked_.device = device->info().name;
+    is_free_memory = asked_.memory == 0;
+    if (is_free_memory) asked_.memory = device->free_bytes();
+    workspaces_ = std::move(device);
+  }
+  asked_.reserve = reserve_of(asked_, is_free_memory);
+}
+
+CapacityPlan Planner::plan() {
+  CapacityPlan plan = asked_;
+  const Index batch = plan.settings.batch;
+  for (RecipeCapacity& each : plan.recipes) {
+    each.memory = memory_at(model_, each.recipe, batch);
+    each.max_batch = batch_in(model_, each.recipe, plan.memory);
+    each.recommended_batch = std::min(
+        each.max_batch, rounded_down(batch_in(model_, each.recipe, plan.memory - plan.reserve)));
+    if (plan.gpu)
+      each.speed = estimate_speed(work_of(model_, batch), batch, each.recipe, *plan.gpu,
+                                  plan.options.layout);
+  }
+  plan.layers = costs_of(model_, plan.recipes.front().recipe, batch);
+  return plan;
+}
+
+void Planner::add_curves(CapacityPlan& plan, const std::function<bool()>& goes_on) {
+  constexpr Index steps = 8;
+  for (RecipeCapacity& each : plan.recipes) {
+    // On past the limit, so that the line is seen to cross it.
+    const Index end =
+        std::min(Settings::max_batch, each.max_batch + std::max<Index>(2, each.max_batch / 8));
+    for (Index batch = 1; goes_on(); batch = std::min(end, batch + ceil_div(end, steps))) {
+      each.bytes_by_batch.push_back({batch, memory_at(model_, each.recipe, batch).total()});
+      if (batch == end) break;
+    }
+  }
+  if (model_.takes_table) return;
+  const std::set<Index> resolutions{
+      32, 48, 64, 96, 128, 160, 224, 256, 384, 512, 768, 1024, plan.settings.resolution};
+  for (const Index resolution : resolutions) {
+    Settings settings = plan.settings;
+    settings.resolution = resolution;
+    Model model;
+    try {
+      model = resolved_model(settings, plan.input.c, std::max<Index>(1, plan.classes));
+    } catch (const InputError&) {
+      continue;  // Not every resolution suits every model.
+    }
+    for (RecipeCapacity& each : plan.recipes) {
+      if (goes_on())
+        each.batch_by_resolution.push_back({resolution, batch_in(model, each.recipe, plan.memory)});
+    }
+  }
+}
+
+Breakdown Planner::memory_at(const Model& model, const Recipe& recipe, Index batch) {
+  step_.batch = batch;
+  if (asked_.is_for_pytorch()) return pytorch_memory(model, recipe, step_);
+  return compile_model(model, recipe, step_, *workspaces_).memory.peak;
+}
+
+Index Planner::batch_in(const Model& model, const Recipe& recipe, Index room) {
+  return largest_batch([&](Index batch) { return memory_at(model, recipe, batch).total(); }, room,
+                       Settings::max_batch);
+}
+
+}  // namespace mantissa

@@ -1,0 +1,32 @@
+// Answers "what batch fits, and how fast will it be?" without training or allocating.
+#pragma once
+
+#include "core/planner/capacity_plan.hpp"
+
+namespace mantissa {
+
+class Planner {
+ public:
+  /// It opens the device only if the answer depends on it. Throws `InputError`, as `plan` does.
+  Planner(const Experiment& experiment, const PlanOptions& options);
+
+  CapacityPlan plan();
+
+  /// Memory against batch, and the largest batch against resolution. They take many plans, so
+  /// `goes_on` is asked between them.
+  void add_curves(CapacityPlan& plan, const std::function<bool()>& goes_on);
+
+ private:
+  Breakdown memory_at(const Model& model, const Recipe& recipe, Index batch);
+  Index batch_in(const Model& model, const Recipe& recipe, Index room);
+
+  CapacityPlan asked_;
+  Model model_;
+  StepOptions step_;
+  std::unique_ptr<WorkspaceRule> workspaces_;
+};
+
+/// A GPU of the catalogue gives its products what a real one would, and its other ops a cap.
+std::unique_ptr<WorkspaceRule> workspaces_of(const GpuSpec& gpu);
+
+}  // namespace mantissa

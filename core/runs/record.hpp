@@ -1,0 +1,163 @@
+// What is known of a run: the same value while it trains, on disk and in a chart.
+#pragma once
+
+#include <filesystem>
+#include <numeric>
+
+#include "core/compile/step_work.hpp"
+#include "core/data/loader/pipeline.hpp"
+#include "core/runs/finding.hpp"
+#include "core/runs/probe.hpp"
+#include "core/runs/settings.hpp"
+
+namespace mantissa {
+
+/// One optimizer's part of a step.
+struct UpdateMetrics {
+  double loss = not_a_number;  ///< Unscaled, before the update.
+  double loss_scale = 1;       ///< The one that this step used.
+  double gradient_norm = not_a_number;
+  bool skipped = false;
+};
+
+struct StepMetrics {
+  Index step = 0;      ///< From 1.
+  UpdateMetrics main;  ///< A GAN's discriminator.
+  UpdateMetrics generator;
+  double step_ms = 0;
+  double data_ms = 0;
+  double overhead_ms = 0;  ///< Between steps, and not for want of input.
+  StepParts parts;         ///< Of `step_ms`.
+
+  double total_ms() const { return data_ms + step_ms + overhead_ms; }
+};
+
+enum class Status : std::uint8_t { Running, Finished, Diverged, Stopped, Failed };
+
+inline constexpr std::array<std::string_view, 5> status_names{"running", "finished", "diverged",
+                                                              "stopped", "failed"};
+
+constexpr std::string_view to_text(Status status) {
+  return status_names.at(static_cast<std::size_t>(status));
+}
+
+/// The mean step of a stretch of a run.
+struct MeanStep {
+  static constexpr std::array keys{"input", "upload", "forward", "backward", "update", "overhead"};
+
+  Index steps = 0;
+  std::array<double, keys.size()> ms{};
+
+  double total_ms() const { return std::accumulate(ms.begin(), ms.end(), 0.0); }
+  double wait_share() const { return ms.front() / total_ms(); }
+};
+
+/// Figures that follow from the steps alone. NaN stands for "none".
+struct RunMetrics {
+  Index steps = 0;
+  Index skipped_steps = 0;
+  Index spikes = 0;
+  double final_loss = not_a_number;
+  double smoothed_loss = not_a_number;
+  double smoothed_generator_loss = not_a_number;
+  double step_ms = not_a_number;
+  double images_per_second = not_a_number;
+  double data_wait_share = not_a_number;
+  MeanStep first_epoch, later_epochs;
+};
+
+/// Distances from real images, times 1000.
+struct GanScores {
+  double frechet = not_a_number;  ///< Between the responses of fixed random filters. It is not FID.
+  double sliced = not_a_number;   ///< Sliced Wasserstein, on pixels.
+};
+
+/// On the test split. Each task fills in its own figures.
+struct Quality {
+  Index step = 0;
+  Index examples = 0;
+  double accuracy = not_a_number;
+  double test_error = not_a_number;  ///< A regression's mean squared error.
+  GanScores scores;
+  GanScores floor;  ///< What as many real images score.
+};
+
+struct RunSummary {
+  Status status = Status::Running;
+  std::string reason;  ///< Why it diverged or failed, or what its folder lacks.
+  RunMetrics metrics;
+  Quality quality;                ///< After the last step.
+  std::vector<Quality> progress;  ///< Along the way, on fewer examples.
+  std::vector<Finding> findings;
+  std::string probe_note;                ///< What probes left out.
+  std::vector<std::string> input_notes;  ///< On the data and the cache.
+  Index skipped_images = 0;
+  std::vector<std::string> skipped_files;  ///< The first thousand of them, with the reasons.
+  Index peak_bytes = 0;
+  std::optional<GpuMemory> gpu;  ///< While the run was on it.
+  Index resident_bytes = 0;      ///< Examples kept on the GPU, for all the runs to share.
+  /// Of the FLOPs of its TF32 and 16-bit matmuls and convolutions. Empty if it has none that the
+  /// device multiplies natively.
+  std::optional<double> tensor_core_share;
+
+  /// Null if there is none.
+  const Finding* first_warning() const {
+    const auto found =
+        std::find_if(findings.begin(), findings.end(), std::mem_fn(&Finding::is_warning));
+    return found == findings.end() ? nullptr : &*found;
+  }
+};
+
+/// Bytes, row by row, with one or three channels.
+struct Image {
+  Index width = 0;
+  Index height = 0;
+  Index channels = 0;
+  std::vector<std::uint8_t> pixels;
+};
+
+struct RunRecord {
+  Settings settings;  ///< With every default filled in.
+  Recipe recipe;
+  std::vector<Change> changes;
+  Task task = Task::Classification;
+  Index parameters = 0;
+  StepWork work;
+  Pipeline pipeline = Pipeline::Serial;
+  Index steps_per_epoch = Settings::max_steps;
+  std::string data_credit;
+  DeviceInfo device;
+  std::string device_note;   ///< Why `auto` passed over a GPU.
+  std::string weights_note;  ///< What of the initial weights was replaced.
+  std::vector<EngineChoice> engines;
+  bool emulated = false;
+  MemoryProfile memory;
+  Index created_us = 0;  ///< Since 1970. It orders the runs of a folder.
+  std::filesystem::path folder;
+
+  RunSummary summary;
+  std::vector<StepMetrics> steps;
+  Image samples;  ///< A GAN's latest, in a grid.
+  std::vector<Probe> probes;
+
+  /// If not, it can be resumed.
+  bool has_ended() const {
+    return summary.status == Status::Finished || summary.status == Status::Diverged;
+  }
+
+  /// The last step in another recipe, or zero.
+  Index forked_at() const {
+    Index step = 0;
+    for (const Change& change : changes) step = change.from ? change.step : step;
+    return step;
+  }
+};
+
+inline std::vector<const RunRecord*> pointers_to(std::span<const RunRecord> runs) {
+  std::vector<const RunRecord*> all;
+  all.reserve(runs.size());
+  for (const RunRecord& run : runs) all.push_back(&run);
+  return all;
+}
+
+}  // namespace mantissa

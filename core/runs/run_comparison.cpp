@@ -1,0 +1,280 @@
+#include "core/runs/run_comparison.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/base/text.hpp"
+#include "core/data/stamp.hpp"
+#include "core/runs/step_statistics.hpp"
+
+namespace mantissa {
+namespace {
+
+enum class Importance : std::uint8_t {
+  Model,    ///< Runs match only if these are equal.
+  Detail,   ///< Likewise, but a caption leaves it out while it has its usual value.
+  Seed,     ///< Like `Model`; runs that differ in it alone are repeats.
+  Length,   ///< No bar to a match.
+  Hardware  ///< Like `Model`, in a sentence of its own.
+};
+
+struct Trait {
+  Importance importance;
+  std::string value;  ///< What is compared.
+  std::string text;   ///< What is shown. Empty where it does not apply.
+  bool default_value = false;
+};
+
+Trait trait(Importance importance, const std::string& text, bool default_value = false) {
+  return {importance, text, text, default_value};
+}
+
+Trait path_trait(Importance importance, std::string_view prefix, const std::string& path) {
+  const std::string name = std::filesystem::path(path).filename().string();
+  return {importance, path, path.empty() ? "" : std::string(prefix) + name};
+}
+
+/// A file may have been edited between two runs, so its name comes with a short sum of its text.
+Trait model_trait(const Settings& settings) {
+  if (settings.model_text.empty()) return trait(Importance::Model, settings.model);
+  return {Importance::Model, settings.model_text,
+          fmt::format("{} #{:04x}", std::filesystem::path(settings.model).filename().string(),
+                      stamped(0, settings.model_text) & 0xffff)};
+}
+
+std::string changes_text(const RunRecord& run, Change::Kind kind) {
+  std::vector<std::string> texts;
+  for (const Change& change : run.changes) {
+    if (change.kind == kind)
+      texts.push_back(fmt::format("{} after step {}", to_text(change), change.step));
+  }
+  return join(texts, ", ");
+}
+
+/// The same list, in the same order, for every run.
+std::vector<Trait> traits_of(const RunRecord& run) {
+  using enum Importance;
+  const Settings& s = run.settings;
+  const bool images = s.resolution > 0;
+  const bool adam = s.optimizer == OptimizerKind::Adam;
+  const auto when = [](bool applies, const std::string& text) { return applies ? text : ""; };
+  return {
+      model_trait(s),
+      trait(Model, when(s.width > 0, fmt::format("width {}", s.width))),
+      trait(Model, when(s.depth > 0, fmt::format("depth {}", s.depth))),
+      path_trait(Model, "", s.data),
+      path_trait(Model, "labels ", s.labels),
+      trait(Model, when(!s.target.empty(), "target " + s.target)),
+      trait(Detail, run.task == Task::Regression ? "regression" : "classes",
+            s.target_kind == TargetKind::Automatic),
+      {Model, s.pipeline, std::string(to_text(run.pipeline)),
+       s.pipeline == Settings::automatic && run.pipeline == Pipeline::Serial},
+      trait(Model, when(s.cache_limit > 0 && has_cache(run.pipeline),
+                        "cache of " + bytes_text(s.cache_limit))),
+      trait(Model, when(images, fmt::format("{} px", s.resolution))),
+      trait(Model, fmt::format("batch {}", s.batch)),
+      trait(Length, fmt::format("{} steps", s.steps)),
+      trait(Model, adam ? "Adam" : "SGD"),
+      trait(Model, fmt::format("lr {}", s.learning_rate)),
+      trait(Detail, when(!adam, fmt::format("momentum {}", s.momentum)), s.momentum == 0),
+      trait(Detail, when(adam, fmt::format("epsilon {}", s.adam_epsilon)),
+            s.adam_epsilon == OptimizerRule{}.epsilon),
+      trait(Detail, fmt::format("weight decay {}", s.weight_decay), s.weight_decay == 0),
+      trait(Length, s.loss_scale ? "loss scale " + to_text(*s.loss_scale) : ""),
+      trait(Length, s.rounding ? fmt::format("{} rounding", to_text(*s.rounding)) : ""),
+      trait(Model, when(s.validation > 0, fmt::format("{} held out for validation", s.validation))),
+      trait(Model, changes_text(run, Change::Kind::LearningRate)),
+      trait(Length, changes_text(run, Change::Kind::LossScale)),
+      trait(Seed, fmt::format("seed {}", s.seed)),
+      trait(Detail, s.shuffle ? "shuffled" : "unshuffled", s.shuffle),
+      trait(Detail, when(images, fmt::format("{} pixels", to_text(s.pixel_range))),
+            s.pixel_range == PixelRange::Signed),
+      path_trait(Model, "weights ", s.weights),
+      trait(Hardware, run.device.name),
+      trait(Hardware, when(!run.device.is_gpu(), counted(run.device.threads, "thread"))),
+      trait(Hardware, run.device.instruction_set),
+  };
+}
+
+class TraitTable {
+ public:
+  explicit TraitTable(std::span<const RunRecord* const> runs) {
+    for (const RunRecord* run : runs) rows_.push_back(traits_of(*run));
+    for (std::size_t column = 0; !rows_.empty() && column < rows_.front().size(); ++column) {
+      shared_.push_back(std::all_of(rows_.begin(), rows_.end(), [&](const std::vector<Trait>& row) {
+        return row[column].value == rows_.front()[column].value;
+      }));
+    }
+  }
+
+  const std::vector<Trait>& of(std::size_t run) const { return rows_[run]; }
+
+  bool is_shared(std::size_t column) const { return shared_[column]; }
+
+  /// The same for runs that differ in no traits but those of one importance.
+  std::string key_without(Importance left_out, std::size_t run) const {
+    std::string key;
+    for (const Trait& each : rows_[run]) {
+      if (each.importance != left_out) key.append(each.value).push_back('\0');
+    }
+    return key;
+  }
+
+  std::string differences(std::size_t run, bool with_seed) const {
+    std::vector<std::string> texts;
+    for (std::size_t column = 0; column < rows_[run].size(); ++column) {
+      const Trait& own = rows_[run][column];
+      if (own.importance == Importance::Seed && !with_seed) continue;
+      if (!is_shared(column) && !own.text.empty() && !own.default_value) texts.push_back(own.text);
+    }
+    return join(texts, ", ");
+  }
+
+ private:
+  std::vector<std::vector<Trait>> rows_;
+  std::vector<bool> shared_;
+};
+
+/// Of the matching FP32 runs: itself, then one as long as it, then the one that got furthest.
+const RunRecord* best_baseline(const RunRecord& run,
+                               const std::vector<const RunRecord*>& matching) {
+  const auto merit = [&](const RunRecord* other) {
+    return std::tuple(other == &run, other->settings.steps == run.settings.steps,
+                      other->summary.metrics.steps);
+  };
+  const auto best =
+      std::max_element(matching.begin(), matching.end(),
+                       [&](const RunRecord* a, const RunRecord* b) { return merit(a) < merit(b); });
+  return best == matching.end() ? nullptr : *best;
+}
+
+void gather_seeds(std::span<const RunRecord> runs, const TraitTable& table,
+                  std::vector<RunComparison>& comparisons) {
+  std::map<std::string, std::vector<Seeds>> alike;
+  for (std::size_t number = 0; number < runs.size(); ++number) {
+    const RunRecord& run = runs[number];
+    std::vector<Seeds>& groups = alike[table.key_without(Importance::Seed, number)];
+    const auto found = std::find_if(groups.begin(), groups.end(), [&](const Seeds& group) {
+      return group.front()->recipe == run.recipe && group.front()->forked_at() == run.forked_at() &&
+             std::none_of(group.begin(), group.end(), [&](const RunRecord* other) {
+               return other->settings.seed == run.settings.seed;
+             });
+    });
+    (found == groups.end() ? groups.emplace_back() : *found).push_back(&run);
+  }
+  for (const auto& [key, groups] : alike) {
+    for (const Seeds& group : groups) {
+      for (const RunRecord* run : group) comparisons[run - runs.data()].seeds = group;
+    }
+  }
+}
+
+std::string label_of(const RunRecord& run, const std::string& differences,
+                     std::map<std::string, int>& uses) {
+  std::string label = run.recipe.title;
+  if (const Index fork = run.forked_at(); fork > 0) label += fmt::format(" from step {}", fork);
+  if (!differences.empty()) label += ", " + differences;
+  if (const int use = ++uses[label]; use > 1) label += fmt::format(" #{}", use);
+  return label;
+}
+
+void add_ratios(const RunRecord& run, const RunRecord& baseline, RunComparison& comparison) {
+  const RunMetrics& own = run.summary.metrics;
+  const RunMetrics& other = baseline.summary.metrics;
+  comparison.memory_ratio =
+      static_cast<double>(memory_of(run)) / static_cast<double>(memory_of(baseline));
+  if (!run.emulated && !baseline.emulated) {
+    comparison.speed_ratio = speed_of(run) / speed_of(baseline);
+  }
+  if (own.steps == other.steps && run.settings.eval_images == baseline.settings.eval_images) {
+    comparison.accuracy_gap = run.summary.quality.accuracy - baseline.summary.quality.accuracy;
+  }
+}
+
+}  // namespace
+
+std::vector<RunComparison> compare_runs(std::span<const RunRecord> runs) {
+  const TraitTable table(pointers_to(runs));
+  std::vector<RunComparison> comparisons(runs.size());
+  gather_seeds(runs, table, comparisons);
+  std::map<std::string, std::vector<const RunRecord*>> in_fp32;
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    if (runs[run].recipe.name == "fp32" && runs[run].forked_at() == 0)
+      in_fp32[table.key_without(Importance::Length, run)].push_back(&runs[run]);
+  }
+  std::map<std::string, int> uses;
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    RunComparison& comparison = comparisons[run];
+    comparison.differences = table.differences(run, true);
+    comparison.seeds_label = comparison.label = label_of(runs[run], comparison.differences, uses);
+    if (comparison.seeds.size() > 1) {
+      comparison.seeds_label =
+          comparison.is_first(runs[run])
+              ? label_of(runs[run], table.differences(run, false), uses)
+              : comparisons[comparison.seeds.front() - runs.data()].seeds_label;
+    }
+    comparison.baseline =
+        best_baseline(runs[run], in_fp32[table.key_without(Importance::Length, run)]);
+    if (comparison.baseline == nullptr) continue;
+    add_ratios(runs[run], *comparison.baseline, comparison);
+    comparison.baseline_seeds = comparisons[comparison.baseline - runs.data()].seeds;
+  }
+  return comparisons;
+}
+
+double RunComparison::mean_speed_ratio() const {
+  if (std::isnan(speed_ratio)) return not_a_number;
+  return over_seeds(seeds, speed_of).mean / over_seeds(baseline_seeds, speed_of).mean;
+}
+
+std::string caption_for(std::span<const RunRecord* const> runs) {
+  if (runs.empty()) return {};
+  const TraitTable table(runs);
+  std::vector<std::string> settings;
+  std::vector<std::string> hardware;
+  for (std::size_t column = 0; column < table.of(0).size(); ++column) {
+    const Trait& first = table.of(0)[column];
+    if (!table.is_shared(column) || first.text.empty() || first.default_value) continue;
+    (first.importance == Importance::Hardware ? hardware : settings).push_back(first.text);
+  }
+  std::string caption;
+  std::set<Index> seeds;
+  for (const RunRecord* run : runs) seeds.insert(run->settings.seed);
+  if (seeds.size() > 1)
+    settings.push_back(fmt::format("{} seeds from {}", seeds.size(), *seeds.begin()));
+  if (!settings.empty()) caption += fmt::format("Settings: {}. ", join(settings, ", "));
+  if (!hardware.empty()) caption += fmt::format("Measured on {}. ", join(hardware, ", "));
+  std::set<std::string> credits;
+  for (const RunRecord* run : runs) {
+    if (!run->data_credit.empty() && credits.insert(run->data_credit).second) {
+      caption += fmt::format("Data: {}. ", run->data_credit);
+    }
+  }
+  return std::string(trimmed(caption));
+}
+
+std::string to_text(const Change& change) {
+  if (change.from) return "forked from " + change.from->title;
+  return fmt::format("{} {}", change.kind == Change::Kind::LossScale ? "loss scale" : "lr",
+                     change.value);
+}
+
+Index memory_of(const RunRecord& run) {
+  return run.summary.peak_bytes > 0 ? run.summary.peak_bytes : run.memory.peak.total();
+}
+
+double speed_of(const RunRecord& run) {
+  const RunMetrics& metrics = run.summary.metrics;
+  const bool cold =
+      run.summary.status == Status::Diverged && metrics.steps <= StepStatistics::warm_up_steps;
+  return cold ? not_a_number : metrics.images_per_second;
+}
+
+std::string_view speed_kind(const RunRecord& run) {
+  return run.emulated ? "measured, emulated" : "measured";
+}
+
+}  // namespace mantissa

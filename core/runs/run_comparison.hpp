@@ -1,0 +1,52 @@
+// Which runs may be compared, and how to name what sets them apart.
+#pragma once
+
+#include <span>
+
+#include "core/runs/spread.hpp"
+
+namespace mantissa {
+
+/// How one run stands among others.
+struct RunComparison {
+  std::string label;        ///< Its recipe and its differences; no two runs have the same.
+  std::string differences;  ///< Those of its settings that are not the same in all runs.
+  /// The FP32 run that matches it in all but recipe and length, or null. It may be the run itself.
+  const RunRecord* baseline = nullptr;
+  /// NaN where there is no fair figure: without a baseline, or for emulated speed.
+  double memory_ratio = not_a_number;
+  double speed_ratio = not_a_number;
+  double accuracy_gap = not_a_number;
+
+  /// Itself and its repeats on other seeds. Tables and charts show them as one, under the first.
+  Seeds seeds;
+  Seeds baseline_seeds;
+  std::string seeds_label;  ///< The label, without the seed if there are several.
+
+  bool is_first(const RunRecord& run) const { return seeds.front() == &run; }
+  /// `speed_ratio`, of the means over the seeds.
+  double mean_speed_ratio() const;
+};
+
+std::vector<RunComparison> compare_runs(std::span<const RunRecord> runs);
+
+/// The settings that all the runs share, their hardware and the data's credit, in sentences.
+std::string caption_for(std::span<const RunRecord* const> runs);
+
+/// `lr 0.01`
+std::string to_text(const Change& change);
+
+/// What was really allocated, or the plan for a run that has not begun.
+Index memory_of(const RunRecord& run);
+
+/// Images a second; NaN for a run that diverged before it had warmed up.
+double speed_of(const RunRecord& run);
+
+inline constexpr std::string_view emulation_note =
+    "Emulated: the format's rounding and memory are real, but this device has no arithmetic for "
+    "it, so its speed says nothing of a GPU's.";
+
+/// "measured" or "measured, emulated".
+std::string_view speed_kind(const RunRecord& run);
+
+}  // namespace mantissa

@@ -1,0 +1,202 @@
+#include "core/runs/run_folder.hpp"
+
+#include <fmt/chrono.h>
+
+#include "core/base/error.hpp"
+#include "core/runs/metrics_csv.hpp"
+#include "core/runs/png_file.hpp"
+#include "core/runs/run_json.hpp"
+#include "core/runs/step_statistics.hpp"
+
+namespace mantissa {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* run_file = "run.json";
+constexpr const char* metrics_file = "metrics.csv";
+constexpr const char* probes_file = "probes.jsonl";
+constexpr const char* samples_file = "samples.png";
+constexpr const char* lock_file = ".lock";
+/// Inside the first run of a comparison: the others, until they have been moved beside it.
+constexpr const char* companions_folder = ".companions";
+
+fs::path numbered(const fs::path& path, int number) {
+  return number == 1 ? path : fs::path(fmt::format("{}-{}", path.string(), number));
+}
+
+/// Making a folder is atomic, so two processes never get the same new one.
+fs::path claim_folder(const fs::path& parent, const std::string& name, bool must_be_new) {
+  std::error_code error;
+  fs::create_directories(parent, error);
+  for (int number = 1; !error; ++number) {
+    const fs::path folder = numbered(parent / name, number);
+    if (fs::create_directory(folder, error) || (!must_be_new && !error))
+      return fs::canonical(folder);
+    if (error == std::errc::file_exists && must_be_new) error.clear();
+  }
+  throw InputError(fmt::format(
+      "Cannot save runs in {}: {}. Choose a folder that you may write to and that has room.",
+      parent.string(), error.message()));
+}
+
+void write_run(const fs::path& path, const RunRecord& run) {
+  RunFolder folder(path);
+  if (holds_run(path)) return;
+  folder.start_from(run);
+  folder.save(run);
+}
+
+/// Each takes the place of the empty folder that was claimed for it. Any process may do it.
+void move_companions_out(const fs::path& first) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry :
+       fs::directory_iterator(first / companions_folder, ignored))
+    fs::rename(entry.path(), first.parent_path() / entry.path().filename(), ignored);
+  fs::remove(first / companions_folder, ignored);
+}
+
+std::vector<fs::path> run_folders_in(const fs::path& folder) {
+  std::vector<fs::path> folders;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    if (holds_run(entry.path())) folders.push_back(entry.path());
+  }
+  return folders;
+}
+
+}  // namespace
+
+fs::path dated_folder(const fs::path& parent, std::string_view model, std::string_view suffix) {
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  localtime_r(&now, &local);
+  const fs::path folder = parent / fmt::format("{:%Y-%m-%d-%H%M%S}-{}{}", local,
+                                               fs::path(model).stem().string(), suffix);
+  int number = 1;
+  while (is_there(numbered(folder, number))) ++number;
+  return numbered(folder, number);
+}
+
+void make_folder(const fs::path& folder) {
+  claim_folder(folder, ".", false);
+}
+
+fs::path create_run(const fs::path& parent, RunRecord run, const std::string& name) {
+  run.folder = claim_folder(parent, name.empty() ? run.recipe.name : name, name.empty());
+  write_run(run.folder, run);
+  return run.folder;
+}
+
+// The first run's run.json is the one write that brings them all into being.
+void create_runs(const fs::path& parent, std::span<RunRecord> runs) {
+  for (RunRecord& run : runs) run.folder = claim_folder(parent, run.recipe.name, true);
+  const fs::path& first = runs.front().folder;
+  for (const RunRecord& run : runs.subspan(1))
+    write_run(claim_folder(first / companions_folder, run.folder.filename(), true), run);
+  write_run(first, runs.front());
+  move_companions_out(first);
+}
+
+RunFolder::RunFolder(fs::path path) : path_(std::move(path)), lock_(path_ / lock_file) {
+  if (!lock_.is_held()) {
+    throw FolderInUse(fmt::format(
+        "Another process is training in {}. Wait for it to end, or stop it.", path_.string()));
+  }
+  remove_partial_files(path_);
+}
+
+void RunFolder::start_from(const RunRecord& run) {
+  task_ = run.task;
+  AtomicFile rows(path_ / metrics_file);
+  rows.write(metrics_header(task_));
+  for (const StepMetrics& step : run.steps) rows.write(metrics_row(task_, step));
+  rows.commit();
+  metrics_.emplace(path_ / metrics_file, OutputFile::Earlier::Keep);
+  std::string lines;
+  for (const Probe& probe : run.probes) lines += probe_line(probe);
+  if (is_there(path_ / probes_file) || !lines.empty()) write_file(path_ / probes_file, lines);
+}
+
+void RunFolder::append(const StepMetrics& metrics) {
+  if (!metrics_) throw std::logic_error("A run's folder got a step before it was started.");
+  metrics_->write(metrics_row(task_, metrics));
+  metrics_->flush();
+}
+
+void RunFolder::append(const Probe& probe) {
+  OutputFile& file =
+      probes_ ? *probes_ : probes_.emplace(path_ / probes_file, OutputFile::Earlier::Keep);
+  file.write(probe_line(probe));
+  file.flush();
+}
+
+void RunFolder::sync() {
+  if (metrics_) metrics_->sync();
+}
+
+void RunFolder::save(const RunRecord& run) const {
+  // run.json says that a run has ended, so it comes last.
+  if (!run.samples.pixels.empty()) write_png(path_ / samples_file, run.samples);
+  AtomicFile file(path_ / run_file);
+  file.write(run_to_json(run));
+  if (run.summary.metrics.steps > 0) file.sync();
+  file.commit();
+}
+
+bool holds_run(const fs::path& folder) {
+  std::error_code ignored;
+  return fs::is_regular_file(folder / run_file, ignored);
+}
+
+RunRecord open_run(const fs::path& folder) {
+  RunRecord run = read_run_json(folder / run_file);
+  RunSummary& summary = run.summary;
+  run.folder = fs::canonical(folder);
+  run.steps = read_metrics(folder / metrics_file,
+                           summary.status == Status::Running || summary.status == Status::Failed);
+  run.probes = read_probes(folder / probes_file);
+  run.samples = read_png(folder / samples_file);
+  if (std::ssize(run.steps) < summary.metrics.steps && summary.reason.empty()) {
+    summary.reason = fmt::format("Its {} holds only {} of its {} steps.", metrics_file,
+                                 run.steps.size(), summary.metrics.steps);
+  }
+  StepStatistics statistics(run);
+  for (const StepMetrics& step : run.steps) statistics.add(step);
+  summary.metrics = statistics.metrics();
+  if (summary.status == Status::Running) {
+    summary.status = Status::Stopped;
+    summary.reason = "It was killed, or is still training. Resuming its folder carries it on.";
+  }
+  return run;
+}
+
+std::vector<RunRecord> runs_inside(const fs::path& folder) {
+  std::vector<RunRecord> runs;
+  for (const fs::path& path : run_folders_in(folder)) move_companions_out(path);
+  for (const fs::path& path : run_folders_in(folder)) {
+    try {
+      runs.push_back(open_run(path));
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{} The other runs open if the folder {} is moved elsewhere.",
+                                   error.what(), path.filename().string()));
+    }
+  }
+  std::sort(runs.begin(), runs.end(), [](const RunRecord& a, const RunRecord& b) {
+    return std::tie(a.created_us, a.folder) < std::tie(b.created_us, b.folder);
+  });
+  return runs;
+}
+
+std::vector<RunRecord> open_runs(const fs::path& folder) {
+  if (holds_run(folder)) return {open_run(folder)};
+  std::vector<RunRecord> runs = runs_inside(folder);
+  if (!runs.empty()) return runs;
+  std::error_code error;
+  const fs::directory_iterator readable(folder, error);
+  throw InputError(fmt::format(
+      "Cannot open {}: {}. Choose a folder that holds a run.json, or the folder above it.",
+      folder.string(), error ? error.message() : "it holds no runs"));
+}
+
+}  // namespace mantissa

@@ -1,0 +1,29 @@
+// run.json, and the summaries that `--json` prints.
+#pragma once
+
+#include <span>
+
+#include "core/experiments/sweep.hpp"
+#include "core/runs/record.hpp"
+
+namespace mantissa {
+
+inline constexpr int run_format_version = 1;
+
+/// Everything but the steps, the probes and the samples.
+std::string run_to_json(const RunRecord& run);
+
+/// Leaves out the figures that follow from the steps. Throws `InputError` for a damaged file or
+/// a newer format.
+RunRecord read_run_json(const std::filesystem::path& path);
+
+/// probes.jsonl has one of these a probe, and is absent if there is none.
+std::string probe_line(const Probe& probe);
+std::vector<Probe> read_probes(const std::filesystem::path& path);
+
+std::string summaries_to_json(std::span<const RunRecord> runs);
+
+/// An entry a cell: its settings, and the summary of its run, which may be null.
+std::string cells_to_json(std::span<const Cell> cells, std::span<const RunRecord* const> runs);
+
+}  // namespace mantissa

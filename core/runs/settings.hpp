@@ -1,0 +1,123 @@
+// What a user chooses. Zero, or an empty name, asks for the default.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/compile/compiled_model.hpp"
+#include "core/data/dataset.hpp"
+
+namespace mantissa {
+
+/// What the runs of one comparison share.
+struct Settings {
+  std::string model = "cnn";  ///< A built-in name, or a file.
+  Index width = 0;
+  Index depth = 0;
+  std::string data;
+  Index resolution = 32;
+  Index batch = 64;
+  Index steps = 0;
+  Index epochs = 0;  ///< In place of `steps`.
+  Index eval_images = all_images;
+  OptimizerKind optimizer = OptimizerKind::Adam;
+  double learning_rate = 0;
+  double momentum = 0;
+  double adam_epsilon = 0;
+  double weight_decay = 0;
+  std::optional<LossScale> loss_scale;  ///< Replaces every recipe's.
+  Index seed = 0;
+  bool shuffle = true;
+  PixelRange pixel_range = PixelRange::Signed;
+  std::string weights;
+  std::string device = "auto";
+  Index threads = 0;
+  Index memory_limit = 0;
+  std::optional<Rounding> rounding;          ///< Replaces every recipe's.
+  Index probe_every = probe_as_time_allows;  ///< Steps; zero for never.
+  Index validation = 0;  ///< So many training examples stand in for the test split.
+
+  /// What the model's file held when it was run; it stands in for the file.
+  std::string model_text;
+  /// A GPU of the catalogue, whose speed is estimated where the device's is emulated.
+  std::string gpu;
+  std::string labels;  ///< A CSV file, for a folder of images.
+  std::string target;  ///< A column of a table, or of that file.
+  TargetKind target_kind = TargetKind::Automatic;
+  std::string pipeline{automatic};  ///< An experiment may have several, between commas.
+  std::string cache_folder;
+  Index cache_limit = 0;
+
+  static constexpr std::string_view automatic = "auto";
+  static constexpr Index all_images = -1;
+  static constexpr Index probe_as_time_allows = -1;
+  static constexpr Index default_gan_images = 2000;
+  static constexpr Index default_steps = 400;
+  static constexpr Index max_batch = 100'000'000;
+  static constexpr Index max_width = 65536;
+  static constexpr Index max_depth = 1000;
+  static constexpr Index max_resolution = 8192;
+  static constexpr Index max_steps = 1'000'000'000;
+  static constexpr Index max_threads = 1024;
+
+  DataRequest data_request() const { return {data, labels, target, target_kind}; }
+  bool operator==(const Settings&) const = default;
+};
+
+/// Something done to a run between two steps.
+struct Change {
+  enum class Kind : std::uint8_t { LearningRate, LossScale, Fork };
+
+  Index step = 0;  ///< The last one before it.
+  Kind kind = Kind::LearningRate;
+  double value = 0;
+  std::optional<Recipe> from;  ///< A fork's recipe up to here.
+};
+
+/// What a sweep's cells have in common, where their batches differ.
+enum class Equal : std::uint8_t { Steps, Images, Both };
+
+/// What a sweep varies, besides the precisions and the seed. An empty list varies nothing.
+struct Grid {
+  std::vector<Index> batches, resolutions, widths;
+  std::vector<double> learning_rates;
+  std::vector<std::string> pipelines;
+  Equal equal = Equal::Steps;
+  Index images = 0;  ///< Zero for as many as the settings' steps and batch take.
+
+  bool operator==(const Grid&) const = default;
+};
+
+struct Experiment {
+  Settings settings;
+  std::vector<std::string> precisions{"fp32", "fp16", "bf16"};
+  std::vector<Recipe> recipes;  ///< Custom ones, which the precisions may name.
+  std::vector<Change> changes;  ///< For every run, in order.
+  Index seeds = 1;              ///< How many, from the settings' on.
+  Grid grid;                    ///< Only a sweep looks at it.
+
+  static constexpr Index max_seeds = 100;
+
+  /// As a precision, and unless it has a preset's name, as a custom recipe.
+  void add(const Recipe& recipe) {
+    precisions.push_back(recipe.name);
+    const auto presets = all_presets();
+    const auto is_named = [&](const Recipe& other) { return other.name == recipe.name; };
+    std::erase_if(recipes, is_named);
+    if (std::none_of(presets.begin(), presets.end(),
+                     [&](const Preset& preset) { return is_named(preset.recipe); })) {
+      recipes.push_back(recipe);
+    }
+  }
+};
+
+constexpr std::string_view to_text(OptimizerKind kind) {
+  return kind == OptimizerKind::Adam ? "adam" : "sgd";
+}
+
+constexpr std::string_view to_text(PixelRange range) {
+  return range == PixelRange::Signed ? "signed" : "unit";
+}
+
+}  // namespace mantissa

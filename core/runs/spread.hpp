@@ -1,0 +1,52 @@
+// A figure over several seeds.
+#pragma once
+
+#include <cmath>
+#include <functional>
+#include <vector>
+
+#include "core/runs/record.hpp"
+
+namespace mantissa {
+
+struct Spread {
+  double mean = not_a_number;
+  double deviation = not_a_number;  ///< The sample's standard deviation; NaN for one value.
+  Index count = 0;
+};
+
+/// Of `figure(item)` for all items, but for those that give NaN.
+template <class Items, class Figure>
+Spread spread_of(const Items& items, const Figure& figure) {
+  Spread spread;
+  double mean = 0;
+  double squares = 0;
+  for (const auto& item : items) {
+    const double value = figure(item);
+    if (std::isnan(value)) continue;
+    const double offset = value - mean;
+    mean = spread.count++ == 0 ? value : mean + offset / static_cast<double>(spread.count);
+    squares += offset * (value - mean);
+  }
+  if (spread.count > 0) spread.mean = mean;
+  if (spread.count > 1)
+    spread.deviation = std::sqrt(squares / static_cast<double>(spread.count - 1));
+  return spread;
+}
+
+/// Runs that differ in nothing but the seed.
+using Seeds = std::vector<const RunRecord*>;
+
+inline Spread over_seeds(const Seeds& seeds,
+                         const std::function<double(const RunRecord&)>& figure) {
+  return spread_of(seeds, [&](const RunRecord* run) { return figure(*run); });
+}
+
+/// The accuracy in percent, the squared error or the Fréchet score, after the last step.
+inline double quality_of(const RunRecord& run) {
+  const Quality& quality = run.summary.quality;
+  if (run.task == Task::Classification) return 100 * quality.accuracy;
+  return run.task == Task::Regression ? quality.test_error : quality.scores.frechet;
+}
+
+}  // namespace mantissa

@@ -1,0 +1,16 @@
+// The runs compared in words.
+#pragma once
+
+#include "core/runs/run_comparison.hpp"
+
+namespace mantissa {
+
+inline constexpr std::size_t longest_verdict_paragraph = 400;
+
+/// Empty until some run has ended. One that is too long for a paragraph has a line a sentence.
+std::string verdict_on(std::span<const RunRecord> runs, std::span<const RunComparison> comparisons);
+
+/// `loses its updates`
+std::string_view harm_of(FindingKind kind);
+
+}  // namespace mantissa

@@ -1,0 +1,34 @@
+// The runs of one job, under the numbers by which its observer and its commands know them.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "core/train/control.hpp"
+#include "core/train/observer.hpp"
+
+namespace mantissa {
+
+struct Job {
+  /// Tells the observer of it.
+  std::size_t add_run(RunRecord run) {
+    observer.created(run);
+    run.steps = std::vector<StepMetrics>();
+    runs.push_back(std::move(run));
+    return runs.size() - 1;
+  }
+
+  std::filesystem::path folder;  ///< Where new runs go.
+  Control& control;
+  Observer& observer;
+  std::vector<RunRecord> runs;  ///< Without their steps.
+};
+
+/// Where some runs stand in a longer job.
+struct JobProgress {
+  std::string stage;
+  double later_work = 0;  ///< As a multiple of theirs.
+};
+
+}  // namespace mantissa

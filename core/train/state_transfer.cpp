@@ -1,0 +1,101 @@
+#include "core/train/state_transfer.hpp"
+
+namespace mantissa {
+namespace {
+
+/// Small pieces, so that a transfer adds next to nothing to the host's memory.
+constexpr Index piece_length = Index{1} << 17;
+
+struct Transfer {
+  const CompiledModel& compiled;
+  const Buffer& from;
+  const CompiledModel& to_compiled;
+  Buffer& to;
+
+  void tensor(TensorId from_id, TensorId to_id, Format format) const {
+    if (to_id == no_tensor) return;
+    const Tensor& source = compiled.state.tensors[from_id];
+    const Tensor& target = to_compiled.state.tensors[to_id];
+    std::vector<std::byte> read;
+    std::vector<std::byte> written;
+    for_each_piece({0, source.shape.elements()}, piece_length, [&](Range piece) {
+      read.resize(piece.size() * size_of(source.type));
+      written.resize(piece.size() * size_of(target.type));
+      from.read(source.offset + piece.begin * size_of(source.type), read);
+      if (is_storable(format)) {
+        recode(source.type, read.data(), target.type, written.data(), piece.size());
+      } else {
+        std::vector<double> values(piece.size());
+        decode(source.type, read.data(), values);
+        for (double& value : values) value = round_to(format, value);
+        encode(target.type, values, written.data());
+      }
+      to.write(target.offset + piece.begin * size_of(target.type), written);
+    });
+  }
+
+  void weights(std::size_t parameter) const {
+    const ParameterState& target = to_compiled.state.parameters[parameter];
+    tensor(compiled.state.parameters[parameter].kept(), target.value, target.format);
+    tensor(compiled.state.parameters[parameter].kept(), target.master, Format::FP32);
+  }
+};
+
+}  // namespace
+
+UpdateControl read_control(const CompiledModel& compiled, const Buffer& state,
+                           std::size_t network) {
+  UpdateControl control;
+  state.read(compiled.state.tensors[compiled.state.controls[network]].offset,
+             std::as_writable_bytes(std::span(&control, 1)));
+  return control;
+}
+
+void write_control(const CompiledModel& compiled, Buffer& state, std::size_t network,
+                   const UpdateControl& control) {
+  state.write(compiled.state.tensors[compiled.state.controls[network]].offset,
+              std::as_bytes(std::span(&control, 1)));
+}
+
+void copy_state(const CompiledModel& compiled, const Buffer& from, Buffer& to) {
+  std::vector<std::byte> bytes;
+  for_each_piece({0, compiled.state.bytes}, 8 * piece_length, [&](Range piece) {
+    bytes.resize(piece.size());
+    from.read(piece.begin, bytes);
+    to.write(piece.begin, bytes);
+  });
+}
+
+void copy_weights(const CompiledModel& compiled, const Buffer& from,
+                  const CompiledModel& to_compiled, Buffer& to,
+                  std::optional<std::size_t> network) {
+  const Transfer transfer{compiled, from, to_compiled, to};
+  for (std::size_t each = 0; each < compiled.model.networks.size(); ++each) {
+    if (network.value_or(each) != each) continue;
+    for (const Layer& layer : compiled.model.networks[each].layers) {
+      for (const std::size_t parameter : layer.parameters) transfer.weights(parameter);
+    }
+    write_control(to_compiled, to, each, {});
+  }
+}
+
+void convert_state(const CompiledModel& compiled, const Buffer& from,
+                   const CompiledModel& to_compiled, Buffer& to) {
+  copy_weights(compiled, from, to_compiled, to);
+  const Transfer transfer{compiled, from, to_compiled, to};
+  for (std::size_t parameter = 0; parameter < compiled.state.parameters.size(); ++parameter) {
+    const ParameterState& source = compiled.state.parameters[parameter];
+    const ParameterState& target = to_compiled.state.parameters[parameter];
+    transfer.tensor(source.first_moment, target.first_moment, target.moment_format);
+    transfer.tensor(source.second_moment, target.second_moment, target.moment_format);
+  }
+  for (std::size_t network = 0; network < compiled.model.networks.size(); ++network) {
+    UpdateControl control = read_control(compiled, from, network);
+    if (to_compiled.recipe.loss_scale != compiled.recipe.loss_scale) {
+      control = {to_compiled.recipe.loss_scale.initial, control.learning_rate, control.updates};
+    }
+    write_control(to_compiled, to, network, control);
+  }
+}
+
+}  // namespace mantissa

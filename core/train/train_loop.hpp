@@ -1,0 +1,79 @@
+// Feeds a trainer step after step, and makes a run's recorded changes when they are due.
+#pragma once
+
+#include <deque>
+
+#include "core/data/example_order.hpp"
+#include "core/train/control.hpp"
+#include "core/train/data_module.hpp"
+
+namespace mantissa {
+
+/// Where the runs of a comparison train, and on what.
+struct Workplace {
+  const Setup& setup;
+  Backend& backend;
+  DataModule& data_module;
+  Control& control;
+};
+
+class TrainLoop {
+ public:
+  /// False if the run has diverged.
+  using Listener = std::function<bool(const StepResult&)>;
+
+  /// At the checkpoint, or at step zero if there is none. `recipe` is the one after the last fork
+  /// among the changes.
+  TrainLoop(const Workplace& place, Recipe recipe, std::vector<Change> changes, Pipeline pipeline,
+            const std::filesystem::path& checkpoint = {});
+  /// Goes on in another recipe from where `parent` is. The changes so far are taken over.
+  TrainLoop(TrainLoop& parent, Recipe recipe);
+
+  Index steps() const { return steps_; }
+  const std::vector<Change>& changes() const { return changes_; }
+  std::vector<std::string> input_notes() const { return loader_->notes(); }
+  /// A fork replaces it.
+  const std::shared_ptr<TrainState>& train_state() const { return train_state_; }
+
+  void save(const std::filesystem::path& checkpoint) const;
+
+  /// From the next step on.
+  void change(Change::Kind kind, double value);
+
+  /// Ends early if it is stopped, or if the control calls.
+  void train_until(Index last_step, const Listener& listener);
+
+  /// Makes the trainer as the next step will find it, with that step's batch on the host.
+  void set_up_next_step();
+
+ private:
+  /// The host's times for a step that the device may still be working on.
+  struct OpenStep {
+    double load_ms = 0;
+    double between_ms = 0;  ///< Since the step before it was begun, or zero at the start of a turn.
+    StepParts parts;
+    bool overlaps = false;  ///< The step before it was still open.
+  };
+
+  std::shared_ptr<TrainState> new_train_state() const;
+  bool is_change_due(Index step) const;
+  void make_due_changes();
+  void take_steps(Index last_step, const Listener& listener);
+  bool begin_step();
+  StepResult finish_step();
+
+  Workplace place_;
+  Recipe recipe_;
+  std::vector<Change> changes_;
+  std::size_t changes_made_ = 0;
+  ExampleOrder order_;
+  Pipeline pipeline_;
+  std::unique_ptr<DataLoader> loader_;
+  std::shared_ptr<TrainState> train_state_;
+  Index steps_ = 0;
+  std::deque<OpenStep> open_steps_;
+  std::vector<Index> rows_;
+  std::optional<Control::Clock::time_point> last_begun_;
+};
+
+}  // namespace mantissa

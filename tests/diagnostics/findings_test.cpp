@@ -1,0 +1,173 @@
+// Small forms of the known failures: each gets its finding, and its fix gets none.
+#include "core/diagnostics/findings.hpp"
+
+#include "core/runs/verdict.hpp"
+#include "tests/support/small_run.hpp"
+
+namespace mantissa::test {
+namespace {
+
+using enum FindingKind;
+
+class Findings : public ::testing::Test {
+ protected:
+  RunRecord trained(Experiment experiment) {
+    experiment.settings.probe_every = 10;
+    return train(experiment, folder / std::to_string(++runs)).front();
+  }
+
+  static std::vector<FindingKind> warnings(const RunRecord& run) {
+    std::vector<FindingKind> kinds;
+    for (const Finding& finding : run.summary.findings) {
+      if (finding.is_warning()) kinds.push_back(finding.kind);
+    }
+    return kinds;
+  }
+
+  /// Returns the first finding, once each of its fixes has trained cleanly.
+  Finding fixed(const Experiment& experiment, const std::vector<FindingKind>& wanted) {
+    const RunRecord run = trained(experiment);
+    EXPECT_EQ(warnings(run), wanted);
+    const Finding& finding = run.summary.findings.at(0);
+    EXPECT_FALSE(finding.fixes.empty());
+    for (const Fix& fix : finding.fixes) {
+      const RunRecord again = trained(fixed_experiment(run, fix));
+      EXPECT_EQ(again.summary.status, Status::Finished) << fix.title;
+      EXPECT_THAT(warnings(again), ElementsAre()) << fix.title;
+    }
+    return finding;
+  }
+
+  static Experiment longer(const std::string& model, const std::string& recipe) {
+    Experiment experiment = small_experiment(model, {recipe});
+    experiment.settings.width = model == "mlp" ? 32 : 6;
+    experiment.settings.steps = 70;
+    return experiment;
+  }
+
+  /// Starts the experiment from its own weights, with one parameter edited.
+  void edit_weights(Experiment& experiment, const std::string& name,
+                    const std::function<void(double&)>& edit) {
+    SmallRun start(experiment);
+    for (std::size_t parameter = 0; parameter < start.parameters().size(); ++parameter) {
+      if (start.parameters()[parameter].name != name) continue;
+      std::vector<double> values = start.weights()[parameter];
+      std::for_each(values.begin(), values.end(), edit);
+      start.train_state.write_parameter(parameter, start.items(parameter), values);
+    }
+    save_weights(start.train_state, experiment.settings.weights = folder / "start.safetensors");
+  }
+
+  TempFolder folder;
+  int runs = 0;
+};
+
+TEST_F(Findings, LostUpdates) {
+  Experiment experiment = longer("mlp", "bf16-pure");
+  experiment.settings.learning_rate = 1e-6;
+  EXPECT_EQ(fixed(experiment, {LostUpdates}).fixes.size(), 2);
+}
+
+TEST_F(Findings, AdamsStateUnderflows) {
+  const Finding finding = fixed(longer("mlp", "fp16-pure"), {OptimizerUnderflow});
+  EXPECT_THAT(finding.text, HasSubstr("is itself zero in FP16"));
+  EXPECT_EQ(finding.tensor, "1.weight");
+  EXPECT_EQ(finding.op, "update");
+}
+
+TEST_F(Findings, GradientsUnderflowInADeepNet) {
+  Experiment experiment = longer("mlp", "fp16");
+  experiment.settings.depth = 20;
+  experiment.settings.steps = 20;
+  experiment.settings.loss_scale = LossScale{};
+  const Finding finding = fixed(experiment, {GradientUnderflow});
+  EXPECT_EQ(finding.tensor, "1 (linear) gradient");
+  EXPECT_EQ(finding.fixes.at(0).recipe, find_recipe("fp16"));
+}
+
+TEST_F(Findings, Fp8NeedsScaling) {
+  Experiment experiment = longer("cnn", "fp8-unscaled");
+  experiment.settings.batch = 512;
+  experiment.settings.steps = 2;
+  EXPECT_EQ(fixed(experiment, {GradientUnderflow}).fixes.at(0).recipe.name, "fp8");
+}
+
+TEST_F(Findings, AStaticScaleIsTooHigh) {
+  Experiment experiment = longer("mlp", "fp16");
+  experiment.settings.loss_scale = LossScale{ScaleMode::Static, 0x1p24};
+  const Finding finding = fixed(experiment, {ScaleCollapse});
+  EXPECT_THAT(finding.text, HasSubstr("70 of 70 updates were skipped"));
+  EXPECT_EQ(finding.op, "loss");
+}
+
+TEST_F(Findings, AForwardOverflowNamesItsLayerAndNoScaleHelps) {
+  Experiment experiment = longer("mlp", "fp16");
+  edit_weights(experiment, "1.weight", [](double& weight) { weight *= 2e5; });
+  const Finding finding = fixed(experiment, {ForwardOverflow, ScaleCollapse});
+  EXPECT_EQ(finding.op, "1 (linear)");
+  EXPECT_THAT(finding.text, HasSubstr("No loss scale can help"));
+  const RunRecord run = trained(experiment);
+  EXPECT_EQ(run.summary.status, Status::Diverged);
+  EXPECT_EQ(run.steps.back().main.loss_scale, 1);
+}
+
+TEST_F(Findings, WeightsThatBreakLateStillGetTheirCause) {
+  Experiment experiment = longer("mlp", "fp32");
+  experiment.changes = {{60, Change::Kind::LearningRate, 1e30, std::nullopt}};
+  const RunRecord run = trained(experiment);
+  EXPECT_THAT(run.summary.reason, HasSubstr("A weight became"));
+  EXPECT_GT(run.steps.size(), 60);
+  ASSERT_THAT(warnings(run), ElementsAre(ForwardOverflow));
+  EXPECT_THAT(run.summary.findings.front().op, HasSubstr("linear"));
+}
+
+TEST_F(Findings, CorruptStatisticsAreReportedThoughTheLossIsFine) {
+  Experiment experiment = longer("cnn", "fp16");
+  edit_weights(experiment, "5.running_var", [](double& variance) { variance = not_a_number; });
+  const RunRecord run = trained(experiment);
+  EXPECT_TRUE(std::isfinite(run.steps.back().main.loss));
+  ASSERT_THAT(warnings(run), ElementsAre(CorruptStatistics));
+  EXPECT_EQ(run.summary.findings[0].tensor, "5.running_var");
+}
+
+TEST_F(Findings, HealthyRunsGetNoWarning) {
+  for (const char* model : {"tiny", "mlp", "cnn", "dcgan"}) {
+    for (const char* recipe : {"fp32", "fp16", "fp16-master", "bf16", "fp8"}) {
+      Experiment experiment = longer(model, recipe);
+      experiment.settings.steps = 30;
+      EXPECT_THAT(warnings(trained(experiment)), ElementsAre()) << model << " " << recipe;
+    }
+  }
+  Experiment unscaled = longer("mlp", "fp16");
+  unscaled.settings.loss_scale = LossScale{};
+  for (const Experiment& experiment :
+       {unscaled, longer("mlp", "bf16-pure"), longer("mlp", "fp8-unscaled")}) {
+    EXPECT_THAT(warnings(trained(experiment)), ElementsAre()) << experiment.precisions[0];
+  }
+}
+
+TEST(SpeedFindings, SayWhenNoPrecisionCanHelp) {
+  RunRecord run = made_up_run("fp16", std::vector(30, 1.0));
+  run.memory.ops.resize(20);
+  run.summary.metrics.step_ms = 0.05;
+  run.summary.metrics.data_wait_share = 0.1;
+  EXPECT_TRUE(diagnose(run, {}).empty());
+  run.device.id = "cuda:0";
+  EXPECT_THAT(diagnose(run, {}).at(0).text, HasSubstr("Overhead sets its time"));
+  run.summary.metrics.data_wait_share = 0.7;
+  EXPECT_THAT(diagnose(run, {}).at(0).text,
+              AllOf(HasSubstr("no precision can help"), HasSubstr("cache")));
+}
+
+TEST(Verdict, NamesHarmsAndGainsButNoEmulatedSpeed) {
+  const TempFolder folder;
+  const std::vector<RunRecord> runs =
+      train(small_experiment("cnn", {"fp32", "bf16", "fp16-pure"}), folder.path());
+  EXPECT_THAT(verdict_on(runs, compare_runs(runs)),
+              AllOf(HasSubstr("% less memory."),
+                    HasSubstr("FP16 pure (O3) loses Adam's state, and diverged at step 1."),
+                    HasSubstr("one seed"), Not(HasSubstr("speed"))));
+}
+
+}  // namespace
+}  // namespace mantissa::test
