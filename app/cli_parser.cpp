@@ -25,6 +25,10 @@ void add_plan_options(Options& options, PlanCommand& command) {
   options.integer("--classes", plan.classes, 1, "In place of the data's");
   options.flag("--layers", command.shows, PlanCommand::Shows::Layers,
                "Print each layer's shape, parameters, FLOPs and bytes instead");
+  options.flag("--graph", command.shows, PlanCommand::Shows::Graph,
+               "Print the training step's graph instead");
+  options.flag("--program", command.shows, PlanCommand::Shows::Program,
+               "Print the compiled training step instead, op by op");
   options.flag("--source", command.shows, PlanCommand::Shows::Source,
                "Print the model's file instead, to start your own from");
 }
@@ -32,7 +36,7 @@ void add_plan_options(Options& options, PlanCommand& command) {
 void add_tune_options(Options& options, TuneOptions& tune) {
   options.group("What to look for");
   options.choice_of<Goal>("--goal", "memory|speed", tune.goal, "Default memory");
-  options.number("--tolerance", tune.tolerance, Options::Zero::Allowed,
+  options.number("--tolerance", tune.tolerance,
                  "Points of accuracy, or percent of an error, that may be lost (default 1)");
 }
 

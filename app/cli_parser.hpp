@@ -44,7 +44,7 @@ struct ResumeCommand {
 };
 
 struct PlanCommand {
-  enum class Shows : std::uint8_t { Capacity, Layers, Source };
+  enum class Shows : std::uint8_t { Capacity, Layers, Source, Graph, Program };
 
   Experiment experiment;
   PlanOptions options;

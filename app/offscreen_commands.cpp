@@ -9,6 +9,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/graph/model.hpp"
 #include "ui/report/report.hpp"
 
 namespace mantissa {
@@ -51,17 +52,17 @@ OffscreenPlatform::OffscreenPlatform() {
 int execute(const ExportCommand& command, char** argv) {
   const ui::RunSet runs(open_results(command.folder));
   ui::ExportRequest request = command.request;
-  const ui::ChartKind kind = request.charts.front();
-  if (ui::is_of_sweep(kind) && !runs.sweep) {
+  const ui::ChartId kind = request.charts.front();
+  if (kind->subject == ui::Chart::Subject::Sweep && !runs.sweep) {
     throw InputError(command.folder.string() +
                      " holds no sweep. Name a folder that mantissa-cli sweep made.");
   }
-  if (kind == ui::ChartKind::Tuning && !runs.tuning) {
+  if (kind->subject == ui::Chart::Subject::Tuning && !runs.tuning) {
     throw InputError(command.folder.string() +
                      " holds no tuning.json. Name a folder that mantissa-cli tune made.");
   }
   if (!command.gpu.empty()) request.options.gpu = find_gpu(command.gpu);
-  if (ui::is_of_probes(kind)) choose_probes(command, runs, request.options);
+  if (kind->subject == ui::Chart::Subject::Probes) choose_probes(command, runs, request.options);
   without_display(argv, [&] {
     ui::export_file(runs, request, QString::fromStdString(command.output.string()));
   });

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
@@ -11,18 +12,7 @@
 namespace mantissa {
 namespace {
 
-template <class Value, class Read>
-void store_values(const std::string& given, Value& target, std::vector<Value>* list,
-                  const Read& read) {
-  if (list == nullptr) {
-    target = read(given);
-    return;
-  }
-  list->clear();
-  for (const std::string_view each : split(given, ',')) list->push_back(read(trimmed(each)));
-  target = list->front();
-  if (list->size() == 1) list->clear();
-}
+constexpr std::size_t help_columns = 70;
 
 }  // namespace
 
@@ -50,7 +40,7 @@ std::vector<std::string> Options::verbatim_arguments() const {
 
 void Options::add(const std::string& name, const std::string& value, const std::string& help,
                   const Store& store) {
-  app_.add_option_function<std::string>(name, store, help)
+  app_.add_option_function<std::string>(name, store, wrapped(help, help_columns))
       ->type_name(value)
       ->group(group_)
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
@@ -64,23 +54,16 @@ void Options::exclude(const std::string& name, const std::string& other) {
   app_.get_option(name)->excludes(app_.get_option(other));
 }
 
-void Options::integer(const std::string& name, Index& target, Index least, const std::string& help,
-                      std::vector<Index>* list) {
-  add(name, list != nullptr ? "N,N,..." : "N", help, [=, &target](const std::string& given) {
-    store_values(given, target, list,
-                 [&](std::string_view text) { return integer_in(name, text, least); });
-  });
+void Options::integer(const std::string& name, Index& target, Index min, const std::string& help) {
+  add(name, "N", help,
+      [=, &target](const std::string& given) { target = integer_in(name, given, min); });
 }
 
-void Options::number(const std::string& name, double& target, Zero zero, const std::string& help,
-                     std::vector<double>* list) {
-  add(name, list != nullptr ? "X,X,..." : "X", help, [=, &target](const std::string& given) {
-    store_values(given, target, list, [&](std::string_view text) {
-      const double value = parse_double(text).value_or(-1);
-      const bool fits = value > 0 || (value == 0 && zero == Zero::Allowed);
-      if (!fits) reject(name, text, "a positive number with a decimal point, like 0.001 or 1e-3");
-      return value;
-    });
+void Options::number(const std::string& name, double& target, const std::string& help) {
+  add(name, "X", help, [=, &target](const std::string& given) {
+    target = parse_double(given).value_or(-1);
+    if (std::isnan(target) || target < 0)
+      reject(name, given, "a positive number with a decimal point, like 0.001 or 1e-3");
   });
 }
 
@@ -114,7 +97,7 @@ void Options::reject(std::string_view name, std::string_view given, std::string_
 
 void Options::add_flag(const std::string& name, const std::string& help,
                        const std::function<void()>& set) {
-  app_.add_flag_callback(name, set, help)->group(group_);
+  app_.add_flag_callback(name, set, wrapped(help, help_columns))->group(group_);
 }
 
 CommandLine::CommandLine(const std::string& program, const std::string& description)

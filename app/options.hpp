@@ -19,7 +19,6 @@ namespace mantissa {
 class Options {
  public:
   using Store = std::function<void(const std::string&)>;
-  enum class Zero : std::uint8_t { Allowed, Refused };
 
   explicit Options(CLI::App& app) : app_(app) {}
 
@@ -47,11 +46,9 @@ class Options {
     add(name, value, help, [&target](const std::string& given) { target = given; });
   }
 
-  /// With a `list`, these two take several values between commas, and `target` gets the first.
-  void integer(const std::string& name, Index& target, Index least, const std::string& help,
-               std::vector<Index>* list = nullptr);
-  void number(const std::string& name, double& target, Zero zero, const std::string& help,
-              std::vector<double>* list = nullptr);
+  void integer(const std::string& name, Index& target, Index min, const std::string& help);
+  /// Zero or more.
+  void number(const std::string& name, double& target, const std::string& help);
   void size(const std::string& name, Index& target, const std::string& help);
 
   /// `choices` are separated by bars. `store` gets the word and its place among them.

@@ -3,11 +3,12 @@
 
 #include "app/cli_commands.hpp"
 #include "app/terminal.hpp"
+#include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/planner/capacity_json.hpp"
 #include "core/planner/capacity_text.hpp"
 #include "core/planner/planner.hpp"
-#include "core/train/setup.hpp"
+#include "core/runs/resolve.hpp"
 
 namespace mantissa {
 
@@ -16,7 +17,14 @@ int execute(const PlanCommand& command) {
     fmt::print("{}", model_in(command.experiment.settings).text);
     return 0;
   }
-  const CapacityPlan plan = Planner(command.experiment, command.options).plan();
+  Planner planner(command.experiment, command.options);
+  const bool of_graph = command.shows == PlanCommand::Shows::Graph;
+  if (of_graph || command.shows == PlanCommand::Shows::Program) {
+    if (command.json) throw InputError("--graph and --program print text. Leave out --json.");
+    fmt::print("{}", printable(of_graph ? planner.graph_text() : planner.program_text()));
+    return 0;
+  }
+  const CapacityPlan plan = planner.plan();
   const bool of_layers = command.shows == PlanCommand::Shows::Layers;
   if (command.json) {
     fmt::print("{}", of_layers ? layers_to_json(plan) : plan_to_json(plan));

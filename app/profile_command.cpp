@@ -60,7 +60,7 @@ int execute(const ProfileCommand& command) {
   const Setup setup = plan_experiment(command.experiment, *backend);
   const DeviceInfo device = backend->info();
   Json list = Json::array();
-  for (const CompiledModel& compiled : setup.plans) {
+  for (const CompiledModel& compiled : setup.compiled) {
     const std::vector<TimedOp> ops = profile_step(setup, compiled, *backend);
     const bool emulated = is_emulated(compiled.recipe, device.native_formats);
     if (command.json) {

@@ -21,10 +21,6 @@ extern "C" void stop_training(int /*signal*/) {
   control.stop();
 }
 
-std::size_t characters(std::string_view text) {
-  return std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xc0) != 0x80; });
-}
-
 }  // namespace
 
 Control& interruptible_control() {
@@ -93,14 +89,7 @@ void print_table(TextTable rows, const std::set<std::size_t>& of_words) {
 }
 
 void print_paragraph(std::string_view text) {
-  constexpr std::size_t width = 80;
-  std::string line;
-  for (const std::string_view word : split(text, ' ')) {
-    if (!line.empty() && characters(line) + characters(word) >= width)
-      fmt::print("{}\n", printable(std::exchange(line, {})));
-    line.append(line.empty() ? "" : " ").append(word);
-  }
-  if (!line.empty()) fmt::print("{}\n\n", printable(line));
+  if (!text.empty()) fmt::print("{}\n\n", printable(wrapped(text, 80)));
 }
 
 void print_runs(const std::vector<RunRecord>& runs) {

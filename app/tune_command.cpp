@@ -14,7 +14,7 @@ namespace {
 void print_trials(const Tuning& tuning) {
   const bool is_estimated = !tuning.estimated_on.empty();
   TextTable rows{{"Recipe", "Memory", is_estimated ? "Images/s, estimated" : "Images/s",
-                  std::string(quality_title(tuning.task)), "Outcome"}};
+                  std::string(tuning.metric().title), "Outcome"}};
   for (const Trial& trial : tuning.trials) {
     rows.push_back(
         {trial.recipe.title, bytes_text(trial.bytes),

@@ -6,10 +6,13 @@
 namespace mantissa {
 namespace {
 
-/// The value of an enumeration whose `keys` hold `word`.
-template <class Enum>
-Enum named(const auto& keys, const std::string& word) {
-  return static_cast<Enum>(std::find(keys.begin(), keys.end(), word) - keys.begin());
+/// A folder holds no capacity plan, so the planner's charts are exported only from the window.
+std::string chart_choices() {
+  std::string choices = "all";
+  for (const ui::Chart& chart : ui::all_charts) {
+    if (chart.subject != ui::Chart::Subject::Capacity) choices.append("|").append(chart.key);
+  }
+  return choices;
 }
 
 QSize size_in(const std::string& given) {
@@ -35,12 +38,10 @@ Options add_export(Options& program, ExportCommand& command) {
   ui::ExportRequest& request = command.request;
   ui::ChartOptions& shown = request.options;
   add_files(options, command.folder, command.output, "A .png, .svg, .pdf or .csv");
-  options.choice(
-      "--chart",
-      "loss|memory|speed|all|quality|histogram|heatmap|tuning|sweep|sweep_map|sweep_cost",
-      "Default all: the first three", [&](const std::string& word, std::size_t /*place*/) {
-        if (word != "all") request.charts = {named<ui::ChartKind>(ui::chart_keys, word)};
-      });
+  options.choice("--chart", chart_choices(), "Default all: loss, memory and speed",
+                 [&](const std::string& word, std::size_t /*place*/) {
+                   if (word != "all") request.charts = {ui::ChartId::named(word)};
+                 });
   options.choice_of<ui::ExportPreset>(
       "--preset", "page|column|slide", request.preset,
       "Type and lines for a page (default), a paper's column or a slide");

@@ -8,31 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "core/backend/device_info.hpp"
 #include "core/backend/program.hpp"
 
 namespace mantissa {
-
-struct DeviceInfo {
-  std::string id;  ///< As `--device` takes it.
-  std::string name;
-  std::string instruction_set;
-  std::string libraries;
-  int threads = 0;                     ///< Zero for a GPU.
-  std::vector<Format> native_formats;  ///< Any other is emulated.
-
-  bool is_gpu() const { return id.starts_with("cuda"); }
-  bool is_native(Format format) const {
-    return std::count(native_formats.begin(), native_formats.end(), format) > 0;
-  }
-};
-
-/// A GPU's memory as its driver reports it.
-struct GpuMemory {
-  Index total = 0;
-  Index free = 0;
-  /// In use, but by none of our buffers: the driver, libraries, other programs.
-  Index context = 0;
-};
 
 /// Device memory, aligned to `tensor_alignment` and zero at first.
 class Buffer {
@@ -65,31 +44,11 @@ struct StepInput {
   const Buffer* table = nullptr;
 };
 
-/// A step's time, by what was done in it.
-struct StepParts {
-  double upload_ms = 0;
-  std::array<double, 3> phase_ms{};  ///< By `Phase`.
-
-  double& operator[](Phase phase) { return phase_ms.at(static_cast<std::size_t>(phase)); }
-  double total() const { return upload_ms + phase_ms[0] + phase_ms[1] + phase_ms[2]; }
-};
-
 /// By the device's own clock.
 struct DeviceTiming {
   double busy_ms = 0;
   double idle_ms = 0;  ///< Since the step before it ended.
   StepParts parts;     ///< In the shares of the latest step that was timed part by part.
-};
-
-/// How a library was told to carry out an op, where it had several ways.
-struct EngineChoice {
-  std::string op;
-  std::string engine;
-  std::string notes;
-  Format format = Format::FP32;  ///< The op's compute format.
-  double flops = 0;
-  bool tensor_cores = false;
-  Index parts = 1;  ///< That its batch is split into, to fit the workspace.
 };
 
 /// A program that runs many times, on a device that may work while the host gets ahead.

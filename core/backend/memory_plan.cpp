@@ -80,10 +80,6 @@ void place(std::vector<ArenaBlock*> blocks) {
 
 }  // namespace
 
-Index Breakdown::total() const {
-  return std::accumulate(bytes.begin(), bytes.end(), Index{0});
-}
-
 std::vector<ArenaBlock> plan_arena(Program& program, WorkspaceRule& device) {
   add_workspaces(program, device);
   const std::vector<Range> lives = lifetimes(program);

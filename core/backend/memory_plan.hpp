@@ -7,15 +7,6 @@
 
 namespace mantissa {
 
-/// Bytes for each `Purpose`.
-struct Breakdown {
-  std::array<Index, purpose_count> bytes{};
-
-  Index& operator[](Purpose purpose) { return bytes.at(static_cast<std::size_t>(purpose)); }
-  Index operator[](Purpose purpose) const { return bytes.at(static_cast<std::size_t>(purpose)); }
-  Index total() const;
-};
-
 /// A part of the arena, and the ops during which it is in use.
 struct ArenaBlock {
   Range ops;

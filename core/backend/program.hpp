@@ -5,10 +5,9 @@
 #include <vector>
 
 #include "core/backend/op.hpp"
+#include "core/backend/phase.hpp"
 
 namespace mantissa {
-
-enum class Phase : std::uint8_t { Forward, Backward, Update };
 
 struct Instruction {
   Op op;

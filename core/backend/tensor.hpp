@@ -4,6 +4,7 @@
 #include <array>
 #include <string>
 
+#include "core/backend/breakdown.hpp"
 #include "core/base/index.hpp"
 #include "core/numeric/dtype.hpp"
 
@@ -22,19 +23,6 @@ struct Shape {
   constexpr Shape with_batch(Index batch) const { return {batch, h, w, c}; }
   bool operator==(const Shape&) const = default;
 };
-
-enum class Purpose : std::uint8_t {
-  Weights,
-  MasterCopy,
-  Gradients,
-  OptimizerState,
-  Activations,
-  Workspace
-};
-
-inline constexpr std::size_t purpose_count = 6;
-inline constexpr std::array<const char*, purpose_count> purpose_keys{
-    "weights", "master_copy", "gradients", "optimizer_state", "activations", "workspace"};
 
 /// State lasts from step to step; the arena is one step's scratch.
 enum class Space : std::uint8_t { State, Arena };

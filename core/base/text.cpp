@@ -92,6 +92,22 @@ std::string printable(std::string text) {
   return text;
 }
 
+std::size_t characters(std::string_view text) {
+  return std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xc0) != 0x80; });
+}
+
+std::string wrapped(std::string_view text, std::size_t width) {
+  std::string lines;
+  std::size_t used = 0;
+  for (const std::string_view word : split(text, ' ')) {
+    const bool breaks = used + characters(word) >= width;
+    if (used > 0) lines += breaks ? '\n' : ' ';
+    used = (used > 0 && !breaks ? used + 1 : 0) + characters(word);
+    lines += word;
+  }
+  return lines;
+}
+
 std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& letter : lower) {

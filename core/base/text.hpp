@@ -30,6 +30,11 @@ std::string counted(Index count, std::string_view noun);
 /// With `?` for each control character, which a terminal would obey.
 std::string printable(std::string text);
 
+/// In UTF-8 text.
+std::size_t characters(std::string_view text);
+/// With line breaks between words, so that no line of several words is longer than `width`.
+std::string wrapped(std::string_view text, std::size_t width);
+
 std::string lower_case(std::string_view text);
 std::string_view trimmed(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);

@@ -1,102 +1,97 @@
 #include "core/compile/compiled_model.hpp"
 
+#include <set>
+
+#include "core/backend/backend.hpp"
+#include "core/compile/passes.hpp"
+#include "core/graph/op_def.hpp"
+#include "core/graph/ops/step.hpp"
+#include "core/graph/step_builder.hpp"
+
 namespace mantissa {
 namespace {
 
-/// Writes one of a run's programs.
-class Composer {
- public:
-  Composer(const CompiledModel& compiled, const StepOptions& options)
-      : model_(compiled.model),
-        state_(compiled.state),
-        options_(options),
-        builder_(compiled.model, compiled.recipe, compiled.state) {}
-
-  void supervised_step() {
-    const bool classes = model_.task == Task::Classification;
-    bound_.targets =
-        builder_.input("targets", classes ? DType::I32 : DType::F64, {.n = options_.batch});
-    const Pass pass = builder_.forward(0, data(), Mode::Training);
-    const auto loss =
-        builder_.loss(classes ? op::LossKind::CrossEntropy : op::LossKind::SquaredError,
-                      pass.output, bound_.targets, 0);
-    builder_.backward(pass, loss.gradient, {});
-    builder_.update(0, options_.rule, options_.seed);
-    bound_.losses = {{loss.value}};
+TracedStep traced_and_transformed(const Model& model, const Recipe& recipe,
+                                  const StepOptions& options, StepBuilder::Mode mode) {
+  StepBuilder builder(model, options, mode);
+  if (mode == StepBuilder::Mode::Training) {
+    model.objective().training_step(builder);
+  } else {
+    model.objective().predict(builder);
   }
+  TracedStep step = std::move(builder).finish();
+  step.graph = fuse(std::move(step.graph));
+  step.graph = differentiate(std::move(step.graph), model);
+  step.graph = apply_recipe(std::move(step.graph), model, recipe);
+  step.graph = recompute(std::move(step.graph));
+  return step;
+}
 
-  // The real batch goes forward and back before the generator starts, so that the two never hold
-  // activations at once.
-  void adversarial_step() {
-    constexpr std::size_t discriminator = Model::discriminator;
-    constexpr std::size_t generator = Model::generator;
-    const auto judge = [&](TensorId images, op::LossKind verdict, std::size_t trained) {
-      const Pass pass = builder_.forward(discriminator, images, Mode::Training);
-      const auto loss = builder_.loss(verdict, pass.output, no_tensor, trained);
-      bound_.losses[trained].push_back(loss.value);
-      return builder_.backward(
-          pass, loss.gradient,
-          {.weights = trained == discriminator, .input = trained == generator});
-    };
-    bound_.losses.resize(2);
-    judge(data(), op::LossKind::Real, discriminator);
-    const Pass drawn = builder_.forward(generator, noise(), Mode::Training);
-    judge(drawn.output, op::LossKind::Fake, discriminator);
-    builder_.update(discriminator, options_.rule, options_.seed);
-    builder_.backward(drawn, judge(drawn.output, op::LossKind::Real, generator), {});
-    builder_.update(generator, options_.rule, options_.seed);
-  }
-
-  void inference() {
-    const Pass pass = model_.task == Task::Generation
-                          ? builder_.forward(Model::generator, noise(), Mode::Inference)
-                          : builder_.forward(0, data(), Mode::Inference);
-    bound_.prediction = pass.output;
-    builder_.mark_output(pass.output);
-  }
-
-  BoundProgram finish(WorkspaceRule& device) {
-    bound_.taps = builder_.taps();
-    bound_.recomputed = builder_.recomputed();
-    bound_.program = std::move(builder_).finish();
-    for (std::size_t network = 0; network < bound_.losses.size(); ++network) {
-      std::vector<TensorId>& reported = bound_.program.reported;
-      reported.push_back(state_.controls[network]);
-      reported.insert(reported.end(), bound_.losses[network].begin(), bound_.losses[network].end());
+std::vector<LayerTaps> find_taps(const Model& model, const Graph& graph,
+                                 const std::vector<TensorId>& tensors) {
+  std::vector<LayerTaps> taps(model.layers.size());
+  std::vector<TensorId> updates_from(model.parameters.size(), no_tensor);
+  std::vector<bool> has_run(model.layers.size());
+  std::optional<std::size_t> running;
+  for (const Node& node : graph.nodes) {
+    const std::optional<std::size_t> layer = node.origin.layer;
+    if (running && running != layer) has_run[*running] = true;
+    running = layer;
+    if (layer && !has_run[*layer]) taps[*layer].output = tensors[node.outputs[0]];
+    for (const ValueId id : node.inputs) {
+      const std::optional<ValueId> of = graph[id].gradient_of;
+      if (of && node.as<ops::OptimizerStep>() != nullptr) updates_from[*of] = tensors[id];
+      if (of && layer && node.as<GradientOp>() != nullptr &&
+          taps[*layer].output_gradient == no_tensor)
+        taps[*layer].output_gradient = tensors[id];
     }
-    bound_.blocks = plan_arena(bound_.program, device);
-    return std::move(bound_);
   }
-
- private:
-  TensorId data() {
-    const Shape shape = model_.networks.front().input.with_batch(options_.batch);
-    if (model_.takes_table) {
-      bound_.inputs = builder_.input("features", DType::F64, shape);
-      return builder_.to_activations(0, bound_.inputs);
-    }
-    bound_.inputs = builder_.input("pixels", DType::U8, shape);
-    const PixelScale scale = scale_of(options_.pixel_range);
-    return builder_.to_activations(0, bound_.inputs, scale.divisor, scale.offset);
+  std::vector<LayerTaps> of_trained;
+  for (const Layer* layer : model.trained_layers()) {
+    of_trained.push_back(taps[layer - model.layers.data()]);
+    of_trained.back().weight_gradient = updates_from[layer->parameters.front()];
   }
+  return of_trained;
+}
 
-  TensorId noise() {
-    bound_.noise = builder_.input(
-        "noise", DType::F32, model_.networks[Model::generator].input.with_batch(options_.batch));
-    return builder_.to_activations(Model::generator, bound_.noise);
+BoundProgram bound_program(const CompiledModel& compiled, const TracedStep& step,
+                           std::span<const Shape> layouts, WorkspaceRule& device) {
+  LoweredGraph lowered =
+      lower(step.graph, layouts, compiled.state, compiled.recipe, compiled.options);
+  const auto tensor_of = [&](std::optional<ValueId> id) {
+    return id ? lowered.tensors[*id] : no_tensor;
+  };
+  BoundProgram bound{.program = std::move(lowered.program),
+                     .inputs = tensor_of(step.data),
+                     .targets = tensor_of(step.targets),
+                     .noise = tensor_of(step.noise),
+                     .taps = find_taps(compiled.model, step.graph, lowered.tensors)};
+  if (step.losses.empty()) bound.prediction = bound.program.outputs.front();
+  for (std::size_t group = 0; group < step.losses.size(); ++group) {
+    bound.program.reported.push_back(compiled.state.controls[group]);
+    std::vector<TensorId>& terms = bound.losses.emplace_back();
+    for (const ValueId term : step.losses[group])
+      bound.program.reported.push_back(terms.emplace_back(tensor_of(term)));
   }
+  bound.blocks = plan_arena(bound.program, device);
+  return bound;
+}
 
-  const Model& model_;
-  const StateLayout& state_;
-  const StepOptions& options_;
-  ProgramBuilder builder_;
-  BoundProgram bound_;
-};
+/// A forward op runs in the backward phase only to compute its output again.
+std::vector<std::string> recomputed_in(const Graph& graph) {
+  std::set<std::string> names;
+  for (const Node& node : graph.nodes) {
+    if (node.phase != Phase::Backward || node.as<OpDef>() == nullptr) continue;
+    if (const Value& output = graph[node.outputs[0]]; !output.gradient_of)
+      names.insert(output.name);
+  }
+  return {names.begin(), names.end()};
+}
 
-MemoryProfile profile(const CompiledModel& compiled) {
+MemoryProfile memory_profile(const CompiledModel& compiled) {
   const Program& program = compiled.step.program;
   const std::vector<Breakdown> in_use = memory_by_op(program, compiled.step.blocks);
-  MemoryProfile memory{.recomputed = compiled.step.recomputed};
+  MemoryProfile memory;
   for (std::size_t op = 0; op < in_use.size(); ++op) {
     memory.ops.push_back({program.instructions[op].label, in_use[op]});
     if (in_use[op].total() > memory.peak.total()) memory.peak = in_use[op];
@@ -109,27 +104,27 @@ MemoryProfile profile(const CompiledModel& compiled) {
 
 }  // namespace
 
+Graph step_graph(const Model& model, const Recipe& recipe, const StepOptions& options) {
+  return traced_and_transformed(model, recipe, options, StepBuilder::Mode::Training).graph;
+}
+
 CompiledModel compile_model(Model model, Recipe recipe, const StepOptions& options,
                             WorkspaceRule& device) {
   check_recipe(recipe, model);
+  const TracedStep step =
+      traced_and_transformed(model, recipe, options, StepBuilder::Mode::Training);
+  const TracedStep inference =
+      traced_and_transformed(model, recipe, options, StepBuilder::Mode::Inference);
+  const std::vector<Shape> layouts = assign_layouts(step.graph);
+
   CompiledModel compiled{std::move(model), std::move(recipe), options};
-  compiled.state = lay_out_state(compiled.model, compiled.recipe, options.rule);
-
-  Composer step(compiled, options);
-  if (compiled.model.task == Task::Generation) {
-    step.adversarial_step();
-  } else {
-    step.supervised_step();
-  }
-  compiled.step = step.finish(device);
-
-  Composer inference(compiled, options);
-  inference.inference();
-  compiled.inference = inference.finish(device);
-
+  compiled.state = lay_out_state(compiled.model, layouts, compiled.recipe, options.rule);
+  compiled.step = bound_program(compiled, step, layouts, device);
+  compiled.inference = bound_program(compiled, inference, assign_layouts(inference.graph), device);
   compiled.arena_bytes =
       std::max(compiled.step.program.arena_bytes, compiled.inference.program.arena_bytes);
-  compiled.memory = profile(compiled);
+  compiled.memory = memory_profile(compiled);
+  compiled.memory.recomputed = recomputed_in(step.graph);
   return compiled;
 }
 

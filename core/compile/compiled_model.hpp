@@ -2,26 +2,16 @@
 #pragma once
 
 #include "core/backend/memory_plan.hpp"
-#include "core/compile/program_builder.hpp"
+#include "core/compile/state_layout.hpp"
+#include "core/graph/step_options.hpp"
 
 namespace mantissa {
 
-enum class PixelRange : std::uint8_t { Signed, Unit };
-
-/// A pixel's value is its byte / divisor + offset.
-struct PixelScale {
-  double divisor, offset;
-};
-
-constexpr PixelScale scale_of(PixelRange range) {
-  return range == PixelRange::Signed ? PixelScale{127.5, -1} : PixelScale{255, 0};
-}
-
-struct StepOptions {
-  Index batch = 1;
-  OptimizerRule rule;
-  PixelRange pixel_range = PixelRange::Signed;
-  Index seed = 0;  ///< For stochastic rounding and a GAN's samples.
+/// Where a probe finds a layer's values in a step. A layer that runs twice shows its first pass.
+struct LayerTaps {
+  TensorId output = no_tensor;
+  TensorId output_gradient = no_tensor;  ///< As the layer's backward ops read it.
+  TensorId weight_gradient = no_tensor;  ///< As the optimizer reads it.
 };
 
 /// A program, and the tensors through which the host talks to it. Any may be absent.
@@ -32,23 +22,9 @@ struct BoundProgram {
   TensorId targets = no_tensor;  ///< Labels (I32), or a table's targets (F64).
   TensorId noise = no_tensor;    ///< A generator's input (F32).
   TensorId prediction = no_tensor;
-  /// For each network, the terms of its loss. The program reports its control, then these.
+  /// For each parameter group, the terms of its loss. The program reports its control, then these.
   std::vector<std::vector<TensorId>> losses;
-  std::vector<LayerTaps> taps;
-  std::vector<std::string> recomputed;
-};
-
-struct OpMemory {
-  std::string label;
-  Breakdown in_use;
-};
-
-struct MemoryProfile {
-  /// At the step's peak. It adds up to all that the run takes, for the workspace here includes
-  /// the gaps in the arena and the copy of a batch that waits for its step.
-  Breakdown peak;
-  std::vector<OpMemory> ops;
-  std::vector<std::string> recomputed;  ///< Activations that the backward pass makes again.
+  std::vector<LayerTaps> taps;  ///< In the order of `Model::trained_layers`.
 };
 
 struct CompiledModel {
@@ -65,7 +41,12 @@ struct CompiledModel {
   Index planned_bytes() const { return memory.peak.total(); }
 };
 
+/// Throws `InputError` if the recipe does not suit the model, or a tensor is larger than any
+/// memory.
 CompiledModel compile_model(Model model, Recipe recipe, const StepOptions& options,
                             WorkspaceRule& device);
+
+/// The training step's graph as it is just before it is lowered.
+Graph step_graph(const Model& model, const Recipe& recipe, const StepOptions& options);
 
 }  // namespace mantissa

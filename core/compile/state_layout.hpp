@@ -1,6 +1,7 @@
 // Where a run's lasting tensors lie in its one state buffer.
 #pragma once
 
+#include "core/backend/tensor.hpp"
 #include "core/graph/model.hpp"
 #include "core/numeric/recipe.hpp"
 
@@ -22,16 +23,18 @@ struct ParameterState {
 struct StateLayout {
   std::vector<Tensor> tensors;
   std::vector<ParameterState> parameters;  ///< In the model's order.
-  std::vector<TensorId> controls;          ///< An `UpdateControl` for each network.
+  std::vector<TensorId> controls;          ///< An `UpdateControl` for each parameter group.
   Index bytes = 0;
 };
 
-StateLayout lay_out_state(const Model& model, const Recipe& recipe, const OptimizerRule& rule);
+Format stored_format(const Model& model, const Recipe& recipe, std::size_t parameter);
 
-/// Throws `InputError` if a tensor is so large that sums of sizes could overflow.
-void check_extent(std::string_view name, const Shape& shape);
+/// `layouts` begins with the parameters'.
+StateLayout lay_out_state(const Model& model, std::span<const Shape> layouts, const Recipe& recipe,
+                          const OptimizerRule& rule);
 
-/// Appends a tensor, with that check.
-TensorId add_tensor(std::vector<Tensor>& tensors, Tensor tensor);
+/// Throws `InputError` if its fields cannot go together, or if it names a layer that the model
+/// lacks.
+void check_recipe(const Recipe& recipe, const Model& model);
 
 }  // namespace mantissa

@@ -78,13 +78,14 @@ class LayerMeter {
   }
 
   void measure_ranges(LayerProbe& probe) const {
-    const Recipe recipe = step_.compiled.recipe.for_layer(layer_);
+    const Recipe recipe = step_.compiled.recipe.for_layer(layer_.key());
     const bool has_replay = step_.replay_samples != nullptr;
     const double scale = control_.used_scale;
     const Values& outputs = has_replay ? replayed(&LayerTaps::output) : own(&LayerTaps::output);
     const Values gradients = has_replay ? replayed(&LayerTaps::output_gradient)
                                         : unscaled(own(&LayerTaps::output_gradient), scale);
-    const bool narrows = layer_.is_matmul() && holds(recipe.activations, recipe.gradient_operands);
+    const bool narrows = step_.compiled.model.is_matmul(layer_) &&
+                         holds(recipe.activations, recipe.gradient_operands);
     const Format format = narrows ? recipe.gradient_operands : recipe.activations;
     const bool rescales = narrows && recipe.scaled_operands;
     const double own_scale =
@@ -161,14 +162,13 @@ class LayerMeter {
 void measure_layers(const ProbedStep& step, Probe& probe) {
   Share lost;
   Share zero_moments;
-  const std::vector<Network>& networks = step.compiled.model.networks;
-  for (std::size_t network = 0; network < networks.size(); ++network) {
-    const UpdateControl control = read_control(step.compiled, step.after, network);
-    for (const Layer& layer : networks[network].layers) {
-      if (layer.parameters.empty()) continue;
-      const LayerMeter meter(step, layer, probe.layers.size(), control);
-      probe.layers.push_back(meter.measure(lost, zero_moments));
-    }
+  std::vector<UpdateControl> controls;
+  controls.reserve(step.compiled.state.controls.size());
+  for (std::size_t group = 0; group < step.compiled.state.controls.size(); ++group)
+    controls.push_back(read_control(step.compiled, step.after, group));
+  for (const Layer* layer : step.compiled.model.trained_layers()) {
+    const LayerMeter meter(step, *layer, probe.layers.size(), controls[layer->network]);
+    probe.layers.push_back(meter.measure(lost, zero_moments));
   }
   probe.lost_updates = std::clamp(lost.value(), 0.0, 1.0);
   probe.zero_moments = zero_moments.value();

@@ -67,7 +67,7 @@ std::optional<Probe> Prober::probe(const Gate& gate) {
   if (!own_) return std::nullopt;
   const CompiledModel& compiled = train_state_.compiled();
   const Batch& batch = train_state_.batch();
-  copy_state(compiled, train_state_.state(), own_->state());
+  copy_state(compiled, train_state_.buffer(), own_->state());
   const std::optional<Samples> own = own_->sample_step(batch, gate);
   if (!own) return std::nullopt;
 
@@ -75,19 +75,19 @@ std::optional<Probe> Prober::probe(const Gate& gate) {
   std::optional<Samples> wide;
   if (replay_ != nullptr) {
     const CompiledModel& wide_compiled = replay_->compiled();
-    copy_weights(compiled, train_state_.state(), wide_compiled, replay_->state());
-    // The generator must meet the same discriminator in both: the one that the run has updated.
-    wide = replay_->sample_step(batch, gate, [&] {
-      copy_weights(compiled, own_->state(), wide_compiled, replay_->state(), Model::discriminator);
+    copy_weights(compiled, train_state_.buffer(), wide_compiled, replay_->state());
+    // A later group must meet the same weights in both: those that the run itself has updated.
+    wide = replay_->sample_step(batch, gate, [&](std::size_t group) {
+      copy_weights(compiled, own_->state(), wide_compiled, replay_->state(), group);
     });
     if (!wide) return std::nullopt;
     probe.reference = wide_compiled.recipe.operands;
   }
-  measure_layers({compiled, train_state_.state(), own_->state(), *own,
+  measure_layers({compiled, train_state_.buffer(), own_->state(), *own,
                   wide ? &replay_->compiled() : nullptr, wide ? &*wide : nullptr},
                  probe);
   if (own_->went_wrong()) {
-    copy_state(compiled, train_state_.state(), own_->state());
+    copy_state(compiled, train_state_.buffer(), own_->state());
     probe.fault = own_->find_fault(batch, gate);
   }
   return probe;

@@ -48,21 +48,22 @@ ShadowStep::ShadowStep(const CompiledModel& compiled, Backend& backend, Buffer& 
       arena_(arena),
       step_(backend.prepare(compiled.step.program, *state_, arena)) {}
 
-std::optional<Samples> ShadowStep::sample_step(const Batch& batch, const Gate& gate,
-                                               const std::function<void()>& after_update) {
+std::optional<Samples> ShadowStep::sample_step(
+    const Batch& batch, const Gate& gate, const std::function<void(std::size_t)>& after_update) {
   const Program& program = compiled_.step.program;
   std::set<TensorId> wanted;
   for (const LayerTaps& taps : compiled_.step.taps) {
     wanted.insert({taps.output, taps.output_gradient, taps.weight_gradient});
   }
   Samples samples;
+  std::size_t group = 0;
   const bool whole = run(batch, gate, [&](std::size_t number) {
     const Op& op = program.instructions[number].op;
     for (const TensorId id : access_of(op).writes) {
       if (wanted.contains(id)) samples[id] = sample_of(arena_, program[id]);
     }
     const bool is_last = number + 1 == program.instructions.size();
-    if (after_update && !is_last && std::holds_alternative<op::Update>(op)) after_update();
+    if (after_update && !is_last && std::holds_alternative<op::Update>(op)) after_update(group++);
     return true;
   });
   return whole ? std::optional(std::move(samples)) : std::nullopt;
@@ -70,8 +71,8 @@ std::optional<Samples> ShadowStep::sample_step(const Batch& batch, const Gate& g
 
 bool ShadowStep::went_wrong() const {
   const Program& program = compiled_.step.program;
-  for (std::size_t network = 0; network < compiled_.state.controls.size(); ++network) {
-    if (read_control(compiled_, *state_, network).non_finite_weights != 0) return true;
+  for (std::size_t group = 0; group < compiled_.state.controls.size(); ++group) {
+    if (read_control(compiled_, *state_, group).non_finite_weights != 0) return true;
   }
   return std::any_of(program.reported.begin(), program.reported.end(),
                      [&](TensorId id) { return !is_finite(home_of(program[id]), program[id]); });

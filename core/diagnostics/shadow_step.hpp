@@ -25,10 +25,10 @@ class ShadowStep {
   const CompiledModel& compiled() const { return compiled_; }
   Buffer& state() { return *state_; }
 
-  /// Of the layers' taps. `after_update` is called when a GAN's first optimizer has stepped. Empty
-  /// if the gate ended it.
+  /// Of the layers' taps. `after_update` is called with each parameter group but the last, once it
+  /// is updated. Empty if the gate ended it.
   std::optional<Samples> sample_step(const Batch& batch, const Gate& gate,
-                                     const std::function<void()>& after_update = {});
+                                     const std::function<void(std::size_t)>& after_update = {});
 
   /// Whether the last step left anything that is not finite in its figures.
   bool went_wrong() const;

@@ -44,8 +44,9 @@ class Tuner final : Observer {
     resolved.changes.clear();
     resolved.precisions.insert(resolved.precisions.begin(), "fp32");
     const Setup setup = plan_experiment(resolved, *backend_);
-    tuning_ = {options, experiment.settings, setup.plans.front().model.task, backend_->info().name};
-    like_ = setup.plans.front();
+    tuning_ = {options, experiment.settings, setup.compiled.front().model.task,
+               backend_->info().name};
+    like_ = setup.compiled.front();
     if (setup.gpu && !backend_->info().is_gpu()) {
       gpu_ = setup.gpu;
       tuning_.estimated_on = setup.gpu->title;
@@ -60,7 +61,7 @@ class Tuner final : Observer {
     settings_.probe_every = ceil_div(settings_.steps, 3);
     settings_.loss_scale.reset();
     settings_.rounding.reset();
-    for (const CompiledModel& plan : std::span(setup.plans).subspan(1)) {
+    for (const CompiledModel& plan : std::span(setup.compiled).subspan(1)) {
       const Recipe& offered = find_recipe(plan.recipe.name, experiment.recipes);
       offer(offered == plan.recipe ? offered
                                    : variant_of(offered, plan.recipe, "given", "given options"),
@@ -151,23 +152,22 @@ class Tuner final : Observer {
   }
 
   double loss_of(double quality, double wanted) const {
-    return tuning_.task == Task::Classification ? wanted - quality : 100 * (quality / wanted - 1);
+    return tuning_.metric().is_accuracy ? wanted - quality : 100 * (quality / wanted - 1);
   }
 
   /// Rounding sends a GAN or a regression down another path as a new seed does, so FP32's own
   /// spread is allowed them.
   double allowed_loss() const {
     const auto [least, most] = std::minmax_element(by_seed_.begin(), by_seed_.end());
-    const double spread = tuning_.task == Task::Classification ? 0 : loss_of(*most, *least);
+    const double spread = tuning_.metric().is_accuracy ? 0 : loss_of(*most, *least);
     return std::fmax(tuning_.options.tolerance, spread);
   }
 
   std::string loss_text(double loss) const {
     const double size = std::abs(loss);
-    return fmt::format(
-        fmt::runtime(tuning_.task == Task::Classification ? "{:.1f} points {} than FP32"
-                                                          : "{:.1f}% {} than FP32"),
-        size, loss > 0 ? "worse" : "better");
+    return fmt::format(fmt::runtime(tuning_.metric().is_accuracy ? "{:.1f} points {} than FP32"
+                                                                 : "{:.1f}% {} than FP32"),
+                       size, loss > 0 ? "worse" : "better");
   }
 
   /// Empty if there is nothing against it. A short trial may hide a harm that a finding shows.

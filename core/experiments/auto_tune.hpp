@@ -1,6 +1,7 @@
 // Finds the cheapest recipe that trains as well as FP32.
 #pragma once
 
+#include "core/experiments/tuning.hpp"
 #include "core/train/control.hpp"
 #include "core/train/observer.hpp"
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "core/experiments/cells.hpp"
-#include "core/experiments/train_group.hpp"
+#include "core/experiments/train_runs.hpp"
 #include "core/runs/run_folder.hpp"
 #include "core/train/setup.hpp"
 
@@ -31,7 +31,8 @@ class CellTrainer {
         // A job array hands out its GPUs anew each time.
         if (begun->device.is_gpu() && cell->settings.device.starts_with("cuda"))
           again.settings.device = cell->settings.device;
-        TrainGroup({&again, 1}, job_).train({&number, 1}, job_progress);
+        TrainContext context({&again, 1}, job_);
+        train_runs(context, {&number, 1}, job_progress);
       }
     }
     if (fresh.empty() || job_.control.is_stopped()) return;
@@ -50,9 +51,9 @@ class CellTrainer {
     std::vector<Cell> cells;
     cells.reserve(group.size());
     for (const Cell* cell : group) cells.push_back(*cell);
-    TrainGroup train_group(cells, job_);
+    TrainContext context(cells, job_);
     std::vector<std::size_t> numbers;
-    for (RunRecord& run : train_group.new_records()) {
+    for (RunRecord& run : context.new_records()) {
       const std::string& name = cells[numbers.size()].name;
       try {
         run.folder = create_run(job_.folder, run, name);
@@ -62,7 +63,7 @@ class CellTrainer {
       }
       numbers.push_back(job_.add_run(std::move(run)));
     }
-    train_group.train(numbers, job_progress);
+    train_runs(context, numbers, job_progress);
   }
 
   Job& job_;

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/experiments/train_group.hpp"
+#include "core/experiments/train_runs.hpp"
 #include "core/runs/resolve.hpp"
 #include "core/runs/run_folder.hpp"
 
@@ -51,16 +51,16 @@ void mark_as_stopped(Job& job) {
 }
 
 /// `first` serves the first group, if it is there.
-void train_groups(Job& job, std::string_view unit, std::unique_ptr<TrainGroup> first) {
+void train_groups(Job& job, std::string_view unit, std::unique_ptr<TrainContext> first) {
   const std::vector<Group> groups = unfinished_groups(job.runs);
   for (std::size_t number = 0; number < groups.size(); ++number) {
-    std::unique_ptr<TrainGroup> train_group = std::exchange(first, nullptr);
-    if (!train_group && job.control.is_stopped()) break;
+    std::unique_ptr<TrainContext> context = std::exchange(first, nullptr);
+    if (!context && job.control.is_stopped()) break;
     std::vector<Cell> cells;
     for (const std::size_t run : groups[number]) cells.push_back(cell_of(job.runs[run]));
-    if (!train_group) train_group = std::make_unique<TrainGroup>(cells, job);
-    train_group->train(
-        groups[number],
+    if (!context) context = std::make_unique<TrainContext>(cells, job);
+    train_runs(
+        *context, groups[number],
         {groups.size() > 1 ? fmt::format("{} {} of {}", unit, number + 1, groups.size()) : "",
          static_cast<double>(groups.size() - number - 1)});
   }
@@ -73,11 +73,11 @@ std::vector<RunRecord> train_comparison(const Experiment& experiment,
                                         Observer& observer) {
   check_seeds(experiment.settings.seed, experiment.seeds);
   Job job{folder, control, observer};
-  auto train_group = std::make_unique<TrainGroup>(experiment, job);
+  auto context = std::make_unique<TrainContext>(experiment, job);
   // Every run is on disk before any trains, so that resuming the folder completes the experiment.
   std::vector<RunRecord> records;
   for (Index seed = 0; seed < experiment.seeds; ++seed) {
-    for (RunRecord& run : train_group->new_records()) {
+    for (RunRecord& run : context->new_records()) {
       run.settings.seed += seed;
       records.push_back(std::move(run));
     }
@@ -85,7 +85,7 @@ std::vector<RunRecord> train_comparison(const Experiment& experiment,
   create_runs(folder, records);
   for (RunRecord& run : records) job.add_run(std::move(run));
   try {
-    train_groups(job, "seed", std::move(train_group));
+    train_groups(job, "seed", std::move(context));
   } catch (const std::exception&) {
     mark_as_stopped(job);
     throw;

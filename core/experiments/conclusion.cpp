@@ -10,6 +10,7 @@
 #include "core/base/formula.hpp"
 #include "core/base/text.hpp"
 #include "core/experiments/lesson_metrics.hpp"
+#include "core/planner/capacity_text.hpp"
 #include "core/planner/gpus.hpp"
 #include "core/runs/measured_speed.hpp"
 

@@ -9,8 +9,9 @@
 #include <utility>
 
 #include "core/base/text.hpp"
+#include "core/compile/pytorch_step.hpp"
 #include "core/runs/device_choice.hpp"
-#include "core/train/evaluation.hpp"
+#include "core/train/batches.hpp"
 #include "core/train/setup.hpp"
 
 namespace mantissa {
@@ -66,7 +67,7 @@ class Stopwatch {
     if (std::exchange(resolution_, entry.settings.resolution) != entry.settings.resolution ||
         !data_)
       data_ = open_examples(setup);
-    TrainState train_state(setup.plans.front(), backend_, 0);
+    TrainState train_state(setup.compiled.front(), backend_, 0);
     std::vector<Index> examples(std::min<Index>(entry.settings.batch, 16));
     std::iota(examples.begin(), examples.end(), 0);
     auto start = control_.now();

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/compile/pytorch_step.hpp"
 #include "core/experiments/cell_training.hpp"
 #include "core/experiments/conclusion.hpp"
 #include "core/experiments/lesson_file.hpp"

@@ -60,39 +60,39 @@ const MeanStep& latest_epochs(const RunRecord& run) {
   return metrics.later_epochs.steps > 0 ? metrics.later_epochs : metrics.first_epoch;
 }
 
-using Run = const RunRecord&;
+using Record = const RunRecord&;
 
 const MetricReaders<RunRecord>& run_metrics() {
   static const MetricReaders<RunRecord> metrics{
-      {"accuracy", [](Run run) { return 100 * run.summary.quality.accuracy; }},
-      {"test_error", [](Run run) { return run.summary.quality.test_error; }},
-      {"frechet", [](Run run) { return run.summary.quality.scores.frechet; }},
-      {"frechet_floor", [](Run run) { return run.summary.quality.floor.frechet; }},
-      {"loss", [](Run run) { return run.summary.metrics.smoothed_loss; }},
-      {"steps", [](Run run) { return real(run.summary.metrics.steps); }},
-      {"skipped", [](Run run) { return real(run.summary.metrics.skipped_steps); }},
-      {"diverged", [](Run run) { return run.summary.status == Status::Diverged ? 1.0 : 0.0; }},
-      {"emulated", [](Run run) { return run.emulated ? 1.0 : 0.0; }},
+      {"accuracy", [](Record run) { return 100 * run.summary.quality.accuracy; }},
+      {"test_error", [](Record run) { return run.summary.quality.test_error; }},
+      {"frechet", [](Record run) { return run.summary.quality.scores.frechet; }},
+      {"frechet_floor", [](Record run) { return run.summary.quality.floor.frechet; }},
+      {"loss", [](Record run) { return run.summary.metrics.smoothed_loss; }},
+      {"steps", [](Record run) { return real(run.summary.metrics.steps); }},
+      {"skipped", [](Record run) { return real(run.summary.metrics.skipped_steps); }},
+      {"diverged", [](Record run) { return run.summary.status == Status::Diverged ? 1.0 : 0.0; }},
+      {"emulated", [](Record run) { return run.emulated ? 1.0 : 0.0; }},
       {"alarms",
-       [](Run run) {
+       [](Record run) {
          return real(std::count_if(run.summary.findings.begin(), run.summary.findings.end(),
                                    std::mem_fn(&Finding::is_warning)));
        }},
-      {"parameters", [](Run run) { return real(run.parameters); }},
-      {"memory_mib", [](Run run) { return real(memory_of(run)) / (1 << 20); }},
+      {"parameters", [](Record run) { return real(run.parameters); }},
+      {"memory_mib", [](Record run) { return real(memory_of(run)) / (1 << 20); }},
       {"scale_exponent",
-       [](Run run) {
+       [](Record run) {
          return run.steps.empty() ? not_a_number : std::log2(run.steps.back().main.loss_scale);
        }},
       {"gradient_error", worst_layer<&LayerProbe::gradient_error>},
       {"flushed", worst_layer<&LayerProbe::flushed_share>},
       {"lost_updates", over_probes<&Probe::lost_updates>},
       {"zero_moments", over_probes<&Probe::zero_moments>},
-      {"speed", [](Run run) { return unless_emulated(run, speed_of(run)); }},
-      {"step_ms", [](Run run) { return unless_emulated(run, run.summary.metrics.step_ms); }},
+      {"speed", [](Record run) { return unless_emulated(run, speed_of(run)); }},
+      {"step_ms", [](Record run) { return unless_emulated(run, run.summary.metrics.step_ms); }},
       {"epoch_step_ms",
-       [](Run run) { return unless_emulated(run, latest_epochs(run).total_ms()); }},
-      {"input_ms", [](Run run) { return latest_epochs(run).ms.front(); }}};
+       [](Record run) { return unless_emulated(run, latest_epochs(run).total_ms()); }},
+      {"input_ms", [](Record run) { return latest_epochs(run).ms.front(); }}};
   return metrics;
 }
 
@@ -164,9 +164,9 @@ std::optional<double> LessonMetrics::of_runs(std::string_view owner,
   constexpr std::string_view suffix = "_spread";
   const bool wants_spread = figure.ends_with(suffix);
   if (wants_spread) figure.remove_suffix(suffix.size());
-  std::function<double(Run)> of_run;
+  std::function<double(Record)> of_run;
   if (figure.starts_with("card_")) {
-    of_run = [of_estimate = metric_in(estimate_metrics(), figure)](Run run) {
+    of_run = [of_estimate = metric_in(estimate_metrics(), figure)](Record run) {
       if (run.settings.gpu.empty()) return not_a_number;
       return of_estimate(
           estimate_speed(run.work, run.settings.batch, run.recipe, find_gpu(run.settings.gpu)));

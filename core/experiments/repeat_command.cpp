@@ -12,6 +12,7 @@
 #include "core/runs/experiment_file.hpp"
 #include "core/runs/resolve.hpp"
 #include "core/runs/run_comparison.hpp"
+#include "core/runs/settings_table.hpp"
 
 namespace mantissa {
 namespace {
@@ -28,87 +29,45 @@ std::string shell_word(const std::string& text) {
   return word + "'";
 }
 
-class OptionWriter {
- public:
-  explicit OptionWriter(const Settings& settings) : settings_(settings) {}
+template <class Value>
+std::string option_text(std::string_view name, const Value& value) {
+  return fmt::format(" {} {}", name, shell_word(fmt::format("{}", value)));
+}
 
-  template <class Value>
-  void always(std::string_view name, const Value& value) {
-    line += fmt::format(" --{} {}", name, shell_word(fmt::format("{}", value)));
-  }
-
-  /// The `swept` values, or else the setting unless it has its default.
-  template <class Value>
-  void unless_default(std::string_view name, Value Settings::*field,
-                      const std::vector<Value>& swept = {}) {
-    if (!swept.empty()) return always(name, fmt::format("{}", fmt::join(swept, ",")));
-    if (settings_.*field != Settings{}.*field) always(name, settings_.*field);
-  }
-
-  std::string line;
-
- private:
-  const Settings& settings_;
-};
-
-void add_choices(OptionWriter& options, const Settings& settings) {
-  if (settings.optimizer != Settings{}.optimizer)
-    options.always("optimizer", to_text(settings.optimizer));
-  if (settings.pixel_range != Settings{}.pixel_range)
-    options.always("pixel-range", to_text(settings.pixel_range));
-  if (settings.target_kind != TargetKind::Automatic)
-    options.always("task",
-                   settings.target_kind == TargetKind::Number ? "regression" : "classification");
-  if (settings.loss_scale) options.always("loss-scale", to_text(*settings.loss_scale));
-  if (settings.rounding) options.always("rounding", to_text(*settings.rounding));
-  if (!settings.shuffle) options.line += " --no-shuffle";
+/// The values that the grid has for it, or else its own unless that is the default.
+std::string option_for(const Setting& setting, const Settings& settings, const Grid& grid = {}) {
+  const std::string swept = std::visit(
+      [&]<class List>(const List& list) {
+        if constexpr (std::is_same_v<List, std::monostate>) {
+          return std::string();
+        } else {
+          return fmt::format("{}", fmt::join(grid.*list, ","));
+        }
+      },
+      setting.swept);
+  if (!swept.empty()) return option_text(setting.option_name(), swept);
+  if (setting.has_default(settings) || setting.kind == Setting::Kind::Internal) return {};
+  if (setting.is<bool>()) return " " + setting.option_name();
+  return option_text(setting.option_name(), setting.text_in(settings));
 }
 
 std::string options_of(const Experiment& experiment, bool is_sweep) {
-  const Settings& settings = experiment.settings;
   const Grid grid = is_sweep ? experiment.grid : Grid{};
-  OptionWriter options(settings);
-  options.always("model", settings.model);
-  options.always("precision", join(experiment.precisions, ","));
-  for (const auto& [name, field] : {std::pair("data", &Settings::data),
-                                    {"labels", &Settings::labels},
-                                    {"target", &Settings::target},
-                                    {"weights", &Settings::weights},
-                                    {"device", &Settings::device},
-                                    {"gpu", &Settings::gpu}}) {
-    options.unless_default(name, field);
+  Settings settings = experiment.settings;
+  if (settings.epochs > 0) settings.steps = 0;  // The two options exclude each other.
+  std::string line = option_text("--model", settings.model) +
+                     option_text("--precision", join(experiment.precisions, ","));
+  for (const Setting& setting : all_settings()) {
+    if (setting.key != "model") line += option_for(setting, settings, grid);
   }
-  options.unless_default("resolution", &Settings::resolution, grid.resolutions);
-  options.unless_default("batch", &Settings::batch, grid.batches);
-  options.unless_default("width", &Settings::width, grid.widths);
-  options.unless_default("lr", &Settings::learning_rate, grid.learning_rates);
-  options.unless_default("pipeline", &Settings::pipeline, grid.pipelines);
-  settings.epochs > 0 ? options.always("epochs", settings.epochs)
-                      : options.unless_default("steps", &Settings::steps);
-  for (const auto& [name, field] : {std::pair("depth", &Settings::depth),
-                                    {"eval-images", &Settings::eval_images},
-                                    {"validation", &Settings::validation},
-                                    {"seed", &Settings::seed},
-                                    {"probes", &Settings::probe_every},
-                                    {"threads", &Settings::threads},
-                                    {"cache-limit", &Settings::cache_limit},
-                                    {"memory-limit", &Settings::memory_limit}}) {
-    options.unless_default(name, field);
-  }
-  for (const auto& [name, field] : {std::pair("momentum", &Settings::momentum),
-                                    {"adam-eps", &Settings::adam_epsilon},
-                                    {"weight-decay", &Settings::weight_decay}}) {
-    options.unless_default(name, field);
-  }
-  add_choices(options, settings);
-  if (experiment.seeds > 1) options.always("seeds", experiment.seeds);
-  if (grid.equal == Equal::Both) options.always("equal", "both");
+  if (experiment.seeds > 1) line += option_text("--seeds", experiment.seeds);
+  if (grid.equal == Equal::Both) line += option_text("--equal", "both");
   if (grid.equal != Equal::Steps || grid.images > 0) {
     const Index steps = settings.steps > 0 ? settings.steps : Settings::default_steps;
     if (grid.images > 0 || settings.epochs == 0)
-      options.always("images", grid.images > 0 ? grid.images : steps * settings.batch);
+      line += option_text("--images", grid.images > 0 ? grid.images : steps * settings.batch);
   }
-  return options.line;
+  return line;
 }
 
 /// For runs that one experiment holds.
@@ -137,14 +96,10 @@ std::string command_for(std::string_view command, const Experiment& experiment) 
 }
 
 std::string command_for(const Lesson& lesson) {
-  const std::string command = "mantissa-cli lesson " + shell_word(lesson.name);
-  const Settings& settings = lesson.sweep.experiment.settings;
-  OptionWriter options(settings);
-  options.unless_default("seed", &Settings::seed);
-  options.unless_default("threads", &Settings::threads);
-  options.unless_default("device", &Settings::device);
-  options.unless_default("data", &Settings::data);
-  return command + options.line;
+  std::string command = "mantissa-cli lesson " + shell_word(lesson.name);
+  for (const char* key : {"seed", "threads", "device", "data"})
+    command += option_for(setting_named(key), lesson.sweep.experiment.settings);
+  return command;
 }
 
 std::string commands_for(std::span<const RunRecord> runs) {

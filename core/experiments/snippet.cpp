@@ -43,6 +43,12 @@ std::string_view python_type(Format format) {
   return format == Format::BF16 ? "bfloat16" : "float32";
 }
 
+/// Nothing where the objective keeps Adam's default.
+std::string beta1_argument(const Settings& settings, std::string_view pattern) {
+  const double beta1 = model_in(settings).traits().adam_beta1;
+  return beta1 == OptimizerRule{}.beta1 ? "" : fmt::format(fmt::runtime(pattern), beta1);
+}
+
 std::string torch_optimizer(const Settings& settings) {
   const std::string decay =
       settings.weight_decay > 0 ? fmt::format(", weight_decay={}", settings.weight_decay) : "";
@@ -51,8 +57,7 @@ std::string torch_optimizer(const Settings& settings) {
                        settings.momentum, decay);
   }
   return fmt::format("Adam(model.parameters(), lr={}, {}eps={}{})", settings.learning_rate,
-                     model_in(settings).is_gan ? "betas=(0.5, 0.999), " : "", settings.adam_epsilon,
-                     decay);
+                     beta1_argument(settings, "betas=({}, 0.999), "), settings.adam_epsilon, decay);
 }
 
 std::string pytorch(const Recipe& recipe, const Settings& settings) {
@@ -111,7 +116,7 @@ std::string keras(const Recipe& recipe, const Settings& settings) {
       settings.optimizer == OptimizerKind::Sgd
           ? fmt::format("SGD({:#}, momentum={:#}", settings.learning_rate, settings.momentum)
           : fmt::format("Adam({:#}, {}epsilon={}", settings.learning_rate,
-                        model_in(settings).is_gan ? "beta_1=0.5, " : "", settings.adam_epsilon);
+                        beta1_argument(settings, "beta_1={}, "), settings.adam_epsilon);
   if (scale.mode == ScaleMode::Static)
     arguments += ", loss_scale_factor=" + exact_text(scale.initial);
   std::string code = fmt::format(

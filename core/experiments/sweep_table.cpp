@@ -104,8 +104,9 @@ std::string SweepTable::text(const Point& point, Measure measure) const {
 
 std::string SweepTable::title(Measure measure) const {
   switch (measure) {
-    case Measure::Quality: return std::string(quality_title(task_));
-    case Measure::Loss: return task_ == Task::Generation ? "Discriminator's loss" : "Training loss";
+    case Measure::Quality: return std::string(traits_of(task_).metric.title);
+    case Measure::Loss:
+      return traits_of(task_).groups.size() > 1 ? "Discriminator's loss" : "Training loss";
     case Measure::Speed: return "Examples a second";
     case Measure::Memory: return "Memory (MiB)";
     case Measure::Time: return "Training time (s)";
@@ -122,7 +123,7 @@ std::string_view SweepTable::kind(const Row& row, Measure measure) {
 }
 
 bool SweepTable::is_more_better(Measure measure) const {
-  if (measure == Measure::Quality) return task_ == Task::Classification;
+  if (measure == Measure::Quality) return traits_of(task_).metric.is_accuracy;
   return measure == Measure::Speed || measure == Measure::EstimatedSpeed;
 }
 

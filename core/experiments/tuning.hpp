@@ -26,11 +26,6 @@ constexpr std::string_view to_text(Outcome outcome) {
   return outcome_names.at(static_cast<std::size_t>(outcome));
 }
 
-constexpr std::string_view quality_title(Task task) {
-  if (task == Task::Classification) return "Accuracy (%)";
-  return task == Task::Regression ? "Mean squared error" : "Fréchet score";
-}
-
 /// One recipe, trained on each of the shared seeds.
 struct Trial {
   Recipe recipe;
@@ -58,6 +53,8 @@ struct Tuning {
   std::vector<Trial> trials;  ///< FP32's is the first.
   std::optional<Recipe> choice;
   std::string conclusion;  ///< Empty until it has ended.
+
+  const Objective::Metric& metric() const { return traits_of(task).metric; }
 };
 
 }  // namespace mantissa

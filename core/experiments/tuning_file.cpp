@@ -4,6 +4,43 @@
 #include "core/runs/json_fields.hpp"
 
 namespace mantissa {
+
+static Names names_of(Goal /*tag*/) {
+  return {"memory", "speed"};
+}
+static Names names_of(Outcome /*tag*/) {
+  return {outcome_names.begin(), outcome_names.end()};
+}
+
+namespace json {
+
+static void fields(Is<Trial> auto& trial, const auto& visit) {
+  visit("recipe", trial.recipe);
+  visit("outcome", trial.outcome);
+  visit("reason", trial.reason);
+  visit("peak_bytes", trial.bytes);
+  visit("images_per_second", trial.images_per_second);
+  visit("emulated", trial.emulated);
+  visit("quality", trial.quality);
+  visit("loss_of_quality", trial.loss);
+}
+
+static void fields(Is<Tuning> auto& tuning, const auto& visit) {
+  visit("goal", tuning.options.goal);
+  visit("tolerance", tuning.options.tolerance);
+  visit("allowed_loss", tuning.allowed_loss);
+  visit("seeds", tuning.options.seeds);
+  visit("choice", tuning.choice);
+  visit("conclusion", tuning.conclusion);
+  visit("trials", tuning.trials);
+  visit("task", tuning.task);
+  visit("device", tuning.device);
+  visit("estimated_on", tuning.estimated_on);
+  visit("settings", tuning.settings);
+}
+
+}  // namespace json
+
 namespace {
 
 constexpr const char* tuning_file = "tuning.json";

@@ -1,14 +1,10 @@
-// A model as a value: its parameters and layers, with no precision and no batch size.
+// A model as a value: its parameters and its networks' graphs, with no precision and a batch of 1.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "core/backend/op.hpp"
+#include "core/graph/graph.hpp"
+#include "core/graph/objective.hpp"
 
 namespace mantissa {
-
-enum class Task : std::uint8_t { Classification, Regression, Generation };
 
 /// Decides which of a recipe's formats a parameter takes, and whether it is trained.
 enum class Role : std::uint8_t { Matrix, Norm, Statistic, Counter };
@@ -19,27 +15,15 @@ struct Initialiser {
   double size = 0;  ///< The constant, the bound, or the standard deviation.
 };
 
+/// Its name and its shape are those in PyTorch's state dict.
 struct Parameter {
-  std::string name;  ///< As in PyTorch's state dict.
+  std::string name;
   Role role;
-  Shape shape;  ///< PyTorch holds the same values in the order n, c, h, w.
-  std::vector<Index> torch_shape;
+  Dims dims;
   Initialiser initialiser;
+  std::size_t layer = 0;
 
   bool is_trained() const { return role == Role::Matrix || role == Role::Norm; }
-};
-
-enum class LayerKind : std::uint8_t {
-  Linear,
-  Conv,
-  ConvTranspose,
-  BatchNorm,
-  Activation,
-  MaxPool,
-  WindowMean,
-  AveragePool,
-  Sum,
-  Gating
 };
 
 /// A layer's name in PyTorch: `4` for `4 (conv)`.
@@ -47,69 +31,49 @@ inline std::string layer_key(const std::string& name) {
   return name.substr(0, name.find(' '));
 }
 
+/// What PyTorch calls a module: the nodes that users see, probe and give a format as one.
 struct Layer {
-  static constexpr int network_input = -1;
-
-  LayerKind kind;
   std::string name;
-  Shape output;  ///< For one image.
-  Window window;
-  Activation activation = Activation::Identity;  ///< Its own, or the one fused into a batch norm.
-  /// Indices into the model's: weight, bias, running mean, running variance, batches seen.
-  std::vector<std::size_t> parameters;
-  /// Earlier layers of its network. A sum has two; a gate has the image, then the gate.
-  std::vector<int> inputs;
-  Index groups = 1;
-  bool is_depthwise = false;  ///< Each of its groups has one channel in and one out.
-  double epsilon = 1e-5;      ///< This and the momentum are a batch norm's.
-  double momentum = 0.1;
+  std::size_t network = 0;
+  std::vector<std::size_t> parameters;  ///< The weight is the first.
+  Dims output;
 
   std::string key() const { return layer_key(name); }
-  bool is_matmul() const {
-    return kind == LayerKind::Linear || kind == LayerKind::Conv || kind == LayerKind::ConvTranspose;
-  }
 };
 
-/// What one optimizer trains.
+/// One input and one output. Its parameters are a group that one optimizer trains.
 struct Network {
   std::string name;
-  Shape input;
-  std::vector<Layer> layers;  ///< The last gives the output.
+  Graph graph;
 
-  const Shape& shape_at(int layer) const {
-    return layer == Layer::network_input ? input : layers[layer].output;
-  }
-
-  /// Whether a backward pass for the weights reaches each layer: it or one before it has some.
-  std::vector<bool> trains_through() const {
-    std::vector<bool> reached;
-    reached.reserve(layers.size());
-    for (const Layer& layer : layers) {
-      reached.push_back(!layer.parameters.empty() ||
-                        std::any_of(layer.inputs.begin(), layer.inputs.end(),
-                                    [&](int from) { return from >= 0 && reached[from]; }));
-    }
-    return reached;
-  }
+  const Dims& input() const { return graph[graph.inputs.front()].dims; }
+  const Dims& output() const { return graph[graph.outputs.front()].dims; }
 };
 
 struct Model {
-  /// A GAN's networks. Any other model has only the first.
-  static constexpr std::size_t discriminator = 0;
-  static constexpr std::size_t generator = 1;
-
   Task task = Task::Classification;
   bool takes_table = false;
   std::vector<Parameter> parameters;
-  std::vector<Network> networks;
+  std::vector<Layer> layers;
+  std::vector<Network> networks;  ///< In the objective's order. The first reads the data.
 
-  /// Those that have parameters, network by network.
+  const Objective& objective() const { return objective_of(task); }
+  /// One example of the data.
+  const Dims& input() const { return networks.front().input(); }
+  std::size_t group_of(std::size_t parameter) const {
+    return layers[parameters[parameter].layer].network;
+  }
+
+  /// Whether it is a linear layer or a convolution.
+  bool is_matmul(const Layer& layer) const {
+    return !layer.parameters.empty() && parameters[layer.parameters.front()].role == Role::Matrix;
+  }
+
+  /// The layers that have parameters.
   std::vector<const Layer*> trained_layers() const {
     std::vector<const Layer*> found;
-    for (const Network& network : networks) {
-      for (const Layer& layer : network.layers) {
-        if (!layer.parameters.empty()) found.push_back(&layer);
-      }
+    for (const Layer& layer : layers) {
+      if (!layer.parameters.empty()) found.push_back(&layer);
     }
     return found;
   }
@@ -117,7 +81,7 @@ struct Model {
   Index trained_values() const {
     Index count = 0;
     for (const Parameter& parameter : parameters) {
-      if (parameter.is_trained()) count += parameter.shape.elements();
+      if (parameter.is_trained()) count += numel(parameter.dims);
     }
     return count;
   }

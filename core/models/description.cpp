@@ -61,7 +61,7 @@ void add_networks(const Json& json, const ModelOptions& options, const Variables
       choice_at<InitScheme>(json, "init", {"pytorch", "dcgan", "resnet", "efficientnet"});
   const Json blocks = json.value("blocks", Json::object());
   json::require(blocks.is_object(), blocks, "an object of named blocks");
-  const auto add = [&](const std::string& name, Shape input, Shape output) {
+  const auto add = [&](const std::string& name, const Dims& input, const Dims& output) {
     const std::string key = name.empty() ? "layers" : name;
     if (!json.contains(key)) throw InputError(fmt::format("it needs \"{}\"", key));
     NetworkBuilder builder(model, name, input, scheme);
@@ -69,21 +69,21 @@ void add_networks(const Json& json, const ModelOptions& options, const Variables
     read_layers(json.at(key), blocks, name.empty() ? "" : name + ".", variables, builder);
     if (model.parameters.size() == earlier)
       throw InputError(fmt::format("no layer in \"{}\" has weights", key));
-    if (builder.shape() == output) return;
+    if (builder.finish(output)) return;
     const bool is_image = name == "generator";
     throw InputError(fmt::format(
-        "its last layer, {}, gives {} where {} {}", model.networks.back().layers.back().name,
-        shape_text(builder.shape()), is_image ? "the images are" : "the loss takes",
-        shape_text(output) +
+        "its last layer, {}, gives {} where {} {}", model.layers.back().name,
+        example_text(builder.dims()), is_image ? "the images are" : "the loss takes",
+        example_text(output) +
             (model.task == Task::Classification
                  ? R"(, one for each class. End with {"type": "linear", "out": "classes"})"
                  : "")));
   };
   if (model.task == Task::Generation) {
-    add("discriminator", options.input, {});
-    add("generator", {.c = count_at(json, "latent", 100)}, options.input);
+    add("discriminator", options.input, {1, 1});
+    add("generator", {1, count_at(json, "latent", 100)}, options.input);
   } else {
-    add("", options.input, {.c = variables.at("classes")});
+    add("", options.input, {1, variables.at("classes")});
   }
 }
 
@@ -127,8 +127,8 @@ ModelEntry describe_model(std::string name, std::string text) {
 Model build_model(const ModelEntry& entry, const ModelOptions& options) {
   const Task supervised = options.classes > 0 ? Task::Classification : Task::Regression;
   Model model{entry.is_gan ? Task::Generation : supervised, options.is_table};
-  Variables variables{{"resolution", options.input.h},
-                      {"channels", options.input.c},
+  Variables variables{{"resolution", options.is_table ? 1 : options.input[2]},
+                      {"channels", options.input[1]},
                       {"classes", std::max<Index>(1, options.classes)}};
   if (entry.default_width > 0) variables["width"] = options.width;
   if (entry.default_depth > 0) variables["depth"] = options.depth;

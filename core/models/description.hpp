@@ -6,7 +6,7 @@
 namespace mantissa {
 
 struct ModelOptions {
-  Shape input;        ///< One image, or one row of a table.
+  Dims input;         ///< A batch of one: (1, C, H, W), or for a table (1, features).
   Index classes = 0;  ///< Zero for a regression.
   Index width = 0;
   Index depth = 0;
@@ -25,6 +25,11 @@ struct ModelEntry {
   Index default_width = 0;  ///< Zero if it is fixed, as for the depth.
   Index default_depth = 0;
   Index channels = 0;  ///< Zero if it takes as many as the data has.
+
+  /// What holds of its objective whatever the data's targets are.
+  const Objective::Traits& traits() const {
+    return traits_of(is_gan ? Task::Generation : Task::Classification);
+  }
 
   static constexpr std::size_t max_bytes = std::size_t{256} * 1024;
 };

@@ -1,15 +1,11 @@
 #include "core/models/layer_reader.hpp"
 
-#include <array>
+#include "core/graph/ops/pooling.hpp"
 
 namespace mantissa {
 namespace {
 
 using json::Json;
-
-/// In the order of `Activation`.
-constexpr std::array<std::string_view, 8> activation_names{
-    "identity", "relu", "leaky_relu", "silu", "tanh", "sigmoid", "relu6", "gelu"};
 
 constexpr Index max_channels = Index{1} << 20;
 constexpr Index max_kernel = 255;
@@ -129,8 +125,8 @@ class Reader {
                                                        {"conv_transpose", &Reader::conv},
                                                        {"linear", &Reader::linear},
                                                        {"batch_norm", &Reader::batch_norm},
-                                                       {"max_pool", &Reader::pool},
-                                                       {"avg_pool", &Reader::pool},
+                                                       {"max_pool", &Reader::max_pool},
+                                                       {"avg_pool", &Reader::avg_pool},
                                                        {"global_avg_pool", &Reader::global_pool},
                                                        {"flatten", &Reader::flatten},
                                                        {"sequence", &Reader::sequence},
@@ -147,7 +143,7 @@ class Reader {
   /// `block_name` is given if `json` is a block's definition: it is the name in the call.
   void read_entry(const Json& json, Scope& scope, const Variables& variables,
                   const std::optional<std::string>& block_name) {
-    const Shape input = builder_.shape();
+    const Dims input = builder_.dims();
     std::string name = block_name.value_or(std::to_string(scope.next));
     std::string type;
     try {
@@ -156,7 +152,7 @@ class Reader {
         throw InputError(
             fmt::format("blocks lie over {} deep here, as when one uses itself", max_nesting));
       Item item(json, variables);
-      item.variables["in"] = input.c;
+      item.variables["in"] = input[1];
       type = item.type();
       if (type != "repeat") name = item.text("name", name);
       if (block_name) item.find("takes");
@@ -170,7 +166,7 @@ class Reader {
       throw;
     } catch (const InputError& error) {
       throw LayerError(fmt::format("at layer {}{}{}, whose input is {}, {}", scope.prefix, name,
-                                   type.empty() ? "" : " (" + type + ")", shape_text(input),
+                                   type.empty() ? "" : " (" + type + ")", example_text(input),
                                    error.what()));
     }
   }
@@ -234,13 +230,14 @@ class Reader {
   }
 
   void conv(Item& item) {
-    ConvOptions options{item.integer("out", 1, max_channels), item.window(false),
-                        item.integer("groups", 1, max_channels, 1), item.flag("bias"),
-                        item.type() == "conv_transpose"};
-    if (options.transposed)
-      options.output_padding = item.integer("output_padding", 0, max_kernel, 0);
+    const Index outputs = item.integer("out", 1, max_channels);
+    ops::ConvAttributes attributes{item.window(false), item.integer("groups", 1, max_channels, 1),
+                                   item.type() == "conv_transpose"};
+    const bool bias = item.flag("bias");
+    if (attributes.transposed)
+      attributes.output_padding = item.integer("output_padding", 0, max_kernel, 0);
     item.refuse_other_keys();  // A misspelt key explains more than what follows from it.
-    builder_.conv(item.path, options);
+    builder_.conv(item.path, outputs, attributes, bias);
   }
 
   void linear(Item& item) {
@@ -248,16 +245,25 @@ class Reader {
   }
 
   void batch_norm(Item& item) {
-    builder_.batch_norm(item.path, item.share("eps", Layer{}.epsilon),
-                        item.share("momentum", Layer{}.momentum));
+    constexpr ops::BatchNorm::Attributes defaults;
+    builder_.batch_norm(item.path, {item.share("eps", defaults.epsilon),
+                                    item.share("momentum", defaults.momentum)});
   }
 
-  void pool(Item& item) {
-    builder_.pool(item.path, item.type() == "max_pool" ? LayerKind::MaxPool : LayerKind::WindowMean,
-                  item.window(true));
+  void max_pool(Item& item) {
+    builder_.on_images(item.path, "max pool", std::make_shared<ops::MaxPool>(item.window(true)));
   }
 
-  void global_pool(Item& item) { builder_.average_pool(item.path); }
+  void avg_pool(Item& item) {
+    builder_.on_images(item.path, "average pool",
+                       std::make_shared<ops::AvgPool>(item.window(true)));
+  }
+
+  void global_pool(Item& item) { add_global_pool(item.path); }
+
+  void add_global_pool(const std::string& key) {
+    builder_.on_images(key, "average pool", std::make_shared<ops::GlobalAvgPool>());
+  }
 
   void flatten(Item& /*item*/) { builder_.flatten(); }
 
@@ -285,12 +291,12 @@ class Reader {
   }
 
   void squeeze_excite(Item& item) {
-    const Index channels = builder_.shape().c;
+    const Index channels = builder_.dims()[1];
     const NetworkBuilder::Point image = builder_.mark();
-    builder_.average_pool(item.path + ".avgpool");
-    builder_.conv(item.path + ".fc1", {item.integer("hidden", 1, max_channels)});
+    add_global_pool(item.path + ".avgpool");
+    builder_.conv(item.path + ".fc1", item.integer("hidden", 1, max_channels));
     builder_.activation(item.path + ".activation", item.activation("relu"));
-    builder_.conv(item.path + ".fc2", {channels});
+    builder_.conv(item.path + ".fc2", channels);
     builder_.activation(item.path + ".scale_activation", Activation::Sigmoid);
     builder_.gate(item.path, image);
   }

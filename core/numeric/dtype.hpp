@@ -1,9 +1,11 @@
 // How a tensor's values are stored.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string_view>
 #include <type_traits>
 
 #include "core/base/index.hpp"
@@ -13,6 +15,11 @@
 namespace mantissa {
 
 enum class DType : std::uint8_t { F64, F32, F16, BF16, U8, I32 };
+
+constexpr std::string_view to_text(DType type) {
+  constexpr std::array names{"fp64", "fp32", "fp16", "bf16", "uint8", "int32"};
+  return names.at(static_cast<std::size_t>(type));
+}
 
 /// Calls `visit` with a `std::type_identity` of the C++ type that stores `type`.
 template <class Visit>

@@ -1,9 +1,11 @@
 // The per-element math of layers and losses, for every back end to share.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <numbers>
+#include <string_view>
 #include <type_traits>
 
 #include "core/numeric/portable.hpp"
@@ -20,6 +22,14 @@ enum class Activation : std::uint8_t {
   Relu6,
   Gelu
 };
+
+/// As model files name them.
+inline constexpr std::array<std::string_view, 8> activation_names{
+    "identity", "relu", "leaky_relu", "silu", "tanh", "sigmoid", "relu6", "gelu"};
+
+constexpr std::string_view to_text(Activation kind) {
+  return activation_names.at(static_cast<std::size_t>(kind));
+}
 
 inline constexpr double leaky_slope = 0.2;
 

@@ -30,11 +30,11 @@ const Preset* find_preset(std::string_view name) {
 
 }  // namespace
 
-Recipe Recipe::for_layer(const Layer& layer) const {
+Recipe Recipe::for_layer(std::string_view key) const {
   Recipe own = *this;
   own.layers.clear();
-  for (const auto& [key, format] : layers) {
-    if (key != layer.key()) continue;
+  for (const auto& [layer, format] : layers) {
+    if (layer != key) continue;
     own.operands = format;
     own.gradient_operands = is_fp8(format) ? Format::E5M2 : format;
     own.scaled_operands = scaled_operands && !is_storable(format) && format != Format::TF32;
@@ -137,7 +137,7 @@ void check_custom_name(std::string_view name) {
     throw InputError(fmt::format("\"{}\" is a built-in recipe. Give yours another name.", name));
 }
 
-void check_recipe(const Recipe& recipe, const Model& model) {
+void check_recipe(const Recipe& recipe, const std::vector<std::string>& layer_keys) {
   const auto require = [&](bool holds, std::string_view fault) {
     if (!holds)
       throw InputError(fmt::format("The recipe {} cannot train: {}.", recipe.name, fault));
@@ -152,14 +152,10 @@ void check_recipe(const Recipe& recipe, const Model& model) {
   require(is_scale(scale.initial) && (scale.mode != ScaleMode::None || scale.initial == 1),
           "its loss scale must be a positive number, and 1 if there is no scaling");
   require(scale.growth_interval >= 1, "its loss scale's growth interval must be 1 or more");
-  std::vector<std::string> keys;
-  for (const Network& network : model.networks) {
-    for (const Layer& layer : network.layers) keys.push_back(layer.key());
-  }
   for (const LayerFormat& each : recipe.layers) {
-    require(std::count(keys.begin(), keys.end(), each.layer) > 0,
+    require(std::count(layer_keys.begin(), layer_keys.end(), each.layer) > 0,
             fmt::format("this model has no layer \"{}\". Its layers are {}", each.layer,
-                        join(keys, ", ")));
+                        join(layer_keys, ", ")));
   }
 }
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/graph/model.hpp"
+#include "core/numeric/dtype.hpp"
 #include "core/numeric/loss_scale.hpp"
 #include "core/numeric/rounder.hpp"
 
@@ -34,9 +34,10 @@ struct Recipe {
   Rounding rounding = Rounding::Nearest;  ///< Of a weight after its update.
   std::vector<LayerFormat> layers;
 
-  /// This recipe as one layer sees it. FP32 and TF32 raise all that belongs to the layer. Any other
-  /// format is that of its products, and but for FP8, of its activations.
-  Recipe for_layer(const Layer& layer) const;
+  /// This recipe as one layer sees it. With FP32 or TF32, the layer's weights, activations and
+  /// optimizer state are all in FP32. Any other format is its compute format and, unless it is FP8,
+  /// that of its activations.
+  Recipe for_layer(std::string_view key) const;
 
   /// Whether they train alike, whatever their names.
   bool has_fields_of(const Recipe& other) const;
@@ -59,9 +60,9 @@ Recipe variant_of(const Recipe& original, Recipe changed, std::string_view suffi
                   std::string_view words);
 
 /// Both throw `InputError`: for a name that is taken or would not do for a folder, and for fields
-/// that cannot go together or with the model.
+/// that cannot go together or with the model's layers.
 void check_custom_name(std::string_view name);
-void check_recipe(const Recipe& recipe, const Model& model);
+void check_recipe(const Recipe& recipe, const std::vector<std::string>& layer_keys);
 
 /// Whether a device with these native formats would do any of its arithmetic in another one.
 bool is_emulated(const Recipe& recipe, std::span<const Format> native);

@@ -43,8 +43,10 @@ std::string plan_to_json(const CapacityPlan& plan) {
 std::string layers_to_json(const CapacityPlan& plan) {
   Json list = Json::array();
   for (const LayerCost& layer : plan.layers) {
+    Dims shape(layer.output.begin() + 1, layer.output.end());
+    shape.resize(std::max<std::size_t>(3, shape.size()), 1);  // A row is an image of one pixel.
     list.push_back({{"layer", layer.name},
-                    {"shape", {layer.output.c, layer.output.h, layer.output.w}},
+                    {"shape", shape},
                     {"parameters", layer.parameters},
                     {"flops", layer.flops},
                     {"weight_bytes", layer.weight_bytes},

@@ -1,6 +1,8 @@
 // What the planner was asked, and its answer.
 #pragma once
 
+#include "core/backend/breakdown.hpp"
+#include "core/graph/dims.hpp"
 #include "core/planner/speed_estimate.hpp"
 #include "core/runs/settings.hpp"
 
@@ -32,7 +34,7 @@ struct RecipeCapacity {
 
 struct LayerCost {
   std::string name;
-  Shape output;
+  Dims output;
   Index parameters = 0;
   double flops = 0;  ///< Forward, for one example.
   /// In the first recipe. The output is that of a whole batch.
@@ -43,7 +45,7 @@ struct LayerCost {
 struct CapacityPlan {
   Settings settings;  ///< With every default filled in.
   PlanOptions options;
-  Shape input;
+  Dims input;
   Index classes = 0;
   Index parameters = 0;
   std::optional<GpuSpec> gpu;

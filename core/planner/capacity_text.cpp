@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
-#include "core/models/network_builder.hpp"
 #include "core/runs/measured_speed.hpp"
 
 namespace mantissa {
@@ -68,7 +67,7 @@ TextTable layer_table(const CapacityPlan& plan) {
   };
   LayerCost total{"Total"};
   for (const LayerCost& cost : plan.layers) {
-    add(cost, shape_text(cost.output));
+    add(cost, example_text(cost.output));
     total.parameters += cost.parameters;
     total.flops += cost.flops;
     total.weight_bytes += cost.weight_bytes;
@@ -90,7 +89,7 @@ std::string caption_for(const CapacityPlan& plan) {
   std::string text = fmt::format(
       "{} with {} weights, input {}{}, {}, batch {}, in {}. ",
       std::filesystem::path(settings.model).filename().string(), grouped(plan.parameters),
-      shape_text(plan.input), plan.classes > 0 ? fmt::format(", {} classes", plan.classes) : "",
+      example_text(plan.input), plan.classes > 0 ? fmt::format(", {} classes", plan.classes) : "",
       settings.optimizer == OptimizerKind::Adam ? "Adam" : "SGD", settings.batch, room_text(plan));
   text += plan.is_for_pytorch()
               ? "Memory is estimated for eager PyTorch, without context or workspace."
@@ -101,6 +100,14 @@ std::string caption_for(const CapacityPlan& plan) {
   text += fmt::format(" Speed is estimated for eager PyTorch in {}.",
                       plan.options.layout == Layout::Nchw ? "NCHW" : "NHWC (channels last)");
   return plan.gpu->note.empty() ? text : text + " The GPU: " + plan.gpu->note;
+}
+
+std::vector<SpeedCase> speed_cases(const CapacityPlan& plan) {
+  std::vector<SpeedCase> cases;
+  cases.reserve(plan.recipes.size());
+  for (const RecipeCapacity& each : plan.recipes)
+    cases.emplace_back(plan.settings, plan.parameters, each.recipe);
+  return cases;
 }
 
 std::vector<std::string> notes_on(const CapacityPlan& plan) {

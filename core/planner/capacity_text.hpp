@@ -3,6 +3,7 @@
 
 #include "core/base/text_table.hpp"
 #include "core/planner/capacity_plan.hpp"
+#include "core/runs/measured_speed.hpp"
 
 namespace mantissa {
 
@@ -20,5 +21,7 @@ std::string caption_for(const CapacityPlan& plan);
 
 /// What sets each recipe's speed, and which batch does not fit.
 std::vector<std::string> notes_on(const CapacityPlan& plan);
+
+std::vector<SpeedCase> speed_cases(const CapacityPlan& plan);
 
 }  // namespace mantissa

@@ -1,13 +1,18 @@
 #include "core/planner/planner.hpp"
 
+#include <fmt/core.h>
+
 #include <set>
 
 #include "core/backend/engine_workspace.hpp"
+#include "core/backend/program_text.hpp"
 #include "core/base/error.hpp"
-#include "core/compile/largest_batch.hpp"
+#include "core/base/text.hpp"
+#include "core/compile/pytorch_step.hpp"
+#include "core/planner/largest_batch.hpp"
 #include "core/planner/pytorch_memory.hpp"
 #include "core/runs/device_choice.hpp"
-#include "core/train/setup.hpp"
+#include "core/runs/resolve.hpp"
 
 namespace mantissa {
 namespace {
@@ -41,19 +46,18 @@ Index rounded_down(Index batch) {
 
 std::vector<LayerCost> costs_of(const Model& model, const Recipe& recipe, Index batch) {
   std::vector<LayerCost> costs;
-  for (const Network& network : model.networks) {
-    for (const Layer& layer : network.layers) {
-      const Recipe own = recipe.for_layer(layer);
-      LayerCost& cost = costs.emplace_back(
-          LayerCost{layer.name, layer.output, 0, flops_of(model, network, layer)});
-      for (const std::size_t index : layer.parameters) {
-        if (model.parameters[index].is_trained())
-          cost.parameters += model.parameters[index].shape.elements();
-      }
-      cost.weight_bytes =
-          cost.parameters * size_of(storage_of(layer.is_matmul() ? own.weights : own.norm));
-      cost.output_bytes = batch * layer.output.elements() * size_of(storage_of(own.activations));
+  const std::vector<double> flops = forward_flops(model);
+  for (const Layer& layer : model.layers) {
+    const Recipe own = recipe.for_layer(layer.key());
+    LayerCost& cost =
+        costs.emplace_back(LayerCost{layer.name, layer.output, 0, flops[costs.size()]});
+    for (const std::size_t index : layer.parameters) {
+      if (model.parameters[index].is_trained())
+        cost.parameters += numel(model.parameters[index].dims);
     }
+    cost.weight_bytes =
+        cost.parameters * size_of(storage_of(model.is_matmul(layer) ? own.weights : own.norm));
+    cost.output_bytes = batch * numel(layer.output) * size_of(storage_of(own.activations));
   }
   return costs;
 }
@@ -69,9 +73,8 @@ Planner::Planner(const Experiment& experiment, const PlanOptions& options)
   Settings& settings = asked_.settings;
   model_ = resolved_model(settings, options.channels, options.classes);
   step_ = step_options(settings, model_.task);
-  asked_.input = model_.networks.front().input;
-  if (model_.task == Task::Classification)
-    asked_.classes = model_.networks.front().layers.back().output.c;
+  asked_.input = model_.input();
+  if (model_.task == Task::Classification) asked_.classes = model_.networks.front().output()[1];
   asked_.parameters = model_.trained_values();
   for (const Recipe& recipe : recipes_in(experiment)) {
     check_recipe(recipe, model_);
@@ -110,6 +113,29 @@ CapacityPlan Planner::plan() {
   return plan;
 }
 
+std::string Planner::graph_text() const {
+  std::vector<std::string> texts;
+  texts.reserve(asked_.recipes.size());
+  for (const RecipeCapacity& each : asked_.recipes)
+    texts.push_back(fmt::format("# {}\n{}", each.recipe.title,
+                                to_text(step_graph(model_, each.recipe, step_))));
+  return join(texts, "\n");
+}
+
+std::string Planner::program_text() {
+  if (asked_.is_for_pytorch())
+    throw InputError("The program is Mantissa's own. Leave out --framework pytorch.");
+  std::vector<std::string> texts;
+  for (const RecipeCapacity& each : asked_.recipes) {
+    const CompiledModel compiled = compile_model(model_, each.recipe, step_, *workspaces_);
+    texts.push_back(fmt::format("# {}: {} ops, {} of state, {} of arena (planned)\n{}",
+                                each.recipe.title, compiled.step.program.instructions.size(),
+                                bytes_text(compiled.state.bytes), bytes_text(compiled.arena_bytes),
+                                to_text(compiled.step.program)));
+  }
+  return join(texts, "\n");
+}
+
 void Planner::add_curves(CapacityPlan& plan, const std::function<bool()>& goes_on) {
   constexpr Index steps = 8;
   for (RecipeCapacity& each : plan.recipes) {
@@ -129,7 +155,7 @@ void Planner::add_curves(CapacityPlan& plan, const std::function<bool()>& goes_o
     settings.resolution = resolution;
     Model model;
     try {
-      model = resolved_model(settings, plan.input.c, std::max<Index>(1, plan.classes));
+      model = resolved_model(settings, plan.input[1], std::max<Index>(1, plan.classes));
     } catch (const InputError&) {
       continue;  // Not every resolution suits every model.
     }
@@ -141,9 +167,10 @@ void Planner::add_curves(CapacityPlan& plan, const std::function<bool()>& goes_o
 }
 
 Breakdown Planner::memory_at(const Model& model, const Recipe& recipe, Index batch) {
-  step_.batch = batch;
-  if (asked_.is_for_pytorch()) return pytorch_memory(model, recipe, step_);
-  return compile_model(model, recipe, step_, *workspaces_).memory.peak;
+  StepOptions options = step_;
+  options.batch = batch;
+  if (asked_.is_for_pytorch()) return pytorch_memory(model, recipe, options);
+  return compile_model(model, recipe, options, *workspaces_).memory.peak;
 }
 
 Index Planner::batch_in(const Model& model, const Recipe& recipe, Index room) {

@@ -1,6 +1,7 @@
 // Answers "what batch fits, and how fast will it be?" without training or allocating.
 #pragma once
 
+#include "core/compile/compiled_model.hpp"
 #include "core/planner/capacity_plan.hpp"
 
 namespace mantissa {
@@ -11,6 +12,11 @@ class Planner {
   Planner(const Experiment& experiment, const PlanOptions& options);
 
   CapacityPlan plan();
+
+  /// For each recipe, its training step as text: the graph after the passes, or the lowered
+  /// program.
+  std::string graph_text() const;
+  std::string program_text();
 
   /// Memory against batch, and the largest batch against resolution. They take many plans, so
   /// `goes_on` is asked between them.

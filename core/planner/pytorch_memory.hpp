@@ -1,7 +1,10 @@
 // The memory of a training step in eager PyTorch, estimated from the tensors that autograd keeps.
 #pragma once
 
-#include "core/compile/compiled_model.hpp"
+#include "core/backend/breakdown.hpp"
+#include "core/graph/model.hpp"
+#include "core/graph/step_options.hpp"
+#include "core/numeric/recipe.hpp"
 
 namespace mantissa {
 

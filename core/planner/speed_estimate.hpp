@@ -1,7 +1,7 @@
 // How fast eager PyTorch would train on a named GPU. docs/planner.md has the method and its error.
 #pragma once
 
-#include "core/compile/step_work.hpp"
+#include "core/graph/step_work.hpp"
 #include "core/numeric/recipe.hpp"
 #include "core/planner/gpus.hpp"
 

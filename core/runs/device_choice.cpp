@@ -9,6 +9,7 @@
 #include "core/base/files.hpp"
 #include "core/base/machine.hpp"
 #include "core/base/text.hpp"
+#include "core/runs/settings_table.hpp"
 
 namespace mantissa {
 namespace {
@@ -81,10 +82,7 @@ std::unique_ptr<Backend> open_gpu(const GpuModule& gpus, std::size_t number) {
 }
 
 ChosenDevice open_device(const Settings& settings) {
-  if (settings.threads < 0 || settings.threads > Settings::max_threads) {
-    throw InputError(fmt::format("The number of threads cannot be {}. Use 1 to {}.",
-                                 settings.threads, Settings::max_threads));
-  }
+  setting_named("threads").check(settings);
   if (const auto number = gpu_number(settings.device)) return {open_checked(find_gpus(), *number)};
   std::string unavailable_reason;
   if (settings.device == "auto") {

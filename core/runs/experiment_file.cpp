@@ -38,17 +38,21 @@ Experiment experiment_from(Json json, const fs::path& folder) {
   refuse_other_keys(
       json, {"format_version", "settings", "precisions", "recipes", "changes", "seeds", "sweep"});
   Experiment experiment;
-  for (const char* key : {"memory_limit", "cache_limit"}) {
-    if (!json.contains("settings") || !json["settings"].contains(key)) continue;
+  for (const Setting& setting : all_settings()) {
+    const std::string key(setting.key);
+    if (setting.kind != Setting::Kind::Bytes || !json.contains("settings") ||
+        !json["settings"].contains(key))
+      continue;
     Json& limit = json["settings"][key];
     if (const auto bytes = parse_bytes(limit.is_string() ? limit.get<std::string>() : ""))
       limit = *bytes;
   }
   read_key(json, "settings", experiment.settings, Author::Person);
   if (!is_built_in_model(experiment.settings.model)) resolve(experiment.settings.model, folder);
-  resolve(experiment.settings.data, folder);
-  resolve(experiment.settings.labels, folder);
-  resolve(experiment.settings.weights, folder);
+  for (const Setting& setting : all_settings()) {
+    if (setting.kind == Setting::Kind::File)
+      resolve(experiment.settings.*std::get<std::string Settings::*>(setting.member), folder);
+  }
   const Json recipes = json.value("recipes", Json::array());
   require(recipes.is_array(), recipes, "a list of recipes");
   if (!recipes.empty()) experiment.precisions.clear();

@@ -1,7 +1,8 @@
 // What Mantissa's values are called in JSON. Each `fields` names a type's keys once, for both ways.
 #pragma once
 
-#include "core/experiments/tuning.hpp"
+#include "core/runs/record.hpp"
+#include "core/runs/settings_table.hpp"
 
 namespace mantissa::json {
 
@@ -16,40 +17,20 @@ struct Added {
   T& value;
 };
 
+/// A setting that a file lacks takes its default, so that a new one leaves older files whole. No
+/// run can be described without the few that are required.
 void fields(Is<Settings> auto& settings, const auto& visit) {
-  visit("model", settings.model);
-  visit("model_text", settings.model_text);
-  visit("width", settings.width);
-  visit("depth", settings.depth);
-  visit("data", settings.data);
-  visit("labels", settings.labels);
-  visit("target", settings.target);
-  visit("task", settings.target_kind);
-  visit("pipeline", settings.pipeline);
-  visit("cache_dir", settings.cache_folder);
-  visit("cache_limit", settings.cache_limit);
-  visit("resolution", settings.resolution);
-  visit("batch", settings.batch);
-  visit("steps", settings.steps);
-  visit("epochs", settings.epochs);
-  visit("eval_images", settings.eval_images);
-  visit("validation", settings.validation);
-  visit("optimizer", settings.optimizer);
-  visit("lr", settings.learning_rate);
-  visit("momentum", settings.momentum);
-  visit("adam_eps", settings.adam_epsilon);
-  visit("weight_decay", settings.weight_decay);
-  visit("loss_scale", settings.loss_scale);
-  visit("rounding", settings.rounding);
-  visit("probe_every", settings.probe_every);
-  visit("seed", settings.seed);
-  visit("shuffle", settings.shuffle);
-  visit("pixel_range", settings.pixel_range);
-  visit("weights", settings.weights);
-  visit("device", settings.device);
-  visit("gpu", settings.gpu);
-  visit("threads", settings.threads);
-  visit("memory_limit", settings.memory_limit);
+  constexpr std::array<std::string_view, 5> required{"model", "data", "batch", "steps", "seed"};
+  for (const Setting& setting : all_settings()) {
+    const std::string key(setting.key);
+    const bool is_required = std::count(required.begin(), required.end(), key) > 0;
+    std::visit(
+        [&](auto member) {
+          is_required ? visit(key.c_str(), settings.*member)
+                      : visit(key.c_str(), Added(settings.*member));
+        },
+        setting.member);
+  }
 }
 
 void fields(Is<Grid> auto& grid, const auto& visit) {
@@ -245,40 +226,14 @@ void fields(Is<Probe> auto& probe, const auto& visit) {
   visit("layers", probe.layers);
 }
 
-void fields(Is<Trial> auto& trial, const auto& visit) {
-  visit("recipe", trial.recipe);
-  visit("outcome", trial.outcome);
-  visit("reason", trial.reason);
-  visit("peak_bytes", trial.bytes);
-  visit("images_per_second", trial.images_per_second);
-  visit("emulated", trial.emulated);
-  visit("quality", trial.quality);
-  visit("loss_of_quality", trial.loss);
-}
+}  // namespace mantissa::json
 
-void fields(Is<Tuning> auto& tuning, const auto& visit) {
-  visit("goal", tuning.options.goal);
-  visit("tolerance", tuning.options.tolerance);
-  visit("allowed_loss", tuning.allowed_loss);
-  visit("seeds", tuning.options.seeds);
-  visit("choice", tuning.choice);
-  visit("conclusion", tuning.conclusion);
-  visit("trials", tuning.trials);
-  visit("task", tuning.task);
-  visit("device", tuning.device);
-  visit("estimated_on", tuning.estimated_on);
-  visit("settings", tuning.settings);
-}
+namespace mantissa {
 
 // An enumeration's names, in the order of its values.
 
-using Names = std::vector<std::string_view>;
-
 inline Names names_of(Task /*tag*/) {
   return {"classification", "regression", "generation"};
-}
-inline Names names_of(TargetKind /*tag*/) {
-  return {"auto", "regression", "classification"};
 }
 inline Names names_of(Pipeline /*tag*/) {
   return {pipeline_names.begin(), pipeline_names.end()};
@@ -289,23 +244,8 @@ inline Names names_of(ScaleMode /*tag*/) {
 inline Names names_of(Status /*tag*/) {
   return {status_names.begin(), status_names.end()};
 }
-inline Names names_of(OptimizerKind /*tag*/) {
-  return {to_text(OptimizerKind::Adam), to_text(OptimizerKind::Sgd)};
-}
-inline Names names_of(PixelRange /*tag*/) {
-  return {to_text(PixelRange::Signed), to_text(PixelRange::Unit)};
-}
-inline Names names_of(Rounding /*tag*/) {
-  return {to_text(Rounding::Nearest), to_text(Rounding::Stochastic)};
-}
 inline Names names_of(Equal /*tag*/) {
   return {"steps", "images", "both"};
-}
-inline Names names_of(Goal /*tag*/) {
-  return {"memory", "speed"};
-}
-inline Names names_of(Outcome /*tag*/) {
-  return {outcome_names.begin(), outcome_names.end()};
 }
 inline Names names_of(Phase /*tag*/) {
   return {"forward", "backward", "update"};
@@ -317,4 +257,4 @@ inline Names names_of(FindingKind /*tag*/) {
   return {finding_names.begin(), finding_names.end()};
 }
 
-}  // namespace mantissa::json
+}  // namespace mantissa

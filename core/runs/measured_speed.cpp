@@ -81,14 +81,6 @@ SpeedCase::SpeedCase(const Settings& settings, Index weights, Recipe in_recipe)
       optimizer(settings.optimizer),
       recipe(std::move(in_recipe)) {}
 
-std::vector<SpeedCase> speed_cases(const CapacityPlan& plan) {
-  std::vector<SpeedCase> cases;
-  cases.reserve(plan.recipes.size());
-  for (const RecipeCapacity& each : plan.recipes)
-    cases.emplace_back(plan.settings, plan.parameters, each.recipe);
-  return cases;
-}
-
 MeasuredSpeeds::MeasuredSpeeds() {
   const std::filesystem::path own = config_folder() / file_name;
   if (config_folder().empty() || !is_there(own)) {

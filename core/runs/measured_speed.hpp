@@ -1,7 +1,6 @@
 // Speeds that scripts/gpu-check measured on one GPU, to show to people who have none.
 #pragma once
 
-#include "core/planner/capacity_plan.hpp"
 #include "core/runs/record.hpp"
 
 namespace mantissa {
@@ -17,8 +16,6 @@ struct SpeedCase {
   OptimizerKind optimizer;
   Recipe recipe;
 };
-
-std::vector<SpeedCase> speed_cases(const CapacityPlan& plan);
 
 class MeasuredSpeeds {
  public:

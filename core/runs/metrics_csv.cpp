@@ -123,7 +123,7 @@ class MetricsParser {
 std::string metrics_header(Task task) {
   std::string header;
   const StepMetrics example;
-  for_each_column(example, task == Task::Generation,
+  for_each_column(example, traits_of(task).groups.size() > 1,
                   [&](std::string_view name, auto) { header.append(name).push_back(','); });
   header.back() = '\n';
   return header;
@@ -131,7 +131,7 @@ std::string metrics_header(Task task) {
 
 std::string metrics_row(Task task, const StepMetrics& metrics) {
   std::string row;
-  for_each_column(metrics, task == Task::Generation, [&](std::string_view, auto value) {
+  for_each_column(metrics, traits_of(task).groups.size() > 1, [&](std::string_view, auto value) {
     row.append(exact_text(static_cast<double>(value))).push_back(',');
   });
   row.back() = '\n';

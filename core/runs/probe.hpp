@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "core/backend/program.hpp"
+#include "core/backend/phase.hpp"
+#include "core/base/index.hpp"
+#include "core/numeric/format.hpp"
 
 namespace mantissa {
 

@@ -4,8 +4,11 @@
 #include <filesystem>
 #include <numeric>
 
-#include "core/compile/step_work.hpp"
+#include "core/backend/breakdown.hpp"
+#include "core/backend/device_info.hpp"
 #include "core/data/loader/pipeline.hpp"
+#include "core/graph/objective.hpp"
+#include "core/graph/step_work.hpp"
 #include "core/runs/finding.hpp"
 #include "core/runs/probe.hpp"
 #include "core/runs/settings.hpp"
@@ -29,6 +32,10 @@ struct StepMetrics {
   double overhead_ms = 0;  ///< Between steps, and not for want of input.
   StepParts parts;         ///< Of `step_ms`.
 
+  /// By parameter group.
+  UpdateMetrics& update(std::size_t group) { return group == 0 ? main : generator; }
+  const UpdateMetrics& update(std::size_t group) const { return group == 0 ? main : generator; }
+  bool skipped() const { return main.skipped || generator.skipped; }
   double total_ms() const { return data_ms + step_ms + overhead_ms; }
 };
 
@@ -80,6 +87,12 @@ struct Quality {
   double test_error = not_a_number;  ///< A regression's mean squared error.
   GanScores scores;
   GanScores floor;  ///< What as many real images score.
+
+  /// The objective's own metric: the accuracy in percent, the squared error or a GAN's score.
+  double value(double GanScores::*score = &GanScores::frechet) const {
+    if (!std::isnan(accuracy)) return 100 * accuracy;
+    return std::isnan(test_error) ? scores.*score : test_error;
+  }
 };
 
 struct RunSummary {
@@ -139,6 +152,8 @@ struct RunRecord {
   std::vector<StepMetrics> steps;
   Image samples;  ///< A GAN's latest, in a grid.
   std::vector<Probe> probes;
+
+  const Objective::Traits& objective() const { return traits_of(task); }
 
   /// If not, it can be resumed.
   bool has_ended() const {

@@ -7,8 +7,10 @@
 #include "core/base/error.hpp"
 #include "core/base/machine.hpp"
 #include "core/base/text.hpp"
+#include "core/compile/state_layout.hpp"
 #include "core/models/catalogue.hpp"
 #include "core/models/network_builder.hpp"
+#include "core/runs/settings_table.hpp"
 
 namespace mantissa {
 namespace {
@@ -22,17 +24,20 @@ void require_between(std::string_view name, Index value, Index least, Index most
           fmt::format("The {} cannot be {}. Use {} to {}.", name, value, least, most));
 }
 
+void check_limits(const Settings& settings) {
+  for (const Setting& setting : all_settings()) setting.check(settings);
+}
+
 void resolve_model(Settings& settings, const ModelEntry& entry) {
   settings.model = entry.name;
   settings.model_text = is_built_in_model(entry.name) ? "" : entry.text;
-  const auto resolve = [&](std::string_view name, Index& value, Index default_value, Index most) {
+  const auto resolve = [&](std::string_view name, Index& value, Index default_value) {
     require(default_value > 0 || value == 0,
             fmt::format("The {} of {} is fixed. Leave it out, or use mlp.", name, entry.name));
     if (value == 0) value = default_value;
-    if (default_value > 0) require_between(name, value, 1, most);
   };
-  resolve("width", settings.width, entry.default_width, Settings::max_width);
-  resolve("depth", settings.depth, entry.default_depth, Settings::max_depth);
+  resolve("width", settings.width, entry.default_width);
+  resolve("depth", settings.depth, entry.default_depth);
 }
 
 DataInfo resolve_data(Settings& settings, const ModelEntry& entry, const Indexing& indexing) {
@@ -44,28 +49,29 @@ DataInfo resolve_data(Settings& settings, const ModelEntry& entry, const Indexin
           fmt::format("{} trains on {}, which \"{}\" is not. Use the data {}, or the model mlp.",
                       entry.name, data.is_table ? "a set of images" : "a table", settings.data,
                       default_value));
-  require(entry.is_gan || data.is_table || data.classes > 0,
+  require(entry.traits().generates_images || data.is_table || data.classes > 0,
           fmt::format("The images in {} have no classes. Put them in a folder for each class, name "
                       "a labels file, or train a GAN.",
                       data.name));
-  require(entry.is_gan || data.classes != 1 || !(data.has_files || data.is_table),
-          fmt::format("{} has one class alone, which leaves nothing to learn. Add another, or name "
-                      "another target.",
-                      data.name));
+  require(
+      entry.traits().generates_images || data.classes != 1 || !(data.has_files || data.is_table),
+      fmt::format("{} has one class alone, which leaves nothing to learn. Add another, or name "
+                  "another target.",
+                  data.name));
   settings.data = data.name;
   if (!settings.labels.empty())
     settings.labels = std::filesystem::absolute(settings.labels).string();
   return data;
 }
 
-Shape input_of(const ModelEntry& entry, const Settings& settings, const DataInfo& data) {
-  const Index side = data.is_table ? 1 : settings.resolution;
+Dims input_of(const ModelEntry& entry, const Settings& settings, const DataInfo& data) {
   const bool repeats = !data.is_table && data.channels == 1;
   require(
       entry.channels == 0 || entry.channels == data.channels || repeats,
       fmt::format("{} takes {} channels, but the data has {}. Use other data, or another model.",
                   entry.name, entry.channels, data.channels));
-  return {1, side, side, std::max(entry.channels, data.channels)};
+  if (data.is_table) return {1, data.channels};
+  return {1, std::max(entry.channels, data.channels), settings.resolution, settings.resolution};
 }
 
 void resolve_examples(Settings& settings, const ModelEntry& entry, DataInfo& data) {
@@ -80,8 +86,7 @@ void resolve_examples(Settings& settings, const ModelEntry& entry, DataInfo& dat
           fmt::format("A batch of {} is larger than the {} training examples of {}. Lower the "
                       "batch to {} or less.",
                       settings.batch, data.train_examples, data.name, data.train_examples));
-  require_between("batch", settings.batch, 1, data.train_examples);
-  if (entry.is_gan) {
+  if (entry.traits().generates_images) {
     // Its scores are held against those of as many training images.
     const Index wanted =
         settings.eval_images < 0 ? Settings::default_gan_images : settings.eval_images;
@@ -99,31 +104,15 @@ void resolve_length(Settings& settings, const DataInfo& data) {
     settings.steps = settings.epochs * per_epoch;
   }
   if (settings.steps == 0) settings.steps = Settings::default_steps;
-  require_between("number of steps", settings.steps, 1, Settings::max_steps);
 }
 
-double default_rate(OptimizerKind optimizer, bool is_gan) {
-  return optimizer == OptimizerKind::Adam && is_gan ? 2e-4 : 1e-3;
+double default_rate(OptimizerKind optimizer, const ModelEntry& entry) {
+  return optimizer == OptimizerKind::Adam ? entry.traits().adam_learning_rate : 1e-3;
 }
 
-void resolve_optimizer(Settings& settings, bool is_gan) {
+void resolve_optimizer(Settings& settings, const ModelEntry& entry) {
   const bool adam = settings.optimizer == OptimizerKind::Adam;
-  const auto require_size = [](std::string_view name, double value) {
-    require(std::isfinite(value) && value >= 0,
-            fmt::format("The {} cannot be {}. Use a positive number.", name, value));
-  };
-  require_size("learning rate", settings.learning_rate);
-  require_size("epsilon of Adam", settings.adam_epsilon);
-  require_size("weight decay", settings.weight_decay);
-  require(
-      settings.momentum >= 0 && settings.momentum < 1,
-      fmt::format("The momentum cannot be {}. Use 0 or more, and less than 1.", settings.momentum));
-  require(!adam || settings.momentum == 0,
-          "Momentum is a setting of SGD, but the optimizer is Adam. Leave it out, or use sgd.");
-  require(adam || settings.adam_epsilon == 0,
-          "Epsilon is a setting of Adam, but the optimizer is SGD. Leave it out, or use adam.");
-  if (settings.learning_rate == 0)
-    settings.learning_rate = default_rate(settings.optimizer, is_gan);
+  if (settings.learning_rate == 0) settings.learning_rate = default_rate(settings.optimizer, entry);
   if (adam && settings.adam_epsilon == 0) settings.adam_epsilon = OptimizerRule{}.epsilon;
 }
 
@@ -139,7 +128,8 @@ Model model_for(const ModelEntry& entry, Settings& settings, const DataInfo& dat
 
 void check_batch_statistics(const Model& model, Index batch) {
   for (const Layer* layer : model.trained_layers()) {
-    require(layer->kind != LayerKind::BatchNorm || batch * layer->output.pixels() > 1,
+    const bool has_statistics = model.parameters[layer->parameters.back()].role == Role::Counter;
+    require(!has_statistics || batch * numel(layer->output) > layer->output[1],
             fmt::format("Layer {} would have one value a channel, which has no variance. Raise the "
                         "batch or the resolution.",
                         layer->name));
@@ -197,9 +187,9 @@ Experiment experiment_of(const std::vector<RunRecord>& runs) {
   };
   unset(settings.width, entry.default_width);
   unset(settings.depth, entry.default_depth);
-  unset(settings.learning_rate, default_rate(settings.optimizer, entry.is_gan));
+  unset(settings.learning_rate, default_rate(settings.optimizer, entry));
   unset(settings.adam_epsilon, OptimizerRule{}.epsilon);
-  if (entry.is_gan && settings.eval_images == Settings::default_gan_images)
+  if (entry.traits().generates_images && settings.eval_images == Settings::default_gan_images)
     settings.eval_images = Settings::all_images;
   return experiment;
 }
@@ -224,23 +214,23 @@ StepOptions step_options(const Settings& settings, Task task) {
   OptimizerRule rule{.kind = settings.optimizer,
                      .epsilon = settings.adam_epsilon,
                      .weight_decay = settings.weight_decay};
-  if (task == Task::Generation) rule.beta1 = 0.5;
-  if (settings.optimizer == OptimizerKind::Sgd) rule.beta1 = settings.momentum;
+  rule.beta1 = rule.kind == OptimizerKind::Sgd ? settings.momentum : traits_of(task).adam_beta1;
   return {settings.batch, rule, settings.pixel_range, settings.seed};
 }
 
 Settings with_optimizer_defaults(Settings settings) {
   const ModelEntry entry = model_in(settings);
   settings.model = entry.name;
-  resolve_optimizer(settings, entry.is_gan);
+  check_limits(settings);
+  resolve_optimizer(settings, entry);
   return settings;
 }
 
 Model resolved_model(Settings& settings, Index channels, Index classes) {
   const ModelEntry entry = model_in(settings);
   resolve_model(settings, entry);
-  resolve_optimizer(settings, entry.is_gan);
-  require_between("batch", settings.batch, 1, Settings::max_batch);
+  check_limits(settings);
+  resolve_optimizer(settings, entry);
   DataInfo data{.is_table = entry.takes == Takes::Tables ||
                             (entry.takes == Takes::Both && settings.resolution == 0)};
   if (channels == 0 || classes == 0) data = resolve_data(settings, entry, {.afresh = false});
@@ -256,11 +246,10 @@ Resolved resolve_experiment(const Experiment& experiment, const Indexing& indexi
   Settings& settings = resolved.settings;
   const ModelEntry entry = model_in(settings);
   resolve_model(settings, entry);
-  resolve_optimizer(settings, entry.is_gan);
+  check_limits(settings);
+  resolve_optimizer(settings, entry);
   settings.pipeline = join(checked_pipelines(settings.pipeline), ",");
-  require_between("cache limit", settings.cache_limit, 0, std::numeric_limits<Index>::max());
   check_seeds(settings.seed, 1);
-  require_between("interval of probes", settings.probe_every, -1, Settings::max_steps);
 
   resolved.data = resolve_data(settings, entry, indexing);
   resolve_examples(settings, entry, resolved.data);

@@ -7,43 +7,19 @@
 #include <set>
 
 #include "core/base/text.hpp"
-#include "core/data/stamp.hpp"
+#include "core/runs/settings_table.hpp"
 #include "core/runs/step_statistics.hpp"
 
 namespace mantissa {
 namespace {
 
-enum class Importance : std::uint8_t {
-  Model,    ///< Runs match only if these are equal.
-  Detail,   ///< Likewise, but a caption leaves it out while it has its usual value.
-  Seed,     ///< Like `Model`; runs that differ in it alone are repeats.
-  Length,   ///< No bar to a match.
-  Hardware  ///< Like `Model`, in a sentence of its own.
+using Effect = Setting::Effect;
+
+/// Something in which two runs may differ.
+struct RunTrait : Setting::Trait {
+  Effect effect = Effect::Results;
+  bool is_hardware = false;  ///< A caption has those in a sentence of their own.
 };
-
-struct Trait {
-  Importance importance;
-  std::string value;  ///< What is compared.
-  std::string text;   ///< What is shown. Empty where it does not apply.
-  bool default_value = false;
-};
-
-Trait trait(Importance importance, const std::string& text, bool default_value = false) {
-  return {importance, text, text, default_value};
-}
-
-Trait path_trait(Importance importance, std::string_view prefix, const std::string& path) {
-  const std::string name = std::filesystem::path(path).filename().string();
-  return {importance, path, path.empty() ? "" : std::string(prefix) + name};
-}
-
-/// A file may have been edited between two runs, so its name comes with a short sum of its text.
-Trait model_trait(const Settings& settings) {
-  if (settings.model_text.empty()) return trait(Importance::Model, settings.model);
-  return {Importance::Model, settings.model_text,
-          fmt::format("{} #{:04x}", std::filesystem::path(settings.model).filename().string(),
-                      stamped(0, settings.model_text) & 0xffff)};
-}
 
 std::string changes_text(const RunRecord& run, Change::Kind kind) {
   std::vector<std::string> texts;
@@ -55,70 +31,43 @@ std::string changes_text(const RunRecord& run, Change::Kind kind) {
 }
 
 /// The same list, in the same order, for every run.
-std::vector<Trait> traits_of(const RunRecord& run) {
-  using enum Importance;
-  const Settings& s = run.settings;
-  const bool images = s.resolution > 0;
-  const bool adam = s.optimizer == OptimizerKind::Adam;
-  const auto when = [](bool applies, const std::string& text) { return applies ? text : ""; };
-  return {
-      model_trait(s),
-      trait(Model, when(s.width > 0, fmt::format("width {}", s.width))),
-      trait(Model, when(s.depth > 0, fmt::format("depth {}", s.depth))),
-      path_trait(Model, "", s.data),
-      path_trait(Model, "labels ", s.labels),
-      trait(Model, when(!s.target.empty(), "target " + s.target)),
-      trait(Detail, run.task == Task::Regression ? "regression" : "classes",
-            s.target_kind == TargetKind::Automatic),
-      {Model, s.pipeline, std::string(to_text(run.pipeline)),
-       s.pipeline == Settings::automatic && run.pipeline == Pipeline::Serial},
-      trait(Model, when(s.cache_limit > 0 && has_cache(run.pipeline),
-                        "cache of " + bytes_text(s.cache_limit))),
-      trait(Model, when(images, fmt::format("{} px", s.resolution))),
-      trait(Model, fmt::format("batch {}", s.batch)),
-      trait(Length, fmt::format("{} steps", s.steps)),
-      trait(Model, adam ? "Adam" : "SGD"),
-      trait(Model, fmt::format("lr {}", s.learning_rate)),
-      trait(Detail, when(!adam, fmt::format("momentum {}", s.momentum)), s.momentum == 0),
-      trait(Detail, when(adam, fmt::format("epsilon {}", s.adam_epsilon)),
-            s.adam_epsilon == OptimizerRule{}.epsilon),
-      trait(Detail, fmt::format("weight decay {}", s.weight_decay), s.weight_decay == 0),
-      trait(Length, s.loss_scale ? "loss scale " + to_text(*s.loss_scale) : ""),
-      trait(Length, s.rounding ? fmt::format("{} rounding", to_text(*s.rounding)) : ""),
-      trait(Model, when(s.validation > 0, fmt::format("{} held out for validation", s.validation))),
-      trait(Model, changes_text(run, Change::Kind::LearningRate)),
-      trait(Length, changes_text(run, Change::Kind::LossScale)),
-      trait(Seed, fmt::format("seed {}", s.seed)),
-      trait(Detail, s.shuffle ? "shuffled" : "unshuffled", s.shuffle),
-      trait(Detail, when(images, fmt::format("{} pixels", to_text(s.pixel_range))),
-            s.pixel_range == PixelRange::Signed),
-      path_trait(Model, "weights ", s.weights),
-      trait(Hardware, run.device.name),
-      trait(Hardware, when(!run.device.is_gpu(), counted(run.device.threads, "thread"))),
-      trait(Hardware, run.device.instruction_set),
+std::vector<RunTrait> run_traits(const RunRecord& run) {
+  std::vector<RunTrait> traits;
+  for (const Setting& setting : all_settings()) {
+    if (setting.effect != Effect::None) traits.push_back({setting.trait_of(run), setting.effect});
+  }
+  const auto add = [&](const std::string& text, Effect effect, bool is_hardware) {
+    traits.push_back({{text, text}, effect, is_hardware});
   };
+  add(changes_text(run, Change::Kind::LearningRate), Effect::Results, false);
+  add(changes_text(run, Change::Kind::LossScale), Effect::Comparable, false);
+  add(run.device.name, Effect::Results, true);
+  add(run.device.is_gpu() ? "" : counted(run.device.threads, "thread"), Effect::Results, true);
+  add(run.device.instruction_set, Effect::Results, true);
+  return traits;
 }
 
 class TraitTable {
  public:
   explicit TraitTable(std::span<const RunRecord* const> runs) {
-    for (const RunRecord* run : runs) rows_.push_back(traits_of(*run));
+    for (const RunRecord* run : runs) rows_.push_back(run_traits(*run));
     for (std::size_t column = 0; !rows_.empty() && column < rows_.front().size(); ++column) {
-      shared_.push_back(std::all_of(rows_.begin(), rows_.end(), [&](const std::vector<Trait>& row) {
-        return row[column].value == rows_.front()[column].value;
-      }));
+      shared_.push_back(
+          std::all_of(rows_.begin(), rows_.end(), [&](const std::vector<RunTrait>& row) {
+            return row[column].value == rows_.front()[column].value;
+          }));
     }
   }
 
-  const std::vector<Trait>& of(std::size_t run) const { return rows_[run]; }
+  const std::vector<RunTrait>& of(std::size_t run) const { return rows_[run]; }
 
   bool is_shared(std::size_t column) const { return shared_[column]; }
 
-  /// The same for runs that differ in no traits but those of one importance.
-  std::string key_without(Importance left_out, std::size_t run) const {
+  /// The same for runs that differ in no traits but those of one effect.
+  std::string key_without(Effect left_out, std::size_t run) const {
     std::string key;
-    for (const Trait& each : rows_[run]) {
-      if (each.importance != left_out) key.append(each.value).push_back('\0');
+    for (const RunTrait& each : rows_[run]) {
+      if (each.effect != left_out) key.append(each.value).push_back('\0');
     }
     return key;
   }
@@ -126,15 +75,15 @@ class TraitTable {
   std::string differences(std::size_t run, bool with_seed) const {
     std::vector<std::string> texts;
     for (std::size_t column = 0; column < rows_[run].size(); ++column) {
-      const Trait& own = rows_[run][column];
-      if (own.importance == Importance::Seed && !with_seed) continue;
-      if (!is_shared(column) && !own.text.empty() && !own.default_value) texts.push_back(own.text);
+      const RunTrait& own = rows_[run][column];
+      if (own.effect == Effect::Seed && !with_seed) continue;
+      if (!is_shared(column) && !own.text.empty()) texts.push_back(own.text);
     }
     return join(texts, ", ");
   }
 
  private:
-  std::vector<std::vector<Trait>> rows_;
+  std::vector<std::vector<RunTrait>> rows_;
   std::vector<bool> shared_;
 };
 
@@ -156,7 +105,7 @@ void gather_seeds(std::span<const RunRecord> runs, const TraitTable& table,
   std::map<std::string, std::vector<Seeds>> alike;
   for (std::size_t number = 0; number < runs.size(); ++number) {
     const RunRecord& run = runs[number];
-    std::vector<Seeds>& groups = alike[table.key_without(Importance::Seed, number)];
+    std::vector<Seeds>& groups = alike[table.key_without(Effect::Seed, number)];
     const auto found = std::find_if(groups.begin(), groups.end(), [&](const Seeds& group) {
       return group.front()->recipe == run.recipe && group.front()->forked_at() == run.forked_at() &&
              std::none_of(group.begin(), group.end(), [&](const RunRecord* other) {
@@ -203,7 +152,7 @@ std::vector<RunComparison> compare_runs(std::span<const RunRecord> runs) {
   std::map<std::string, std::vector<const RunRecord*>> in_fp32;
   for (std::size_t run = 0; run < runs.size(); ++run) {
     if (runs[run].recipe.name == "fp32" && runs[run].forked_at() == 0)
-      in_fp32[table.key_without(Importance::Length, run)].push_back(&runs[run]);
+      in_fp32[table.key_without(Effect::Comparable, run)].push_back(&runs[run]);
   }
   std::map<std::string, int> uses;
   for (std::size_t run = 0; run < runs.size(); ++run) {
@@ -217,7 +166,7 @@ std::vector<RunComparison> compare_runs(std::span<const RunRecord> runs) {
               : comparisons[comparison.seeds.front() - runs.data()].seeds_label;
     }
     comparison.baseline =
-        best_baseline(runs[run], in_fp32[table.key_without(Importance::Length, run)]);
+        best_baseline(runs[run], in_fp32[table.key_without(Effect::Comparable, run)]);
     if (comparison.baseline == nullptr) continue;
     add_ratios(runs[run], *comparison.baseline, comparison);
     comparison.baseline_seeds = comparisons[comparison.baseline - runs.data()].seeds;
@@ -236,9 +185,9 @@ std::string caption_for(std::span<const RunRecord* const> runs) {
   std::vector<std::string> settings;
   std::vector<std::string> hardware;
   for (std::size_t column = 0; column < table.of(0).size(); ++column) {
-    const Trait& first = table.of(0)[column];
-    if (!table.is_shared(column) || first.text.empty() || first.default_value) continue;
-    (first.importance == Importance::Hardware ? hardware : settings).push_back(first.text);
+    const RunTrait& first = table.of(0)[column];
+    if (!table.is_shared(column) || first.text.empty()) continue;
+    (first.is_hardware ? hardware : settings).push_back(first.text);
   }
   std::string caption;
   std::set<Index> seeds;

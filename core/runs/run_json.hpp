@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "core/experiments/sweep.hpp"
+#include "core/runs/cell.hpp"
 #include "core/runs/record.hpp"
 
 namespace mantissa {

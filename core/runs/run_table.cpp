@@ -70,7 +70,7 @@ std::string loss(const RunRecord& run, const RunComparison& comparison) {
   const Spread main = level(&RunMetrics::smoothed_loss);
   if (run.summary.metrics.steps == 0) return nothing;
   if (main.count == 0) return std::isfinite(run.summary.metrics.final_loss) ? nothing : "NaN";
-  if (run.task != Task::Generation) return loss_text(main);
+  if (run.objective().groups.size() == 1) return loss_text(main);
   return fmt::format("D {}  G {}", loss_text(main.mean),
                      loss_text(level(&RunMetrics::smoothed_generator_loss).mean));
 }
@@ -78,13 +78,14 @@ std::string loss(const RunRecord& run, const RunComparison& comparison) {
 std::string quality(const RunRecord& run, const RunComparison& comparison) {
   const Spread own = over_seeds(comparison.seeds, quality_of);
   if (own.count == 0) return nothing;
-  if (run.task == Task::Regression) return "MSE " + loss_text(own);
-  if (run.task == Task::Generation) {
+  if (run.objective().generates_images) {
     if (own.count > 1) return fmt::format("Fréchet {:.0f} ± {:.0f}", own.mean, own.deviation);
     const auto sliced = [](const RunRecord& seed) { return seed.summary.quality.scores.sliced; };
     return fmt::format("Fréchet {:.0f}  SW {:.0f}", own.mean,
                        over_seeds(comparison.seeds, sliced).mean);
   }
+  if (const Objective::Metric& metric = run.objective().metric; !metric.is_accuracy)
+    return fmt::format("{} {}", metric.short_name, loss_text(own));
   std::string text = own.count > 1 ? fmt::format("{:.1f} ± {:.1f}%", own.mean, own.deviation)
                                    : fmt::format("{:.1f}%", own.mean);
   if (comparison.baseline != &run && !std::isnan(comparison.accuracy_gap)) {

@@ -5,12 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "core/compile/compiled_model.hpp"
 #include "core/data/dataset.hpp"
+#include "core/graph/step_options.hpp"
+#include "core/numeric/recipe.hpp"
 
 namespace mantissa {
 
-/// What the runs of one comparison share.
+/// What the runs of one comparison share. Each member has a row in settings_table.cpp.
 struct Settings {
   std::string model = "cnn";  ///< A built-in name, or a file.
   Index width = 0;
@@ -112,12 +113,24 @@ struct Experiment {
   }
 };
 
-constexpr std::string_view to_text(OptimizerKind kind) {
-  return kind == OptimizerKind::Adam ? "adam" : "sgd";
+/// An enumeration's names in files and options, in the order of its values.
+using Names = std::vector<std::string_view>;
+
+inline Names names_of(TargetKind /*tag*/) {
+  return {"auto", "regression", "classification"};
+}
+inline Names names_of(OptimizerKind /*tag*/) {
+  return {"adam", "sgd"};
+}
+inline Names names_of(PixelRange /*tag*/) {
+  return {"signed", "unit"};
+}
+inline Names names_of(Rounding /*tag*/) {
+  return {to_text(Rounding::Nearest), to_text(Rounding::Stochastic)};
 }
 
-constexpr std::string_view to_text(PixelRange range) {
-  return range == PixelRange::Signed ? "signed" : "unit";
+inline std::string_view to_text(OptimizerKind kind) {
+  return names_of(kind).at(static_cast<std::size_t>(kind));
 }
 
 }  // namespace mantissa

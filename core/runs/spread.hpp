@@ -44,9 +44,7 @@ inline Spread over_seeds(const Seeds& seeds,
 
 /// The accuracy in percent, the squared error or the Fréchet score, after the last step.
 inline double quality_of(const RunRecord& run) {
-  const Quality& quality = run.summary.quality;
-  if (run.task == Task::Classification) return 100 * quality.accuracy;
-  return run.task == Task::Regression ? quality.test_error : quality.scores.frechet;
+  return run.summary.quality.value();
 }
 
 }  // namespace mantissa

@@ -38,8 +38,7 @@ double RunningMedian::value() const {
 
 void StepStatistics::add(const StepMetrics& metrics) {
   ++metrics_.steps;
-  if ((metrics.main.skipped || metrics.generator.skipped) && metrics_.steps > forked_at_)
-    ++metrics_.skipped_steps;
+  if (metrics.skipped() && metrics_.steps > forked_at_) ++metrics_.skipped_steps;
   const bool main_spike = main_.add(metrics.main.loss);
   const bool generator_spike = generator_.add(metrics.generator.loss);
   if (main_spike || generator_spike) ++metrics_.spikes;

@@ -57,7 +57,7 @@ double noise_between(const Spread& a, const Spread& b, const RunRecord& run) {
       students_t.at(std::min<Index>(a.count + b.count - 4, std::ssize(students_t) - 1)) *
       std::sqrt(variance_of_mean(a) + variance_of_mean(b));
   const auto examples = static_cast<double>(run.summary.quality.examples);
-  const bool counts_examples = run.task == Task::Classification && examples > 0;
+  const bool counts_examples = run.objective().metric.is_accuracy && examples > 0;
   return std::max({a.deviation + b.deviation, by_test,
                    counts_examples ? std::sqrt(b.mean * (100 - b.mean) / examples) : 0});
 }
@@ -76,16 +76,14 @@ std::string seeds_clause(const RunComparison& comparison) {
   }
   const Spread own = over_seeds(comparison.seeds, quality_of);
   if (own.count < 2) return "finished";
-  const bool is_accuracy = first.task == Task::Classification;
+  const bool is_accuracy = first.objective().metric.is_accuracy;
   const auto text = [&](const Spread& spread) {
     return is_accuracy ? fmt::format("{:.1f} ± {:.1f}%", spread.mean, spread.deviation)
                        : score_text(spread.mean) + " ± " + score_text(spread.deviation);
   };
   std::string figure =
       is_accuracy ? fmt::format("reaches {} accuracy", text(own))
-                  : fmt::format("has a {} of {}",
-                                first.task == Task::Regression ? "squared error" : "Fréchet score",
-                                text(own));
+                  : fmt::format("has a {} of {}", first.objective().metric.noun, text(own));
   const Spread fp32 = over_seeds(comparison.baseline_seeds, quality_of);
   if (fp32.count < 2 || comparison.baseline == &first ||
       comparison.baseline->settings.steps != first.settings.steps)

@@ -57,7 +57,7 @@ void save_checkpoint(const fs::path& file, TrainState& train_state, Position pos
   for (const Tensor& tensor : tensors) {
     for_each_piece({0, tensor.bytes()}, 8 * piece_values, [&](Range piece) {
       bytes.resize(piece.size());
-      train_state.state().read(tensor.offset + piece.begin, bytes);
+      train_state.buffer().read(tensor.offset + piece.begin, bytes);
       writer.append_stored(bytes);
     });
   }
@@ -90,8 +90,8 @@ void load_checkpoint(const fs::path& file, TrainState& train_state) {
       const SavedTensor saved = saved_as(tensor);
       require_in(reader, saved);
       for_each_piece({0, tensor.shape.elements()}, piece_values, [&](Range piece) {
-        train_state.state().write(tensor.offset + piece.begin * size_of(tensor.type),
-                                  reader.read_stored(saved, piece));
+        train_state.buffer().write(tensor.offset + piece.begin * size_of(tensor.type),
+                                   reader.read_stored(saved, piece));
       });
     }
   });

@@ -12,7 +12,7 @@ constexpr Index default_disk_limit = Index{10} << 30;
 DataModule::DataModule(const Setup& setup, Backend& backend, Control& control)
     : setup_(setup), on_gpu_(backend.info().is_gpu()), data_(open_examples(setup)) {
   const Settings& settings = setup.settings;
-  const BoundProgram& step = setup.plans.front().step;
+  const BoundProgram& step = setup.compiled.front().step;
   shape_ = {settings.batch, step.program[step.inputs].bytes() / settings.batch,
             setup.data.target_bytes(), settings.steps};
   check_memory(setup, backend);  // The data has taken its share by now.
@@ -73,7 +73,7 @@ CacheSize DataModule::cache_size(Pipeline pipeline) const {
   const Index given = setup_.settings.cache_limit;
   Index limit = given > 0 ? given : default_disk_limit;
   // Every run has a cache of its own, so they share the RAM.
-  const Index share = spare_ram_ / std::ssize(setup_.plans);
+  const Index share = spare_ram_ / std::ssize(setup_.compiled);
   if (pipeline == Pipeline::CacheRam)
     limit = given > 0 ? std::min(given, share - share / 4) : share / 2;
   return {setup_.data.train_examples, shape_.input_bytes + shape_.target_bytes, limit};

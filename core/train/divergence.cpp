@@ -9,8 +9,9 @@ std::optional<std::string> DivergenceWatch::add(const StepMetrics& metrics,
   if (non_finite_weights) {
     return fmt::format("A weight became NaN or infinite at step {}.", metrics.step);
   }
-  const bool hopeless =
-      is_hopeless(metrics.main) || (task_ == Task::Generation && is_hopeless(metrics.generator));
+  bool hopeless = false;
+  for (std::size_t group = 0; group < groups_; ++group)
+    hopeless = hopeless || is_hopeless(metrics.update(group));
   hopeless_steps_ = hopeless ? hopeless_steps_ + 1 : 0;
   if (hopeless_steps_ < patience) return std::nullopt;
   return fmt::format(

@@ -9,7 +9,8 @@ class DivergenceWatch {
  public:
   static constexpr Index patience = 50;
 
-  DivergenceWatch(Task task, const LossScale& scale) : task_(task), scale_(scale) {}
+  DivergenceWatch(Task task, const LossScale& scale)
+      : groups_(traits_of(task).groups.size()), scale_(scale) {}
 
   /// The reason, in a sentence, if the run ends with this step.
   std::optional<std::string> add(const StepMetrics& metrics, bool non_finite_weights);
@@ -17,7 +18,7 @@ class DivergenceWatch {
  private:
   bool is_hopeless(const UpdateMetrics& update) const;
 
-  Task task_;
+  std::size_t groups_;
   LossScale scale_;
   Index hopeless_steps_ = 0;
 };

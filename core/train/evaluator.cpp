@@ -1,82 +1,74 @@
 #include "core/train/evaluator.hpp"
 
-#include "core/data/example_order.hpp"
-#include "core/data/resize.hpp"
-#include "core/train/evaluation.hpp"
+#include <cstring>
+#include <numeric>
+
+#include "core/train/batches.hpp"
+#include "core/train/gan_evaluator.hpp"
 
 namespace mantissa {
 namespace {
 
-class FeatureMaker {
+template <class T>
+T target_of(const Batch& batch, Index row) {
+  T target{};
+  std::memcpy(&target, &batch.targets[row * sizeof target], sizeof target);
+  return target;
+}
+
+/// A prediction that holds NaN counts as wrong.
+double is_correct(const std::vector<double>& logits, const Batch& batch, Index row) {
+  if (std::any_of(logits.begin(), logits.end(), [](double v) { return std::isnan(v); })) return 0;
+  const Index chosen = std::max_element(logits.begin(), logits.end()) - logits.begin();
+  return chosen == target_of<std::int32_t>(batch, row) ? 1 : 0;
+}
+
+double error_squared(const std::vector<double>& prediction, const Batch& batch, Index row) {
+  return std::pow(prediction.front() - target_of<double>(batch, row), 2);
+}
+
+/// For a metric that is the mean of a score for each example.
+class MeanEvaluator final : public Evaluator {
  public:
-  explicit FeatureMaker(const Shape& image)
-      : features(image.c),
-        resizer_({image.h, image.w, image.c}, ImageFeatures::side),
-        small_(ImageFeatures::side * ImageFeatures::side * image.c) {}
+  using Score = double (*)(const std::vector<double>& prediction, const Batch& batch, Index row);
 
-  void add(std::span<const std::uint8_t> pixels) {
-    resizer_.resize(pixels.data(), small_.data());
-    features.add(small_);
+  MeanEvaluator(const Dataset& data, Score score, double Quality::*metric)
+      : data_(data), score_(score), metric_(metric) {}
+
+  std::optional<Quality> evaluate(TrainState& train_state, Index examples,
+                                  const Gate& gate) override {
+    const Index batch = train_state.compiled().options.batch;
+    double total = 0;
+    for (Index first = 0; first < examples; first += batch) {
+      std::vector<Index> rows(std::min(batch, examples - first));
+      std::iota(rows.begin(), rows.end(), first);
+      load_examples(train_state, data_, Split::Test, rows);
+      if (!train_state.infer(gate)) return std::nullopt;
+      for (Index row = 0; row < std::ssize(rows); ++row)
+        total += score_(train_state.prediction(row), train_state.batch(), row);
+    }
+    Quality quality{.examples = examples};
+    quality.*metric_ = total / static_cast<double>(examples);
+    return quality;
   }
-
-  ImageFeatures features;
 
  private:
-  Resizer resizer_;
-  std::vector<std::uint8_t> small_;
+  const Dataset& data_;
+  Score score_;
+  double Quality::*metric_;
 };
-
-ImageFeatures features_of(const Dataset& data, Split split, const Shape& image,
-                          std::span<const Index> examples) {
-  FeatureMaker maker(image);
-  std::vector<std::uint8_t> pixels(image.per_item());
-  std::array<std::byte, sizeof(double)> label{};
-  for (const Index example : examples) {
-    data.read(split, example, std::as_writable_bytes(std::span(pixels)), label);
-    maker.add(pixels);
-  }
-  return std::move(maker.features);
-}
 
 }  // namespace
 
-void Evaluator::prepare(const Model& model, Index examples) {
-  if (model.task == Task::Generation && examples >= 2)
-    real_images(model.networks[Model::discriminator].input, examples);
-}
-
-std::optional<Quality> Evaluator::evaluate(TrainState& train_state, Index examples,
-                                           const Gate& gate) {
-  const CompiledModel& compiled = train_state.compiled();
-  Quality quality{.examples = examples};
-  if (compiled.model.task != Task::Generation) {
-    const std::optional<double> score = mantissa::evaluate(train_state, data_, examples, gate);
-    if (!score) return std::nullopt;
-    (compiled.model.task == Task::Regression ? quality.test_error : quality.accuracy) = *score;
-    return quality;
+std::unique_ptr<Evaluator> evaluator_for(const Model& model, const Dataset& data,
+                                         const DataInfo& info) {
+  switch (model.task) {
+    case Task::Classification: break;
+    case Task::Regression:
+      return std::make_unique<MeanEvaluator>(data, error_squared, &Quality::test_error);
+    case Task::Generation: return std::make_unique<GanEvaluator>(model.input(), data, info);
   }
-  if (examples < 2) return std::nullopt;
-  const Shape& image = compiled.model.networks[Model::discriminator].input;
-  FeatureMaker drawn(image);
-  if (!generate(train_state, examples, gate,
-                [&](std::span<const std::uint8_t> pixels) { drawn.add(pixels); })) {
-    return std::nullopt;
-  }
-  const RealImages& real = real_images(image, examples);
-  quality.scores = real.test.score(drawn.features);
-  quality.floor = real.floor;
-  return quality;
-}
-
-const Evaluator::RealImages& Evaluator::real_images(const Shape& image, Index examples) {
-  if (!real_.contains(examples)) {
-    GanJudge test(features_of(data_, Split::Test, image, fixed_order(examples, false)));
-    const std::vector<Index> order = fixed_order(info_.train_examples, info_.is_sorted);
-    const GanScores floor =
-        test.score(features_of(data_, Split::Train, image, std::span(order).first(examples)));
-    real_.emplace(examples, RealImages{std::move(test), floor});
-  }
-  return real_.at(examples);
+  return std::make_unique<MeanEvaluator>(data, is_correct, &Quality::accuracy);
 }
 
 }  // namespace mantissa

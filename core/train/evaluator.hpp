@@ -1,36 +1,31 @@
-// Measures the quality of a comparison's models.
+// Measures a model's quality, by the metric of its objective, without changing the model.
 #pragma once
 
-#include <map>
-
 #include "core/data/dataset.hpp"
-#include "core/train/gan_score.hpp"
 #include "core/train/train_state.hpp"
 
 namespace mantissa {
 
+/// The runs of a comparison share one.
 class Evaluator {
  public:
-  Evaluator(const Dataset& data, const DataInfo& info) : data_(data), info_(info) {}
+  virtual ~Evaluator() = default;
 
-  /// Does what only the first examination would, so that each takes as long as the next.
-  void prepare(const Model& model, Index examples);
-
-  /// On the first `examples` of the test split, or for a GAN on as many of its own images against
-  /// them. Empty if the gate ended it.
-  std::optional<Quality> evaluate(TrainState& train_state, Index examples, const Gate& gate);
-
- private:
-  struct RealImages {
-    GanJudge test;
-    GanScores floor;  ///< Of as many training images.
-  };
-
-  const RealImages& real_images(const Shape& image, Index examples);
-
-  const Dataset& data_;
-  const DataInfo& info_;
-  std::map<Index, RealImages> real_;  ///< By their number.
+  /// Does the work that only the first evaluation would, so that each takes as long as the next.
+  virtual void prepare(Index /*examples*/) {}
+  /// About what an evaluation takes besides the model's forward passes.
+  virtual double scoring_ms() const { return 0; }
+  /// On the first `examples` of the test split. Empty if the gate ended it.
+  virtual std::optional<Quality> evaluate(TrainState& train_state, Index examples,
+                                          const Gate& gate) = 0;
+  /// A picture of what the model makes. Empty if it makes none, or if the gate ended it.
+  virtual std::optional<Image> sample(TrainState& /*train_state*/, const Gate& /*gate*/) {
+    return std::nullopt;
+  }
 };
+
+/// The data and its description must outlive the result.
+std::unique_ptr<Evaluator> evaluator_for(const Model& model, const Dataset& data,
+                                         const DataInfo& info);
 
 }  // namespace mantissa

@@ -1,13 +1,14 @@
 // How a comparison reports as it goes.
 #pragma once
 
-#include "core/experiments/tuning.hpp"
 #include "core/runs/progress.hpp"
+#include "core/runs/record.hpp"
 
 namespace mantissa {
 
 struct Lesson;
 struct Sweep;
+struct Tuning;
 
 /// Called on the training thread. Runs are numbered in the order of their precisions.
 class Observer {

@@ -2,7 +2,7 @@
 
 #include "core/backend/engine_workspace.hpp"
 #include "core/runs/step_statistics.hpp"
-#include "core/train/evaluation.hpp"
+#include "core/train/batches.hpp"
 #include "core/train/weights.hpp"
 
 namespace mantissa {
@@ -13,7 +13,7 @@ std::vector<TimedOp> profile_step(const Setup& setup, const CompiledModel& compi
   constexpr int timed_steps = 5;
   const Program& program = compiled.step.program;
   TrainState train_state(compiled, backend, setup.settings.learning_rate);
-  const auto step = backend.prepare(program, train_state.state(), train_state.arena());
+  const auto step = backend.prepare(program, train_state.buffer(), train_state.arena());
   initialise_weights(train_state, setup.settings.seed);
   load_examples(train_state, *open_examples(setup), Split::Train, example_order(setup).batch(0));
   load_noise(train_state, RandomStream(setup.settings.seed, Draw::Noise, 0));

@@ -19,7 +19,7 @@ struct HostTable {
 std::unique_ptr<ResidentExamples> ResidentExamples::upload(const Setup& setup, const Dataset& data,
                                                            Backend& backend, Control& control) {
   if (!backend.info().is_gpu()) return nullptr;
-  const BoundProgram& step = setup.plans.front().step;
+  const BoundProgram& step = setup.compiled.front().step;
   HostTable inputs{step.program[step.inputs].bytes() / setup.settings.batch};
   HostTable targets{setup.data.target_bytes()};
   const std::vector<Index> used = examples_used(setup);

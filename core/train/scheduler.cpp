@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "core/train/run.hpp"
+
 namespace mantissa {
 namespace {
 
@@ -23,27 +25,28 @@ double mean_step_ms(const Run& run) {
 
 class Scheduler {
  public:
-  Scheduler(const Surroundings& surroundings, Job& job, std::span<const std::size_t> numbers,
-            JobProgress job_progress)
-      : around_(surroundings),
-        setup_(around_.place.setup),
-        control_(around_.place.control),
-        job_(job),
-        job_progress_(std::move(job_progress)) {
-    for (std::size_t plan = 0; plan < numbers.size(); ++plan) {
+  Scheduler(TrainContext& context, std::span<const std::size_t> numbers, JobProgress job_progress,
+            const MakeCallbacks& make_callbacks)
+      : context_(context),
+        setup_(context.setup),
+        job_(context.job),
+        control_(job_.control),
+        job_progress_(std::move(job_progress)),
+        make_callbacks_(make_callbacks) {
+    for (std::size_t place = 0; place < numbers.size(); ++place) {
       try {
-        const Run& run = runs_.emplace_back(around_, numbers[plan], setup_.plans[plan],
-                                            job.runs[numbers[plan]].folder);
-        if (!run.is_open()) around_.observer.summarised(run.number(), run.record().summary);
+        const Run& run = runs_.emplace_back(context_, numbers[place], setup_.compiled[place],
+                                            job_.runs[numbers[place]].folder, make_callbacks_());
+        if (!run.is_open()) job_.observer.summarised(run.number(), run.record().summary);
       } catch (const FolderInUse& error) {
-        around_.observer.declined(error.what());
+        job_.observer.declined(error.what());
       }
     }
   }
 
   void train() {
     const Index count = std::ssize(runs_);
-    const bool fit_together = setup_.fits_at_once(around_.place.backend.free_bytes());
+    const bool fit_together = setup_.fits_at_once(context_.backend().free_bytes());
     for_each_piece({0, count}, fit_together ? count : 1, [&](Range group) {
       group_.clear();
       for (Index run = group.begin; run < group.end; ++run) group_.push_back(&runs_[run]);
@@ -108,7 +111,7 @@ class Scheduler {
       return run->steps_left() == 0 || (command.run && run->number() != *command.run);
     });
     if (chosen.empty())
-      around_.observer.declined("That run is not training now, so it cannot be changed.");
+      job_.observer.declined("That run is not training now, so it cannot be changed.");
     for (Run* run : chosen) {
       if (command.kind == Fork) {
         fork(*run, command.recipe);
@@ -122,18 +125,18 @@ class Scheduler {
 
   void fork(Run& parent, const Recipe& recipe) {
     try {
-      Backend& backend = around_.place.backend;
-      const CompiledModel& like = setup_.plans.front();
+      Backend& backend = context_.backend();
+      const CompiledModel& like = setup_.compiled.front();
       check_memory({setup_.settings,
                     setup_.data,
                     {compile_model(like.model, recipe, like.options, backend)}},
                    backend);
-      group_.push_back(&runs_.emplace_back(parent, job_.runs.size(), recipe));
+      group_.push_back(&runs_.emplace_back(parent, job_.runs.size(), recipe, make_callbacks_()));
       job_.runs.push_back(runs_.back().record());
     } catch (const std::bad_alloc&) {
-      around_.observer.declined("There is no memory for a fork. Start again with fewer runs.");
+      job_.observer.declined("There is no memory for a fork. Start again with fewer runs.");
     } catch (const std::exception& error) {
-      around_.observer.declined(fmt::format("The run was not forked. {}", error.what()));
+      job_.observer.declined(fmt::format("The run was not forked. {}", error.what()));
     }
   }
 
@@ -163,23 +166,24 @@ class Scheduler {
       progress.seconds_left += (own + later) * step_ms / 1e3;
     }
     progress.steps_done = counted > 0 ? progress.steps_done / counted : settings.steps;
-    around_.observer.progressed(progress);
+    job_.observer.progressed(progress);
   }
 
-  Surroundings around_;
+  TrainContext& context_;
   const Setup& setup_;
-  Control& control_;
   Job& job_;
+  Control& control_;
   JobProgress job_progress_;
+  const MakeCallbacks& make_callbacks_;
   std::deque<Run> runs_;
   std::vector<Run*> group_;  ///< Those that take turns now.
 };
 
 }  // namespace
 
-void train_in_turns(const Surroundings& around, Job& job, std::span<const std::size_t> numbers,
-                    const JobProgress& job_progress) {
-  Scheduler(around, job, numbers, job_progress).train();
+void train_in_turns(TrainContext& context, std::span<const std::size_t> numbers,
+                    const JobProgress& job_progress, const MakeCallbacks& make_callbacks) {
+  Scheduler(context, numbers, job_progress, make_callbacks).train();
 }
 
 }  // namespace mantissa

@@ -4,8 +4,8 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/compile/largest_batch.hpp"
 #include "core/data/adapters.hpp"
+#include "core/planner/largest_batch.hpp"
 #include "core/train/weights.hpp"
 
 namespace mantissa {
@@ -34,12 +34,12 @@ std::string batch_advice(Index batch) {
 
 Index Setup::total_bytes() const {
   Index bytes = 0;
-  for (const CompiledModel& compiled : plans) bytes += compiled.planned_bytes();
+  for (const CompiledModel& each : compiled) bytes += each.planned_bytes();
   return bytes;
 }
 
 const CompiledModel& Setup::largest() const {
-  return *std::max_element(plans.begin(), plans.end(),
+  return *std::max_element(compiled.begin(), compiled.end(),
                            [](const CompiledModel& a, const CompiledModel& b) {
                              return a.planned_bytes() < b.planned_bytes();
                            });
@@ -66,7 +66,7 @@ Setup plan_cells(std::span<const Cell> cells, const std::vector<Change>& changes
   Settings& settings = setup.settings;
   if (!settings.gpu.empty()) settings.gpu = setup.gpu.emplace(find_gpu(settings.gpu)).name;
   for (const Cell& cell : cells)
-    setup.plans.push_back(
+    setup.compiled.push_back(
         compile_model(model, cell.recipe, step_options(settings, model.task), backend));
   for (const std::string_view pipeline : split(settings.pipeline, ','))
     setup.pipelines.emplace_back(pipeline);
@@ -81,7 +81,7 @@ Setup plan_cells(std::span<const Cell> cells, const std::vector<Change>& changes
 
 std::unique_ptr<Dataset> open_examples(const Setup& setup) {
   std::unique_ptr<Dataset> data = open_data(setup.data, setup.settings.resolution);
-  const Index channels = setup.plans.front().model.networks.front().input.c;
+  const Index channels = setup.compiled.front().model.input()[1];
   if (channels != setup.data.channels) data = repeated(std::move(data), channels);
   const Index held = setup.settings.validation;
   if (held > 0)
@@ -126,7 +126,7 @@ std::string out_of_memory_advice(const Setup& setup, const Recipe& recipe, Backe
   const std::string fact = "The memory ran out: other programs may have taken some.";
   try {
     const Index free = backend.free_bytes();
-    const CompiledModel& like = setup.plans.front();
+    const CompiledModel& like = setup.compiled.front();
     const CompiledModel compiled = compile_model(like.model, recipe, like.options, backend);
     // It failed with this much free, or with less than the plan needs.
     const Index room = std::min(free, compiled.planned_bytes());

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "core/base/error.hpp"
+#include "core/compile/compiled_model.hpp"
 #include "core/data/example_order.hpp"
-#include "core/experiments/sweep.hpp"
 #include "core/planner/gpus.hpp"
+#include "core/runs/cell.hpp"
 #include "core/runs/resolve.hpp"
 
 namespace mantissa {
@@ -20,9 +21,9 @@ class NoRoom : public InputError {
 struct Setup {
   Settings settings;  ///< With every default filled in.
   DataInfo data;
-  std::vector<CompiledModel> plans;  ///< One a run: each precision in each pipeline.
+  std::vector<CompiledModel> compiled;  ///< One a run: each precision in each pipeline.
   std::vector<Change> changes;
-  std::vector<std::string> pipelines;  ///< For each plan, as the settings name it.
+  std::vector<std::string> pipelines;  ///< For each run, as the settings name it.
   std::string weights_note;
   std::optional<GpuSpec> gpu;  ///< The settings' `gpu`.
 

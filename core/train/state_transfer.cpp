@@ -43,17 +43,16 @@ struct Transfer {
 
 }  // namespace
 
-UpdateControl read_control(const CompiledModel& compiled, const Buffer& state,
-                           std::size_t network) {
+UpdateControl read_control(const CompiledModel& compiled, const Buffer& state, std::size_t group) {
   UpdateControl control;
-  state.read(compiled.state.tensors[compiled.state.controls[network]].offset,
+  state.read(compiled.state.tensors[compiled.state.controls[group]].offset,
              std::as_writable_bytes(std::span(&control, 1)));
   return control;
 }
 
-void write_control(const CompiledModel& compiled, Buffer& state, std::size_t network,
+void write_control(const CompiledModel& compiled, Buffer& state, std::size_t group,
                    const UpdateControl& control) {
-  state.write(compiled.state.tensors[compiled.state.controls[network]].offset,
+  state.write(compiled.state.tensors[compiled.state.controls[group]].offset,
               std::as_bytes(std::span(&control, 1)));
 }
 
@@ -67,15 +66,14 @@ void copy_state(const CompiledModel& compiled, const Buffer& from, Buffer& to) {
 }
 
 void copy_weights(const CompiledModel& compiled, const Buffer& from,
-                  const CompiledModel& to_compiled, Buffer& to,
-                  std::optional<std::size_t> network) {
+                  const CompiledModel& to_compiled, Buffer& to, std::optional<std::size_t> group) {
   const Transfer transfer{compiled, from, to_compiled, to};
-  for (std::size_t each = 0; each < compiled.model.networks.size(); ++each) {
-    if (network.value_or(each) != each) continue;
-    for (const Layer& layer : compiled.model.networks[each].layers) {
-      for (const std::size_t parameter : layer.parameters) transfer.weights(parameter);
-    }
-    write_control(to_compiled, to, each, {});
+  const auto is_wanted = [&](std::size_t each) { return group.value_or(each) == each; };
+  for (std::size_t parameter = 0; parameter < compiled.model.parameters.size(); ++parameter) {
+    if (is_wanted(compiled.model.group_of(parameter))) transfer.weights(parameter);
+  }
+  for (std::size_t each = 0; each < compiled.state.controls.size(); ++each) {
+    if (is_wanted(each)) write_control(to_compiled, to, each, {});
   }
 }
 
@@ -89,12 +87,12 @@ void convert_state(const CompiledModel& compiled, const Buffer& from,
     transfer.tensor(source.first_moment, target.first_moment, target.moment_format);
     transfer.tensor(source.second_moment, target.second_moment, target.moment_format);
   }
-  for (std::size_t network = 0; network < compiled.model.networks.size(); ++network) {
-    UpdateControl control = read_control(compiled, from, network);
+  for (std::size_t group = 0; group < compiled.model.networks.size(); ++group) {
+    UpdateControl control = read_control(compiled, from, group);
     if (to_compiled.recipe.loss_scale != compiled.recipe.loss_scale) {
       control = {to_compiled.recipe.loss_scale.initial, control.learning_rate, control.updates};
     }
-    write_control(to_compiled, to, network, control);
+    write_control(to_compiled, to, group, control);
   }
 }
 

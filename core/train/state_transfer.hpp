@@ -5,17 +5,17 @@
 
 namespace mantissa {
 
-UpdateControl read_control(const CompiledModel& compiled, const Buffer& state, std::size_t network);
-void write_control(const CompiledModel& compiled, Buffer& state, std::size_t network,
+UpdateControl read_control(const CompiledModel& compiled, const Buffer& state, std::size_t group);
+void write_control(const CompiledModel& compiled, Buffer& state, std::size_t group,
                    const UpdateControl& control);
 
 void copy_state(const CompiledModel& compiled, const Buffer& from, Buffer& to);
 
-/// The parameters of one network or of all, from any master copy. The controls are set to neither
+/// The parameters of one group or of all, from any master copy. The controls are set to neither
 /// scale nor step.
 void copy_weights(const CompiledModel& compiled, const Buffer& from,
                   const CompiledModel& to_compiled, Buffer& to,
-                  std::optional<std::size_t> network = std::nullopt);
+                  std::optional<std::size_t> group = std::nullopt);
 
 /// All that training goes on from. The loss scale starts afresh unless its policy is the same.
 void convert_state(const CompiledModel& compiled, const Buffer& from,

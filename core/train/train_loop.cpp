@@ -1,21 +1,21 @@
 #include "core/train/train_loop.hpp"
 
+#include "core/train/batches.hpp"
 #include "core/train/checkpoint.hpp"
-#include "core/train/evaluation.hpp"
 #include "core/train/state_transfer.hpp"
 #include "core/train/weights.hpp"
 
 namespace mantissa {
 
-TrainLoop::TrainLoop(const Workplace& place, Recipe recipe, std::vector<Change> changes,
+TrainLoop::TrainLoop(TrainContext& context, Recipe recipe, std::vector<Change> changes,
                      Pipeline pipeline, const std::filesystem::path& checkpoint)
-    : place_(place),
+    : context_(context),
       recipe_(std::move(recipe)),
       changes_(std::move(changes)),
-      order_(example_order(place.setup)),
+      order_(example_order(context.setup)),
       pipeline_(pipeline),
-      loader_(place.data_module.new_loader(pipeline)) {
-  const Settings& settings = place_.setup.settings;
+      loader_(context.data_module.new_loader(pipeline)) {
+  const Settings& settings = context_.setup.settings;
   const Position position = checkpoint_position(checkpoint);
   steps_ = position.steps;
   changes_made_ = std::min<std::size_t>(position.changes_made, changes_.size());
@@ -30,11 +30,11 @@ TrainLoop::TrainLoop(const Workplace& place, Recipe recipe, std::vector<Change> 
 }
 
 TrainLoop::TrainLoop(TrainLoop& parent, Recipe recipe)
-    : place_(parent.place_),
+    : context_(parent.context_),
       recipe_(std::move(recipe)),
       order_(parent.order_),
       pipeline_(parent.pipeline_),
-      loader_(place_.data_module.new_loader(pipeline_)),
+      loader_(context_.data_module.new_loader(pipeline_)),
       steps_(parent.steps_) {
   parent.make_due_changes();
   changes_ = parent.changes_;
@@ -63,13 +63,13 @@ std::shared_ptr<TrainState> TrainLoop::new_train_state() const {
     CompiledModel compiled;
     TrainState train_state;
 
-    Planned(CompiledModel made, const Workplace& place)
+    Planned(CompiledModel made, TrainContext& context)
         : compiled(std::move(made)),
-          train_state(compiled, place.backend, place.setup.settings.learning_rate) {}
+          train_state(compiled, context.backend(), context.setup.settings.learning_rate) {}
   };
-  const CompiledModel& like = place_.setup.plans.front();
+  const CompiledModel& like = context_.setup.compiled.front();
   const auto both = std::make_shared<Planned>(
-      compile_model(like.model, *recipe, like.options, place_.backend), place_);
+      compile_model(like.model, *recipe, like.options, context_.backend()), context_);
   return {both, &both->train_state};
 }
 
@@ -83,15 +83,15 @@ void TrainLoop::make_due_changes() {
     const CompiledModel& compiled = train_state_->compiled();
     if (change.kind == Change::Kind::Fork) {
       std::shared_ptr<TrainState> next = new_train_state();
-      convert_state(compiled, train_state_->state(), next->compiled(), next->state());
+      convert_state(compiled, train_state_->buffer(), next->compiled(), next->buffer());
       train_state_ = std::move(next);
       continue;
     }
-    for (std::size_t network = 0; network < compiled.model.networks.size(); ++network) {
-      UpdateControl control = read_control(compiled, train_state_->state(), network);
+    for (std::size_t group = 0; group < compiled.model.networks.size(); ++group) {
+      UpdateControl control = read_control(compiled, train_state_->buffer(), group);
       (change.kind == Change::Kind::LossScale ? control.loss_scale : control.learning_rate) =
           change.value;
-      write_control(compiled, train_state_->state(), network, control);
+      write_control(compiled, train_state_->buffer(), group, control);
     }
   }
 }
@@ -103,7 +103,7 @@ void TrainLoop::train_until(Index last_step, const Listener& listener) {
 }
 
 void TrainLoop::take_steps(Index last_step, const Listener& listener) {
-  const Control& control = place_.control;
+  const Control& control = context_.job.control;
   const Index max_open = train_state_->max_open_steps();
   bool diverged = false;
   while (true) {
@@ -116,32 +116,32 @@ void TrainLoop::take_steps(Index last_step, const Listener& listener) {
       return;
     } else if (!listener(finish_step()) && !std::exchange(diverged, true)) {
       // As many steps follow a divergence as may be open, wherever a turn happened to end.
-      last_step = std::min(place_.setup.settings.steps, steps_ + max_open - 1);
+      last_step = std::min(context_.setup.settings.steps, steps_ + max_open - 1);
     }
   }
 }
 
 void TrainLoop::set_up_next_step() {
   make_due_changes();
-  load_examples(*train_state_, place_.data_module.data(), Split::Train, order_.batch(steps_));
-  load_noise(*train_state_, RandomStream(place_.setup.settings.seed, Draw::Noise, steps_));
+  load_examples(*train_state_, context_.data_module.data(), Split::Train, order_.batch(steps_));
+  load_noise(*train_state_, RandomStream(context_.setup.settings.seed, Draw::Noise, steps_));
 }
 
 bool TrainLoop::begin_step() {
   make_due_changes();
-  Control& control = place_.control;
+  Control& control = context_.job.control;
   const Index before = steps_ + std::ssize(open_steps_);
   const auto asked = control.now();
   OpenStep step{.between_ms = last_begun_ ? control.milliseconds_since(*last_begun_) : 0,
                 .overlaps = !open_steps_.empty()};
   ExampleTables tables;
   if (pipeline_ == Pipeline::Resident) {
-    tables = place_.data_module.resident()->tables();
-    place_.data_module.resident()->find_rows(order_.batch(before), rows_);
+    tables = context_.data_module.resident()->tables();
+    context_.data_module.resident()->find_rows(order_.batch(before), rows_);
   } else {
     loader_->load(before, train_state_->batch().inputs, train_state_->batch().targets);
   }
-  load_noise(*train_state_, RandomStream(place_.setup.settings.seed, Draw::Noise, before));
+  load_noise(*train_state_, RandomStream(context_.setup.settings.seed, Draw::Noise, before));
   step.load_ms = control.milliseconds_since(asked);
 
   // The clock is read only where the phase changes, since a tiny op takes no longer than that.

@@ -1,21 +1,12 @@
-// Feeds a trainer step after step, and makes a run's recorded changes when they are due.
+// The training loop: loads each batch, runs the step, and makes a run's live changes when due.
 #pragma once
 
 #include <deque>
 
 #include "core/data/example_order.hpp"
-#include "core/train/control.hpp"
-#include "core/train/data_module.hpp"
+#include "core/train/train_context.hpp"
 
 namespace mantissa {
-
-/// Where the runs of a comparison train, and on what.
-struct Workplace {
-  const Setup& setup;
-  Backend& backend;
-  DataModule& data_module;
-  Control& control;
-};
 
 class TrainLoop {
  public:
@@ -24,7 +15,7 @@ class TrainLoop {
 
   /// At the checkpoint, or at step zero if there is none. `recipe` is the one after the last fork
   /// among the changes.
-  TrainLoop(const Workplace& place, Recipe recipe, std::vector<Change> changes, Pipeline pipeline,
+  TrainLoop(TrainContext& context, Recipe recipe, std::vector<Change> changes, Pipeline pipeline,
             const std::filesystem::path& checkpoint = {});
   /// Goes on in another recipe from where `parent` is. The changes so far are taken over.
   TrainLoop(TrainLoop& parent, Recipe recipe);
@@ -43,7 +34,7 @@ class TrainLoop {
   /// Ends early if it is stopped, or if the control calls.
   void train_until(Index last_step, const Listener& listener);
 
-  /// Makes the trainer as the next step will find it, with that step's batch on the host.
+  /// Makes the state as the next step will find it, with that step's batch on the host.
   void set_up_next_step();
 
  private:
@@ -62,7 +53,7 @@ class TrainLoop {
   bool begin_step();
   StepResult finish_step();
 
-  Workplace place_;
+  TrainContext& context_;
   Recipe recipe_;
   std::vector<Change> changes_;
   std::size_t changes_made_ = 0;

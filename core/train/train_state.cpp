@@ -66,8 +66,8 @@ TrainState::TrainState(const CompiledModel& compiled, Backend& backend, double l
   };
   batch_ = {host_copy(compiled.step.inputs), host_copy(compiled.step.targets),
             host_copy(compiled.step.noise)};
-  for (std::size_t network = 0; network < compiled.state.controls.size(); ++network) {
-    write_control(compiled, *state_, network, {compiled.recipe.loss_scale.initial, learning_rate});
+  for (std::size_t group = 0; group < compiled.state.controls.size(); ++group) {
+    write_control(compiled, *state_, group, {compiled.recipe.loss_scale.initial, learning_rate});
   }
 }
 
@@ -90,14 +90,13 @@ bool TrainState::begin_step(const Gate& gate, ExampleTables tables, std::span<co
 StepResult TrainState::finish_step() {
   StepResult result{.timing = steps_->pop(reported_)};
   auto next = reported_.begin();
-  for (std::size_t network = 0; network < compiled_.step.losses.size(); ++network) {
+  for (std::size_t group = 0; group < compiled_.step.losses.size(); ++group) {
     std::array<double, control_values> fields{};
     for (double& field : fields) field = *next++;
     const auto control = std::bit_cast<UpdateControl>(fields);
-    UpdateMetrics& update =
-        network == Model::generator ? result.metrics.generator : result.metrics.main;
+    UpdateMetrics& update = result.metrics.update(group);
     update = {0, control.used_scale, control.gradient_norm, control.skipped != 0};
-    for (std::size_t term = 0; term < compiled_.step.losses[network].size(); ++term) {
+    for (std::size_t term = 0; term < compiled_.step.losses[group].size(); ++term) {
       update.loss += *next++;
     }
     result.non_finite_weights = result.non_finite_weights || control.non_finite_weights != 0;

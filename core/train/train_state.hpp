@@ -1,6 +1,7 @@
 // One run's memory on a device, and the programs that work on it.
 #pragma once
 
+#include "core/compile/compiled_model.hpp"
 #include "core/runs/record.hpp"
 
 namespace mantissa {
@@ -31,7 +32,7 @@ class TrainState {
 
   const CompiledModel& compiled() const { return compiled_; }
   Index allocated_bytes() const;
-  Buffer& state() { return *state_; }
+  Buffer& buffer() { return *state_; }
   Buffer& arena() { return *arena_; }
   std::vector<EngineChoice> engines() const { return steps_->engines(); }
 
@@ -51,7 +52,9 @@ class TrainState {
   /// The last inference's values for one example of the batch.
   std::vector<double> prediction(Index example) const;
 
-  /// A parameter's items along its first axis, in PyTorch's order, from or to any master copy.
+  /// A parameter's items are its rows, or for a vector the whole of it.
+  Range items_of(std::size_t parameter) const { return {0, kept_tensor(parameter).shape.n}; }
+  /// In PyTorch's order, from or to any master copy.
   std::vector<double> read_parameter(std::size_t parameter, Range items) const;
   void write_parameter(std::size_t parameter, Range items, std::span<const double> values);
   DType saved_type(std::size_t parameter) const { return kept_tensor(parameter).type; }

@@ -14,19 +14,21 @@ namespace {
 
 /// Small pieces, so that moving weights adds next to nothing to a run's memory.
 template <class Visit>
-void for_each_part(const Parameter& parameter, const Visit& visit) {
+void for_each_part(const TrainState& train_state, std::size_t parameter, const Visit& visit) {
   constexpr Index part_elements = 16384;
-  for_each_piece({0, parameter.shape.n},
-                 std::max<Index>(1, part_elements / parameter.shape.per_item()), visit);
+  const Range items = train_state.items_of(parameter);
+  const Index per_item =
+      numel(train_state.compiled().model.parameters[parameter].dims) / items.size();
+  for_each_piece(items, std::max<Index>(1, part_elements / per_item),
+                 [&](Range part) { visit(part, per_item); });
 }
 
 /// Calls `source(first element, values)` for each part of a parameter, and stores the values.
 template <class Source>
 void fill(TrainState& train_state, std::size_t index, const Source& source) {
-  const Parameter& parameter = train_state.compiled().model.parameters[index];
-  for_each_part(parameter, [&](Range items) {
-    std::vector<double> values(items.size() * parameter.shape.per_item());
-    source(items.begin * parameter.shape.per_item(), std::span(values));
+  for_each_part(train_state, index, [&](Range items, Index per_item) {
+    std::vector<double> values(items.size() * per_item);
+    source(items.begin * per_item, std::span(values));
     train_state.write_parameter(index, items, values);
   });
 }
@@ -45,15 +47,14 @@ double initial_value(const Initialiser& initialiser, const RandomStream& random,
 const Layer* head_to_replace(const Model& model, const SafetensorsReader& reader) {
   const std::vector<const Layer*> layers = model.trained_layers();
   const Layer* head = layers.back();
-  if (model.task != Task::Classification || layers.size() == 1 || !head->is_matmul())
+  if (model.task != Task::Classification || layers.size() == 1 || !model.is_matmul(*head))
     return nullptr;
   const Parameter& weight = model.parameters[head->parameters.front()];
   const SavedTensor* saved = reader.find(weight.name);
   if (saved == nullptr) return head;
   const bool has_other_classes =
-      saved->shape.size() == weight.torch_shape.size() &&
-      saved->shape.front() != weight.torch_shape.front() &&
-      std::equal(saved->shape.begin() + 1, saved->shape.end(), weight.torch_shape.begin() + 1);
+      saved->shape.size() == weight.dims.size() && saved->shape.front() != weight.dims.front() &&
+      std::equal(saved->shape.begin() + 1, saved->shape.end(), weight.dims.begin() + 1);
   return has_other_classes ? head : nullptr;
 }
 
@@ -85,9 +86,9 @@ void check(const Model& model, const SafetensorsReader& reader, const Layer* rep
     if (saved == nullptr && parameter.role != Role::Counter) {
       reject(fmt::format("\"{}\" is missing", parameter.name));
     }
-    if (saved != nullptr && saved->shape != parameter.torch_shape) {
+    if (saved != nullptr && saved->shape != parameter.dims) {
       reject(fmt::format("\"{}\" has the shape [{}], not [{}]", parameter.name,
-                         fmt::join(saved->shape, ", "), fmt::join(parameter.torch_shape, ", ")));
+                         fmt::join(saved->shape, ", "), fmt::join(parameter.dims, ", ")));
     }
   }
   for (const SavedTensor& saved : reader.tensors()) {
@@ -114,7 +115,7 @@ std::string check_weights(const Model& model, const std::filesystem::path& file)
   return fmt::format(
       "The last layer, {}, starts from random weights: the file has it for {} classes, and the "
       "data has {}.",
-      head->key(), saved != nullptr ? std::to_string(saved->shape.front()) : "no", head->output.c);
+      head->key(), saved != nullptr ? std::to_string(saved->shape.front()) : "no", head->output[1]);
 }
 
 void load_weights(TrainState& train_state, const std::filesystem::path& file, Index seed) {
@@ -147,11 +148,11 @@ void save_weights(const TrainState& train_state, const std::filesystem::path& fi
     const bool counts = parameter.role == Role::Counter;
     tensors.push_back({parameter.name,
                        counts ? "I64" : safetensors_type(train_state.saved_type(index)),
-                       parameter.torch_shape});
+                       parameter.dims});
   }
   SafetensorsWriter writer(file, tensors);
   for (std::size_t place = 0; place < order.size(); ++place) {
-    for_each_part(parameters[order[place]], [&](Range items) {
+    for_each_part(train_state, order[place], [&](Range items, Index /*per_item*/) {
       writer.append(tensors[place], train_state.read_parameter(order[place], items));
     });
   }

@@ -14,7 +14,7 @@
 #include "core/backend/loader.hpp"
 #include "core/backend/op_cost.hpp"
 #include "core/base/text.hpp"
-#include "core/train/evaluation.hpp"
+#include "core/train/batches.hpp"
 #include "core/train/setup.hpp"
 #include "core/train/weights.hpp"
 #include "tests/bench/machine_peaks.hpp"
@@ -29,7 +29,7 @@ class Case {
   explicit Case(std::string_view name)
       : backend_(open_cpu(0)), setup_(plan_experiment(experiment_for(name), *backend_)) {}
 
-  const Program& program() const { return setup_.plans.front().step.program; }
+  const Program& program() const { return setup_.compiled.front().step.program; }
 
   /// Each iteration is a whole step, of which only `ops` are counted.
   void time(benchmark::State& state, const std::vector<std::size_t>& ops, const Peaks& peaks) {
@@ -50,7 +50,7 @@ class Case {
       seconds += spent / static_cast<double>(state.max_iterations);
     }
     const double peak_flops =
-        peaks.flops / (setup_.plans.front().recipe.operands == Format::FP64 ? 2 : 1);
+        peaks.flops / (setup_.compiled.front().recipe.operands == Format::FP64 ? 2 : 1);
     OpCost total;
     double floor = 0;
     for (const std::size_t op : ops) {
@@ -78,7 +78,7 @@ class Case {
 
   TrainState& warm_state() {
     if (train_state_) return *train_state_;
-    TrainState& train_state = train_state_.emplace(setup_.plans.front(), *backend_, 1e-5);
+    TrainState& train_state = train_state_.emplace(setup_.compiled.front(), *backend_, 1e-5);
     initialise_weights(train_state, 0);
     load_examples(train_state, *open_examples(setup_), Split::Train,
                   example_order(setup_).batch(0));

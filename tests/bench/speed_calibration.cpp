@@ -11,6 +11,7 @@
 
 #include "core/base/csv.hpp"
 #include "core/base/files.hpp"
+#include "core/compile/pytorch_step.hpp"
 #include "core/planner/speed_estimate.hpp"
 #include "core/train/setup.hpp"
 

@@ -24,7 +24,7 @@ namespace mantissa::test {
 namespace {
 
 CompiledModel plan_of(const Settings& settings, const std::string& precision) {
-  return plan_experiment({settings, {precision}}, cpu()).plans.front();
+  return plan_experiment({settings, {precision}}, cpu()).compiled.front();
 }
 
 TEST(Recipes, StoreEachKindOfTensorAsTheirRowSays) {

@@ -49,7 +49,7 @@ class Plans : public ::testing::TestWithParam<StandInGpu> {
 
   void expect_no_cliff(Settings settings, const std::vector<std::string>& precisions) const {
     if (find_model(settings.model).takes != Takes::Tables) settings.data = "shapes";
-    for (const CompiledModel& plan : plan_experiment({settings, precisions}, *gpu).plans) {
+    for (const CompiledModel& plan : plan_experiment({settings, precisions}, *gpu).compiled) {
       SCOPED_TRACE(settings.model + " at " + std::to_string(settings.resolution) +
                    " px and batch " + std::to_string(settings.batch) + " in " + plan.recipe.name);
       const std::vector<EngineChoice> engines = TrainState(plan, *gpu, 0).engines();

@@ -99,7 +99,7 @@ TEST_F(Tuning, APassingLackOfMemoryStoresNoSlowerEngine) {
   const mantissa::Setup setup = plan_experiment(small_experiment("cnn", {"fp16"}), *gpu);
   {
     const ScopedVariable lacking("MANTISSA_STAND_IN", "no-tensor-cores full");
-    EXPECT_THROW(TrainState(setup.plans.front(), *gpu, 0), std::bad_alloc);
+    EXPECT_THROW(TrainState(setup.compiled.front(), *gpu, 0), std::bad_alloc);
   }
   EXPECT_TRUE(fs::exists(choices())) << "It ran out before any engine was tried.";
   EXPECT_THAT(engines_on(*gpu),

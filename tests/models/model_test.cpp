@@ -9,7 +9,7 @@ namespace mantissa::test {
 namespace {
 
 Model built(const std::string& text, Index resolution = 8) {
-  return build_model(describe_model("mine.json", text), {{1, resolution, resolution, 3}, 10});
+  return build_model(describe_model("mine.json", text), {{1, 3, resolution, resolution}, 10});
 }
 
 TEST(Formulas, FollowTheDefaultPrecedence) {
@@ -43,7 +43,7 @@ TEST(BuiltInModels, HaveTorchvisionsWeightsAndNames) {
         Case{"resnet50", 25'557'032, "layer3.5.conv3.weight"},
         Case{"efficientnet_b0", 5'288'548, "features.1.0.block.1.fc2.bias"},
         Case{"efficientnet_b3", 12'233'232, "features.7.1.block.3.0.weight"}}) {
-    const Model model = build_model(find_model(name), {{1, 224, 224, 3}, 1000});
+    const Model model = build_model(find_model(name), {{1, 3, 224, 224}, 1000});
     EXPECT_EQ(model.trained_values(), count);
     EXPECT_THAT(model.parameters, ::testing::Contains(::testing::Field(&Parameter::name, tensor)));
   }
@@ -95,14 +95,6 @@ TEST(ModelFiles, AMistakeNamesTheLayerAndTheShapes) {
   }
   EXPECT_THAT(refusal_of([] { built(R"({"format_version": 2, "wings": 1})"); }),
               HasSubstr("format version 2"));
-}
-
-TEST(ModelFiles, AnActivationIsNotFusedIntoABatchNormThatAShortcutReads) {
-  const Model model = built(R"({"layers": ["batch_norm", {"type": "residual", "layers": ["relu"]},
-                                           {"type": "linear", "out": "classes"}]})");
-  const std::vector<Layer>& layers = model.networks[0].layers;
-  EXPECT_EQ(layers[0].activation, Activation::Identity);
-  EXPECT_THAT(layers[2].inputs, ElementsAre(1, 0));
 }
 
 // With SGD at rate 1, a step's change of the weights is its gradient.

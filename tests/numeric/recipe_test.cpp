@@ -23,7 +23,7 @@ std::vector<double> losses(const Experiment& experiment) {
 TEST(Recipes, RaisingEveryLayerGivesFp32ToTheBit) {
   const Model model = model_of(small_experiment("cnn", {}).settings);
   const Experiment raised = with_recipe("cnn", "bf16-pure", [&](Recipe& recipe) {
-    for (const Layer& layer : model.networks[0].layers) recipe.layers.push_back({layer.key()});
+    for (const Layer& layer : model.layers) recipe.layers.push_back({layer.key()});
   });
   EXPECT_EQ(losses(raised), losses(small_experiment("cnn", {"fp32"})));
 }

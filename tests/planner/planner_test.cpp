@@ -3,9 +3,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/compile/largest_batch.hpp"
 #include "core/experiments/auto_tune.hpp"
 #include "core/numeric/random.hpp"
+#include "core/planner/largest_batch.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/small_run.hpp"
 

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 
+#include "core/backend/backend.hpp"
 #include "core/base/error.hpp"
 #include "core/train/control.hpp"
 #include "core/train/observer.hpp"

@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "core/train/evaluation.hpp"
+#include "core/train/batches.hpp"
 #include "core/train/setup.hpp"
 #include "core/train/weights.hpp"
 #include "tests/support/helpers.hpp"
@@ -17,7 +17,7 @@ struct SmallRun {
   explicit SmallRun(const Experiment& experiment, Backend& backend = cpu())
       : setup(plan_experiment(experiment, backend)),
         data(open_examples(setup)),
-        train_state(setup.plans.front(), backend, setup.settings.learning_rate) {
+        train_state(setup.compiled.front(), backend, setup.settings.learning_rate) {
     initialise_weights(train_state, 0);
   }
 
@@ -37,8 +37,10 @@ struct SmallRun {
 
   StepMetrics step(const Gate& gate = always) { return try_step(gate).value_or(StepMetrics{}); }
 
-  const std::vector<Parameter>& parameters() const { return setup.plans.front().model.parameters; }
-  Range items(std::size_t parameter) const { return {0, parameters()[parameter].shape.n}; }
+  const std::vector<Parameter>& parameters() const {
+    return setup.compiled.front().model.parameters;
+  }
+  Range items(std::size_t parameter) const { return train_state.items_of(parameter); }
 
   std::vector<std::vector<double>> weights() const {
     std::vector<std::vector<double>> all;

@@ -3,6 +3,7 @@
 
 #include <fstream>
 
+#include "core/train/evaluator.hpp"
 #include "tests/support/small_run.hpp"
 
 namespace mantissa::test {
@@ -131,7 +132,10 @@ TEST(TrainState, EvaluationCountsEachExampleOnceAtAnyBatch) {
   std::vector<double> errors;
   for (const Index batch : {1, 8, 64}) {
     SmallRun run({{.model = "tiny", .batch = batch}, {"fp64"}});
-    errors.push_back(evaluate(run.train_state, *run.data, 21, always).value_or(not_a_number));
+    const auto evaluator =
+        evaluator_for(run.train_state.compiled().model, *run.data, run.setup.data);
+    errors.push_back(
+        evaluator->evaluate(run.train_state, 21, always).value_or(Quality{}).test_error);
   }
   EXPECT_THAT(errors, ::testing::Each(::testing::DoubleNear(errors.front(), 1e-12)));
 }

@@ -18,7 +18,7 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 
 Plot loss_plot(const std::vector<double>& losses, const ChartOptions& options) {
   const RunSet runs({made_up_run("fp32", losses)});
-  return plot_of(chart_of(ChartKind::Loss, runs, options, {}), {}, 400, 300);
+  return plot_of(chart_of("loss", runs, options, {}), {}, 400, 300);
 }
 
 std::vector<double> values_of(const Curve& curve) {
@@ -40,7 +40,7 @@ TEST(Charts, LoneValuesAreDotsAndNaNIsMarked) {
 
 TEST(Charts, AConstantStaysConstantWhenSmoothed) {
   const RunSet runs({made_up_run("fp32", std::vector(500, 0.7))});
-  EXPECT_EQ(values_of(chart_of(ChartKind::Loss, runs, {.raw = false}, {}).curves.at(0)),
+  EXPECT_EQ(values_of(chart_of("loss", runs, {.raw = false}, {}).curves.at(0)),
             std::vector(500, 0.7));
 }
 
@@ -65,8 +65,7 @@ TEST(Charts, AnyLossesGiveAnAxisWithTicksAndAPicture) {
       EXPECT_GE(ticks_for(plot.y, logarithmic ? Scale::Log10 : Scale::Linear, 6).size(), 2U);
       const RunSet runs({made_up_run("fp32", losses)});
       EXPECT_FALSE(
-          export_image(runs, {{ChartKind::Loss}, {.logarithmic = logarithmic}, {}, {400, 250}})
-              .allGray());
+          export_image(runs, {{"loss"}, {.logarithmic = logarithmic}, {}, {400, 250}}).allGray());
     }
   }
 }
@@ -76,7 +75,7 @@ TEST(Charts, TheDifferenceIsFromTheMatchingRun) {
   stranger.settings.seed = 1;
   const RunSet runs({made_up_run("fp32", {3, 2}), made_up_run("fp16", {3.5, 1, 7}), stranger});
   const ChartSpec spec =
-      chart_of(ChartKind::Loss, runs, {.loss = LossView::Difference, .smoothed = false}, {});
+      chart_of("loss", runs, {.loss = LossView::Difference, .smoothed = false}, {});
   ASSERT_EQ(spec.curves.size(), 1U);
   EXPECT_THAT(values_of(spec.curves[0]), ElementsAre(0.5, -1));
 }
@@ -87,20 +86,19 @@ TEST(Charts, AGanShowsBothLossesAndItsSkippedSteps) {
   gan.steps[0].generator = {5, 1024, 1, true};
   gan.steps[1].generator = {6, 512};
   const RunSet runs({gan});
-  const ChartSpec losses = chart_of(ChartKind::Loss, runs, {.smoothed = false}, {});
+  const ChartSpec losses = chart_of("loss", runs, {.smoothed = false}, {});
   EXPECT_THAT(values_of(losses.curves.at(1)), ElementsAre(5, 6));
   EXPECT_THAT(losses.marks.at(0).steps, ElementsAre(1));
-  EXPECT_THAT(
-      values_of(chart_of(ChartKind::Loss, runs, {.loss = LossView::Scale}, {}).curves.at(1)),
-      ElementsAre(1024, 512));
+  EXPECT_THAT(values_of(chart_of("loss", runs, {.loss = LossView::Scale}, {}).curves.at(1)),
+              ElementsAre(1024, 512));
 }
 
 TEST(Charts, BarsAddUpAndSayWhatIsEmulated) {
   const RunSet runs({made_up_run("fp32", {1}), made_up_run("fp16", {1})});
-  const Bar memory = chart_of(ChartKind::Memory, runs, {}, {}).bars.at(1);
+  const Bar memory = chart_of("memory", runs, {}, {}).bars.at(1);
   EXPECT_EQ(memory.total(), 3);
   EXPECT_EQ(memory.figure.toStdString(), "3.0 MiB (0.60×)");
-  const ChartSpec speed = chart_of(ChartKind::Speed, runs, {}, {});
+  const ChartSpec speed = chart_of("speed", runs, {}, {});
   EXPECT_EQ(speed.bars.at(0).figure.toStdString(), "4000");
   EXPECT_EQ(speed.bars.at(1).figure.toStdString(), "4000 (emulated)");
 }
@@ -110,7 +108,7 @@ TEST(Charts, SpeedShowsAShareOnTensorCoresOnlyIfItIsLow) {
   for (const SpeedView view : {SpeedView::Mean, SpeedView::Steps, SpeedView::Parts}) {
     const auto subtitle = [&](double share) {
       run.summary.tensor_core_share = share;
-      return chart_of(ChartKind::Speed, RunSet({run}), {.speed = view}, {}).subtitle.toStdString();
+      return chart_of("speed", RunSet({run}), {.speed = view}, {}).subtitle.toStdString();
     };
     EXPECT_THAT(subtitle(0.949), HasSubstr("FP16 mixed (O1) ran 94% on tensor cores"));
     EXPECT_THAT(subtitle(0.95), Not(HasSubstr("tensor cores")));
@@ -122,7 +120,7 @@ TEST(Charts, ManyLowSharesOnTensorCoresAreSummedUp) {
   const auto subtitle_with = [&](const std::string& precision, double share) {
     runs.push_back(made_up_run(precision, {1}));
     runs.back().summary.tensor_core_share = share;
-    return chart_of(ChartKind::Speed, RunSet(runs), {}, {}).subtitle.toStdString();
+    return chart_of("speed", RunSet(runs), {}, {}).subtitle.toStdString();
   };
   EXPECT_THAT(subtitle_with("fp16", 1), Not(HasSubstr("tensor cores")));
   EXPECT_THAT(subtitle_with("tf32", 0.5), HasSubstr("TF32 ran 50% on tensor cores"));
@@ -139,8 +137,8 @@ TEST(Charts, ASpeedMeasuredOnAGpuStandsBesideTheEstimate) {
       fmt::format("gpu,model,parameters,resolution,batch,optimizer,precision,images_per_second\n"
                   "Test GPU,cnn,0,{},{},adam,fp16,9000\n",
                   runs[0].settings.resolution, runs[0].settings.batch));
-  EXPECT_EQ(chart_of(ChartKind::Speed, runs, {}, {}).bars.size(), 2);
-  const ChartSpec speed = chart_of(ChartKind::Speed, runs, {.gpu = find_gpu("t4")}, {});
+  EXPECT_EQ(chart_of("speed", runs, {}, {}).bars.size(), 2);
+  const ChartSpec speed = chart_of("speed", runs, {.gpu = find_gpu("t4")}, {});
   ASSERT_EQ(speed.bars.size(), 5);
   EXPECT_EQ(speed.bars.back().total(), 9000);
   EXPECT_EQ(speed.bars.back().source.kind.toStdString(), "measured on Test GPU");
@@ -226,7 +224,7 @@ TEST_F(Export, UsersNamesStayText) {
 
 TEST_F(Export, AZoomedSvgStaysOnItsPage) {
   const RunSet runs({made_up_run("fp32", {1, 900, 1, -900, 1, 2, 1})});
-  ExportRequest request{{ChartKind::Loss}, {.smoothed = false}};
+  ExportRequest request{{"loss"}, {.smoothed = false}};
   request.zooms[0] = {Interval{2.5, 5.5}, Interval{0, 2}};
   const QString svg = QString::fromStdString(exported(runs, "a.svg", request));
   int lines = 0;

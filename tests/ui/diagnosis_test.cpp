@@ -54,13 +54,12 @@ TEST_F(Diagnosis, TheSliderShowsWhatAScaleWouldDoAndEveryChartExports) {
                     map.figure().from_axes({2.5, 0.5}).toPoint());
   EXPECT_THAT(spec("histogram").subtitle.toStdString(), HasSubstr("14 (linear), step 3"));
 
-  for (const ChartKind kind : {ChartKind::Quality, ChartKind::HeatMap, ChartKind::Histogram}) {
+  for (const ChartId kind : std::initializer_list<ChartId>{"quality", "heatmap", "histogram"}) {
     for (const std::string suffix : {"png", "svg", "pdf", "csv"}) {
       export_file(runs(), {{kind}}, QString::fromStdString(folder / ("chart." + suffix)));
     }
-    EXPECT_THAT(
-        read_file(folder / "chart.csv"),
-        HasSubstr("\n" + std::string(chart_keys.at(static_cast<int>(kind))) + ",FP16 mixed (O1),"));
+    EXPECT_THAT(read_file(folder / "chart.csv"),
+                HasSubstr("\n" + std::string(kind->key) + ",FP16 mixed (O1),"));
     EXPECT_THAT(read_file(folder / "chart.svg"), HasSubstr("FP16 mixed"));
   }
 }

@@ -36,8 +36,8 @@ TEST_F(Planning, AGpusRecommendedBatchIsOneClickAwayAndTheChartsExport) {
   ASSERT_TRUE(eventually(
       [&] { return is_planned_for("gtx-1080-ti") && plan().settings.batch == recommended; }));
 
-  const ExportRequest all{{ChartKind::MemoryByBatch, ChartKind::BatchByResolution,
-                           ChartKind::PlannedMemory, ChartKind::StepParts}};
+  const ExportRequest all{
+      {"memory_by_batch", "batch_by_resolution", "planned_memory", "step_parts"}};
   for (const char* name : {"plan.png", "plan.csv"})
     export_file(runs(), all, (folder / name).c_str());
   EXPECT_THAT(read_file(folder / "plan.csv"),

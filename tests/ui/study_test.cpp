@@ -184,16 +184,15 @@ TEST(Series, ALongRunCatchesUpOverSeveralFramesToTheSamePlot) {
     int frames = 0;
     for (; frames == 0 || cache.is_behind(); ++frames) {
       cache.begin_frame(100'000);
-      spec = chart_of(ChartKind::Loss, runs, {.logarithmic = logarithmic}, {}, &cache);
+      spec = chart_of("loss", runs, {.logarithmic = logarithmic}, {}, &cache);
     }
     EXPECT_GT(frames, 3);
     const Plot plot = plot_of(spec, {}, 400, 300);
     EXPECT_EQ(plot.curves.at(0).lines, thin_out(losses, spec.scale, plot.x, 200).lines);
-    EXPECT_EQ(
-        plot.curves.at(1).lines,
-        plot_of(chart_of(ChartKind::Loss, runs, {.logarithmic = logarithmic}, {}), {}, 400, 300)
-            .curves.at(1)
-            .lines);
+    EXPECT_EQ(plot.curves.at(1).lines,
+              plot_of(chart_of("loss", runs, {.logarithmic = logarithmic}, {}), {}, 400, 300)
+                  .curves.at(1)
+                  .lines);
   }
 }
 

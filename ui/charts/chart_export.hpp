@@ -13,9 +13,9 @@ namespace mantissa::ui {
 enum class ExportPreset : std::uint8_t { Page, Column, Slide, Report };
 
 struct ExportRequest {
-  std::vector<ChartKind> charts{comparing_charts.begin(), comparing_charts.end()};
+  std::vector<ChartId> charts{comparing_charts.begin(), comparing_charts.end()};
   ChartOptions options;
-  std::array<Zoom, chart_keys.size()> zooms;  ///< By `ChartKind`.
+  std::array<Zoom, all_charts.size()> zooms;  ///< By row.
   /// A PNG's pixels; SVG and PDF take only the shape. Invalid for the default.
   QSize size;
   ExportPreset preset = ExportPreset::Page;

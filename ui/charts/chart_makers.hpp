@@ -1,4 +1,4 @@
-// The maker of each chart, and what they share.
+// What the makers of the charts share. chart_table.hpp lists them.
 #pragma once
 
 #include "ui/charts/run_charts.hpp"
@@ -26,22 +26,6 @@ struct ChartInput {
   /// An entry for every run, hidden ones too.
   std::vector<LegendEntry> legend(Symbol symbol) const;
 };
-
-ChartSpec loss_chart(const ChartInput& input);
-ChartSpec memory_chart(const ChartInput& input);
-ChartSpec speed_chart(const ChartInput& input);
-ChartSpec quality_chart(const ChartInput& input);
-ChartSpec heat_map_chart(const ChartInput& input);
-ChartSpec histogram_chart(const ChartInput& input);
-ChartSpec tuning_chart(const ChartInput& input);
-ChartSpec memory_by_batch_chart(const ChartInput& input);
-ChartSpec batch_by_resolution_chart(const ChartInput& input);
-ChartSpec planned_memory_chart(const ChartInput& input);
-ChartSpec step_parts_chart(const ChartInput& input);
-
-ChartSpec sweep_lines_chart(const ChartInput& input);
-ChartSpec sweep_map_chart(const ChartInput& input);
-ChartSpec sweep_cost_chart(const ChartInput& input);
 
 /// The unit that suits a chart of up to `largest` bytes.
 struct MemoryUnit {

@@ -21,14 +21,15 @@ namespace {
 constexpr double sheet_margin = 10;
 
 QString caption_of(const RunSet& runs, const ExportRequest& request) {
-  const ChartKind kind = request.charts.front();
-  if (is_of_plan(kind)) return runs.plan ? to_qt(caption_for(*runs.plan)) : "";
-  if (kind == ChartKind::Tuning) {
+  const ChartId kind = request.charts.front();
+  if (kind->subject == Chart::Subject::Capacity)
+    return runs.plan ? to_qt(caption_for(*runs.plan)) : "";
+  if (kind->subject == Chart::Subject::Tuning) {
     if (!runs.tuning) return {};
     return to_qt(runs.tuning->conclusion + " Model: " + runs.tuning->settings.model +
                  ". Measured on " + runs.tuning->device + ".");
   }
-  const bool is_of_one = runs.size() > 0 && is_of_probes(kind);
+  const bool is_of_one = runs.size() > 0 && kind->subject == Chart::Subject::Probes;
   std::vector<const RunRecord*> shown;
   std::string endings;
   bool emulated = false;
@@ -39,7 +40,7 @@ QString caption_of(const RunSet& runs, const ExportRequest& request) {
   }
   for (const int run : numbers) {
     const RunSummary& summary = shown.emplace_back(&runs[run])->summary;
-    emulated = emulated || (runs[run].emulated && kind <= ChartKind::Speed);
+    emulated = emulated || (runs[run].emulated && kind->subject == Chart::Subject::Runs);
     if (summary.status == Status::Finished) continue;
     endings += " " + runs.comparisons()[run].label + ": " + std::string(to_text(summary.status)) +
                " at step " + std::to_string(summary.metrics.steps) + ".";
@@ -70,10 +71,11 @@ Lettering lettering_for(ExportPreset preset) {
 
 std::vector<ChartSpec> specs_of(const RunSet& runs, const ExportRequest& request) {
   std::vector<ChartSpec> specs;
-  for (const ChartKind kind : request.charts) {
+  for (const ChartId kind : request.charts) {
     ChartSpec& spec = specs.emplace_back(chart_of(kind, runs, request.options, Theme{}));
     std::erase_if(spec.legend, [](const LegendEntry& entry) { return entry.dimmed; });
-    const bool explains = is_of_probes(kind) || request.options.loss == LossView::Difference;
+    const bool explains =
+        kind->subject == Chart::Subject::Probes || request.options.loss == LossView::Difference;
     if (runs.visible().empty() || !explains) {
       spec.placeholder = "There is nothing to draw.";
     }
@@ -149,7 +151,7 @@ void ChartSheet::add_metrics(std::vector<ChartSpec> specs, const ExportRequest& 
     cell.translate(in_a_row ? cell.width() : 0, in_a_row ? 0 : cell.height());
     titles.push_back(specs[chart].title);
     is_empty_ = is_empty_ && specs[chart].is_empty();
-    figure->set_zoom(request.zooms.at(static_cast<std::size_t>(request.charts[chart])));
+    figure->set_zoom(request.zooms.at(request.charts[chart].row()));
     figure->set_spec(std::move(specs[chart]), Theme{});
     widest = widest | figure->text_margins();
   }

@@ -9,8 +9,6 @@
 namespace mantissa::ui {
 namespace {
 
-using Part = UpdateMetrics StepMetrics::*;
-
 class LossChart {
  public:
   explicit LossChart(const ChartInput& input) : input_(input), options_(input.options) {}
@@ -25,7 +23,7 @@ class LossChart {
 
  private:
   void describe() {
-    spec_ = {.key = "loss", .title = "Loss stability", .x_title = "Step"};
+    spec_ = {.title = "Loss stability", .x_title = "Step"};
     spec_.placeholder = "Press Start to train. Each precision draws a line here.";
     spec_.scale = options_.logarithmic ? Scale::Log10 : Scale::Linear;
     switch (options_.loss) {
@@ -63,13 +61,10 @@ class LossChart {
     if (record.summary.status == Status::Running) {
       spec_.min_x_extent = std::max(spec_.min_x_extent, record.settings.steps);
     }
-    if (record.task == Task::Generation) {
-      has_gan_ = true;
-      add_curves(run, &StepMetrics::main, "discriminator ");
-      add_curves(run, &StepMetrics::generator, "generator ");
-    } else {
-      add_curves(run, &StepMetrics::main, "");
-    }
+    const std::vector<std::string_view>& groups = record.objective().groups;
+    if (groups.size() > 1) groups_ = groups;
+    for (std::size_t group = 0; group < groups.size(); ++group)
+      add_curves(run, group, groups.size() > 1 ? to_qt(groups[group]) + " " : "");
     add_marks(run);
   }
 
@@ -85,36 +80,36 @@ class LossChart {
     return seeds;
   }
 
-  SeriesCache::Shared series_of(int run, Part part, bool smooth) const {
+  SeriesCache::Shared series_of(int run, std::size_t group, bool smooth) const {
     const std::vector<StepMetrics>& steps = input_.runs[run].steps;
     const LossView view = options_.loss;
     const RunRecord* baseline =
         view == LossView::Difference ? input_.runs.comparisons()[run].baseline : nullptr;
     const bool takes_size = baseline != nullptr && options_.logarithmic;
     const std::string key =
-        fmt::format("loss {} {} {} {} {}", run, static_cast<int>(view), part == &StepMetrics::main,
-                    takes_size, baseline != nullptr ? input_.runs.number_of(*baseline) : no_run);
+        fmt::format("loss {} {} {} {} {}", run, static_cast<int>(view), group, takes_size,
+                    baseline != nullptr ? input_.runs.number_of(*baseline) : no_run);
     const Index count =
         std::min(std::ssize(steps), std::ssize(baseline != nullptr ? baseline->steps : steps));
     const SeriesCache::Shared raw = input_.cache.series(key, count, [&](Index step) {
-      const UpdateMetrics& update = steps[step].*part;
+      const UpdateMetrics& update = steps[step].update(group);
       if (baseline == nullptr)
         return view == LossView::Scale      ? update.loss_scale
                : view == LossView::Gradient ? update.gradient_norm
                                             : update.loss;
-      const double difference = update.loss - (baseline->steps[step].*part).loss;
+      const double difference = update.loss - baseline->steps[step].update(group).loss;
       return takes_size ? std::abs(difference) : difference;
     });
     return smooth ? input_.cache.smoothed(key + " smoothed", *raw) : raw;
   }
 
-  void add_curves(int run, Part part, const QString& prefix) {
+  void add_curves(int run, std::size_t group, const QString& prefix) {
     const auto curve_of = [&](bool smooth) {
       Curve curve = input_.line(run, speed_kind(input_.runs[run]),
                                 prefix + quantity_ + (smooth ? ", smoothed" : ""));
-      curve.dashed = part == &StepMetrics::generator;
+      curve.dashed = group > 0;
       std::vector<SeriesCache::Shared> seeds;
-      for (const int seed : seeds_of(run)) seeds.push_back(series_of(seed, part, smooth));
+      for (const int seed : seeds_of(run)) seeds.push_back(series_of(seed, group, smooth));
       fill_from(curve, seeds);
       return curve;
     };
@@ -124,7 +119,7 @@ class LossChart {
     if (!has_raw) return;
     Curve& raw = spec_.curves.emplace_back(curve_of(false));
     if (shows_smoothed()) {
-      raw.colour = input_.theme.faded(raw.colour, has_gan_ ? 0.2 : 0.35);
+      raw.colour = input_.theme.faded(raw.colour, groups_.empty() ? 0.35 : 0.2);
       raw.dashed = false;
       raw.width = 1;
       raw.marker_phase.reset();
@@ -137,13 +132,13 @@ class LossChart {
   void find_trouble(int run, std::vector<Index>& skipped, std::vector<Index>& broken) const {
     const RunRecord& record = input_.runs[run];
     const auto is_broken = [&](Index step) {
-      const StepMetrics& metrics = record.steps[step];
-      return !std::isfinite(metrics.main.loss) ||
-             (record.task == Task::Generation && !std::isfinite(metrics.generator.loss));
+      bool is_finite = true;
+      for (std::size_t group = 0; group < record.objective().groups.size(); ++group)
+        is_finite = is_finite && std::isfinite(record.steps[step].update(group).loss);
+      return !is_finite;
     };
     const auto is_skipped = [&](Index step) {
-      return (record.steps[step].main.skipped || record.steps[step].generator.skipped) &&
-             !is_broken(step);
+      return record.steps[step].skipped() && !is_broken(step);
     };
     const auto merge = [](std::vector<Index>& into, const std::vector<Index>& more) {
       const std::vector<Index> before = std::exchange(into, {});
@@ -183,9 +178,9 @@ class LossChart {
       });
     }
     const QColor neutral = input_.theme.muted_ink();
-    if (has_gan_) {
-      spec_.legend.push_back({"discriminator", neutral, Symbol::Line});
-      spec_.legend.push_back({"generator", neutral, Symbol::DashedLine});
+    if (!groups_.empty()) {
+      spec_.legend.push_back({to_qt(groups_.front()), neutral, Symbol::Line});
+      spec_.legend.push_back({to_qt(groups_.back()), neutral, Symbol::DashedLine});
     }
     for (const Symbol symbol : {Symbol::Triangle, Symbol::Diamond, Symbol::Dot}) {
       const auto found = std::find_if(spec_.marks.begin(), spec_.marks.end(),
@@ -202,7 +197,7 @@ class LossChart {
   QString quantity_;
   std::vector<Curve> bold_;  ///< Drawn last, over every run's raw curve.
   std::vector<int> drawn_;
-  bool has_gan_ = false;
+  std::vector<std::string_view> groups_;  ///< Of the objective, if a run has several.
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ class MemoryChart {
  public:
   explicit MemoryChart(const ChartInput& input)
       : input_(input), shown_(input.runs.visible()), unit_(largest_total()) {
-    spec_ = {.key = "memory", .title = "Memory", .unit = unit_.name, .includes_zero = true};
+    spec_ = {.title = "Memory", .unit = unit_.name, .includes_zero = true};
     spec_.placeholder = "What each run keeps in memory, and what for.";
   }
 

@@ -144,8 +144,7 @@ std::optional<ShownHistogram> shown_histogram(const RunSet& runs, const ChartOpt
 ChartSpec histogram_chart(const ChartInput& input) {
   const QString tensor = std::array{"gradients", "activations", "weights"}.at(
       static_cast<std::size_t>(input.options.tensor));
-  ChartSpec spec{.key = "histogram",
-                 .title = "Range of the " + tensor,
+  ChartSpec spec{.title = "Range of the " + tensor,
                  .x_title = "Magnitude",
                  .y_title = "Share of non-zero values (%)",
                  .unit = "%",
@@ -179,8 +178,7 @@ ChartSpec histogram_chart(const ChartInput& input) {
 
 ChartSpec heat_map_chart(const ChartInput& input) {
   const MapKind& kind = map_kinds.at(static_cast<std::size_t>(input.options.map));
-  ChartSpec spec{.key = "heatmap",
-                 .title = kind.name,
+  ChartSpec spec{.title = kind.name,
                  .x_title = "Step",
                  .unit = kind.factor == 1 ? "bits" : "%",
                  .placeholder = why_empty(input)};

@@ -45,10 +45,7 @@ void add_lines(const ChartInput& input, const CapacityPlan& plan,
 }  // namespace
 
 ChartSpec memory_by_batch_chart(const ChartInput& input) {
-  ChartSpec spec{.key = "memory_by_batch",
-                 .title = "Memory against batch",
-                 .x_title = "Batch",
-                 .includes_zero = true};
+  ChartSpec spec{.title = "Memory against batch", .x_title = "Batch", .includes_zero = true};
   if (!input.runs.plan) return spec;
   const CapacityPlan& plan = *input.runs.plan;
   const MemoryUnit unit(plan.memory);
@@ -66,8 +63,7 @@ ChartSpec memory_by_batch_chart(const ChartInput& input) {
 }
 
 ChartSpec batch_by_resolution_chart(const ChartInput& input) {
-  ChartSpec spec{.key = "batch_by_resolution",
-                 .title = "Largest batch against resolution",
+  ChartSpec spec{.title = "Largest batch against resolution",
                  .x_title = "Resolution (px)",
                  .y_title = "Largest batch (log)",
                  .scale = Scale::Log10};
@@ -80,7 +76,7 @@ ChartSpec batch_by_resolution_chart(const ChartInput& input) {
 }
 
 ChartSpec planned_memory_chart(const ChartInput& input) {
-  ChartSpec spec{.key = "planned_memory", .title = "Memory by purpose"};
+  ChartSpec spec{.title = "Memory by purpose"};
   if (!input.runs.plan) return spec;
   const CapacityPlan& plan = *input.runs.plan;
   Index largest = 0;
@@ -99,10 +95,8 @@ ChartSpec planned_memory_chart(const ChartInput& input) {
 }
 
 ChartSpec step_parts_chart(const ChartInput& input) {
-  ChartSpec spec{.key = "step_parts",
-                 .title = "Where a step's time goes",
-                 .x_title = "Milliseconds a step",
-                 .unit = "ms"};
+  ChartSpec spec{
+      .title = "Where a step's time goes", .x_title = "Milliseconds a step", .unit = "ms"};
   spec.placeholder =
       "Choose a GPU to see what its arithmetic, its memory and the host's overhead would take.";
   const std::optional<CapacityPlan>& plan = input.runs.plan;

@@ -5,28 +5,23 @@
 namespace mantissa::ui {
 namespace {
 
-double figure_of(const Quality& quality, Task task, double GanScores::*score) {
-  if (task == Task::Classification) return 100 * quality.accuracy;
-  return task == Task::Regression ? quality.test_error : quality.scores.*score;
-}
-
 /// Runs are tested as time allows, so two seeds seldom at the same step.
-double figure_at(const RunRecord& run, Index step, double GanScores::*score) {
+double quality_at(const RunRecord& run, Index step, double GanScores::*score) {
   const std::vector<Quality>& tests = run.summary.progress;
   const auto after = std::find_if(tests.begin(), tests.end(),
                                   [&](const Quality& test) { return test.step >= step; });
   if (after == tests.end() || (after == tests.begin() && after->step > step)) return not_a_number;
-  if (after->step == step) return figure_of(*after, run.task, score);
+  if (after->step == step) return after->value(score);
   const Quality& before = *(after - 1);
   return std::lerp(
-      figure_of(before, run.task, score), figure_of(*after, run.task, score),
+      before.value(score), after->value(score),
       static_cast<double>(step - before.step) / static_cast<double>(after->step - before.step));
 }
 
 }  // namespace
 
 ChartSpec quality_chart(const ChartInput& input) {
-  ChartSpec spec{.key = "quality", .title = "Quality", .x_title = "Step"};
+  ChartSpec spec{.title = "Quality", .x_title = "Step"};
   spec.placeholder = "Press Start. Each run is tested now and then as it trains, and at its end.";
   std::vector<int> shown = input.runs.visible();
   std::erase_if(shown, [&](int run) { return input.runs[run].summary.progress.empty(); });
@@ -35,10 +30,10 @@ ChartSpec quality_chart(const ChartInput& input) {
   const RunRecord& latest = input.runs[shown.back()];
   const Task task = latest.task;
   const auto score = input.options.sliced_score ? &GanScores::sliced : &GanScores::frechet;
-  const bool is_gan = task == Task::Generation;
+  const bool is_gan = latest.objective().generates_images;
   spec.y_title = is_gan && input.options.sliced_score ? "Sliced Wasserstein distance"
-                                                      : to_qt(quality_title(task));
-  spec.scale = task == Task::Classification ? Scale::Linear : Scale::Log10;
+                                                      : to_qt(latest.objective().metric.title);
+  spec.scale = latest.objective().metric.is_accuracy ? Scale::Linear : Scale::Log10;
   spec.legend = input.legend(Symbol::Line);
   for (const int run : shown) {
     const RunRecord& record = input.runs[run];
@@ -48,7 +43,7 @@ ChartSpec quality_chart(const ChartInput& input) {
     curve.symbol = Symbol::Box;
     for (const Quality& quality : record.summary.progress) {
       const Spread spread = over_seeds(input.seeds(run), [&](const RunRecord& seed) {
-        return figure_at(seed, quality.step, score);
+        return quality_at(seed, quality.step, score);
       });
       curve.positions.push_back(static_cast<double>(quality.step));
       curve.values.push_back(spread.mean);
@@ -74,7 +69,7 @@ ChartSpec quality_chart(const ChartInput& input) {
 }
 
 ChartSpec tuning_chart(const ChartInput& input) {
-  ChartSpec spec{.key = "tuning", .title = "Auto-tune's trials"};
+  ChartSpec spec{.title = "Auto-tune's trials"};
   spec.placeholder =
       "Auto-tune trains short trials of the model on the left, and finds the cheapest recipe that "
       "does as well as FP32.";
@@ -84,7 +79,7 @@ ChartSpec tuning_chart(const ChartInput& input) {
   spec.x_title = by_speed ? "Images a second" : "Memory (MiB)";
   const bool is_estimated = by_speed && !tuning->estimated_on.empty();
   if (is_estimated) spec.x_title += ", estimated for " + to_qt(tuning->estimated_on);
-  spec.y_title = to_qt(quality_title(tuning->task));
+  spec.y_title = to_qt(tuning->metric().title);
   spec.subtitle = "Measured on the validation split. Squares passed, triangles were rejected";
   double greatest = 0;
   const auto presets = static_cast<int>(all_presets().size());
@@ -108,9 +103,8 @@ ChartSpec tuning_chart(const ChartInput& input) {
   }
   spec.x_range = {0, greatest > 0 ? 1.1 * greatest : 1};
   const double fp32 = tuning->trials.front().quality;
-  const double limit = tuning->task == Task::Classification
-                           ? fp32 - tuning->allowed_loss
-                           : fp32 * (1 + tuning->allowed_loss / 100);
+  const double limit = tuning->metric().is_accuracy ? fp32 - tuning->allowed_loss
+                                                    : fp32 * (1 + tuning->allowed_loss / 100);
   spec.curves.push_back(
       input.level_line({"tolerance", "measured"}, limit, 0, spec.x_range->second));
   spec.legend.push_back({"tolerance", input.theme.muted_ink(), Symbol::DashedLine});

@@ -5,18 +5,13 @@
 
 namespace mantissa::ui {
 
-ChartSpec chart_of(ChartKind kind, const RunSet& runs, const ChartOptions& options, Theme theme,
+ChartSpec chart_of(ChartId kind, const RunSet& runs, const ChartOptions& options, Theme theme,
                    SeriesCache* cache) {
   SeriesCache own;
   const ChartInput input{runs, options, theme, cache != nullptr ? *cache : own};
-  constexpr std::array makers{
-      loss_chart,           memory_chart,          speed_chart,
-      quality_chart,        heat_map_chart,        histogram_chart,
-      tuning_chart,         memory_by_batch_chart, batch_by_resolution_chart,
-      planned_memory_chart, step_parts_chart,      sweep_lines_chart,
-      sweep_map_chart,      sweep_cost_chart};
-  ChartSpec spec = makers.at(static_cast<std::size_t>(kind))(input);
-  if (kind <= ChartKind::Quality && runs.size() > 0 && runs.visible().empty()) {
+  ChartSpec spec = kind->make(input);
+  spec.key = to_qt(kind->key);
+  if (kind->subject == Chart::Subject::Runs && runs.size() > 0 && runs.visible().empty()) {
     spec.placeholder = "Every run is hidden. Tick one in the table.";
   }
   return spec;

@@ -2,44 +2,11 @@
 #pragma once
 
 #include "core/experiments/sweep_table.hpp"
-#include "ui/charts/chart_spec.hpp"
+#include "ui/charts/chart_table.hpp"
 #include "ui/charts/theme.hpp"
 #include "ui/session/run_set.hpp"
 
 namespace mantissa::ui {
-
-enum class ChartKind : std::uint8_t {
-  Loss,
-  Memory,
-  Speed,
-  Quality,
-  HeatMap,
-  Histogram,
-  Tuning,
-  MemoryByBatch,
-  BatchByResolution,
-  PlannedMemory,
-  StepParts,
-  SweepLines,
-  SweepMap,
-  SweepCost
-};
-inline constexpr std::array chart_keys{"loss",           "memory",          "speed",
-                                       "quality",        "heatmap",         "histogram",
-                                       "tuning",         "memory_by_batch", "batch_by_resolution",
-                                       "planned_memory", "step_parts",      "sweep",
-                                       "sweep_map",      "sweep_cost"};
-inline constexpr std::array comparing_charts{ChartKind::Loss, ChartKind::Memory, ChartKind::Speed};
-
-constexpr bool is_of_probes(ChartKind kind) {
-  return kind == ChartKind::HeatMap || kind == ChartKind::Histogram;
-}
-constexpr bool is_of_plan(ChartKind kind) {
-  return kind >= ChartKind::MemoryByBatch && kind <= ChartKind::StepParts;
-}
-constexpr bool is_of_sweep(ChartKind kind) {
-  return kind >= ChartKind::SweepLines;
-}
 
 enum class LossView : std::uint8_t { Loss, Difference, Scale, Gradient };
 enum class MemoryView : std::uint8_t { Purpose, Ops, StackedOps };
@@ -69,7 +36,7 @@ struct ChartOptions {
 };
 
 /// A `cache` makes it quick to draw the same runs again as they grow.
-ChartSpec chart_of(ChartKind kind, const RunSet& runs, const ChartOptions& options, Theme theme,
+ChartSpec chart_of(ChartId kind, const RunSet& runs, const ChartOptions& options, Theme theme,
                    SeriesCache* cache = nullptr);
 
 /// `no_run` only if there is none.

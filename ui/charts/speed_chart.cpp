@@ -134,7 +134,7 @@ void add_parts(const ChartInput& input, const std::vector<int>& shown, ChartSpec
 }  // namespace
 
 ChartSpec speed_chart(const ChartInput& input) {
-  ChartSpec spec{.key = "speed", .title = "Speed", .includes_zero = true};
+  ChartSpec spec{.title = "Speed", .includes_zero = true};
   spec.placeholder = "How many images each run trains on in a second.";
   std::vector<int> shown = input.runs.visible();
   std::erase_if(shown, [&](int run) { return !std::isfinite(speed_of(input.runs[run])); });

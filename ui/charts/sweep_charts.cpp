@@ -27,7 +27,7 @@ class SweepCharts {
         measure_(input.options.measure) {}
 
   ChartSpec lines() const {
-    ChartSpec spec = described("sweep", to_qt(table_.title(measure_)), measure_);
+    ChartSpec spec = described(to_qt(table_.title(measure_)), measure_);
     place_columns(spec);
     spec.y_title = measure_ == Measure::EstimatedSpeed ? "Examples a second" : spec.title;
     for (const SweepTable::Row& row : table_.rows()) {
@@ -42,7 +42,7 @@ class SweepCharts {
   }
 
   ChartSpec map() const {
-    ChartSpec spec = described("sweep_map", to_qt(table_.title(measure_)), measure_);
+    ChartSpec spec = described(to_qt(table_.title(measure_)), measure_);
     spec.subtitle += ". Darker is better";
     spec.x_title = to_qt(title_of(table_.across()));
     spec.x_range = {0, table_.columns().size()};
@@ -68,7 +68,7 @@ class SweepCharts {
   ChartSpec cost() const {
     const bool is_cost = measure_ != Measure::Quality && measure_ != Measure::Loss;
     const Measure cost = is_cost ? measure_ : has_emulated() ? Measure::Memory : Measure::Time;
-    ChartSpec spec = described("sweep_cost", "Quality against cost", cost);
+    ChartSpec spec = described("Quality against cost", cost);
     spec.x_title = to_qt(table_.title(cost));
     spec.y_title = to_qt(table_.title(Measure::Quality));
     spec.subtitle += ". A point for each " + to_qt(title_of(table_.across())).toLower();
@@ -96,11 +96,9 @@ class SweepCharts {
                        [](const SweepTable::Row& row) { return row.emulated; });
   }
 
-  ChartSpec described(const QString& key, const QString& title, Measure measure) const {
-    ChartSpec spec{.key = key,
-                   .title = title,
-                   .subtitle = "Measured",
-                   .placeholder = "No cell has such a figure yet."};
+  ChartSpec described(const QString& title, Measure measure) const {
+    ChartSpec spec{
+        .title = title, .subtitle = "Measured", .placeholder = "No cell has such a figure yet."};
     if (measure == Measure::EstimatedSpeed) {
       spec.subtitle = "Estimated, good to about a third";
       if (!input_.options.gpu) spec.placeholder = "Choose a GPU to estimate for.";
@@ -206,7 +204,7 @@ class SweepCharts {
 ChartSpec sweep_chart(const ChartInput& input, ChartSpec (SweepCharts::*make)() const) {
   const std::optional<Sweep>& sweep = input.runs.sweep;
   return sweep ? (SweepCharts(input, *sweep).*make)()
-               : ChartSpec{.key = "sweep", .title = "Sweep", .placeholder = no_sweep};
+               : ChartSpec{.title = "Sweep", .placeholder = no_sweep};
 }
 
 }  // namespace

@@ -79,7 +79,7 @@ class Composer {
   }
   std::string& html() { return report_.pieces.back(); }
 
-  void add_chart(std::vector<ChartKind> kinds, int height, const ChartOptions& options) {
+  void add_chart(std::vector<ChartId> kinds, int height, const ChartOptions& options) {
     auto sheet = std::make_unique<ChartSheet>(
         runs_, ExportRequest{std::move(kinds), options, {}, {672, height}, ExportPreset::Report});
     if (sheet->is_empty()) return;
@@ -119,7 +119,7 @@ class Composer {
   void add_tuning(const Tuning& tuning) {
     add("h2", "Auto-tune");
     add("p", tuning.conclusion);
-    add_chart({ChartKind::Tuning}, 400, options_);
+    add_chart({"tuning"}, 400, options_);
   }
 
   void add_sweep(const Sweep& sweep) {
@@ -130,11 +130,11 @@ class Composer {
          {Measure::Quality, Measure::Memory, Measure::Speed, Measure::EstimatedSpeed}) {
       options.measure = measure;
       if (measure == Measure::EstimatedSpeed && !options.gpu) continue;
-      add_chart({ChartKind::SweepLines}, 290, options);
+      add_chart({"sweep"}, 290, options);
       if (measure == Measure::Quality) {
-        add_chart({ChartKind::SweepMap},
+        add_chart({"sweep_map"},
                   std::clamp(150 + 28 * static_cast<int>(table.rows().size()), 200, 900), options);
-        add_chart({ChartKind::SweepCost}, 290, options);
+        add_chart({"sweep_cost"}, 290, options);
       }
     }
     for (const std::string& note : skip_reason_notes(sweep)) add_note(note);
@@ -146,7 +146,7 @@ class Composer {
     add_note(
         "Loss is the mean of about the last 20 steps. Test is on the test split, with the "
         "difference from FP32 in brackets. Every figure is measured.");
-    if (std::ranges::count(runs_.records(), Task::Generation, &RunRecord::task) > 0)
+    if (runs_.has_samples())
       add_note(
           "D and G are the discriminator and the generator. Fréchet and SW (sliced Wasserstein) "
           "are distances from real images: lower is better.");
@@ -155,11 +155,10 @@ class Composer {
     const auto shown = static_cast<int>(runs_.visible().size());
     if (runs_.sweep && runs_.visible().size() > max_charted) return;
     const int legend_height = std::min(300, 18 * (shown / 3));
-    add_chart({ChartKind::Loss}, 310 + legend_height, options_);
-    add_chart({ChartKind::Quality}, 260 + legend_height, options_);
-    add_chart({ChartKind::Memory}, std::min(900, 160 + 36 * shown), options_);
-    add_chart({ChartKind::Speed}, std::min(900, 150 + 36 * shown * (options_.gpu ? 2 : 1)),
-              options_);
+    add_chart({"loss"}, 310 + legend_height, options_);
+    add_chart({"quality"}, 260 + legend_height, options_);
+    add_chart({"memory"}, std::min(900, 160 + 36 * shown), options_);
+    add_chart({"speed"}, std::min(900, 150 + 36 * shown * (options_.gpu ? 2 : 1)), options_);
   }
 
   void add_findings() {
@@ -195,7 +194,7 @@ class Composer {
     const auto& findings = probed.summary.findings;
     if (!findings.empty() && findings.front().kind == FindingKind::LostUpdates)
       options.map = MapView::Lost;
-    add_chart({ChartKind::HeatMap},
+    add_chart({"heatmap"},
               std::min(520, 190 + 18 * static_cast<int>(probed.probes.front().layers.size())),
               options);
   }

@@ -26,7 +26,7 @@ QString describe(const Experiment& experiment) {
   }
   if (experiment.seeds > 1)
     text += "\nIts " + std::to_string(experiment.seeds) + " seeds train one after another.";
-  const qlonglong weights = setup.plans.front().model.trained_values();
+  const qlonglong weights = setup.compiled.front().model.trained_values();
   return QLocale(QLocale::English).toString(weights) + " weights.\n" + to_qt(text);
 }
 

@@ -16,7 +16,7 @@ class RunSet {
   RunSet() = default;
   explicit RunSet(std::vector<RunRecord> runs) { add(std::move(runs)); }
   explicit RunSet(Results results);
-  // Standings point into the runs.
+  // The comparisons point into the runs.
   RunSet(const RunSet&) = delete;
   RunSet& operator=(const RunSet&) = delete;
 
@@ -34,6 +34,12 @@ class RunSet {
   /// The first seeds: all of them, and those that are not hidden.
   std::vector<int> listed() const;
   std::vector<int> visible() const;
+
+  /// Whether any run's model generates images.
+  bool has_samples() const {
+    return std::ranges::any_of(
+        runs_, [](const RunRecord& run) { return run.objective().generates_images; });
+  }
 
   void add(std::vector<RunRecord> runs);
   void add(RunRecord run) { add(std::vector<RunRecord>{std::move(run)}); }

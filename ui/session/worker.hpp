@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "core/experiments/lesson.hpp"
+#include "core/experiments/tuning.hpp"
 #include "core/train/control.hpp"
 #include "core/train/observer.hpp"
 

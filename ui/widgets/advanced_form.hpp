@@ -21,15 +21,11 @@ class AdvancedForm final : public Form {
   void set_folder(const QString& folder);
 
  private:
-  void add_optimizer_rows();
-  void add_data_rows();
-  void add_resource_rows();
-  void add_input_rows();
+  void add_pipeline_row(const Setting& setting);
+  void add_gpu_row(const Setting& setting);
+  void add_folder_row();
 
   GpuBox* gpu_ = nullptr;
-  QSpinBox* width_ = nullptr;
-  QSpinBox* depth_ = nullptr;
-  QComboBox* pixel_range_ = nullptr;
   QLineEdit* folder_ = nullptr;
 };
 

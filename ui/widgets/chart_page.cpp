@@ -6,6 +6,7 @@
 #include <QEvent>
 
 #include "ui/charts/chart_view.hpp"
+#include "ui/session/qt_text.hpp"
 #include "ui/session/session.hpp"
 #include "ui/widgets/plain_text.hpp"
 
@@ -38,9 +39,9 @@ QComboBox* ChartPage::add_choice(QBoxLayout& row, const QString& name, const QSt
   return box;
 }
 
-ChartView* ChartPage::make_view(ChartKind kind) {
+ChartView* ChartPage::make_view(ChartId kind) {
   ChartView* view = views_[kind] = new ChartView;
-  view->setObjectName(chart_keys.at(static_cast<std::size_t>(kind)));
+  view->setObjectName(to_qt(kind->key));
   view->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Expanding);
   view->setContextMenuPolicy(Qt::ActionsContextMenu);
   const auto add_action = [&](const QString& text, const auto& act) {
@@ -67,7 +68,7 @@ ExportRequest ChartPage::as_shown() const {
   ExportRequest request{{}, options()};
   for (const auto& [kind, view] : views_) {
     if (view->isVisibleTo(this)) request.charts.push_back(kind);
-    request.zooms.at(static_cast<std::size_t>(kind)) = view->zoom();
+    request.zooms.at(kind.row()) = view->zoom();
   }
   if (request.charts.empty()) request.charts = {views_.begin()->first};
   return request;

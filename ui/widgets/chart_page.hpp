@@ -33,7 +33,7 @@ class ChartPage : public QWidget {
 
  protected:
   Session& session() const { return session_; }
-  ChartView* make_view(ChartKind kind);
+  ChartView* make_view(ChartId kind);
   QComboBox* add_choice(QBoxLayout& row, const QString& name, const QStringList& titles,
                         const QString& tooltip) const;
   void schedule_refresh();
@@ -49,7 +49,7 @@ class ChartPage : public QWidget {
   void catch_up();
 
   Session& session_;
-  std::map<ChartKind, ChartView*> views_;
+  std::map<ChartId, ChartView*> views_;
   SeriesCache cache_;
   QTimer refresh_timer_;
   QTimer catch_up_timer_;

@@ -14,8 +14,8 @@ namespace mantissa::ui {
 ChartsPanel::ChartsPanel(Session& session) : ChartPage(session) {
   auto* grid = new QGridLayout(this);
   grid->setContentsMargins(0, 6, 0, 0);
-  const auto add_column = [&](ChartKind kind, int stretch) -> QBoxLayout& {
-    const auto column = static_cast<int>(kind);
+  const auto add_column = [&](ChartId kind, int stretch) -> QBoxLayout& {
+    const auto column = static_cast<int>(kind.row());
     auto* controls = new QHBoxLayout;
     grid->addLayout(controls, 0, column);
     grid->addWidget(make_view(kind), 1, column);
@@ -23,7 +23,7 @@ ChartsPanel::ChartsPanel(Session& session) : ChartPage(session) {
     return *controls;
   };
 
-  QBoxLayout& loss = add_column(ChartKind::Loss, 4);
+  QBoxLayout& loss = add_column("loss", 4);
   loss_view_ = add_choice(
       loss, "loss_view", {"Loss", "Difference from FP32", "Loss scale", "Gradient norm"},
       "Runs share their weights and batches, so the difference from FP32 is the work of precision "
@@ -38,11 +38,11 @@ ChartsPanel::ChartsPanel(Session& session) : ChartPage(session) {
     });
   }
   memory_view_ = add_choice(
-      add_column(ChartKind::Memory, 3), "memory_view",
+      add_column("memory", 3), "memory_view",
       {"By purpose", "Across one step", "Across one step, by purpose"},
       "Activations pile up in the forward pass and are freed in the backward pass. The last view "
       "shows the run that is selected in the table.");
-  QBoxLayout& speed = add_column(ChartKind::Speed, 3);
+  QBoxLayout& speed = add_column("speed", 3);
   speed_view_ =
       add_choice(speed, "speed_view", {"Mean", "Step by step", "Where the time goes"},
                  "The mean leaves out the first three steps, and includes the wait for input.");

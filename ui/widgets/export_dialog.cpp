@@ -39,14 +39,11 @@ ExportDialog::ExportDialog(const RunSet& runs, ExportRequest request, QWidget* p
       problem_(plain_label("problem", this)) {
   setWindowTitle("Export charts");
   chart_->setObjectName("chart");
-  chart_->addItems({shown_.charts.size() == 2 ? "Both" : "Loss, memory and speed", "Loss stability",
-                    "Memory", "Speed", "Quality", "Heat map", "Histogram", "Auto-tune's trials",
-                    "Planner: memory against batch", "Planner: largest batch against resolution",
-                    "Planner: memory by purpose", "Planner: where a step's time goes",
-                    "Sweep: lines", "Sweep: heat map", "Sweep: quality against cost"});
+  chart_->addItem(shown_.charts.size() == 2 ? "Both" : "Loss, memory and speed");
+  for (const Chart& chart : all_charts) chart_->addItem(to_qt(chart.title));
   chart_->setToolTip("Charts are exported with the view and the zoom that they have now.");
-  chart_->setCurrentIndex(shown_.charts.size() == 1 ? static_cast<int>(shown_.charts.front()) + 1
-                                                    : 0);
+  chart_->setCurrentIndex(
+      shown_.charts.size() == 1 ? static_cast<int>(shown_.charts.front().row()) + 1 : 0);
   format_->setObjectName("format");
   format_->setToolTip("SVG and PDF stay sharp at any size. CSV holds every value, not a picture.");
   format_->addItem("PNG picture", "png");
@@ -131,8 +128,7 @@ QLayout* ExportDialog::make_file_row() {
 ExportRequest ExportDialog::request() const {
   ExportRequest request = shown_;
   if (request.charts.size() == 1) request.charts = ExportRequest{}.charts;
-  if (chart_->currentIndex() > 0)
-    request.charts = {static_cast<ChartKind>(chart_->currentIndex() - 1)};
+  if (chart_->currentIndex() > 0) request.charts = {ChartId::at(chart_->currentIndex() - 1)};
   request.preset = static_cast<ExportPreset>(preset_->currentIndex());
   request.size = {width_->value(), height_->value()};
   return request;

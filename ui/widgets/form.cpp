@@ -3,13 +3,13 @@
 #include <QAction>
 #include <QComboBox>
 #include <QEvent>
+#include <QFileDialog>
 #include <QFormLayout>
 #include <QLabel>
 #include <QLineEdit>
 #include <QSpinBox>
 #include <QStyle>
 
-#include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "ui/widgets/plain_text.hpp"
 
@@ -30,93 +30,97 @@ void Form::store(Settings& settings) const {
   }
 }
 
-QSpinBox* Form::add_integer(const Row& row, Index Settings::*field, Range range,
-                            const QString& lowest_text) {
+Form::Row Form::row_for(const Setting& setting) {
+  return {to_qt(setting.key), to_qt(setting.label),
+          (to_qt(setting.help) + ". " + to_qt(setting.details)).trimmed()};
+}
+
+QWidget* Form::add_setting(const Setting& setting, const QString& label) {
+  QWidget* control = nullptr;
+  if (!setting.titles.empty()) {
+    control = combo_box_for(setting);
+  } else if (setting.is<Index>() && setting.kind == Setting::Kind::Plain) {
+    control = spin_box_for(setting);
+  } else {
+    control = line_edit_for(setting);
+  }
+  Row row = row_for(setting);
+  if (!label.isEmpty()) row.label = label;
+  add_row(row, control);
+  return control;
+}
+
+QSpinBox* Form::spin_box_for(const Setting& setting) {
+  const auto member = std::get<Index Settings::*>(setting.member);
   auto* box = new QSpinBox;
-  box->setRange(static_cast<int>(range.begin), static_cast<int>(range.end - 1));
-  box->setSpecialValueText(lowest_text);
+  box->setRange(
+      static_cast<int>(std::min(static_cast<Index>(setting.limits.min), Settings{}.*member)),
+      static_cast<int>(std::min<double>(setting.limits.max, std::numeric_limits<int>::max())));
+  box->setSpecialValueText(to_qt(setting.unset));
   connect(box, &QSpinBox::valueChanged, this, &Form::edited);
-  add_row(row, box);
-  bindings_.push_back(
-      {box,
-       [=](const Settings& settings) {
-         box->setValue(static_cast<int>(std::clamp(settings.*field, range.begin, range.end - 1)));
-       },
-       [=](Settings& settings) { settings.*field = box->value(); }});
+  bind(
+      box,
+      [=](const Settings& settings) {
+        box->setValue(
+            static_cast<int>(std::clamp<Index>(settings.*member, box->minimum(), box->maximum())));
+      },
+      [=](Settings& settings) { settings.*member = box->value(); });
   return box;
 }
 
-QLineEdit* Form::add_text(const Row& row, const QString& placeholder,
-                          const std::function<std::string(const Settings&)>& read,
-                          const std::function<void(Settings&, const std::string&)>& write) {
-  auto* edit = new QLineEdit;
-  edit->setPlaceholderText(placeholder);
-  connect(edit, &QLineEdit::textChanged, this, &Form::edited);
-  add_row(row, edit);
-  bindings_.push_back({edit,
-                       [=](const Settings& settings) { edit->setText(to_qt(read(settings))); },
-                       [=](Settings& settings) {
-                         const QString text = edit->text().trimmed();
-                         if (!text.isEmpty()) write(settings, text.toStdString());
-                       }});
-  return edit;
-}
-
-QLineEdit* Form::add_number(const Row& row, const QString& placeholder, double Settings::*field) {
-  return add_text(
-      row, placeholder,
-      [=](const Settings& settings) {
-        return settings.*field == 0 ? "" : exact_text(settings.*field);
-      },
-      [=](Settings& settings, const std::string& text) {
-        // These are all small numbers, so a comma can only be a decimal one.
-        const auto value = parse_double(to_qt(text).replace(',', '.').toStdString());
-        if (!value || (*value == 0 && placeholder != "0")) {
-          throw InputError(QString(row.label).remove('&').toStdString() + " cannot be \"" + text +
-                           "\". Use a positive number like 0.001 or 1e-3, or leave it empty.");
-        }
-        settings.*field = *value;
-      });
-}
-
-QComboBox* Form::add_choice(const Row& row, const QStringList& titles,
-                            const std::function<int(const Settings&)>& read,
-                            const std::function<void(Settings&, int)>& write) {
+// The first title is the default's, and the last ones are those of the other values.
+QComboBox* Form::combo_box_for(const Setting& setting) {
+  const std::string default_text = setting.text_in({});
+  Names values = setting.choices();
+  if (setting.is<bool>()) values = {default_text == "true" ? "false" : "true"};
   auto* box = new QComboBox;
-  box->addItems(titles);
+  for (const std::string_view title : setting.titles)
+    box->addItem(to_qt(title), to_qt(default_text));
+  for (int back = 1; back <= std::ssize(values); ++back)
+    box->setItemData(box->count() - back, to_qt(values[values.size() - back]));
   connect(box, &QComboBox::currentIndexChanged, this, &Form::edited);
-  add_row(row, box);
-  bindings_.push_back({box, [=](const Settings& settings) { box->setCurrentIndex(read(settings)); },
-                       [=](Settings& settings) { write(settings, box->currentIndex()); }});
+  bind(
+      box,
+      [=, &setting](const Settings& settings) {
+        box->setCurrentIndex(box->findData(to_qt(setting.text_in(settings))));
+      },
+      [=, &setting](Settings& settings) {
+        setting.reset(settings);
+        if (box->currentIndex() > 0)
+          setting.parse(box->currentData().toString().toStdString(), settings, setting.label);
+      });
   return box;
 }
 
-QLineEdit* Form::add_path(const Row& row, const QString& placeholder, std::string Settings::*field,
-                          const std::function<QString()>& choose) {
-  QLineEdit* edit = add_text(
-      row, placeholder, [=](const Settings& settings) { return settings.*field; },
-      [=](Settings& settings, const std::string& text) {
-        settings.*field = with_home(to_qt(text)).toStdString();
-      });
-  add_browse_action(edit, choose);
-  return edit;
-}
-
-void Form::add_size(const Row& row, const QString& placeholder, Index Settings::*field) {
-  add_text(
-      row, placeholder,
-      [=](const Settings& settings) {
-        const std::string rounded = bytes_text(settings.*field);
-        if (settings.*field == 0) return std::string();
-        return parse_bytes(rounded) == settings.*field ? rounded
-                                                       : std::to_string(settings.*field) + " B";
+// An empty text is the default.
+QLineEdit* Form::line_edit_for(const Setting& setting) {
+  const bool is_path = setting.kind == Setting::Kind::File || setting.kind == Setting::Kind::Folder;
+  auto* edit = new QLineEdit;
+  edit->setPlaceholderText(to_qt(setting.unset));
+  connect(edit, &QLineEdit::textChanged, this, &Form::edited);
+  bind(
+      edit,
+      [=, &setting](const Settings& settings) {
+        std::string text = setting.has_default(settings) ? "" : setting.text_in(settings);
+        if (const Index bytes = parse_integer(text).value_or(0);
+            setting.kind == Setting::Kind::Bytes && bytes > 0)
+          text = parse_bytes(bytes_text(bytes)) == bytes ? bytes_text(bytes) : text + " B";
+        edit->setText(to_qt(text));
       },
-      [=](Settings& settings, const std::string& text) {
-        settings.*field = parse_bytes(text).value_or(0);
-        if (settings.*field > 0) return;
-        throw InputError("The " + row.label.toLower().toStdString() + " cannot be \"" + text +
-                         "\". Use a size such as 11GB.");
+      [=, &setting](Settings& settings) {
+        QString text = edit->text().trimmed();
+        // These are all small numbers, so a comma can only be a decimal one.
+        if (setting.is<double>()) text.replace(',', '.');
+        if (!text.isEmpty())
+          setting.parse((is_path ? with_home(text) : text).toStdString(), settings, setting.label);
       });
+  if (!is_path) return edit;
+  add_browse_action(edit, [this, &setting] {
+    return setting.kind == Setting::Kind::File
+               ? QFileDialog::getOpenFileName(this, to_qt(setting.label))
+               : QFileDialog::getExistingDirectory(this, to_qt(setting.label));
+  });
+  return edit;
 }
 
 void Form::add_browse_action(QLineEdit* edit, const std::function<QString()>& choose) {

@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "core/runs/settings.hpp"
+#include "core/runs/settings_table.hpp"
 
 class QComboBox;
 class QFormLayout;
@@ -30,22 +30,12 @@ class Form : public QWidget {
   /// Throws `InputError` if a text does not hold what it should.
   void store(Settings& settings) const;
 
-  /// `lowest_text` stands for the lowest value, such as "default".
-  QSpinBox* add_integer(const Row& row, Index Settings::*field, Range range,
-                        const QString& lowest_text = {});
-  /// An empty text is the default.
-  QLineEdit* add_text(const Row& row, const QString& placeholder,
-                      const std::function<std::string(const Settings&)>& read,
-                      const std::function<void(Settings&, const std::string&)>& write);
-  QLineEdit* add_number(const Row& row, const QString& placeholder, double Settings::*field);
-  /// With a button that calls `choose`.
-  QLineEdit* add_path(const Row& row, const QString& placeholder, std::string Settings::*field,
-                      const std::function<QString()>& choose);
-  void add_size(const Row& row, const QString& placeholder, Index Settings::*field);
+  /// A row with the control that suits the setting, which has the setting's key as its name.
+  /// `label` may give a mnemonic.
+  QWidget* add_setting(const Setting& setting, const QString& label = {});
+  static Row row_for(const Setting& setting);
+  /// Gives it a button that calls `choose` for a path.
   void add_browse_action(QLineEdit* edit, const std::function<QString()>& choose);
-  QComboBox* add_choice(const Row& row, const QStringList& titles,
-                        const std::function<int(const Settings&)>& read,
-                        const std::function<void(Settings&, int)>& write);
   /// For a control that its owner binds.
   void add_row(const Row& row, QWidget* control);
 
@@ -68,6 +58,10 @@ class Form : public QWidget {
     std::function<void(const Settings&)> load;
     std::function<void(Settings&)> store;
   };
+
+  QSpinBox* spin_box_for(const Setting& setting);
+  QComboBox* combo_box_for(const Setting& setting);
+  QLineEdit* line_edit_for(const Setting& setting);
 
   QFormLayout* layout_;
   std::vector<Binding> bindings_;

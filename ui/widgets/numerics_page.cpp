@@ -24,13 +24,13 @@ NumericsPage::NumericsPage(Session& session) : ChartPage(session) {
   tensor_ = add_choice(*right, "tensor", {"Gradients", "Activations", "Weights"},
                        "The gradients and activations are those of the layer's output, as the "
                        "replay found them: before this run's rounding.");
-  ChartView* map = make_view(ChartKind::HeatMap);
+  ChartView* map = make_view("heatmap");
   auto* grid = new QGridLayout(this);
   grid->setContentsMargins(0, 6, 0, 0);
   grid->addLayout(left, 0, 0);
   grid->addLayout(right, 0, 1);
   grid->addWidget(map, 1, 0, 2, 1);
-  grid->addWidget(make_view(ChartKind::Histogram), 1, 1);
+  grid->addWidget(make_view("histogram"), 1, 1);
   grid->addLayout(make_scale_row(), 2, 1);
   grid->setColumnStretch(0, 1);
   grid->setColumnStretch(1, 1);

@@ -61,8 +61,8 @@ PlannerPage::PlannerPage(Session& session, std::function<Experiment()> experimen
       layers_(make_table("layers", "Layers")),
       capacity_(make_table("capacity", "What fits")),
       notes_(plain_label("plan_notes", this)) {
-  views_->addWidget(make_pair(ChartKind::MemoryByBatch, ChartKind::BatchByResolution));
-  views_->addWidget(make_pair(ChartKind::PlannedMemory, ChartKind::StepParts));
+  views_->addWidget(make_pair("memory_by_batch", "batch_by_resolution"));
+  views_->addWidget(make_pair("planned_memory", "step_parts"));
   views_->addWidget(layers_);
   auto* column = new QVBoxLayout(this);
   column->setContentsMargins(0, 6, 0, 0);
@@ -109,11 +109,11 @@ QLayout* PlannerPage::make_controls() {
   return row;
 }
 
-QWidget* PlannerPage::make_pair(ChartKind left, ChartKind right) {
+QWidget* PlannerPage::make_pair(ChartId left, ChartId right) {
   auto* pair = new QWidget;
   auto* row = new QHBoxLayout(pair);
   row->setContentsMargins(0, 0, 0, 0);
-  for (const ChartKind kind : {left, right}) row->addWidget(make_view(kind), 1);
+  for (const ChartId kind : {left, right}) row->addWidget(make_view(kind), 1);
   return pair;
 }
 

@@ -32,7 +32,7 @@ class PlannerPage final : public ChartPage {
 
  private:
   QLayout* make_controls();
-  QWidget* make_pair(ChartKind left, ChartKind right);
+  QWidget* make_pair(ChartId left, ChartId right);
   void show_plan(const CapacityPlan& plan);
   void show_refusal(const QString& reason);
 

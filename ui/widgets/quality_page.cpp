@@ -15,7 +15,7 @@ QualityPage::QualityPage(Session& session) : ChartPage(session) {
                       {"Fréchet score on random filters", "Sliced Wasserstein distance on pixels"},
                       "Both compare a GAN's images with real ones. The second is harder on a GAN "
                       "that repeats itself.");
-  column->addWidget(make_view(ChartKind::Quality), 1);
+  column->addWidget(make_view("quality"), 1);
 }
 
 ChartOptions QualityPage::options() const {
@@ -23,9 +23,7 @@ ChartOptions QualityPage::options() const {
 }
 
 void QualityPage::update_controls() {
-  const std::vector<RunRecord>& runs = session().runs().records();
-  score_->setVisible(std::any_of(
-      runs.begin(), runs.end(), [](const RunRecord& run) { return run.task == Task::Generation; }));
+  score_->setVisible(session().runs().has_samples());
 }
 
 }  // namespace mantissa::ui

@@ -125,16 +125,14 @@ void RecipeDialog::add_scale_rows(QFormLayout& form) {
 QWidget* RecipeDialog::make_layers() {
   auto* content = new QWidget;
   auto* form = new QFormLayout(content);
-  for (const Network& network : model_.networks) {
-    for (const Layer& layer : network.layers) {
-      QComboBox* box = layers_.emplace_back(layer.key(), format_box()).second;
-      box->insertItem(0, "");
-      box->lineEdit()->setPlaceholderText("the recipe's");
-      box->setMinimumContentsLength(10);
-      add_row(*form, to_qt(layer.name), "layer_" + to_qt(layer.key()), box,
-              "fp32 raises all that belongs to this layer. Any other format is that of its "
-              "products and its activations.");
-    }
+  for (const Layer& layer : model_.layers) {
+    QComboBox* box = layers_.emplace_back(layer.key(), format_box()).second;
+    box->insertItem(0, "");
+    box->lineEdit()->setPlaceholderText("the recipe's");
+    box->setMinimumContentsLength(10);
+    add_row(*form, to_qt(layer.name), "layer_" + to_qt(layer.key()), box,
+            "fp32 raises all that belongs to this layer. Any other format is that of its "
+            "products and its activations.");
   }
   auto* scroll = new QScrollArea;
   scroll->setWidget(content);

@@ -3,6 +3,7 @@
 
 #include <QGroupBox>
 
+#include "core/graph/model.hpp"
 #include "core/runs/settings.hpp"
 
 class QCheckBox;

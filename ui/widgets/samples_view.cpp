@@ -24,7 +24,7 @@ void SamplesView::paintEvent(QPaintEvent* /*event*/) {
   QPainter painter(this);
   painter.fillRect(rect(), theme.paper());
   std::vector<int> shown = runs.visible();
-  std::erase_if(shown, [&](int run) { return runs[run].task != Task::Generation; });
+  std::erase_if(shown, [&](int run) { return !runs[run].objective().generates_images; });
   if (shown.empty()) {
     painter.setPen(theme.muted_ink());
     painter.drawText(rect(), Qt::AlignCenter,

@@ -128,17 +128,11 @@ void SetupPanel::add_main_rows() {
                  data_);
   connect(data_, &DataBox::chosen, this, &SetupPanel::follow_new_data);
 
-  resolution_ = form_->add_integer(
-      {"resolution", "Resolutio&n",
-       "Images are resized to this many pixels a side. Twice the resolution takes four times the "
-       "activations and the arithmetic."},
-      &Settings::resolution, {1, Settings::max_resolution + 1});
+  resolution_ =
+      qobject_cast<QSpinBox*>(form_->add_setting(setting_named("resolution"), "Resolutio&n"));
+  resolution_->setMinimum(1);
   resolution_->setSuffix(" px");
-  batch_ = form_->add_integer(
-      {"batch", "&Batch",
-       "Images in a step. Activations grow with it; weights and optimizer state do "
-       "not."},
-      &Settings::batch, {1, Settings::max_batch + 1});
+  batch_ = qobject_cast<QSpinBox*>(form_->add_setting(setting_named("batch"), "&Batch"));
   add_length_row();
   seeds_ = new QSpinBox;
   seeds_->setRange(1, Experiment::max_seeds);
@@ -156,22 +150,9 @@ void SetupPanel::add_main_rows() {
 }
 
 void SetupPanel::add_column_rows() {
-  labels_ = columns_->add_path(
-      {"labels", "Labels",
-       "A CSV of file names and labels, for images that are not in a folder for each class."},
-      "the folders' names", &Settings::labels, [this] {
-        return QFileDialog::getOpenFileName(this, "File names and labels", data_->name(),
-                                            "Tables (*.csv *.tsv *.txt);;All files (*)");
-      });
-  columns_->add_text(
-      {"target", "Target", "The column to learn, of the table or of the labels file."},
-      "label, or the last", [](const Settings& settings) { return settings.target; },
-      [](Settings& settings, const std::string& text) { settings.target = text; });
-  task_ = columns_->add_choice(
-      {"task", "Task", "By default, text and up to 20 different whole numbers are classes."},
-      {"Automatic", "Regression", "Classification"},
-      [](const Settings& settings) { return static_cast<int>(settings.target_kind); },
-      [](Settings& settings, int index) { settings.target_kind = static_cast<TargetKind>(index); });
+  labels_ = qobject_cast<QLineEdit*>(columns_->add_setting(setting_named("labels")));
+  columns_->add_setting(setting_named("target"));
+  task_ = qobject_cast<QComboBox*>(columns_->add_setting(setting_named("task")));
 }
 
 void SetupPanel::add_length_row() {

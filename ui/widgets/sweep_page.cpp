@@ -30,7 +30,7 @@ SweepPage::SweepPage(Session& session)
       job_progress_(plain_label("sweep_outlook", this)),
       views_(new QStackedWidget),
       gpu_(new GpuBox({"Estimate for…"})) {
-  for (const ChartKind kind : {ChartKind::SweepLines, ChartKind::SweepMap, ChartKind::SweepCost})
+  for (const ChartId kind : std::initializer_list<ChartId>{"sweep", "sweep_map", "sweep_cost"})
     views_->addWidget(make_view(kind));
   auto* column = new QVBoxLayout(this);
   column->setContentsMargins(0, 6, 0, 0);

@@ -31,7 +31,7 @@ TunePage::TunePage(Session& session)
   auto* column = new QVBoxLayout(this);
   column->setContentsMargins(0, 6, 0, 0);
   column->addLayout(make_controls());
-  column->addWidget(make_view(ChartKind::Tuning), 1);
+  column->addWidget(make_view("tuning"), 1);
   column->addLayout(ending);
 
   connect(start_, &QPushButton::clicked, this,

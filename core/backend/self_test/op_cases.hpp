@@ -5,9 +5,12 @@
 
 namespace mantissa {
 
-inline constexpr std::array all_activations{
-    Activation::Identity, Activation::Relu,    Activation::LeakyRelu, Activation::Silu,
-    Activation::Tanh,     Activation::Sigmoid, Activation::Relu6,     Activation::Gelu};
+inline constexpr auto all_activations = [] {
+  std::array<Activation, activation_names.size()> all{};
+  for (std::size_t kind = 0; kind < all.size(); ++kind)
+    all.at(kind) = static_cast<Activation>(kind);
+  return all;
+}();
 
 /// A gradient that a layer's ops claim: dx, for the sum of y times dy.
 struct Claim {

@@ -1,4 +1,4 @@
-#include "core/compile/largest_batch.hpp"
+#include "core/planner/largest_batch.hpp"
 
 #include <cmath>
 

@@ -5,9 +5,9 @@
 
 namespace mantissa {
 
-class SideJob {
+class TimeBudget {
  public:
-  SideJob(double share, Index run_steps) : share_(share), run_steps_(run_steps) {}
+  TimeBudget(double share, Index run_steps) : share_(share), run_steps_(run_steps) {}
 
   /// `guess_ms` stands for its cost until it has been done once. That first time may be paid from
   /// the rest of the run, so that there is soon something to see.

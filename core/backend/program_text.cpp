@@ -1,0 +1,133 @@
+#include "core/backend/program_text.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "core/base/text.hpp"
+
+namespace mantissa {
+namespace {
+
+std::string sliding(std::string_view name, Window window, std::string_view more = {}) {
+  return fmt::format("{}[kernel {}, stride {}, padding {}{}{}]", name, window.size, window.stride,
+                     window.padding, more.empty() ? "" : ", ", more);
+}
+
+std::string with_result(std::string_view name, op::ConvResult result) {
+  constexpr std::array results{"", ".input_gradient", ".weight_gradient"};
+  return std::string(name) + results.at(static_cast<std::size_t>(result));
+}
+
+std::string with_terms(std::string_view name, const op::NormTerms& terms) {
+  return fmt::format("{}[eps {}, {}]", name, terms.epsilon, to_text(terms.activation));
+}
+
+/// An op's name with its attributes.
+struct OpText {
+  using Text = std::string;
+
+  Text operator()(const op::Convert& op) const {
+    const bool only_casts = op.divisor == 1 && op.offset == 0;
+    return only_casts ? "cast" : fmt::format("cast[x / {} + {}]", op.divisor, op.offset);
+  }
+  Text operator()(const op::Quantize& op) const {
+    return fmt::format("quantize[{}{}]", info(op.format).name, op.scaled ? ", scaled" : "");
+  }
+  Text operator()(const op::MatMul& op) const {
+    return fmt::format("matmul[{}{}, m {}, n {}, k {}, {}]", op.transpose_a ? 'T' : 'N',
+                       op.transpose_b ? 'T' : 'N', op.rows, op.columns, op.depth,
+                       info(op.operands).name);
+  }
+  Text operator()(const op::Convolve& op) const {
+    return sliding(with_result("conv2d", op.result), op.window, info(op.operands).name);
+  }
+  Text operator()(const op::Depthwise& op) const {
+    return sliding(with_result(op.filter == no_tensor ? "avg_pool2d" : "depthwise", op.result),
+                   op.window);
+  }
+  Text operator()(const op::Activate& op) const { return Text(to_text(op.activation)); }
+  Text operator()(const op::ActivateBackward& op) const {
+    return Text(to_text(op.activation)) + ".gradient";
+  }
+  Text operator()(const op::Normalize& op) const { return with_terms("normalize", op.terms); }
+  Text operator()(const op::NormalizeBackward& op) const {
+    return with_terms("normalize.gradient", op.terms);
+  }
+  Text operator()(const op::TrackStatistics& op) const {
+    return fmt::format("track_statistics[count {}, momentum {}]", op.count, op.momentum);
+  }
+  Text operator()(const op::MaxPool& op) const { return sliding("max_pool2d", op.window); }
+  Text operator()(const op::MaxPoolBackward& op) const {
+    return sliding("max_pool2d.gradient", op.window);
+  }
+  Text operator()(const op::Loss& op) const {
+    constexpr std::array names{"cross_entropy", "mse", "bce[real]", "bce[fake]"};
+    return names.at(static_cast<std::size_t>(op.kind));
+  }
+  Text operator()(const op::Update& op) const {
+    return op.rule.kind == OptimizerKind::Adam ? "adam" : "sgd";
+  }
+  Text operator()(const op::Add&) const { return "add"; }
+  Text operator()(const op::ChannelSum&) const { return "channel_sum"; }
+  Text operator()(const op::AddBias&) const { return "add_bias"; }
+  Text operator()(const op::ScaleChannels&) const { return "scale_channels"; }
+  Text operator()(const op::GateGradient&) const { return "scale_channels.gate_gradient"; }
+  Text operator()(const op::BatchStatistics&) const { return "batch_statistics"; }
+  Text operator()(const op::AveragePool&) const { return "global_avg_pool"; }
+  Text operator()(const op::AveragePoolBackward&) const { return "global_avg_pool.gradient"; }
+};
+
+/// Numbers the arena's tensors in the order in which they appear.
+class TensorNames {
+ public:
+  explicit TensorNames(const Program& program) : program_(program) {}
+
+  std::string name_of(TensorId id) {
+    if (program_[id].space == Space::State) return std::string(trimmed(program_[id].name));
+    return fmt::format("t{}", numbers_.try_emplace(id, numbers_.size()).first->second);
+  }
+
+  std::string declaration_of(TensorId id) {
+    const Tensor& tensor = program_[id];
+    const auto& [n, h, w, c] = tensor.shape;
+    return fmt::format("{}: {}[{},{},{},{}]@{}", name_of(id), to_text(tensor.type), n, h, w, c,
+                       tensor.offset);
+  }
+
+ private:
+  const Program& program_;
+  std::map<TensorId, std::size_t> numbers_;
+};
+
+}  // namespace
+
+std::string to_text(const Program& program) {
+  constexpr std::array phases{"forward", "backward", "update"};
+  TensorNames names(program);
+  std::string text;
+  for (const TensorId id : program.inputs)
+    text += fmt::format("input     {}  # {}\n", names.declaration_of(id), program[id].name);
+  for (const auto& [op, label, phase, workspace] : program.instructions) {
+    const Access access = access_of(op);
+    std::vector<std::string> reads;
+    std::vector<std::string> writes;
+    // What an op changes in the state it reads too, and an update would list every moment.
+    for (const TensorId id : access.reads) {
+      const Purpose purpose = program[id].purpose;
+      if (purpose != Purpose::OptimizerState && purpose != Purpose::MasterCopy)
+        reads.push_back(names.name_of(id));
+    }
+    for (const TensorId id : access.writes) {
+      if (program[id].space == Space::Arena) writes.push_back(names.declaration_of(id));
+    }
+    text += fmt::format(
+        "{:<9} {}{}{}({})  # {}{}\n", phases.at(static_cast<std::size_t>(phase)),
+        join(writes, ", "), writes.empty() ? "" : " = ", std::visit(OpText(), op),
+        join(reads, ", "), label,
+        workspace == no_tensor ? "" : ", workspace " + bytes_text(program[workspace].bytes()));
+  }
+  return text;
+}
+
+}  // namespace mantissa

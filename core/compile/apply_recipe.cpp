@@ -1,0 +1,217 @@
+// Every node rounds what it reads and writes to its own layer's formats, forwards and backwards.
+#include <fmt/core.h>
+
+#include <map>
+#include <numeric>
+
+#include "core/compile/passes.hpp"
+#include "core/graph/ops/step.hpp"
+
+namespace mantissa {
+namespace {
+
+/// Changes the type. With a format, it also rounds to that one, which the type does not do.
+class Cast final : public NodeOp {
+ public:
+  Cast(std::optional<Format> format, bool is_scaled) : format_(format), is_scaled_(is_scaled) {}
+
+  std::string name() const override {
+    if (!format_) return "cast";
+    return fmt::format("quantize[{}{}]", info(*format_).name, is_scaled_ ? ", scaled" : "");
+  }
+  Precision precision() const override { return {{Use::AsStored}, {Result::Fixed}}; }
+  Cost cost(std::span<const Dims> inputs) const override {
+    return Cost::memory_bound(0, 2 * count_of(inputs[0]));
+  }
+  void lower(Lowering& to) const override {
+    to.emit(format_ ? Op(op::Quantize{to.input(0), to.output(), *format_, is_scaled_})
+                    : Op(op::Convert{to.input(0), to.output()}));
+  }
+
+ private:
+  std::optional<Format> format_;
+  bool is_scaled_;
+};
+
+struct LayerFormats {
+  explicit LayerFormats(const Recipe& recipe)
+      : activations(recipe.activations),
+        operands(recipe.operands),
+        gradient_operands(recipe.gradient_operands),
+        is_scaled(recipe.scaled_operands),
+        compute(format_of(storage_of(activations))) {
+    // Narrower operands are rounded within the activations' type, and wider ones need FP32.
+    if (!holds(compute, operands) || !holds(compute, gradient_operands)) compute = Format::FP32;
+    if (operands == Format::TF32 && gradient_operands == operands && !is_scaled) compute = operands;
+  }
+
+  Format activations, operands, gradient_operands;
+  bool is_scaled;
+  Format compute;  ///< What matmul kernels are told. Their tensors have its type.
+};
+
+class RecipeApplier {
+ public:
+  RecipeApplier(Graph graph, const Model& model, const Recipe& recipe)
+      : graph_(std::move(graph)), rounded_(graph_.values.size()), default_formats_(recipe) {
+    std::iota(rounded_.begin(), rounded_.end(), ValueId{0});
+    for (const Layer& layer : model.layers)
+      layer_formats_.emplace_back(recipe.for_layer(layer.key()));
+    for (std::size_t id = 0; id < model.parameters.size(); ++id)
+      graph_.values[id].dtype = storage_of(stored_format(model, recipe, id));
+  }
+
+  Graph run() && {
+    for (Node& node : std::exchange(graph_.nodes, {})) add(std::move(node));
+    for (ValueId& id : graph_.outputs) id = rounded_[id];
+    return std::move(graph_);
+  }
+
+ private:
+  void add(Node node) {
+    origin_ = node.origin;
+    phase_ = node.phase;
+    formats_ = origin_.layer ? &layer_formats_[*origin_.layer] : &default_formats_;
+    const Precision precision = node.op->precision();
+    if (node.as<ops::OptimizerStep>() != nullptr) forget_casts_of_updated_weights(node);
+    for (std::size_t number = 0; number < node.outputs.size(); ++number) {
+      if (precision.outputs[number] != Result::View)
+        graph_.values[node.outputs[number]].dtype =
+            type_for(node, number, precision.outputs[number]);
+    }
+    for (std::size_t number = 0; number < node.inputs.size(); ++number) {
+      const Use use = number < precision.inputs.size() ? precision.inputs[number] : Use::AsStored;
+      node.inputs[number] = input_for(node, node.inputs[number], use);
+    }
+    node.compute_format = formats_->compute;
+    graph_.nodes.push_back(node);
+    for (std::size_t number = 0; number < node.outputs.size(); ++number)
+      finish_output(node, node.outputs[number], precision.outputs[number]);
+  }
+
+  DType type_for(const Node& node, std::size_t number, Result result) const {
+    const ValueId output = node.outputs[number];
+    const ValueId primal = graph_[output].gradient_of.value_or(output);
+    switch (result) {
+      case Result::Activation: return storage_of(formats_->activations);
+      case Result::MatmulSum: return storage_of(formats_->compute);
+      case Result::Statistic: return accumulator_of(storage_of(formats_->activations));
+      case Result::GradientSum:
+        return type_of(rounded_[graph_[primal].parameter ? node.inputs[0] : primal]);
+      case Result::LikePrimal: return type_of(rounded_[primal]);
+      case Result::View:
+      case Result::Fixed: break;
+    }
+    return type_of(output);
+  }
+
+  void finish_output(const Node& node, ValueId output, Result result) {
+    if (result == Result::View) {
+      const ValueId source = node.inputs[0];
+      graph_.values[output].name = graph_[source].name;
+      graph_.values[output].dtype = graph_[source].dtype;
+      if (narrowed_.contains(source)) narrowed_[output] = narrowed_.at(source);
+    } else if (result == Result::Activation || result == Result::MatmulSum) {
+      // A node's own gradient reads its output as the node wrote it.
+      casts_[{origin_.call, output, Use::Activation}] = output;
+      rounded_[output] = converted(output, formats_->activations);
+    }
+  }
+
+  ValueId input_for(const Node& node, ValueId id, Use use) {
+    switch (use) {
+      case Use::Activation: return activation(id);
+      case Use::Operand:
+      case Use::GradientOperand:
+        return once(casts_, {origin_.call, id, use}, [&] {
+          return operand(activation(id),
+                         use == Use::Operand ? formats_->operands : formats_->gradient_operands);
+        });
+      // As under autocast, a cast parameter is a tensor that lives until the backward pass.
+      case Use::Weight:
+      case Use::Bias:
+        return once(weight_casts_, {origin_.layer.value_or(0), id, use}, [&] {
+          return use == Use::Weight
+                     ? operand(rounded_[id], formats_->operands)
+                     : converted(rounded_[id], format_of(storage_of(formats_->compute)));
+        });
+      case Use::Summand: return converted(rounded_[id], format_of(type_of(node.outputs[0])));
+      case Use::AsStored: break;
+    }
+    return rounded_[id];
+  }
+
+  ValueId activation(ValueId id) {
+    return once(casts_, {origin_.call, id, Use::Activation},
+                [&] { return converted(rounded_[id], formats_->activations); });
+  }
+
+  ValueId operand(ValueId id, Format format) {
+    const DType type = storage_of(formats_->compute);
+    // A TF32 kernel rounds its operands itself.
+    return converted(id, format == formats_->compute ? format_of(type) : format, type,
+                     formats_->is_scaled);
+  }
+
+  ValueId converted(ValueId id, Format format) {
+    return converted(id, format, storage_of(format), false);
+  }
+
+  /// `id` as values of `format` in a tensor of `type`, with a new node only if one is needed.
+  ValueId converted(ValueId id, Format format, DType type, bool is_scaled) {
+    const Format held = narrowed_.contains(id) ? narrowed_.at(id) : format_of(type_of(id));
+    const bool type_does_it = !is_scaled && (format == format_of(type) || holds(format, held));
+    if (type_does_it && type_of(id) == type) return id;
+    const Value source = graph_[id];
+    const ValueId result = graph_.add_value(
+        {source.name, source.dims, type, {}, source.gradient_of, source.cast_of.value_or(id)});
+    graph_.nodes.push_back(
+        {std::make_shared<Cast>(type_does_it ? std::nullopt : std::optional(format), is_scaled),
+         {id},
+         {result},
+         (type_does_it ? "cast " : "round ") + source.name,
+         origin_,
+         phase_});
+    if (!type_does_it && !is_scaled) narrowed_[result] = format;
+    return result;
+  }
+
+  void forget_casts_of_updated_weights(const Node& step) {
+    std::vector<bool> is_updated(graph_.values.size());
+    for (const ValueId gradient : step.inputs)
+      is_updated[graph_[gradient].gradient_of.value_or(gradient)] = true;
+    std::erase_if(weight_casts_,
+                  [&](const auto& entry) { return is_updated[std::get<1>(entry.first)]; });
+  }
+
+  DType type_of(ValueId id) const { return graph_[id].type(); }
+
+  using CastKey = std::tuple<std::size_t, ValueId, Use>;
+  using Casts = std::map<CastKey, ValueId>;
+
+  template <class Make>
+  static ValueId once(Casts& casts, CastKey key, const Make& make) {
+    if (!casts.contains(key)) casts.emplace(key, make());
+    return casts.at(key);
+  }
+
+  Graph graph_;
+  std::vector<ValueId> rounded_;  ///< For each traced value, the one that other nodes read.
+  LayerFormats default_formats_;
+  std::vector<LayerFormats> layer_formats_;
+  Casts casts_;                         ///< By call, so that backward nodes reuse the forward ones.
+  Casts weight_casts_;                  ///< By layer.
+  std::map<ValueId, Format> narrowed_;  ///< Values that are narrower than their type.
+  // Of the node that is being added:
+  Origin origin_;
+  Phase phase_ = Phase::Forward;
+  const LayerFormats* formats_ = nullptr;
+};
+
+}  // namespace
+
+Graph apply_recipe(Graph graph, const Model& model, const Recipe& recipe) {
+  return RecipeApplier(std::move(graph), model, recipe).run();
+}
+
+}  // namespace mantissa

@@ -1,0 +1,19 @@
+// The step that eager PyTorch would run, from which the planner's estimates follow.
+#pragma once
+
+#include "core/graph/model.hpp"
+#include "core/graph/step_work.hpp"
+
+namespace mantissa {
+
+/// Differentiated, but with nothing fused or recomputed, and with no formats. Throws `InputError`
+/// if a tensor is larger than any memory.
+Graph pytorch_step(const Model& model, Index batch);
+
+/// The sum of that graph's costs.
+StepWork work_of(const Model& model, Index batch);
+
+/// For each layer, in the forward pass of one example.
+std::vector<double> forward_flops(const Model& model);
+
+}  // namespace mantissa

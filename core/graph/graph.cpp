@@ -1,0 +1,56 @@
+#include "core/graph/graph.hpp"
+
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "core/graph/op_def.hpp"
+
+namespace mantissa {
+
+std::vector<Dims> Graph::dims_of(const std::vector<ValueId>& ids) const {
+  std::vector<Dims> dims;
+  dims.reserve(ids.size());
+  for (const ValueId id : ids) dims.push_back(values[id].dims);
+  return dims;
+}
+
+ValueId Graph::add_value(Value value) {
+  check_size(value.name, value.dims);
+  values.push_back(std::move(value));
+  return values.size() - 1;
+}
+
+ValueId Graph::add_gradient(ValueId of) {
+  return add_value(
+      {.name = values[of].name + " gradient", .dims = values[of].dims, .gradient_of = of});
+}
+
+std::vector<ValueId> Graph::apply(std::shared_ptr<const OpDef> op, std::vector<ValueId> arguments,
+                                  std::string label, std::optional<std::size_t> layer) {
+  std::vector<ValueId> results;
+  for (auto& [dims, suffix, dtype] : op->infer(dims_of(arguments)))
+    results.push_back(add_value({label + suffix, std::move(dims), dtype}));
+  nodes.push_back(
+      {std::move(op), std::move(arguments), results, std::move(label), {layer, nodes.size()}});
+  return results;
+}
+
+std::string to_text(const Graph& graph) {
+  std::string text;
+  for (const Node& node : graph.nodes) {
+    std::vector<std::string> outputs;
+    std::vector<std::string> inputs;
+    for (const ValueId id : node.outputs) {
+      const Value& value = graph[id];
+      outputs.push_back(fmt::format("%{}: {}[{}]", id, value.dtype ? to_text(*value.dtype) : "",
+                                    to_text(value.dims)));
+    }
+    for (const ValueId id : node.inputs)
+      inputs.push_back(graph[id].parameter ? graph[id].name : fmt::format("%{}", id));
+    text += fmt::format("{}{}{}({})  # {}\n", join(outputs, ", "), outputs.empty() ? "" : " = ",
+                        node.op->name(), join(inputs, ", "), node.label);
+  }
+  return text;
+}
+
+}  // namespace mantissa

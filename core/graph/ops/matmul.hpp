@@ -1,0 +1,80 @@
+// The ops that multiply by weights: linear layers and convolutions.
+#pragma once
+
+#include "core/graph/op_def.hpp"
+
+namespace mantissa::ops {
+
+/// The inputs are x, the weight and an optional bias. The gradients of x and of the weight are the
+/// same kind of kernel as the output, so one function gives all three.
+class WeightedOp : public OpDef {
+ public:
+  Precision precision() const final;
+  Cost cost(std::span<const Dims> inputs) const final;
+  void lower(Lowering& to) const final;
+  void gradient(Backprop& back) const final;
+  Saved saved_by_pytorch(std::span<const Dims> /*inputs*/) const final { return {.inputs = true}; }
+
+ protected:
+  /// y(rows, outputs) = x(rows, inputs) wᵀ, or with a flipped weight, x w.
+  struct Matrices {
+    Index rows, inputs, outputs;
+    bool is_flipped = false;
+  };
+
+  /// The kernel that computes one of x, w and y from the other two. The tensor in the place of the
+  /// result is then its gradient, and so is y.
+  struct Kernel {
+    std::optional<Matrices> matrices;  ///< If it is a matmul.
+    Window window;
+    bool is_transposed = false;
+    bool is_depthwise = false;
+
+    Op make(op::ConvResult result, TensorId x, TensorId w, TensorId y, Format format) const;
+  };
+
+  virtual Kernel kernel(std::span<const Dims> inputs) const = 0;
+  /// Of any one of the three kernels, without the bias.
+  virtual Cost kernel_cost(std::span<const Dims> inputs) const = 0;
+};
+
+/// Over the last dimension of x. The weight is (outputs, inputs).
+class Linear final : public WeightedOp {
+ public:
+  std::string name() const override { return "linear"; }
+  std::vector<Output> infer(std::span<const Dims> inputs) const override;
+
+ private:
+  Kernel kernel(std::span<const Dims> inputs) const override;
+  Cost kernel_cost(std::span<const Dims> inputs) const override;
+};
+
+struct ConvAttributes {
+  Window window;
+  Index groups = 1;
+  bool transposed = false;
+  Index output_padding = 0;
+};
+
+/// The weight is (outputs, inputs / groups, k, k), or if transposed (inputs, outputs / groups, k,
+/// k).
+class Convolution final : public WeightedOp {
+ public:
+  explicit Convolution(ConvAttributes attributes) : attributes_(attributes) {}
+
+  std::string name() const override;
+  std::vector<Output> infer(std::span<const Dims> inputs) const override;
+
+  /// Whether each group has one channel in and one out.
+  bool is_depthwise(const Dims& weight) const {
+    return attributes_.groups > 1 && weight[0] == attributes_.groups && weight[1] == 1;
+  }
+
+ private:
+  Kernel kernel(std::span<const Dims> inputs) const override;
+  Cost kernel_cost(std::span<const Dims> inputs) const override;
+
+  ConvAttributes attributes_;
+};
+
+}  // namespace mantissa::ops

@@ -1,0 +1,55 @@
+// Pooling of images.
+#pragma once
+
+#include "core/graph/op_def.hpp"
+
+namespace mantissa::ops {
+
+class MaxPool final : public OpDef {
+ public:
+  explicit MaxPool(Window window) : window_(window) {}
+
+  std::string name() const override;
+  std::vector<Output> infer(std::span<const Dims> inputs) const override;
+  Precision precision() const override;
+  Cost cost(std::span<const Dims> inputs) const override;
+  Saved saved_by_pytorch(std::span<const Dims> inputs) const override;
+  void lower(Lowering& to) const override;
+  void gradient(Backprop& back) const override;
+
+ private:
+  Window window_;
+};
+
+/// The mean of each window, padding included.
+class AvgPool final : public OpDef {
+ public:
+  explicit AvgPool(Window window) : window_(window) {}
+
+  std::string name() const override;
+  std::vector<Output> infer(std::span<const Dims> inputs) const override;
+  Precision precision() const override { return {{Use::Activation}, {Result::Activation}}; }
+  Cost cost(std::span<const Dims> inputs) const override;
+  Saved saved_by_pytorch(std::span<const Dims> /*inputs*/) const override {
+    return {.inputs = true};
+  }
+  void lower(Lowering& to) const override;
+  void gradient(Backprop& back) const override;
+
+ private:
+  Window window_;
+};
+
+/// The mean of each whole image: (N, C, 1, 1).
+class GlobalAvgPool final : public OpDef {
+ public:
+  std::string name() const override { return "global_avg_pool"; }
+  std::vector<Output> infer(std::span<const Dims> inputs) const override;
+  Precision precision() const override { return {{Use::Activation}, {Result::Activation}}; }
+  Cost cost(std::span<const Dims> inputs) const override;
+  Saved saved_by_pytorch(std::span<const Dims> /*inputs*/) const override { return {}; }
+  void lower(Lowering& to) const override;
+  void gradient(Backprop& back) const override;
+};
+
+}  // namespace mantissa::ops

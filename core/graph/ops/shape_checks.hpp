@@ -1,0 +1,33 @@
+// What several ops require of their inputs' shapes. A fault is an `InputError` with a clause.
+#pragma once
+
+#include <fmt/core.h>
+
+#include "core/base/error.hpp"
+#include "core/graph/op_def.hpp"
+
+namespace mantissa::ops {
+
+template <class... Arguments>
+void require(bool holds, fmt::format_string<Arguments...> fault, Arguments&&... arguments) {
+  if (!holds) throw InputError(fmt::format(fault, std::forward<Arguments>(arguments)...));
+}
+
+inline void require_images(const Dims& x) {
+  require(x.size() == 4, "it takes images (N×C×H×W), not {}", to_text(x));
+}
+
+/// The output of a window that slides over the images `x`.
+inline Dims windowed(const Dims& x, Window window, Index channels) {
+  require(std::min(x[2], x[3]) + 2 * window.padding >= window.size,
+          "its kernel of {} is larger than its input of {}×{} pixels. Raise the resolution",
+          window.size, x[2], x[3]);
+  return {x[0], channels, window.output_extent(x[2]), window.output_extent(x[3])};
+}
+
+inline std::string window_text(Window window) {
+  return fmt::format("kernel {}, stride {}, padding {}", window.size, window.stride,
+                     window.padding);
+}
+
+}  // namespace mantissa::ops

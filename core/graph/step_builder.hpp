@@ -1,0 +1,55 @@
+// Lets an objective write a step as a PyTorch training loop would, and records it as a graph.
+#pragma once
+
+#include "core/backend/op.hpp"
+#include "core/graph/model.hpp"
+#include "core/graph/step_options.hpp"
+
+namespace mantissa {
+
+/// A step before it is differentiated. The graph's first values are the model's parameters, in
+/// order, and its outputs are the losses or the prediction.
+struct TracedStep {
+  Graph graph;
+  std::optional<ValueId> data, targets, noise;
+  std::vector<std::vector<ValueId>> losses;  ///< For each parameter group, the terms of its loss.
+};
+
+class StepBuilder {
+ public:
+  enum class Mode : std::uint8_t { Training, Inference };
+
+  /// The model must outlive it.
+  StepBuilder(const Model& model, const StepOptions& options, Mode mode);
+
+  const StepOptions& options() const { return options_; }
+
+  /// A batch of the data, as the first network takes it.
+  ValueId data();
+  /// One for each example.
+  ValueId targets(DType type);
+  /// Normal random numbers, as this network takes them.
+  ValueId noise(std::size_t network);
+
+  /// Runs a network forward, and returns its output.
+  ValueId call(std::size_t network, ValueId x);
+  /// `loss.backward()` for one parameter group. Its gradients add up until `optimizer_step`.
+  void backward(std::size_t group, op::LossKind loss, ValueId prediction,
+                std::optional<ValueId> target = {});
+  void optimizer_step(std::size_t group);
+  void output(ValueId prediction) { step_.graph.outputs.push_back(prediction); }
+
+  TracedStep finish() && { return std::move(step_); }
+
+ private:
+  ValueId input(std::string name, DType type, const Dims& example);
+  ValueId rescaled(ValueId x, std::size_t network, PixelScale scale = {1, 0});
+  void add(Node node);
+
+  const Model& model_;
+  StepOptions options_;
+  Mode mode_;
+  TracedStep step_;
+};
+
+}  // namespace mantissa

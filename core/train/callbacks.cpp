@@ -1,0 +1,78 @@
+#include "core/train/callbacks.hpp"
+
+#include "core/train/run.hpp"
+
+namespace mantissa {
+namespace {
+
+/// Enough to show the trend, and few enough to be evaluated often.
+constexpr Index examples_midway = 500;
+
+}  // namespace
+
+// Samples cost about a sixth of a step: often enough to watch, seldom enough to be cheap.
+void SampleCallback::after_turn(Run& run) {
+  const bool is_due =
+      run.control().milliseconds_since(last_time_) > 500 && run.steps() >= last_step_ + 4;
+  if (last_step_ == 0 || is_due) sample(run);
+}
+
+void SampleCallback::sample(Run& run) {
+  std::optional<Image> samples = evaluator_.sample(run.train_state(), run.gate());
+  if (!samples) return;
+  run.record().samples = std::move(*samples);
+  last_time_ = run.control().now();
+  last_step_ = run.steps();
+  run.observer().sampled(run.number(), run.record().samples);
+}
+
+void EvaluationCallback::after_turn(Run& run) {
+  RunRecord& record = run.record();
+  const RunMetrics& metrics = record.summary.metrics;
+  const Index examples = std::min(record.settings.eval_images, examples_midway);
+  const auto batches = static_cast<double>(ceil_div(examples, record.settings.batch));
+  const double guess_ms = batches * metrics.step_ms / 3 + evaluator_.scoring_ms();
+  if (examples == 0 || !budget_.is_due(metrics, guess_ms)) return;
+  evaluator_.prepare(examples);
+  const auto start = run.control().now();
+  if (const auto quality = evaluate(run, examples)) record.summary.progress.push_back(*quality);
+  budget_.note(run.steps(), run.control().milliseconds_since(start));
+}
+
+void EvaluationCallback::on_end(Run& run) {
+  RunSummary& summary = run.record().summary;
+  const Index examples = run.record().settings.eval_images;
+  if (!run.is_complete() || examples == 0) return;
+  std::optional<Quality> quality = evaluate(run, std::min(examples, examples_midway));
+  if (quality) summary.progress.push_back(*quality);
+  if (examples > examples_midway) quality = evaluate(run, examples);
+  if (quality) {
+    summary.quality = *quality;
+  } else if (run.control().is_stopped()) {
+    run.leave_incomplete();
+  }
+}
+
+std::optional<Quality> EvaluationCallback::evaluate(Run& run, Index examples) {
+  std::optional<Quality> quality = evaluator_.evaluate(run.train_state(), examples, run.gate());
+  if (quality) quality->step = run.steps();
+  return quality;
+}
+
+void CheckpointCallback::after_turn(Run& run) {
+  const Control& control = run.control();
+  const Breakdown& memory = run.record().memory.peak;
+  const double cost_ms = std::max(
+      last_cost_ms_,
+      2e-6 * static_cast<double>(memory[Purpose::Weights] + memory[Purpose::OptimizerState]));
+  const auto runs = static_cast<double>(run.context().setup.compiled.size());
+  const double interval_ms = std::max(
+      50 * runs * cost_ms, std::clamp(control.milliseconds_since(begun_) / 5, 250.0, 60e3));
+  if (run.steps_left() == 0 || control.milliseconds_since(last_time_) <= interval_ms) return;
+  const auto start = control.now();
+  run.checkpoint();
+  last_cost_ms_ = control.milliseconds_since(start);
+  last_time_ = control.now();
+}
+
+}  // namespace mantissa
