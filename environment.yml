@@ -19,6 +19,8 @@ dependencies:
   - libpng
   - libjpeg-turbo
   - libexif
+  - libmagic
+  - fast_float
   - gtest
   - gmock
   - benchmark

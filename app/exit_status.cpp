@@ -1,16 +1,15 @@
 #include "app/exit_status.hpp"
 
-#include <csignal>
 #include <iostream>
 
 #include "core/base/error.hpp"
+#include "core/base/process.hpp"
 #include "core/base/text.hpp"
 
 namespace mantissa {
 
 int exit_status_of(std::string_view program, const std::function<int()>& body) noexcept {
-  // A write past a limit on files then fails with its reason, as one to a full disk does.
-  (void)std::signal(SIGXFSZ, SIG_IGN);
+  survive_file_size_limit();
   try {
     return body();
   } catch (const std::bad_alloc&) {

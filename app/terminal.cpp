@@ -1,11 +1,10 @@
 #include "app/terminal.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <csignal>
 #include <utility>
 
+#include "core/base/process.hpp"
 #include "core/base/text.hpp"
 #include "core/experiments/dry_run.hpp"
 #include "core/runs/run_folder.hpp"
@@ -24,7 +23,7 @@ extern "C" void stop_training(int /*signal*/) {
 }  // namespace
 
 Control& interruptible_control() {
-  for (const int signal : {SIGINT, SIGTERM}) (void)std::signal(signal, stop_training);
+  on_termination(stop_training);
   return control;
 }
 
@@ -33,7 +32,7 @@ std::filesystem::path folder_for(const std::filesystem::path& out, std::string_v
   return out.empty() ? dated_folder("mantissa-runs", name, suffix) : out;
 }
 
-ProgressBar::ProgressBar() : on_terminal_(isatty(STDERR_FILENO) != 0) {}
+ProgressBar::ProgressBar() : on_terminal_(standard_error_is_terminal()) {}
 
 void ProgressBar::created(const RunRecord& run) {
   for (const std::string& note : {run.device_note, run.weights_note}) say_once(note);

@@ -3,14 +3,12 @@
 #include <QDeadlineTimer>
 #include <QIcon>
 #include <QSocketNotifier>
-#include <sys/signalfd.h>
-
-#include <csignal>
 
 #include "app/exit_status.hpp"
 #include "app/offscreen_commands.hpp"
 #include "app/screenshot.hpp"
 #include "core/base/error.hpp"
+#include "core/base/process.hpp"
 #include "core/experiments/lesson_file.hpp"
 #include "core/runs/device_choice.hpp"
 #include "core/runs/experiment_file.hpp"
@@ -21,17 +19,6 @@
 
 namespace mantissa {
 namespace {
-
-/// Blocks Ctrl-C and SIGTERM, for this thread and all that it starts, and returns a descriptor
-/// that becomes readable when one comes.
-int catch_termination() {
-  sigset_t caught;
-  sigemptyset(&caught);
-  sigaddset(&caught, SIGINT);
-  sigaddset(&caught, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &caught, nullptr);
-  return signalfd(-1, &caught, SFD_CLOEXEC);
-}
 
 /// A mistake on the command line is answered there, not hidden by a control's limits. Data that is
 /// slow to read is left to the window, which shows its progress.
@@ -81,7 +68,7 @@ int show_window(WindowCommand command, int arguments, char** argv) {
         "with mantissa export.");
   }
 
-  const int termination = catch_termination();
+  const int termination = termination_descriptor();
   int argc = 1;
   const QApplication application(argc, argv);
   QApplication::setDesktopFileName("mantissa");

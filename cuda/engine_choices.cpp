@@ -1,9 +1,5 @@
 #include "cuda/engine_choices.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include <array>
 #include <mutex>
 
@@ -29,33 +25,19 @@ std::string file_name(std::string identity) {
   return identity + ".tsv";
 }
 
-/// Held only to append a line. Where there are no locks, the later of two choices stands.
-class WriteLock {
- public:
-  explicit WriteLock(int file) : file_(file) { (void)flock(file_, LOCK_EX); }
-  ~WriteLock() { (void)flock(file_, LOCK_UN); }
-  WriteLock(const WriteLock&) = delete;
-  WriteLock& operator=(const WriteLock&) = delete;
-
- private:
-  int file_;
-};
-
-}  // namespace
-
-EngineChoices::EngineChoices(const std::string& gpu_identity) : known_(&known_for(gpu_identity)) {
-  if (cache_folder().empty()) return;
+/// Empty if there is no cache folder.
+std::filesystem::path file_for(const std::string& gpu_identity) {
+  if (cache_folder().empty()) return {};
   const std::filesystem::path folder = cache_folder() / "engines";
   std::error_code ignored;
   std::filesystem::create_directories(folder, ignored);
-  const std::filesystem::path path = folder / file_name(lower_case(gpu_identity));
-  file_ = open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-  if (file_ < 0) file_ = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  return folder / file_name(lower_case(gpu_identity));
 }
 
-EngineChoices::~EngineChoices() {
-  if (file_ >= 0) close(file_);
-}
+}  // namespace
+
+EngineChoices::EngineChoices(const std::string& gpu_identity)
+    : known_(&known_for(gpu_identity)), file_(file_for(gpu_identity), SharedFile::Access::Log) {}
 
 std::string EngineChoices::find(const std::string& problem) {
   const std::scoped_lock lock(mutex);
@@ -66,13 +48,13 @@ std::string EngineChoices::find(const std::string& problem) {
 std::string EngineChoices::keep(const std::string& problem, const std::string& engine,
                                 const std::string& replaced) {
   const std::scoped_lock lock(mutex);
-  const WriteLock writing(file_);
+  const std::scoped_lock writing(file_);  // Where there are no locks, the later choice stands.
   read_new_lines();
   std::string& choice = (*known_)[problem];
   if (choice != replaced) return choice;
   // A line break comes first too, so that a line which was cut short does not spoil this one.
   const std::string line = '\n' + problem + '\t' + engine + '\n';
-  [[maybe_unused]] const auto written = write(file_, line.data(), line.size());
+  file_.append(line);
   return choice = engine;
 }
 
@@ -80,8 +62,8 @@ std::string EngineChoices::keep(const std::string& problem, const std::string& e
 void EngineChoices::read_new_lines() {
   std::string text;
   std::array<char, 1 << 14> chunk{};
-  for (ssize_t size = 0;
-       (size = pread(file_, chunk.data(), chunk.size(), read_bytes_ + std::ssize(text))) > 0;) {
+  for (Index size = 0; (size = file_.read(read_bytes_ + std::ssize(text),
+                                          std::as_writable_bytes(std::span(chunk)))) > 0;) {
     text.append(chunk.data(), size);
   }
   text.resize(text.rfind('\n') + 1);  // Another process may be writing the rest.

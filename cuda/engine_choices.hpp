@@ -5,6 +5,8 @@
 #include <map>
 #include <string>
 
+#include "core/base/shared_file.hpp"
+
 namespace mantissa::cuda {
 
 /// The choices for one kind of GPU and one set of libraries, shared by all threads and processes.
@@ -12,9 +14,6 @@ class EngineChoices {
  public:
   /// If the file cannot be used, choices last as long as the process.
   explicit EngineChoices(const std::string& gpu_identity);
-  ~EngineChoices();
-  EngineChoices(const EngineChoices&) = delete;
-  EngineChoices& operator=(const EngineChoices&) = delete;
 
   /// Empty if none has been made.
   std::string find(const std::string& problem);
@@ -28,7 +27,7 @@ class EngineChoices {
   void read_new_lines();
 
   std::map<std::string, std::string>* known_ = nullptr;
-  int file_ = -1;
+  SharedFile file_;
   long read_bytes_ = 0;
 };
 

@@ -1,11 +1,11 @@
 #include "cuda/libraries.hpp"
 
 #include <cudnn.h>
-#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <stdexcept>
 
+#include "core/base/process.hpp"
 #include "cuda/runtime.hpp"
 
 namespace mantissa::cuda {
@@ -22,9 +22,8 @@ constexpr int cuda_major = CUDART_VERSION / 1000;
 
 /// cuDNN loads its parts on their first use, and aborts or finds no engine if it cannot.
 void load_part(const char* file) {
-  if (dlopen(file, RTLD_NOW | RTLD_LOCAL) != nullptr) return;
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): it is kept for each thread
-  refuse(fmt::format("A part of cuDNN did not load: {}", dlerror()));
+  const SharedLibrary part(file);
+  if (!part.is_loaded()) refuse("A part of cuDNN did not load: " + part.fault());
 }
 
 }  // namespace

@@ -1,10 +1,12 @@
-"""Fails if a folder includes one that comes after it in CMakeLists.txt's MANTISSA_FOLDERS."""
+"""Fails if a folder includes one that comes after it in CMakeLists.txt's MANTISSA_FOLDERS,
+or if code outside core/base includes a header of the operating system."""
 
 import re
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+SYSTEM_HEADER = r"^#include <(sys/.+|unistd.h|fcntl.h|dlfcn.h|sched.h|signal.h|csignal)>"
 
 
 def folders_in_order() -> list[Path]:
@@ -30,6 +32,9 @@ def main() -> int:
             for name in re.findall(r'^#include "(.+/.+)"', path.read_text(), re.MULTILINE):
                 if place_of(Path(name), folders) > own:
                     faults.append(f"{file} includes {name}, which lies above it.")
+            if not file.is_relative_to("core/base"):
+                for name in re.findall(SYSTEM_HEADER, path.read_text(), re.MULTILINE):
+                    faults.append(f"{file} includes <{name}>. Put that call in core/base.")
     print("\n".join(faults) or f"Includes point one way through {len(folders)} folders.")
     return 1 if faults else 0
 

@@ -1,10 +1,10 @@
 #include "core/backend/loader.hpp"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include "core/base/error.hpp"
 #include "core/base/machine.hpp"
+#include "core/base/process.hpp"
 #include "core/base/text.hpp"
 
 namespace mantissa {
@@ -33,20 +33,15 @@ std::vector<std::string> cpu_levels() {
 
 /// Found from the program's own place, never from the working directory.
 fs::path module_folder() {
-  return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/mantissa";
-}
-
-std::string loader_error() {
-  return dlerror();  // NOLINT(concurrency-mt-unsafe): it is kept for each thread
+  return own_executable().parent_path().parent_path() / "lib/mantissa";
 }
 
 const Devices& open_module(const fs::path& file, std::string_view remedy) {
-  // Never closed: buffers and exceptions from the module may outlive the back end.
-  void* module = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* symbol = module != nullptr ? dlsym(module, "mantissa_devices") : nullptr;
+  SharedLibrary module(file);
+  void* symbol = module.symbol("mantissa_devices");
   if (symbol == nullptr) {
     throw std::runtime_error(
-        fmt::format("A back end did not load: {}. {}", loader_error(), remedy));
+        fmt::format("A back end did not load: {}. {}", module.fault(), remedy));
   }
   const Devices* devices = reinterpret_cast<ModuleEntry*>(symbol)(backend_interface_version);
   if (devices == nullptr) {
@@ -80,7 +75,7 @@ std::unique_ptr<Backend> open_cpu(int threads) {
 GpuModule find_gpus() {
   const std::string chosen = environment("MANTISSA_CUDA_MODULE");
   if (chosen == "none") return {.unavailable_reason = "MANTISSA_CUDA_MODULE is set to none."};
-  GpuModule gpus{.has_driver = !chosen.empty() || dlopen("libcuda.so.1", RTLD_LAZY) != nullptr,
+  GpuModule gpus{.has_driver = !chosen.empty() || SharedLibrary("libcuda.so.1").is_loaded(),
                  .module = chosen.empty() ? module_folder() / "cuda.so" : fs::path(chosen)};
   if (!gpus.has_driver) {
     gpus.unavailable_reason =

@@ -11,57 +11,6 @@
 namespace mantissa {
 namespace {
 
-class RowReader {
- public:
-  RowReader(std::string_view text, char separator) : rest_(text), separator_(separator) {}
-
-  bool is_done() const { return rest_.empty(); }
-
-  CsvRow next() {
-    CsvRow row{line_, {cell()}};
-    while (take(separator_)) {
-      if (row.cells.size() >= CsvTable::max_columns)
-        throw InputError(
-            fmt::format("row {} has over {} columns", row.line, CsvTable::max_columns));
-      row.cells.push_back(cell());
-    }
-    while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
-    take('\r');
-    take('\n');
-    ++line_;
-    return row;
-  }
-
- private:
-  bool take(char wanted) {
-    const bool found = rest_.starts_with(wanted);
-    if (found) rest_.remove_prefix(1);
-    return found;
-  }
-
-  std::string cell() {
-    rest_.remove_prefix(std::min(rest_.size(), rest_.find_first_not_of(' ')));
-    std::string text;
-    // Two quotes in a row stand for one.
-    for (bool is_first = true; take('"'); is_first = false) {
-      const std::size_t close = rest_.find('"');
-      if (close == std::string_view::npos)
-        throw InputError(fmt::format("row {} has a quote that is never closed", line_));
-      text.append(is_first ? "" : "\"").append(rest_.substr(0, close));
-      rest_.remove_prefix(close + 1);
-    }
-    line_ += std::count(text.begin(), text.end(), '\n');
-    const std::string_view plain =
-        rest_.substr(0, rest_.find_first_of(std::string{separator_, '\r', '\n'}));
-    rest_.remove_prefix(plain.size());
-    return text.append(trimmed(plain));
-  }
-
-  std::string_view rest_;
-  char separator_;
-  Index line_ = 1;
-};
-
 /// How a separator splits the first rows.
 struct Splitting {
   Splitting(std::string_view text, char by) : separator(by) {
@@ -69,7 +18,7 @@ struct Splitting {
     std::map<std::size_t, Index> rows_by_width;
     Index rows = 0;
     try {
-      for (RowReader reader(text, by); !reader.is_done() && rows < sampled_rows;) {
+      for (CsvReader reader(text, by); !reader.is_done() && rows < sampled_rows;) {
         const std::size_t cells = reader.next().cells.size();
         if (cells > 0) ++rows;
         if (cells > 1) ++rows_by_width[cells];
@@ -102,6 +51,56 @@ Splitting splitting_of(std::string_view text) {
 
 }  // namespace
 
+CsvReader::CsvReader(std::string_view text) : CsvReader(text, splitting_of(text).separator) {
+  if (rest_.starts_with(byte_order_mark)) rest_.remove_prefix(byte_order_mark.size());
+}
+
+CsvRow CsvReader::next() {
+  CsvRow row{line_, {cell()}};
+  while (take(separator_)) {
+    if (row.cells.size() >= CsvTable::max_columns)
+      throw InputError(fmt::format("row {} has over {} columns", row.line, CsvTable::max_columns));
+    row.cells.push_back(cell());
+  }
+  while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
+  take('\r');
+  take('\n');
+  ++line_;
+  return row;
+}
+
+bool CsvReader::take(char wanted) {
+  const bool found = rest_.starts_with(wanted);
+  if (found) rest_.remove_prefix(1);
+  return found;
+}
+
+std::string CsvReader::cell() {
+  rest_.remove_prefix(std::min(rest_.size(), rest_.find_first_not_of(' ')));
+  std::string text;
+  // Two quotes in a row stand for one.
+  for (bool is_first = true; take('"'); is_first = false) {
+    const std::size_t close = rest_.find('"');
+    if (close == std::string_view::npos)
+      throw InputError(fmt::format("row {} has a quote that is never closed", line_));
+    text.append(is_first ? "" : "\"").append(rest_.substr(0, close));
+    rest_.remove_prefix(close + 1);
+  }
+  line_ += std::count(text.begin(), text.end(), '\n');
+  const auto ends_cell = [&](char each) {
+    return each == separator_ || each == '\r' || each == '\n';
+  };
+  const std::string_view plain(rest_.begin(), std::find_if(rest_.begin(), rest_.end(), ends_cell));
+  rest_.remove_prefix(plain.size());
+  text.append(trimmed(plain));
+  return text;
+}
+
+std::optional<double> csv_number(std::string cell, char separator) {
+  if (separator != ',') std::replace(cell.begin(), cell.end(), ',', '.');
+  return parse_double(cell);
+}
+
 CsvTable::CsvTable(std::string_view text) {
   const std::string utf8 = as_utf8(text);
   if (utf8.find('\0') != std::string::npos) throw InputError("it is not text. Save it as CSV");
@@ -112,7 +111,7 @@ CsvTable::CsvTable(std::string_view text) {
                                   [&](char each) { return each == separator_ || each == '\n'; });
   if (static_cast<std::size_t>(ends) > max_cells)
     throw InputError(fmt::format("it has over {} cells", max_cells));
-  for (RowReader reader(utf8, separator_); !reader.is_done();) {
+  for (CsvReader reader(utf8, separator_); !reader.is_done();) {
     CsvRow row = reader.next();
     if (row.cells.empty()) continue;
     if (header_.empty()) {
@@ -150,8 +149,7 @@ std::optional<std::size_t> CsvTable::column(std::string_view name) const {
 }
 
 std::optional<double> CsvTable::number(std::string cell) const {
-  if (separator_ != ',') std::replace(cell.begin(), cell.end(), ',', '.');
-  return parse_double(cell);
+  return csv_number(std::move(cell), separator_);
 }
 
 std::string CsvTable::line_of(const std::vector<std::string>& cells) const {

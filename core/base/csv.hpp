@@ -14,6 +14,29 @@ struct CsvRow {
   std::vector<std::string> cells;
 };
 
+/// Splits UTF-8 text a row at a time, so that a long file takes no memory for its cells.
+class CsvReader {
+ public:
+  /// With the separator that `CsvTable` would choose.
+  explicit CsvReader(std::string_view text);
+  CsvReader(std::string_view text, char separator) : rest_(text), separator_(separator) {}
+
+  bool is_done() const { return rest_.empty(); }
+  /// Without any empty cells at its end. Throws `InputError`, with a clause.
+  CsvRow next();
+
+ private:
+  bool take(char wanted);
+  std::string cell();
+
+  std::string_view rest_;
+  char separator_;
+  Index line_ = 1;
+};
+
+/// A decimal comma is taken too, where commas do not separate the cells.
+std::optional<double> csv_number(std::string cell, char separator);
+
 /// The cells are separated by tabs, semicolons or commas: the first that splits most rows alike.
 class CsvTable {
  public:
@@ -34,7 +57,6 @@ class CsvTable {
   char separator() const { return separator_; }
   /// By its name, in any case.
   std::optional<std::size_t> column(std::string_view name) const;
-  /// A decimal comma is taken too, where it does not separate cells.
   std::optional<double> number(std::string cell) const;
   /// A row with this table's separator, and no line break.
   std::string line_of(const std::vector<std::string>& cells) const;

@@ -1,37 +1,43 @@
 #include "core/base/encoding.hpp"
 
 #include <iconv.h>
+#include <magic.h>
 
-#include <cstdint>
-#include <optional>
+#include <memory>
+
+#include "core/base/error.hpp"
 
 namespace mantissa {
 namespace {
 
-/// Nothing if the bytes are not in that encoding.
-std::optional<std::string> decoded(std::string bytes, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
-  std::string text(3 * bytes.size(), '\0');
-  char* from = bytes.data();
-  char* to = text.data();
-  std::size_t left = bytes.size();
-  std::size_t room = text.size();
-  iconv(converter, &from, &left, &to, &room);
-  iconv_close(converter);
-  text.resize(text.size() - room);
-  return left == 0 ? std::optional(std::move(text)) : std::nullopt;
+/// libmagic goes by byte order marks and by whether the bytes are valid UTF-8. Detectors that guess
+/// from letter frequencies misread tables, which are mostly digits: see docs/architecture.md.
+std::string encoding_of(std::string_view bytes) {
+  const std::unique_ptr<magic_set, decltype(&magic_close)> magic(
+      magic_open(MAGIC_MIME_ENCODING | (MAGIC_NO_CHECK_BUILTIN & ~MAGIC_NO_CHECK_ENCODING)),
+      magic_close);
+  const std::size_t all = bytes.size();
+  magic_setparam(magic.get(), MAGIC_PARAM_ENCODING_MAX, &all);
+  magic_load(magic.get(), "/dev/null");  // Encodings need no database of file types.
+  const char* name = magic_buffer(magic.get(), bytes.data(), bytes.size());
+  // As in browsers, its names for ASCII and for 8-bit text all mean Windows-1252.
+  return name != nullptr && std::string_view(name).starts_with("utf-") ? name : "windows-1252";
 }
 
 }  // namespace
 
 std::string as_utf8(std::string_view bytes) {
-  const bool is_wide = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
-  for (const char* encoding : {is_wide ? "UTF-16" : "UTF-8", "WINDOWS-1252"}) {
-    if (std::optional<std::string> text = decoded(std::string(bytes), encoding)) return *text;
-  }
-  return std::string(bytes);
+  const std::unique_ptr<void, decltype(&iconv_close)> converter(
+      iconv_open("utf-8", encoding_of(bytes).c_str()), iconv_close);
+  std::string text(3 * bytes.size(), '\0');
+  char* from = const_cast<char*>(bytes.data());
+  char* to = text.data();
+  std::size_t left = bytes.size();
+  std::size_t room = text.size();
+  iconv(converter.get(), &from, &left, &to, &room);
+  if (left > 0) throw InputError("it is not text. Save it as UTF-8");
+  text.resize(text.size() - room);
+  return text.starts_with(byte_order_mark) ? text.substr(byte_order_mark.size()) : text;
 }
 
 }  // namespace mantissa

@@ -6,8 +6,10 @@
 
 namespace mantissa {
 
-/// A file's text without its byte order mark. It may be in UTF-8, in UTF-16 with such a mark, or
-/// failing those, in Windows-1252.
+inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
+/// A file's text without its byte order mark, from UTF-8, UTF-16 or Windows-1252. Throws
+/// `InputError`, with a clause, for bytes that are none of these.
 std::string as_utf8(std::string_view bytes);
 
 }  // namespace mantissa

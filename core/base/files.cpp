@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -118,6 +119,17 @@ std::string read_fault(const fs::path& path) {
 bool is_there(const fs::path& path) {
   std::error_code ignored;
   return fs::exists(path, ignored);
+}
+
+bool is_writable(const fs::path& path) {
+  return access(path.c_str(), W_OK) == 0;
+}
+
+std::array<Index, 5> size_and_times(const fs::path& path) {
+  struct stat facts {};
+  (void)stat(path.c_str(), &facts);
+  return {facts.st_size, facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec, facts.st_ctim.tv_sec,
+          facts.st_ctim.tv_nsec};
 }
 
 std::string system_reason() {

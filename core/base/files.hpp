@@ -1,6 +1,7 @@
 // Files written so that a failure is noticed and destroys nothing.
 #pragma once
 
+#include <array>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
@@ -80,6 +81,11 @@ std::string read_fault(const std::filesystem::path& path);
 
 /// False too where that cannot be told.
 bool is_there(const std::filesystem::path& path);
+
+bool is_writable(const std::filesystem::path& path);
+
+/// Its size, and the seconds and nanoseconds of its last write and its last change of any kind.
+std::array<Index, 5> size_and_times(const std::filesystem::path& path);
 
 /// The system's words for `errno`.
 std::string system_reason();

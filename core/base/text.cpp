@@ -1,12 +1,11 @@
 #include "core/base/text.hpp"
 
+#include <fast_float/fast_float.h>
 #include <fmt/core.h>
 
 #include <array>
 #include <charconv>
-#include <clocale>
 #include <cmath>
-#include <cstdlib>
 
 namespace mantissa {
 namespace {
@@ -17,20 +16,14 @@ std::string_view without_plus(std::string_view text) {
   return text;
 }
 
-// from_chars does not say whether a value was too large or too small; strtod does.
-double saturated(std::string_view text) {
-  static auto* const plain_locale = newlocale(LC_ALL_MASK, "C", nullptr);
-  return strtod_l(std::string(text).c_str(), nullptr, plain_locale);
-}
-
 }  // namespace
 
 std::optional<double> parse_double(std::string_view text) {
   text = without_plus(text);
   double value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  const auto [end, error] = fast_float::from_chars(text.begin(), text.end(), value);
   if (error == std::errc::invalid_argument || end != text.end()) return std::nullopt;
-  return error == std::errc::result_out_of_range ? saturated(text) : value;
+  return value;
 }
 
 std::optional<Index> parse_integer(std::string_view text) {

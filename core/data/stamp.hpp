@@ -1,11 +1,10 @@
 // Short sums that change when what they stand for does. They are the same in every build.
 #pragma once
 
-#include <sys/stat.h>
-
 #include <filesystem>
 #include <string_view>
 
+#include "core/base/files.hpp"
 #include "core/numeric/random.hpp"
 
 namespace mantissa {
@@ -22,13 +21,8 @@ constexpr std::uint64_t stamped(std::uint64_t stamp, std::string_view text) {
 
 /// Of a file's name, size and times. A copy that keeps the time of writing still changes the other.
 inline std::uint64_t file_stamp(const std::filesystem::path& path) {
-  struct stat facts {};
-  (void)stat(path.c_str(), &facts);
   std::uint64_t stamp = stamped(0, path.native());
-  for (const Index fact : {facts.st_size, facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec,
-                           facts.st_ctim.tv_sec, facts.st_ctim.tv_nsec}) {
-    stamp = stamped(stamp, fact);
-  }
+  for (const Index fact : size_and_times(path)) stamp = stamped(stamp, fact);
   return stamp;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/base/csv.hpp"
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
@@ -31,44 +32,15 @@ void for_each_column(Metrics& metrics, bool with_generator, const Visit& visit) 
   visit("generator_grad_norm", metrics.generator.gradient_norm);
 }
 
-/// Splits the rows of a file that may have been through a spreadsheet, which can add a byte-order
-/// mark and quotes, and use semicolons or tabs with decimal commas. `CsvTable` would keep a string
-/// for each cell of a million rows.
-class Dialect {
- public:
-  explicit Dialect(std::string_view header) {
-    const auto found = header.find_first_of(",;\t");
-    if (found != std::string_view::npos) separator_ = header[found];
-  }
+[[noreturn]] void reject_row(const CsvRow& row, const std::string& fault) {
+  throw InputError(fmt::format("line {}: {}", row.line, fault));
+}
 
-  std::vector<std::string_view> cells(std::string_view line) const {
-    std::vector<std::string_view> cells = split(line, separator_);
-    for (std::string_view& cell : cells) {
-      if (cell.starts_with("\xEF\xBB\xBF")) cell.remove_prefix(3);
-      cell = trimmed(cell);
-      if (cell.size() > 1 && cell.front() == '"' && cell.back() == '"') {
-        cell = cell.substr(1, cell.size() - 2);
-      }
-    }
-    return cells;
-  }
-
-  static std::optional<double> number(std::string_view cell) {
-    if (cell.find(',') == std::string_view::npos) return parse_double(cell);
-    std::string pointed(cell);
-    std::replace(pointed.begin(), pointed.end(), ',', '.');
-    return parse_double(pointed);
-  }
-
- private:
-  char separator_ = ',';
-};
-
+/// The file may have been through a spreadsheet, which can add and move columns.
 class MetricsParser {
  public:
-  MetricsParser(std::filesystem::path path, std::string_view header)
-      : path_(std::move(path)), dialect_(header) {
-    const auto names = dialect_.cells(header);
+  explicit MetricsParser(const CsvRow& header) {
+    const std::vector<std::string>& names = header.cells;
     width_ = names.size();
     const auto position = [&](std::string_view name) {
       return static_cast<std::size_t>(std::find(names.begin(), names.end(), name) - names.begin());
@@ -79,26 +51,26 @@ class MetricsParser {
       // The parts of a step's time may have been deleted as clutter.
       const bool is_needed = !name.ends_with("_ms") || name == "step_ms" || name == "data_ms";
       if (position(name) == width_ && is_needed)
-        reject(1, fmt::format("there is no column \"{}\"", name));
+        reject_row(header, fmt::format("there is no column \"{}\"", name));
       positions_.push_back(position(name));
     });
   }
 
-  StepMetrics row(std::string_view text, std::size_t line, Index step) const {
-    const auto cells = dialect_.cells(text);
-    if (cells.size() != width_) {
-      reject(line, fmt::format("there are {} cells, not {}", cells.size(), width_));
-    }
+  StepMetrics step_in(CsvRow row, Index step) const {
+    if (row.cells.size() > width_)
+      reject_row(row, fmt::format("there are {} cells, not {}", row.cells.size(), width_));
+    row.cells.resize(width_);
     StepMetrics metrics;
     auto position = positions_.begin();
     for_each_column(metrics, with_generator_, [&]<class T>(std::string_view name, T& field) {
       const std::size_t place = *position++;
       if (place == width_) return;
-      const std::string_view cell = cells[place];
-      const auto value = Dialect::number(cell);
-      if (!value) reject(line, fmt::format("the {} \"{}\" is not a number", name, cell));
+      const std::string& cell = row.cells[place];
+      // No cell has thousands separators, so a comma in one is decimal whatever splits the row.
+      const auto value = csv_number(cell, ';');
+      if (!value) reject_row(row, fmt::format("the {} \"{}\" is not a number", name, cell));
       if (name == "step" && *value != static_cast<double>(step)) {
-        reject(line, fmt::format("step {} stands where step {} belongs", cell, step));
+        reject_row(row, fmt::format("step {} stands where step {} belongs", cell, step));
       }
       field = static_cast<T>(*value);
     });
@@ -106,13 +78,6 @@ class MetricsParser {
   }
 
  private:
-  [[noreturn]] void reject(std::size_t line, const std::string& fault) const {
-    throw InputError(fmt::format("{}, line {}: {}. Restore the file as Mantissa wrote it.",
-                                 path_.string(), line, fault));
-  }
-
-  std::filesystem::path path_;
-  Dialect dialect_;
   std::size_t width_ = 0;
   bool with_generator_ = false;
   std::vector<std::size_t> positions_;
@@ -140,15 +105,20 @@ std::string metrics_row(Task task, const StepMetrics& metrics) {
 
 std::vector<StepMetrics> read_metrics(const std::filesystem::path& path, bool may_be_cut) {
   const std::string text = read_file(path, max_history_bytes);
-  std::vector<std::string_view> lines = split(text, '\n');
-  if (may_be_cut) lines.pop_back();
+  CsvReader reader(
+      std::string_view(text).substr(0, may_be_cut ? text.rfind('\n') + 1 : text.size()));
   std::vector<StepMetrics> steps;
-  if (lines.empty()) return steps;
-  const MetricsParser parser(path, lines.front());
-  steps.reserve(lines.size());
-  for (std::size_t line = 1; line < lines.size(); ++line) {
-    if (lines[line].find_first_not_of(",; \t\r") == std::string_view::npos) continue;
-    steps.push_back(parser.row(lines[line], line + 1, std::ssize(steps) + 1));
+  if (may_be_cut && reader.is_done()) return steps;
+  steps.reserve(std::count(text.begin(), text.end(), '\n'));
+  try {
+    const MetricsParser parser(reader.next());
+    while (!reader.is_done()) {
+      if (CsvRow row = reader.next(); !row.cells.empty())
+        steps.push_back(parser.step_in(std::move(row), std::ssize(steps) + 1));
+    }
+  } catch (const InputError& error) {
+    throw InputError(
+        fmt::format("{}, {}. Restore the file as Mantissa wrote it.", path.string(), error.what()));
   }
   return steps;
 }

@@ -1,8 +1,8 @@
 #include "ui/session/session.hpp"
 
 #include <QStandardPaths>
-#include <unistd.h>
 
+#include "core/base/files.hpp"
 #include "core/experiments/auto_tune.hpp"
 #include "core/experiments/cell_training.hpp"
 #include "core/experiments/comparison.hpp"
@@ -64,7 +64,7 @@ void Session::start(const Experiment& experiment, std::filesystem::path folder, 
     // Runs that share the charts share a folder, so they open together again.
     if (earlier == Earlier::Keep && runs_.size() > 0 && study_folder_.empty())
       folder = runs_.records().back().folder.parent_path();
-    if (access(folder.c_str(), W_OK) != 0)
+    if (!is_writable(folder))
       folder = dated_folder(default_parent_folder(), experiment.settings.model);
   }
   begin(Job::Comparison, earlier, [=](Control& control, Observer& observer) {

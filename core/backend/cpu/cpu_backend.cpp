@@ -1,31 +1,20 @@
 // The CPU back end: memory, dispatch, and the module's entry point.
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <chrono>
 
 #include "core/backend/backend.hpp"
 #include "core/backend/cpu/kernels.hpp"
 #include "core/base/machine.hpp"
+#include "core/base/process.hpp"
 
 namespace mantissa::cpu {
 namespace {
 
-/// Mapped, not taken from the heap: a finished run's memory goes straight back to the system.
 class HostBuffer final : public Buffer {
  public:
-  explicit HostBuffer(Index bytes)
-      : bytes_(round_up(std::max<Index>(bytes, 1), sysconf(_SC_PAGESIZE))),
-        memory_(mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
-    if (memory_ == MAP_FAILED) throw std::bad_alloc();
-    madvise(memory_, bytes_, MADV_HUGEPAGE);  // Only a hint.
-  }
-  ~HostBuffer() override { munmap(memory_, bytes_); }
-  HostBuffer(const HostBuffer&) = delete;
-  HostBuffer& operator=(const HostBuffer&) = delete;
+  explicit HostBuffer(Index bytes) : memory_(bytes) {}
 
-  std::byte* data() const { return static_cast<std::byte*>(memory_); }
-  Index allocated_bytes() const override { return bytes_; }
+  std::byte* data() const { return memory_.data(); }
+  Index allocated_bytes() const override { return memory_.bytes(); }
 
   void write(Index offset, std::span<const std::byte> source) override {
     std::copy(source.begin(), source.end(), data() + offset);
@@ -36,8 +25,7 @@ class HostBuffer final : public Buffer {
   }
 
  private:
-  Index bytes_;
-  void* memory_;
+  MappedMemory memory_;
 };
 
 /// Losses, counters and control blocks are always F64, so they say nothing of the recipe.

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "core/base/shared_file.hpp"
 #include "core/data/dataset.hpp"
 
 namespace mantissa {
@@ -35,9 +36,6 @@ class DiskCache {
   /// Deletes the folder's oldest other caches, as far as is needed to keep all within the limit.
   DiskCache(const std::filesystem::path& folder, const DataInfo& info, const Dataset& data,
             const CacheSize& size);
-  ~DiskCache();
-  DiskCache(const DiskCache&) = delete;
-  DiskCache& operator=(const DiskCache&) = delete;
 
   /// It finds what the file held when it was opened and what the run itself keeps, so that no run
   /// gains from the work of another.
@@ -55,7 +53,7 @@ class DiskCache {
   std::uint64_t stamp_;
   CacheSize size_;
   std::filesystem::path path_;
-  int file_ = -1;
+  SharedFile file_;
   Index capacity_ = 0;  ///< The examples with numbers below this have a place.
   std::string shortfall_;
   std::vector<bool> held_at_first_;

@@ -1,8 +1,4 @@
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/resource.h>
-#include <sys/uio.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include <array>
@@ -45,16 +41,21 @@ void evict_others(const fs::path& own, Index room) {
 }
 
 /// It leaves some for the runs' own files.
-Index disk_room(int file, const fs::path& folder) {
-  constexpr Index block_bytes = 512;
+Index disk_room(const SharedFile& file, const fs::path& folder) {
   std::error_code ignored;
-  struct stat facts {};
-  rlimit most{};
-  (void)fstat(file, &facts);
-  (void)getrlimit(RLIMIT_FSIZE, &most);
   const auto free = static_cast<Index>(fs::space(folder, ignored).available);
-  const Index room = facts.st_blocks * block_bytes + free - std::min(free / 4, Index{1} << 30);
-  return static_cast<Index>(std::min<rlim_t>(std::max<Index>(0, room), most.rlim_cur));
+  return file.max_bytes(free - std::min(free / 4, Index{1} << 30));
+}
+
+/// Makes its folder first. Empty if there is none.
+fs::path with_folder(const fs::path& path) {
+  std::error_code ignored;
+  fs::create_directories(path.parent_path(), ignored);
+  return path.has_parent_path() ? path : fs::path();
+}
+
+std::span<std::byte> bytes_in(Header& header) {
+  return std::as_writable_bytes(std::span(header));
 }
 
 }  // namespace
@@ -68,8 +69,7 @@ class DiskCache::View final : public ExampleCache {
   bool fetch(Index example, std::span<std::byte> bytes) override {
     if (example >= cache_.capacity_ || !is_held_[example]) return false;
     Header header{};
-    const std::array parts{iovec{header.data(), header_bytes}, iovec{bytes.data(), bytes.size()}};
-    return preadv(cache_.file_, parts.data(), 2, cache_.offset_of(example)) ==
+    return cache_.file_.read(cache_.offset_of(example), bytes_in(header), bytes) ==
                header_bytes + std::ssize(bytes) &&
            header == Header{cache_.stamp_of(example), checksum_of(bytes)};
   }
@@ -77,11 +77,9 @@ class DiskCache::View final : public ExampleCache {
   void keep(Index example, std::span<const std::byte> bytes) override {
     if (example >= cache_.capacity_ || write_error_ != 0) return;
     Header header{cache_.stamp_of(example), checksum_of(bytes)};
-    const std::array parts{iovec{header.data(), header_bytes},
-                           iovec{const_cast<std::byte*>(bytes.data()), bytes.size()}};
-    const Index written = pwritev(cache_.file_, parts.data(), 2, cache_.offset_of(example));
-    is_held_[example] = written == header_bytes + std::ssize(bytes);
-    if (!is_held_[example]) write_error_ = written < 0 ? errno : ENOSPC;
+    const int error = cache_.file_.write(cache_.offset_of(example), bytes_in(header), bytes);
+    is_held_[example] = error == 0;
+    if (error != 0) write_error_ = error;
   }
 
   std::vector<std::string> notes() const override {
@@ -115,12 +113,9 @@ DiskCache::DiskCache(const fs::path& folder, const DataInfo& info, const Dataset
       stamp_(stamped(info.stamp, MANTISSA_VERSION)),
       size_(size),
       path_(folder /
-            fmt::format("{:016x}{}", stamped(stamped(0, info.name), size.example_bytes), suffix)) {
-  std::error_code ignored;
-  fs::create_directories(folder, ignored);
-  file_ =
-      folder.empty() ? -1 : open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-  if (file_ < 0) {
+            fmt::format("{:016x}{}", stamped(stamped(0, info.name), size.example_bytes), suffix)),
+      file_(with_folder(path_), SharedFile::Access::Private) {
+  if (!file_.is_open()) {
     shortfall_ = fmt::format(
         "No cache can be written in {} ({}), so the run goes uncached. Choose another cache "
         "folder.",
@@ -136,19 +131,12 @@ DiskCache::DiskCache(const fs::path& folder, const DataInfo& info, const Dataset
                     folder.string(), capacity_, size.examples,
                     capacity_ < allowed ? "Its disk is full." : "Raise the cache limit.");
   }
-  if (lseek(file_, 0, SEEK_END) > offset_of(capacity_))
-    fs::resize_file(path_, offset_of(capacity_), ignored);
-  (void)futimens(file_, nullptr);  // So that it counts as recently used.
+  file_.keep_first(offset_of(capacity_));
   for (Index example = 0; example < capacity_; ++example) {
     Header header{};
-    held_at_first_.push_back(pread(file_, header.data(), header_bytes, offset_of(example)) ==
-                                 header_bytes &&
+    held_at_first_.push_back(file_.read(offset_of(example), bytes_in(header)) == header_bytes &&
                              header[0] == stamp_of(example));
   }
-}
-
-DiskCache::~DiskCache() {
-  if (file_ >= 0) close(file_);
 }
 
 std::unique_ptr<ExampleCache> DiskCache::view_for_run() const {

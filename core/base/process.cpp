@@ -1,0 +1,60 @@
+#include "core/base/process.hpp"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <csignal>
+
+namespace mantissa {
+
+MappedMemory::MappedMemory(Index bytes)
+    : bytes_(round_up(std::max<Index>(bytes, 1), sysconf(_SC_PAGESIZE))),
+      memory_(mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
+  if (memory_ == MAP_FAILED) throw std::bad_alloc();
+  madvise(memory_, bytes_, MADV_HUGEPAGE);  // Only a hint.
+}
+
+MappedMemory::~MappedMemory() {
+  munmap(memory_, bytes_);
+}
+
+SharedLibrary::SharedLibrary(const std::filesystem::path& file)
+    : handle_(noting_fault(dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL))) {}
+
+void* SharedLibrary::symbol(const char* name) {
+  return is_loaded() ? noting_fault(dlsym(handle_, name)) : nullptr;
+}
+
+void* SharedLibrary::noting_fault(void* result) {
+  if (result == nullptr) fault_ = dlerror();  // NOLINT(concurrency-mt-unsafe): kept for each thread
+  return result;
+}
+
+std::filesystem::path own_executable() {
+  return std::filesystem::read_symlink("/proc/self/exe");
+}
+
+bool standard_error_is_terminal() {
+  return isatty(STDERR_FILENO) != 0;
+}
+
+void on_termination(void (*handler)(int)) {
+  for (const int signal : {SIGINT, SIGTERM}) (void)std::signal(signal, handler);
+}
+
+int termination_descriptor() {
+  sigset_t caught;
+  sigemptyset(&caught);
+  sigaddset(&caught, SIGINT);
+  sigaddset(&caught, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &caught, nullptr);
+  return signalfd(-1, &caught, SFD_CLOEXEC);
+}
+
+void survive_file_size_limit() {
+  (void)std::signal(SIGXFSZ, SIG_IGN);
+}
+
+}  // namespace mantissa
