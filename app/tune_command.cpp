@@ -1,4 +1,4 @@
-// mantissa-cli tune and snippet: choosing a recipe, and taking it home.
+// mantissa-cli tune and snippet: choosing a recipe, and exporting it as code.
 #include <fmt/core.h>
 
 #include "app/cli_commands.hpp"

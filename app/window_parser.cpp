@@ -61,7 +61,7 @@ Options add_export(Options& program, ExportCommand& command) {
                                   "Or the difference from FP32, the loss scale, the gradient norm");
   options.choice_of<ui::MemoryView>(
       "--memory-view", "purpose|ops|stacked", shown.memory,
-      "At the peak, across one step, or the first run's step by purpose");
+      "A breakdown at the peak, the total across one step, or a breakdown of the first run's step");
   options.choice_of<ui::SpeedView>("--speed-view", "mean|steps|parts", shown.speed,
                                    "The mean, step by step, or where the time goes");
   options.text("--gpu", "NAME", command.gpu, "Show this GPU's estimate beside each mean speed");

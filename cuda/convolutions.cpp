@@ -55,7 +55,7 @@ class ConvolutionBinder {
     void* addend = nullptr;  ///< A later part of a filter's gradient.
   };
 
-  bool emulates() const { return demand_.format != op_.operands; }
+  bool emulates() const { return demand_.format != op_.compute_format; }
   bool sums_parts() const { return op_.result == op::ConvResult::Filter; }
 
   /// The numbers of images to try at once, from the largest.
@@ -148,7 +148,7 @@ class ConvolutionBinder {
     const auto copy_in = [&](TensorId id, void* copy) {
       if (copy == nullptr || (id == op_.filter && !is_first)) return;
       const Slice from = slice(id, images);
-      bind_copy(binding_, from.values, {copy}, from.count, op_.operands);
+      bind_copy(binding_, from.values, {copy}, from.count, op_.compute_format);
     };
     copy_in(access_.reads[0], copies.a);
     copy_in(access_.reads[1], copies.b);

@@ -35,14 +35,14 @@ EngineChoice bind_best_engine(Binding& binding, const Kind& op, const std::strin
   const DeviceInfo& gpu = tuner.gpu().info();
   const Index bytes = engine_workspace_bytes(binding.program(), op, gpu);
   auto* workspace = binding.take<std::byte>(bytes);
-  for (Demand demand : demands_for(op.operands, gpu.is_native(op.operands))) {
+  for (Demand demand : demands_for(op.compute_format, gpu.is_native(op.compute_format))) {
     demand.workspace_bytes = bytes;
     const std::optional<BoundEngine> bound = bind_engine(binding, op, demand, workspace, tuner);
     if (!bound) continue;
     return {.op = label,
             .engine = bound->name,
-            .notes = notes_on(demand, op.operands),
-            .format = op.operands,
+            .notes = notes_on(demand, op.compute_format),
+            .format = op.compute_format,
             .flops = cost_of(binding.program(), op).flops,
             .tensor_cores = demand.kind == EngineKind::TensorCores,
             .parts = bound->parts};
@@ -50,7 +50,7 @@ EngineChoice bind_best_engine(Binding& binding, const Kind& op, const std::strin
   throw std::runtime_error(fmt::format(
       "The GPU's libraries have no exact, repeatable {} engine for the op \"{}\". Lower the batch "
       "or the resolution, or use the device cpu.",
-      info(op.operands).name, label));
+      info(op.compute_format).name, label));
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 // Training steps on a GPU. The host runs a few steps ahead: while one step is replayed as a graph,
-// the next batch crosses on a stream of its own, and earlier figures lie ready in pinned memory.
+// the next batch crosses on a stream of its own, and earlier metrics lie ready in pinned memory.
 #pragma once
 
 #include <array>

@@ -17,7 +17,7 @@ std::string text_of(const op::MatMul& op) {
 
 std::optional<BoundEngine> bind_engine(Binding& binding, const op::MatMul& op, Demand demand,
                                        std::byte* workspace, Tuner& tuner) {
-  const bool emulates = demand.format != op.operands;
+  const bool emulates = demand.format != op.compute_format;
   const bool has_bias = op.bias != no_tensor;
   Workspace room{workspace, demand.workspace_bytes};
   const auto count = [&](TensorId id) { return binding[id].shape.elements(); };
@@ -38,8 +38,8 @@ std::optional<BoundEngine> bind_engine(Binding& binding, const op::MatMul& op, D
   if (!chosen) return std::nullopt;
 
   if (emulates) {
-    bind_copy(binding, binding.values(op.a), a, count(op.a), op.operands);
-    bind_copy(binding, binding.values(op.b), b, count(op.b), op.operands);
+    bind_copy(binding, binding.values(op.a), a, count(op.a), op.compute_format);
+    bind_copy(binding, binding.values(op.b), b, count(op.b), op.compute_format);
   }
   binding.add(chosen->on(operands));
   if (has_bias) {

@@ -35,14 +35,14 @@ Index workspace_of(const Program& program, const op::MatMul& op, const DeviceInf
   };
   // cuBLASLt has no TF32 engine for a vector.
   const bool is_tf32_vector =
-      op.operands == Format::TF32 && std::min({op.rows, op.columns, op.depth}) == 1;
-  if (!gpu.is_native(op.operands) || is_tf32_vector) {
+      op.compute_format == Format::TF32 && std::min({op.rows, op.columns, op.depth}) == 1;
+  if (!gpu.is_native(op.compute_format) || is_tf32_vector) {
     const Index copies = bytes_as(DType::F32, {op.a, op.b, op.out});
     return copies + engine_bytes(copies);
   }
   // Some of its kernels round to 16 bits before they add a bias, so the sums are kept in FP32
   // until a kernel of ours has added it.
-  const DType type = storage_of(op.operands);
+  const DType type = storage_of(op.compute_format);
   const bool keeps_sums = op.bias != no_tensor && size_of(type) < size_of(DType::F32);
   return (keeps_sums ? bytes_as(DType::F32, {op.out}) : 0) +
          engine_bytes(bytes_as(type, {op.a, op.b, op.out}));
@@ -50,8 +50,8 @@ Index workspace_of(const Program& program, const op::MatMul& op, const DeviceInf
 
 Index workspace_of(const Program& program, const op::Convolve& op, const DeviceInfo& gpu) {
   const ConvolutionProblem whole(program, op);
-  const bool is_native = gpu.is_native(op.operands);
-  const Format format = is_native ? op.operands : Format::FP32;
+  const bool is_native = gpu.is_native(op.compute_format);
+  const Format format = is_native ? op.compute_format : Format::FP32;
   // The limit yields to what no splitting can save, since the engines that need less are naive.
   Index needed = whole.padding_bytes(format);
   if (whole.can_split(format)) {

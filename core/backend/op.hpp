@@ -54,7 +54,7 @@ struct MatMul {
   Index rows, columns, depth;
   bool transpose_a = false;
   bool transpose_b = false;
-  Format operands = Format::FP32;
+  Format compute_format = Format::FP32;
   TensorId bias = no_tensor;
 };
 
@@ -86,7 +86,7 @@ struct Convolve {
   ConvResult result;
   TensorId input, filter, output;
   Window window;
-  Format operands = Format::FP32;
+  Format compute_format = Format::FP32;
 };
 
 /// A convolution with a group for each channel. It has no matmul, so TF32 does not round

@@ -29,7 +29,7 @@ struct OpText {
 
   Text operator()(const op::Convert& op) const {
     const bool only_casts = op.divisor == 1 && op.offset == 0;
-    return only_casts ? "cast" : fmt::format("cast[x / {} + {}]", op.divisor, op.offset);
+    return only_casts ? "cast" : fmt::format("cast[divisor {}, offset {}]", op.divisor, op.offset);
   }
   Text operator()(const op::Quantize& op) const {
     return fmt::format("quantize[{}{}]", info(op.format).name, op.scaled ? ", scaled" : "");
@@ -37,10 +37,10 @@ struct OpText {
   Text operator()(const op::MatMul& op) const {
     return fmt::format("matmul[{}{}, m {}, n {}, k {}, {}]", op.transpose_a ? 'T' : 'N',
                        op.transpose_b ? 'T' : 'N', op.rows, op.columns, op.depth,
-                       info(op.operands).name);
+                       info(op.compute_format).name);
   }
   Text operator()(const op::Convolve& op) const {
-    return sliding(with_result("conv2d", op.result), op.window, info(op.operands).name);
+    return sliding(with_result("conv2d", op.result), op.window, info(op.compute_format).name);
   }
   Text operator()(const op::Depthwise& op) const {
     return sliding(with_result(op.filter == no_tensor ? "avg_pool2d" : "depthwise", op.result),

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "core/base/error.hpp"
+#include "core/base/files.hpp"
 
 namespace mantissa {
 namespace {
@@ -38,6 +39,15 @@ std::string as_utf8(std::string_view bytes) {
   if (left > 0) throw InputError("it is not text. Save it as UTF-8");
   text.resize(text.size() - room);
   return text.starts_with(byte_order_mark) ? text.substr(byte_order_mark.size()) : text;
+}
+
+std::string read_text(const std::filesystem::path& path) {
+  const std::string bytes = read_file(path);
+  try {
+    return as_utf8(bytes);
+  } catch (const InputError& error) {
+    throw InputError("Cannot read " + path.string() + ": " + error.what() + ".");
+  }
 }
 
 }  // namespace mantissa

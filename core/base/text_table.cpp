@@ -103,10 +103,10 @@ std::string to_html(const TextTable& table) {
     text += fmt::format(R"(<tr><{0} align="left" width="104">{1}</{0}>)", is_head ? "th" : "td",
                         html_text(row.front()));
     for (const std::string& cell : std::span(row).subspan(1)) {
-      text += is_head ? fmt::format(R"(<th align="right" class="figure">{}</th>)",
+      text += is_head ? fmt::format(R"(<th align="right" class="number">{}</th>)",
                                     replaced(html_text(cell), {{" vs ", "<br>vs "}}))
                       : fmt::format(R"(<td align="right"{}>{}</td>)",
-                                    cell.size() <= longest_unbroken ? R"( class="figure")" : "",
+                                    cell.size() <= longest_unbroken ? R"( class="number")" : "",
                                     html_text(cell));
     }
     text += is_head ? "</tr></thead>\n" : "</tr>\n";

@@ -7,7 +7,7 @@
 
 namespace mantissa {
 
-/// The first row holds the titles. All but the first column are figures.
+/// The first row holds the titles. All but the first column are numbers.
 using TextTable = std::vector<std::vector<std::string>>;
 
 // In none of these can a cell be taken for markup or a formula.

@@ -36,8 +36,8 @@ class Cast final : public NodeOp {
 struct LayerFormats {
   explicit LayerFormats(const Recipe& recipe)
       : activations(recipe.activations),
-        operands(recipe.operands),
-        gradient_operands(recipe.gradient_operands),
+        operands(recipe.compute_format),
+        gradient_operands(recipe.gradient_compute_format),
         is_scaled(recipe.scaled_operands),
         compute(format_of(storage_of(activations))) {
     // Narrower operands are rounded within the activations' type, and wider ones need FP32.

@@ -23,7 +23,7 @@ Graph apply_recipe(Graph graph, const Model& model, const Recipe& recipe);
 Graph recompute(Graph graph);
 
 /// How each value lies in memory: images and filters with their channels last, and all else row by
-/// row. Throws `InputError` for a graph that would need a transposed copy.
+/// row. Throws `InputError` for a graph that would need a copy to change a layout.
 std::vector<Shape> assign_layouts(const Graph& graph);
 
 struct LoweredGraph {

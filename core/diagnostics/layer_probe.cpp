@@ -85,8 +85,8 @@ class LayerMeter {
     const Values gradients = has_replay ? replayed(&LayerTaps::output_gradient)
                                         : unscaled(own(&LayerTaps::output_gradient), scale);
     const bool narrows = step_.compiled.model.is_matmul(layer_) &&
-                         holds(recipe.activations, recipe.gradient_operands);
-    const Format format = narrows ? recipe.gradient_operands : recipe.activations;
+                         holds(recipe.activations, recipe.gradient_compute_format);
+    const Format format = narrows ? recipe.gradient_compute_format : recipe.activations;
     const bool rescales = narrows && recipe.scaled_operands;
     const double own_scale =
         rescales ? Rounder(info(format)).scale_for(static_cast<float>(greatest_finite(gradients)))

@@ -1,4 +1,4 @@
-// From the samples of a rehearsed step to each layer's figures.
+// From the samples of a shadow step to each layer's metrics.
 #pragma once
 
 #include "core/diagnostics/shadow_step.hpp"
@@ -14,7 +14,7 @@ struct ProbedStep {
   const Samples* replay_samples;
 };
 
-/// Fills in the probe's layers, and its figures over all of them.
+/// Fills in the probe's layers, and its metrics over all of them.
 void measure_layers(const ProbedStep& step, Probe& probe);
 
 }  // namespace mantissa

@@ -9,7 +9,7 @@ namespace mantissa {
 namespace {
 
 std::optional<Format> reference_for(const Recipe& recipe) {
-  if (recipe.operands == Format::FP64) return std::nullopt;
+  if (recipe.compute_format == Format::FP64) return std::nullopt;
   return is_emulated(recipe, std::array{Format::FP32}) ? Format::FP32 : Format::FP64;
 }
 
@@ -81,7 +81,7 @@ std::optional<Probe> Prober::probe(const Gate& gate) {
       copy_weights(compiled, own_->state(), wide_compiled, replay_->state(), group);
     });
     if (!wide) return std::nullopt;
-    probe.reference = wide_compiled.recipe.operands;
+    probe.reference = wide_compiled.recipe.compute_format;
   }
   measure_layers({compiled, train_state_.buffer(), own_->state(), *own,
                   wide ? &replay_->compiled() : nullptr, wide ? &*wide : nullptr},

@@ -41,7 +41,7 @@ class Prober {
   /// What had to be left out for lack of memory.
   const std::string& note() const { return note_; }
 
-  /// On the trainer's loaded batch. Empty if the gate ended it, or if there is no memory.
+  /// On the loaded batch. Empty if the gate ended it, or if there is no memory.
   std::optional<Probe> probe(const Gate& gate);
 
  private:

@@ -30,7 +30,7 @@ class ShadowStep {
   std::optional<Samples> sample_step(const Batch& batch, const Gate& gate,
                                      const std::function<void(std::size_t)>& after_update = {});
 
-  /// Whether the last step left anything that is not finite in its figures.
+  /// Whether the last step left anything that is not finite in its metrics.
   bool went_wrong() const;
   /// Reads every value that each op writes, so it is slow.
   std::optional<Fault> find_fault(const Batch& batch, const Gate& gate);

@@ -289,7 +289,7 @@ class Tuner final : Observer {
 std::vector<std::string> default_offers() {
   std::vector<std::string> names;
   for (const Preset& preset : all_presets()) {
-    if (!holds(preset.recipe.operands, Format::FP32)) names.push_back(preset.recipe.name);
+    if (!holds(preset.recipe.compute_format, Format::FP32)) names.push_back(preset.recipe.name);
   }
   return names;
 }

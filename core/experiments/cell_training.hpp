@@ -10,12 +10,12 @@
 
 namespace mantissa {
 
-/// Enlists the runs that the roster's folder holds, and takes the cells that have ended out of
+/// Adds the runs that the job's folder holds, and takes the cells that have ended out of
 /// `wanted`.
 void take_stock(Job& job, std::span<const Cell> cells, std::vector<bool>& wanted);
 
-/// Starts or resumes each `wanted` cell that has no obstacle. `refused` is told of cells that turn
-/// out not to fit, with the obstacle filled in.
+/// Starts or resumes each `wanted` cell that has no skip reason. `refused` is told of cells that
+/// turn out not to fit, with the skip reason filled in.
 void train_cells(Job& job, std::span<Cell> cells, const std::vector<bool>& wanted,
                  const std::function<void(const Cell&)>& refused);
 

@@ -10,7 +10,7 @@
 
 namespace mantissa {
 
-/// Fills in the obstacle or the time of each `wanted` cell, from a few seconds of real steps.
+/// Fills in the skip reason or the time of each `wanted` cell, from a few seconds of real steps.
 /// Throws `InputError` if none can be trained, unless that is only for want of memory.
 void dry_run(std::vector<Cell>& cells, const std::vector<bool>& wanted, Control& control,
              Observer& observer);

@@ -1,4 +1,4 @@
-// A lesson: a question, the runs that answer it, and a conclusion drawn from their figures.
+// A lesson: a question, the runs that answer it, and a conclusion drawn from their metrics.
 #pragma once
 
 #include <array>
@@ -15,12 +15,12 @@ struct Lesson {
   /// A part of the conclusion. Any of the four may be empty.
   struct Statement {
     std::string when;    ///< A formula. The statement is left out unless it holds.
-    std::string say;     ///< Text, with figures in braces.
+    std::string say;     ///< Text, with metrics in braces.
     std::string expect;  ///< A formula that must hold for the point to be made.
     std::string point;   ///< A clause.
   };
 
-  /// For the planner, whose answers are figures too.
+  /// For the planner, whose answers are metrics too.
   struct Question {
     std::string name;
     Experiment experiment;

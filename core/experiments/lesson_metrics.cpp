@@ -26,16 +26,16 @@ auto metric_in(const MetricReaders<Of>& metrics, std::string_view name) {
   std::vector<std::string> names;
   for (const auto& entry : metrics) names.emplace_back(entry.first);
   throw InputError(
-      fmt::format("names the figure {}, where only {} are known", name, join(names, ", ")));
+      fmt::format("names the metric {}, where only {} are known", name, join(names, ", ")));
 }
 
 double real(Index count) {
   return static_cast<double>(count);
 }
 
-/// A time that says nothing of a GPU is no figure for a lesson.
-double unless_emulated(const RunRecord& run, double figure) {
-  return run.emulated ? not_a_number : figure;
+/// A time that says nothing of a GPU is no metric for a lesson.
+double unless_emulated(const RunRecord& run, double metric) {
+  return run.emulated ? not_a_number : metric;
 }
 
 /// The median over the probes, of the worst layer, in percent.
@@ -139,20 +139,20 @@ double LessonMetrics::operator()(std::string_view name) const {
   if (const auto found = own_.find(name); found != own_.end()) return found->second;
   const std::size_t dot = name.rfind('.');
   const std::string_view owner = name.substr(0, dot);
-  const std::string_view figure = name.substr(dot + 1);
+  const std::string_view metric = name.substr(dot + 1);
   if (constexpr std::string_view prefix = "format."; owner.starts_with(prefix))
-    return metric_in(format_metrics(), figure)(info(parse_format(owner.substr(prefix.size()))));
-  if (const auto value = of_plan(owner, figure)) return *value;
-  if (const auto value = of_runs(owner, figure)) return *value;
+    return metric_in(format_metrics(), metric)(info(parse_format(owner.substr(prefix.size()))));
+  if (const auto value = of_plan(owner, metric)) return *value;
+  if (const auto value = of_runs(owner, metric)) return *value;
   std::set<std::string> names;
   for (const Cell& cell : lesson_.sweep.cells) names.insert(name_without_seed(cell));
   throw InputError(
-      fmt::format("names {}, which is no figure of the lesson, of a plan, or of the runs {}", name,
+      fmt::format("names {}, which is no metric of the lesson, of a plan, or of the runs {}", name,
                   join({names.begin(), names.end()}, ", ")));
 }
 
 std::optional<double> LessonMetrics::of_runs(std::string_view owner,
-                                             std::string_view figure) const {
+                                             std::string_view metric) const {
   bool is_known = false;
   Seeds seeds;
   for (const Cell& cell : lesson_.sweep.cells) {
@@ -162,34 +162,34 @@ std::optional<double> LessonMetrics::of_runs(std::string_view owner,
   }
   if (!is_known) return std::nullopt;
   constexpr std::string_view suffix = "_spread";
-  const bool wants_spread = figure.ends_with(suffix);
-  if (wants_spread) figure.remove_suffix(suffix.size());
+  const bool wants_spread = metric.ends_with(suffix);
+  if (wants_spread) metric.remove_suffix(suffix.size());
   std::function<double(Record)> of_run;
-  if (figure.starts_with("card_")) {
-    of_run = [of_estimate = metric_in(estimate_metrics(), figure)](Record run) {
+  if (metric.starts_with("card_")) {
+    of_run = [of_estimate = metric_in(estimate_metrics(), metric)](Record run) {
       if (run.settings.gpu.empty()) return not_a_number;
       return of_estimate(
           estimate_speed(run.work, run.settings.batch, run.recipe, find_gpu(run.settings.gpu)));
     };
   } else {
-    of_run = metric_in(run_metrics(), figure);
+    of_run = metric_in(run_metrics(), metric);
   }
   const Spread spread = over_seeds(seeds, of_run);
   return wants_spread ? spread.deviation : spread.mean;
 }
 
 std::optional<double> LessonMetrics::of_plan(std::string_view owner,
-                                             std::string_view figure) const {
+                                             std::string_view metric) const {
   for (std::size_t number = 0; number < lesson_.plans.size(); ++number) {
     const Lesson::Question& asked = lesson_.plans[number];
     for (std::size_t recipe = 0; recipe < asked.experiment.precisions.size(); ++recipe) {
       if (asked.name + "." + asked.experiment.precisions[recipe] != owner) continue;
       const RecipeCapacity* plan = plans_.empty() ? nullptr : &plans_[number].recipes[recipe];
-      if (!figure.starts_with("card_")) {
-        const auto of_plan = metric_in(plan_metrics(), figure);
+      if (!metric.starts_with("card_")) {
+        const auto of_plan = metric_in(plan_metrics(), metric);
         return plan == nullptr ? not_a_number : of_plan(*plan);
       }
-      const auto of_estimate = metric_in(estimate_metrics(), figure);
+      const auto of_estimate = metric_in(estimate_metrics(), metric);
       if (plan == nullptr) return not_a_number;
       const std::optional<SpeedEstimate>& speed = plan->speed;
       return speed ? of_estimate(*speed) : not_a_number;

@@ -1,4 +1,4 @@
-// The figures that a lesson's conclusion can name, as `{fp16.accuracy}`.
+// The metrics that a lesson's conclusion can name, as `{fp16.accuracy}`.
 #pragma once
 
 #include <map>
@@ -13,7 +13,7 @@ namespace mantissa {
 
 class LessonMetrics {
  public:
-  /// Without runs and plans, their figures are NaN: that is enough to check the names.
+  /// Without runs and plans, their metrics are NaN: that is enough to check the names.
   LessonMetrics(const Lesson& lesson, std::span<const RunRecord> runs,
                 std::span<const CapacityPlan> plans)
       : lesson_(lesson), runs_(runs), plans_(plans) {}
@@ -24,8 +24,8 @@ class LessonMetrics {
   double operator()(std::string_view name) const;
 
  private:
-  std::optional<double> of_runs(std::string_view owner, std::string_view figure) const;
-  std::optional<double> of_plan(std::string_view owner, std::string_view figure) const;
+  std::optional<double> of_runs(std::string_view owner, std::string_view metric) const;
+  std::optional<double> of_plan(std::string_view owner, std::string_view metric) const;
 
   const Lesson& lesson_;
   std::span<const RunRecord> runs_;

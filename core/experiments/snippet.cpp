@@ -20,12 +20,12 @@ std::string kind_of(Recipe recipe) {
 
 std::string_view lack_of(const Recipe& recipe) {
   if (!recipe.layers.empty()) return "it has no one setting for a format in each layer";
-  if (is_fp8(recipe.operands))
+  if (is_fp8(recipe.compute_format))
     return "it does not train convolutions in FP8, and scales FP8 otherwise";
   if (recipe.master_copy) return "it keeps no master copy beside narrow weights";
   if (recipe.rounding == Rounding::Stochastic) return "its optimizers do not round stochastically";
-  return recipe.operands == Format::TF32 ? "its back end decides about TF32, not a policy"
-                                         : "it has no such mix of formats";
+  return recipe.compute_format == Format::TF32 ? "its back end decides about TF32, not a policy"
+                                               : "it has no such mix of formats";
 }
 
 std::string no_equivalent(std::string_view framework, const Recipe& recipe, std::string_view lack) {
@@ -64,7 +64,7 @@ std::string pytorch(const Recipe& recipe, const Settings& settings) {
   const std::string kind = kind_of(recipe);
   const LossScale& scale = recipe.loss_scale;
   const bool scales = scale.mode != ScaleMode::None;
-  if (kind.empty() || recipe.master_copy || is_fp8(recipe.operands))
+  if (kind.empty() || recipe.master_copy || is_fp8(recipe.compute_format))
     return no_equivalent("PyTorch", recipe, lack_of(recipe));
   if (scales && !holds(recipe.weights, Format::FP32)) {
     return fmt::format(
@@ -105,7 +105,7 @@ std::string pytorch(const Recipe& recipe, const Settings& settings) {
 
 std::string keras(const Recipe& recipe, const Settings& settings) {
   const std::string kind = kind_of(recipe);
-  if (kind.empty() || kind == "tf32" || recipe.master_copy || is_fp8(recipe.operands))
+  if (kind.empty() || kind == "tf32" || recipe.master_copy || is_fp8(recipe.compute_format))
     return no_equivalent("Keras", recipe, lack_of(recipe));
   if (kind == "bf16-pure" && settings.optimizer == OptimizerKind::Adam) {
     return no_equivalent("Keras", recipe,

@@ -1,4 +1,4 @@
-// A sweep's folder: its experiment in sweep.json, and a run or an obstacle for each cell.
+// A sweep's folder: its experiment in sweep.json, and a run or a skip reason for each cell.
 #pragma once
 
 #include <filesystem>

@@ -69,7 +69,7 @@ SweepTable::SweepTable(const Sweep& sweep, std::span<const RunRecord> runs,
   }
 }
 
-Spread SweepTable::figure(const Point& point, Measure measure) const {
+Spread SweepTable::metric(const Point& point, Measure measure) const {
   return over_seeds(point.seeds, [&](const RunRecord& run) {
     if (run.summary.status != Status::Finished) return not_a_number;
     const RunMetrics& metrics = run.summary.metrics;
@@ -88,7 +88,7 @@ Spread SweepTable::figure(const Point& point, Measure measure) const {
 }
 
 std::string SweepTable::text(const Point& point, Measure measure) const {
-  const Spread spread = figure(point, measure);
+  const Spread spread = metric(point, measure);
   const auto diverged =
       std::count_if(point.seeds.begin(), point.seeds.end(),
                     [](const RunRecord* run) { return run->summary.status == Status::Diverged; });
@@ -107,12 +107,12 @@ std::string SweepTable::title(Measure measure) const {
     case Measure::Quality: return std::string(traits_of(task_).metric.title);
     case Measure::Loss:
       return traits_of(task_).groups.size() > 1 ? "Discriminator's loss" : "Training loss";
-    case Measure::Speed: return "Examples a second";
+    case Measure::Speed: return "Throughput (examples/s)";
     case Measure::Memory: return "Memory (MiB)";
     case Measure::Time: return "Training time (s)";
     case Measure::EstimatedSpeed: break;
   }
-  return gpu_ ? "Examples a second in PyTorch on " + gpu_->title : "Examples a second on a GPU";
+  return gpu_ ? "Examples/s in PyTorch on " + gpu_->title : "Examples/s on a GPU";
 }
 
 std::string_view SweepTable::kind(const Row& row, Measure measure) {

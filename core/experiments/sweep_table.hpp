@@ -39,8 +39,8 @@ class SweepTable {
   const std::vector<Row>& rows() const { return rows_; }
 
   /// Of the runs that have finished.
-  Spread figure(const Point& point, Measure measure) const;
-  /// The figure with its spread, or why there is none.
+  Spread metric(const Point& point, Measure measure) const;
+  /// The metric with its spread, or why there is none.
   std::string text(const Point& point, Measure measure) const;
   /// With its unit.
   std::string title(Measure measure) const;
@@ -61,7 +61,7 @@ class SweepTable {
 std::vector<Axis> axes_of(const Sweep& sweep);
 std::string_view title_of(Axis axis);
 
-/// Each obstacle once, after the first cell that has it.
+/// Each skip reason once, after the first cell that has it.
 std::vector<std::string> skip_reason_notes(const Sweep& sweep);
 
 }  // namespace mantissa

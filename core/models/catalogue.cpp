@@ -46,7 +46,7 @@ ModelEntry find_model(std::string_view name_or_path) {
                     "go in --weights.",
                     name_or_path, bytes_text(ModelEntry::max_bytes)));
   }
-  return describe_model(fs::canonical(name_or_path).string(), as_utf8(read_file(name_or_path)));
+  return describe_model(fs::canonical(name_or_path).string(), read_text(name_or_path));
 }
 
 }  // namespace mantissa

@@ -23,7 +23,7 @@ Index count_at(const Json& json, const std::string& key, Index default_value) {
   return count;
 }
 
-/// The first is the usual one.
+/// The first is the default.
 template <class Enum>
 Enum choice_at(const Json& json, const std::string& key, const std::vector<std::string>& names) {
   const auto found = std::find(names.begin(), names.end(), text_at(json, key, names.front()));

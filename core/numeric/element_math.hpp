@@ -24,8 +24,8 @@ enum class Activation : std::uint8_t {
 };
 
 /// As model files name them.
-inline constexpr std::array<std::string_view, 8> activation_names{
-    "identity", "relu", "leaky_relu", "silu", "tanh", "sigmoid", "relu6", "gelu"};
+inline constexpr auto activation_names = std::to_array<std::string_view>(
+    {"identity", "relu", "leaky_relu", "silu", "tanh", "sigmoid", "relu6", "gelu"});
 
 constexpr std::string_view to_text(Activation kind) {
   return activation_names.at(static_cast<std::size_t>(kind));
@@ -82,14 +82,24 @@ MANTISSA_SHARED inline T normal_share(T x) {
 /// Comparisons are written so that NaN passes on, which a maximum instruction would not do.
 template <Activation kind, class T>
 MANTISSA_SHARED inline T activate(T x) {
-  if constexpr (kind == Activation::Relu) return x < 0 ? T{0} : x;
-  if constexpr (kind == Activation::LeakyRelu) return x < 0 ? x * static_cast<T>(leaky_slope) : x;
-  if constexpr (kind == Activation::Silu) return x * sigmoid(x);
-  if constexpr (kind == Activation::Tanh) return std::tanh(x);
-  if constexpr (kind == Activation::Sigmoid) return sigmoid(x);
-  if constexpr (kind == Activation::Relu6) return x > 6 ? T{6} : activate<Activation::Relu>(x);
-  if constexpr (kind == Activation::Gelu) return x * normal_share(x);
-  return x;
+  if constexpr (kind == Activation::Relu)
+    return x < 0 ? T{0} : x;
+  else if constexpr (kind == Activation::LeakyRelu)
+    return x < 0 ? x * static_cast<T>(leaky_slope) : x;
+  else if constexpr (kind == Activation::Silu)
+    return x * sigmoid(x);
+  else if constexpr (kind == Activation::Tanh)
+    return std::tanh(x);
+  else if constexpr (kind == Activation::Sigmoid)
+    return sigmoid(x);
+  else if constexpr (kind == Activation::Relu6)
+    return x > 6 ? T{6} : activate<Activation::Relu>(x);
+  else if constexpr (kind == Activation::Gelu)
+    return x * normal_share(x);
+  else {
+    static_assert(kind == Activation::Identity, "Every activation needs a formula.");
+    return x;
+  }
 }
 
 template <class T>
@@ -100,18 +110,25 @@ MANTISSA_SHARED inline T silu_slope(T x, T its_sigmoid) {
 /// `kept` is the activation's input or its output: see `keeps_input`.
 template <Activation kind, class T>
 MANTISSA_SHARED inline T activation_gradient(T kept, T dy) {
-  if constexpr (kind == Activation::Relu) return kept <= 0 ? T{0} : dy;
-  if constexpr (kind == Activation::LeakyRelu)
+  if constexpr (kind == Activation::Relu)
+    return kept <= 0 ? T{0} : dy;
+  else if constexpr (kind == Activation::LeakyRelu)
     return kept > 0 ? dy : dy * static_cast<T>(leaky_slope);
-  if constexpr (kind == Activation::Silu) return dy * silu_slope(kept, sigmoid(kept));
-  if constexpr (kind == Activation::Tanh) return dy * (1 - kept * kept);
-  if constexpr (kind == Activation::Sigmoid) return dy * kept * (1 - kept);
-  if constexpr (kind == Activation::Relu6) return kept <= 0 || kept >= 6 ? T{0} : dy;
-  if constexpr (kind == Activation::Gelu) {
+  else if constexpr (kind == Activation::Silu)
+    return dy * silu_slope(kept, sigmoid(kept));
+  else if constexpr (kind == Activation::Tanh)
+    return dy * (1 - kept * kept);
+  else if constexpr (kind == Activation::Sigmoid)
+    return dy * kept * (1 - kept);
+  else if constexpr (kind == Activation::Relu6)
+    return kept <= 0 || kept >= 6 ? T{0} : dy;
+  else if constexpr (kind == Activation::Gelu) {
     constexpr auto peak = static_cast<T>(std::numbers::inv_sqrtpi / std::numbers::sqrt2);
     return dy * (normal_share(kept) + kept * peak * std::exp(-kept * kept / 2));
+  } else {
+    static_assert(kind == Activation::Identity, "Every activation needs a gradient.");
+    return dy;
   }
-  return dy;
 }
 
 /// A running statistic after one more batch.

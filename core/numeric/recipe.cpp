@@ -11,8 +11,9 @@ namespace mantissa {
 namespace {
 
 std::vector<Format> formats_in(const Recipe& recipe) {
-  std::vector<Format> formats{recipe.weights,     recipe.operands, recipe.gradient_operands,
-                              recipe.activations, recipe.norm,     recipe.optimizer};
+  std::vector<Format> formats{
+      recipe.weights,     recipe.compute_format, recipe.gradient_compute_format,
+      recipe.activations, recipe.norm,           recipe.optimizer};
   for (const LayerFormat& each : recipe.layers) formats.push_back(each.format);
   return formats;
 }
@@ -35,8 +36,8 @@ Recipe Recipe::for_layer(std::string_view key) const {
   own.layers.clear();
   for (const auto& [layer, format] : layers) {
     if (layer != key) continue;
-    own.operands = format;
-    own.gradient_operands = is_fp8(format) ? Format::E5M2 : format;
+    own.compute_format = format;
+    own.gradient_compute_format = is_fp8(format) ? Format::E5M2 : format;
     own.scaled_operands = scaled_operands && !is_storable(format) && format != Format::TF32;
     if (!is_fp8(format)) own.activations = format;
     if (format == Format::FP32 || format == Format::TF32) {
@@ -66,11 +67,11 @@ std::span<const Preset> all_presets() {
           "Everything in single precision: 7 digits. The other runs are compared with this one."},
       Preset{{"tf32", "TF32", FP32, false, TF32, FP32, FP32, FP32, {}},
              "",
-             "FP32, but products keep only 10 mantissa bits of their operands, as on the tensor "
+             "FP32, but matmuls keep only 10 mantissa bits of their inputs, as on the tensor "
              "cores of Ampere and later. It saves no memory."},
       Preset{{"fp16", "FP16 mixed (O1)", FP32, false, FP16, FP16, FP32, FP32, dynamic},
              "o1 amp",
-             "What torch.autocast does: FP16 activations and products, FP32 weights cast at each "
+             "What torch.autocast does: FP16 activations and matmuls, FP32 weights cast at each "
              "use, and a dynamic loss scale so that small gradients survive."},
       Preset{{"fp16-master", "FP16 master (O2)", FP16, true, FP16, FP16, FP32, FP32, dynamic},
              "o2",
@@ -82,14 +83,14 @@ std::span<const Preset> all_presets() {
              "so expect NaN unless you raise epsilon or use SGD."},
       Preset{{"bf16", "BF16 mixed", FP32, false, BF16, BF16, FP32, FP32, {}},
              "",
-             "BF16 activations and products with FP32 weights. BF16 has FP32's range, so it needs "
+             "BF16 activations and matmuls with FP32 weights. BF16 has FP32's range, so it needs "
              "no loss scale, but it keeps only 2 to 3 digits."},
       Preset{{"bf16-pure", "BF16 pure", BF16, false, BF16, BF16, BF16, BF16, {}},
              "",
              "Everything in BF16. An update below about 1/256 of its weight is rounded away."},
       Preset{{"fp8", "FP8 scaled", FP32, false, E4M3, BF16, FP32, FP32, {}, E5M2, true},
              "",
-             "BF16 mixed, but products take E4M3 weights and activations and E5M2 gradients, each "
+             "BF16 mixed, but matmuls take E4M3 weights and activations and E5M2 gradients, each "
              "tensor scaled to fill the format's range. Emulated on every device."},
       Preset{{"fp8-unscaled", "FP8 unscaled", FP32, false, E4M3, BF16, FP32, FP32, {}, E5M2},
              "",
@@ -164,8 +165,9 @@ bool is_emulated(const Recipe& recipe, std::span<const Format> native) {
   const bool all_native = std::all_of(formats.begin(), formats.end(), [&](Format format) {
     return std::count(native.begin(), native.end(), format) > 0;
   });
-  return !all_native || recipe.scaled_operands || recipe.gradient_operands != recipe.operands ||
-         format_of(storage_of(recipe.operands)) != recipe.activations;
+  return !all_native || recipe.scaled_operands ||
+         recipe.gradient_compute_format != recipe.compute_format ||
+         format_of(storage_of(recipe.compute_format)) != recipe.activations;
 }
 
 }  // namespace mantissa

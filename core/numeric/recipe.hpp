@@ -24,12 +24,12 @@ struct Recipe {
   std::string title;
   Format weights = Format::FP32;
   bool master_copy = false;  ///< Updates go to an FP32 copy, from which the weights are rounded.
-  Format operands = Format::FP32;     ///< Of matmuls and convolutions.
-  Format activations = Format::FP32;  ///< And their gradients.
-  Format norm = Format::FP32;         ///< Batch norm's parameters and running statistics.
+  Format compute_format = Format::FP32;  ///< Of the inputs of matmuls and convolutions.
+  Format activations = Format::FP32;     ///< And their gradients.
+  Format norm = Format::FP32;            ///< Batch norm's parameters and running statistics.
   Format optimizer = Format::FP32;
   LossScale loss_scale;
-  Format gradient_operands = operands;  ///< Gradients as they enter a product.
+  Format gradient_compute_format = compute_format;  ///< The same, for gradients.
   bool scaled_operands = false;  ///< Each operand is first scaled to fill its format's range.
   Rounding rounding = Rounding::Nearest;  ///< Of a weight after its update.
   std::vector<LayerFormat> layers;

@@ -49,7 +49,7 @@ struct CapacityPlan {
   Index classes = 0;
   Index parameters = 0;
   std::optional<GpuSpec> gpu;
-  std::string device;  ///< Whose workspaces Mantissa's figures hold, if not the GPU's.
+  std::string device;  ///< Whose workspaces Mantissa's numbers hold, if not the GPU's.
   Index memory = 0;
   Index reserve = 0;  ///< What a recommended batch leaves free.
   std::vector<RecipeCapacity> recipes;

@@ -16,7 +16,7 @@ TextTable layer_table(const CapacityPlan& plan);
 /// `11.0 GiB on GeForce GTX 1080 Ti`
 std::string room_text(const CapacityPlan& plan);
 
-/// The settings, and what kind of figures these are.
+/// The settings, and what kind of numbers these are.
 std::string caption_for(const CapacityPlan& plan);
 
 /// What sets each recipe's speed, and which batch does not fit.

@@ -31,10 +31,10 @@ GpuSpec gpu_in(const CsvTable& table, const CsvRow& row) {
   };
   GpuSpec gpu{lower_case(cell("name")), cell("card").empty() ? cell("name") : cell("card")};
   require(!gpu.name.empty(), "name", "some text");
-  for (const GpuField& figure : gpu_fields()) {
-    const std::string given = cell(figure.column);
-    const double value = gpu.*figure.field = given.empty() ? 0 : table.number(given).value_or(-1);
-    require((value >= 1e-3 && value <= 1e6) || (value == 0 && !figure.is_needed), figure.column,
+  for (const GpuField& spec : gpu_fields()) {
+    const std::string given = cell(spec.column);
+    const double value = gpu.*spec.field = given.empty() ? 0 : table.number(given).value_or(-1);
+    require((value >= 1e-3 && value <= 1e6) || (value == 0 && !spec.is_needed), spec.column,
             "a number from 0.001 to a million");
   }
   const std::string cores = lower_case(cell("tensor_cores"));
@@ -56,7 +56,7 @@ void add_gpus(std::string_view text, std::vector<GpuSpec>& gpus) {
 }
 
 std::string user_text() {
-  return is_there(user_gpus_file()) ? as_utf8(read_file(user_gpus_file())) : "";
+  return is_there(user_gpus_file()) ? read_text(user_gpus_file()) : "";
 }
 
 std::vector<GpuSpec> gpus_with(std::string_view users) {
@@ -143,8 +143,8 @@ void add_gpu(const GpuSpec& gpu) {
   put("name", gpu.name, true);
   put("card", gpu.title, false);
   put("tensor_cores", gpu.tensor_cores ? "yes" : "no", false);
-  for (const GpuField& figure : gpu_fields()) {
-    if (gpu.*figure.field > 0) put(figure.column, exact_text(gpu.*figure.field), true);
+  for (const GpuField& spec : gpu_fields()) {
+    if (gpu.*spec.field > 0) put(spec.column, exact_text(gpu.*spec.field), true);
   }
   text += fmt::format("{}{}\n", text.ends_with('\n') ? "" : "\n", table.line_of(cells));
   gpus_with(text);

@@ -22,7 +22,7 @@ struct GpuSpec {
   std::string note;
 
   Index memory_bytes() const { return static_cast<Index>(memory_gib * (1 << 30)); }
-  /// Zero if its products in this format would be done in FP32.
+  /// Zero if its matmuls in this format would be done in FP32.
   double tflops(Format format) const;
   std::vector<Format> native_formats() const;
 };

@@ -32,7 +32,7 @@ class Planner {
   std::unique_ptr<WorkspaceRule> workspaces_;
 };
 
-/// A GPU of the catalogue gives its products what a real one would, and its other ops a cap.
+/// A GPU of the catalogue gives its matmuls what a real one would, and its other ops a cap.
 std::unique_ptr<WorkspaceRule> workspaces_of(const GpuSpec& gpu);
 
 }  // namespace mantissa

@@ -5,9 +5,10 @@
 namespace mantissa {
 namespace {
 
-/// PyTorch has no products in FP8 or a custom format, so they count as the type that holds them.
+/// PyTorch has no matmuls in FP8 or a custom format, so they count as the type that holds them.
 Format matmul_format(const Recipe& recipe) {
-  return recipe.operands == Format::TF32 ? Format::TF32 : format_of(storage_of(recipe.activations));
+  return recipe.compute_format == Format::TF32 ? Format::TF32
+                                               : format_of(storage_of(recipe.activations));
 }
 
 /// Two kinds of work that go on together: the longer counts in full, and the other partly.
@@ -82,7 +83,7 @@ std::string explain_speed(const SpeedEstimate& estimate, const Recipe& recipe, c
     text += fmt::format(" The GPU's FP64 rate is 1/{:.0f} of its FP32 rate.",
                         std::max(1.0, gpu.fp32_tflops / gpu.tflops(format)));
   }
-  if (recipe.operands != format)
+  if (recipe.compute_format != format)
     text += fmt::format(" PyTorch has no such recipe, so this is for {}.", title);
   return text;
 }

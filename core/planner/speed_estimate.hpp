@@ -11,7 +11,7 @@ enum class Layout : std::uint8_t { Nchw, Nhwc };
 
 /// The same for every GPU and model. tests/bench/speed_calibration.cpp fits them.
 struct SpeedConstants {
-  double plain_share = 0.7;       ///< Of the peak rate, that products reach without tensor cores.
+  double plain_share = 0.7;       ///< Of the peak rate, that matmuls reach without tensor cores.
   double tensor_share = 1;        ///< And with them.
   double bandwidth_share = 0.93;  ///< Of the peak, that ops reach on values of four bytes or more.
   double narrow_share = 0.74;     ///< And on those of two.
@@ -27,7 +27,7 @@ struct SpeedEstimate {
   double memory_ms = 0;
   double overhead_ms = 0;
 
-  /// The range is the central figure divided and multiplied by this.
+  /// The range is the central number divided and multiplied by this.
   static constexpr double spread = 1.35;
 
   double step_ms() const { return arithmetic_ms + memory_ms + overhead_ms; }

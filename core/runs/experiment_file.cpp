@@ -21,7 +21,8 @@ Recipe read_recipe(Json json) {
   recipe.title.clear();
   read_into(json, recipe, Author::Person);
   if (json.contains("operands") && !json.contains("gradient_operands")) {
-    recipe.gradient_operands = is_fp8(recipe.operands) ? Format::E5M2 : recipe.operands;
+    recipe.gradient_compute_format =
+        is_fp8(recipe.compute_format) ? Format::E5M2 : recipe.compute_format;
   }
   check_custom_name(recipe.name);
   if (recipe.title.empty()) recipe.title = recipe.name;

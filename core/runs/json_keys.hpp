@@ -54,8 +54,8 @@ void fields(Is<Recipe> auto& recipe, const auto& visit) {
   visit("title", recipe.title);
   visit("weights", recipe.weights);
   visit("master_copy", recipe.master_copy);
-  visit("operands", recipe.operands);
-  visit("gradient_operands", recipe.gradient_operands);
+  visit("operands", recipe.compute_format);
+  visit("gradient_operands", recipe.gradient_compute_format);
   visit("scaled_operands", recipe.scaled_operands);
   visit("activations", recipe.activations);
   visit("batch_norm", recipe.norm);

@@ -88,7 +88,7 @@ MeasuredSpeeds::MeasuredSpeeds() {
     return;
   }
   try {
-    read(as_utf8(read_file(own)));
+    read(read_text(own));
   } catch (const InputError& error) {
     speeds_.clear();
     std::string_view cause = error.what();
@@ -135,7 +135,7 @@ std::string MeasuredSpeeds::note_on(std::span<const SpeedCase> cases) const {
   }
   if (titles.empty()) return fault_;
   for (std::size_t i = 0; i < titles.size(); ++i) titles[i] += ": " + join(speeds[i], ", ");
-  return fmt::format("Measured on {} with Mantissa, in examples a second. {}.", gpu_,
+  return fmt::format("Measured on {} with Mantissa, in examples per second. {}.", gpu_,
                      join(titles, "; "));
 }
 

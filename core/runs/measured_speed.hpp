@@ -24,7 +24,7 @@ class MeasuredSpeeds {
 
   const std::string& gpu() const { return gpu_; }
 
-  /// Examples a second. Only the very case counts: nothing is scaled from another.
+  /// Examples per second. Only the very case counts: nothing is scaled from another.
   std::optional<double> find(const SpeedCase& wanted) const;
 
   /// A sentence with the speeds of those that were measured, or nothing. If the user's file

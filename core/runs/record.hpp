@@ -59,7 +59,7 @@ struct MeanStep {
   double wait_share() const { return ms.front() / total_ms(); }
 };
 
-/// Figures that follow from the steps alone. NaN stands for "none".
+/// Metrics that follow from the steps alone. NaN stands for "none".
 struct RunMetrics {
   Index steps = 0;
   Index skipped_steps = 0;
@@ -79,7 +79,7 @@ struct GanScores {
   double sliced = not_a_number;   ///< Sliced Wasserstein, on pixels.
 };
 
-/// On the test split. Each task fills in its own figures.
+/// On the test split. Each task fills in its own metrics.
 struct Quality {
   Index step = 0;
   Index examples = 0;

@@ -87,7 +87,7 @@ void resolve_examples(Settings& settings, const ModelEntry& entry, DataInfo& dat
                       "batch to {} or less.",
                       settings.batch, data.train_examples, data.name, data.train_examples));
   if (entry.traits().generates_images) {
-    // Its scores are held against those of as many training images.
+    // Its scores are compared with those of as many training images.
     const Index wanted =
         settings.eval_images < 0 ? Settings::default_gan_images : settings.eval_images;
     settings.eval_images = std::min(wanted, data.train_examples);

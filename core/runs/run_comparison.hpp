@@ -13,7 +13,7 @@ struct RunComparison {
   std::string differences;  ///< Those of its settings that are not the same in all runs.
   /// The FP32 run that matches it in all but recipe and length, or null. It may be the run itself.
   const RunRecord* baseline = nullptr;
-  /// NaN where there is no fair figure: without a baseline, or for emulated speed.
+  /// NaN where there is no fair metric: without a baseline, or for emulated speed.
   double memory_ratio = not_a_number;
   double speed_ratio = not_a_number;
   double accuracy_gap = not_a_number;
@@ -39,7 +39,7 @@ std::string to_text(const Change& change);
 /// What was really allocated, or the plan for a run that has not begun.
 Index memory_of(const RunRecord& run);
 
-/// Images a second; NaN for a run that diverged before it had warmed up.
+/// Images per second; NaN for a run that diverged before it had warmed up.
 double speed_of(const RunRecord& run);
 
 inline constexpr std::string_view emulation_note =

@@ -13,7 +13,7 @@ inline constexpr int run_format_version = 1;
 /// Everything but the steps, the probes and the samples.
 std::string run_to_json(const RunRecord& run);
 
-/// Leaves out the figures that follow from the steps. Throws `InputError` for a damaged file or
+/// Leaves out the metrics that follow from the steps. Throws `InputError` for a damaged file or
 /// a newer format.
 RunRecord read_run_json(const std::filesystem::path& path);
 

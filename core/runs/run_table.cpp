@@ -60,11 +60,11 @@ std::string state(const RunRecord& run, const RunComparison& comparison) {
 std::string loss(const RunRecord& run, const RunComparison& comparison) {
   // While a seed trains, its loss would be taken for a wide spread.
   const bool has_ended = run.summary.status != Status::Running;
-  const auto level = [&](double RunMetrics::*figure) {
+  const auto level = [&](double RunMetrics::*metric) {
     return over_seeds(comparison.seeds, [&](const RunRecord& seed) {
       const Status status = seed.summary.status;
       const bool counts = status != Status::Diverged && (status != Status::Running || !has_ended);
-      return counts ? seed.summary.metrics.*figure : not_a_number;
+      return counts ? seed.summary.metrics.*metric : not_a_number;
     });
   };
   const Spread main = level(&RunMetrics::smoothed_loss);
@@ -190,7 +190,7 @@ constexpr std::array columns{
     TableColumn{"Memory", "All that the run allocated on its device, measured.", true, memory},
     TableColumn{"vs FP32", "Memory against an FP32 run with the same settings, if there is one.",
                 true, memory_ratio, 1},
-    TableColumn{"Images/s", "Examples trained a second, measured, with the wait for input.", true,
+    TableColumn{"Images/s", "Examples trained per second, measured, with the wait for input.", true,
                 speed, 3},
     TableColumn{"vs FP32",
                 "Speed against an FP32 run with the same settings. An emulated format gets no "
@@ -249,7 +249,7 @@ std::vector<std::string> table_notes(std::span<const RunRecord> runs,
   if (std::any_of(comparisons.begin(), comparisons.end(),
                   [](const RunComparison& each) { return each.seeds.size() > 1; }))
     notes.emplace_back(
-        "Over several seeds, figures are means ± one standard deviation, and spikes are added up.");
+        "Over several seeds, values are means ± one standard deviation, and spikes are added up.");
   if (emulated) notes.emplace_back(emulation_note);
   add_speed_notes(runs, comparisons, notes);
   if (!runs.empty()) {

@@ -50,7 +50,7 @@ bool is_within(const Setting::Limits& limits, Number value) {
 /// What to use, for an error.
 std::string wanted_by(const Setting& setting) {
   if (setting.kind == Setting::Kind::Bytes) return "a size such as 512MiB, 11GiB or 11GB";
-  if (setting.is<double>()) return std::string(setting.limits.text);
+  if (!setting.limits.text.empty()) return std::string(setting.limits.text);
   if (!setting.is<Index>()) return setting.value_text();
   std::string words;
   for (const auto& word : setting.words) words += fmt::format("{}, ", word.first);

@@ -81,8 +81,8 @@ std::span<const Setting> all_settings() {
   using Group = Setting::Group;
   using Kind = Setting::Kind;
   using Effect = Setting::Effect;
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): its length is checked below.
   static const Setting rows[]{
-      // NOLINT(modernize-avoid-c-arrays): its length is checked below
       {.key = "model",
        .member = &Settings::model,
        .label = "Model",
@@ -191,7 +191,8 @@ std::span<const Setting> all_settings() {
        .group = Group::Model,
        .help = "Images are resized to this many pixels a side (default 32)",
        .details = "Twice the resolution takes four times the activations and the arithmetic.",
-       .limits = whole(0, Settings::max_resolution),
+       // A run on a table stores 0.
+       .limits = {0, Settings::max_resolution, "a whole number from 1 to 8192"},
        .swept = &Grid::resolutions,
        .own_trait = resolution_trait,
        .is_advanced = false},

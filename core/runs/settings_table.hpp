@@ -37,7 +37,7 @@ struct Setting {
   struct Limits {
     double min = 0;
     double max = std::numeric_limits<double>::max();
-    std::string_view text;  ///< For a decimal number: what to use, in words.
+    std::string_view text;  ///< What to use, in words. Whole numbers rarely need it.
   };
 
   /// What a run has for it: `value` is compared, and `text` is shown unless it is empty.

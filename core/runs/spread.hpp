@@ -1,4 +1,4 @@
-// A figure over several seeds.
+// A metric over several seeds.
 #pragma once
 
 #include <cmath>
@@ -15,14 +15,14 @@ struct Spread {
   Index count = 0;
 };
 
-/// Of `figure(item)` for all items, but for those that give NaN.
-template <class Items, class Figure>
-Spread spread_of(const Items& items, const Figure& figure) {
+/// Of `metric(item)` for all items, but for those that give NaN.
+template <class Items, class Metric>
+Spread spread_of(const Items& items, const Metric& metric) {
   Spread spread;
   double mean = 0;
   double squares = 0;
   for (const auto& item : items) {
-    const double value = figure(item);
+    const double value = metric(item);
     if (std::isnan(value)) continue;
     const double offset = value - mean;
     mean = spread.count++ == 0 ? value : mean + offset / static_cast<double>(spread.count);
@@ -38,8 +38,8 @@ Spread spread_of(const Items& items, const Figure& figure) {
 using Seeds = std::vector<const RunRecord*>;
 
 inline Spread over_seeds(const Seeds& seeds,
-                         const std::function<double(const RunRecord&)>& figure) {
-  return spread_of(seeds, [&](const RunRecord* run) { return figure(*run); });
+                         const std::function<double(const RunRecord&)>& metric) {
+  return spread_of(seeds, [&](const RunRecord* run) { return metric(*run); });
 }
 
 /// The accuracy in percent, the squared error or the Fréchet score, after the last step.

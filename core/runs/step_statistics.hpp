@@ -1,4 +1,4 @@
-// Stability and speed in figures, kept up step by step.
+// Stability and speed metrics, updated step by step.
 #pragma once
 
 #include <queue>

@@ -81,16 +81,16 @@ std::string seeds_clause(const RunComparison& comparison) {
     return is_accuracy ? fmt::format("{:.1f} ± {:.1f}%", spread.mean, spread.deviation)
                        : score_text(spread.mean) + " ± " + score_text(spread.deviation);
   };
-  std::string figure =
+  std::string result =
       is_accuracy ? fmt::format("reaches {} accuracy", text(own))
                   : fmt::format("has a {} of {}", first.objective().metric.noun, text(own));
   const Spread fp32 = over_seeds(comparison.baseline_seeds, quality_of);
   if (fp32.count < 2 || comparison.baseline == &first ||
       comparison.baseline->settings.steps != first.settings.steps)
-    return figure;
+    return result;
   if (!(std::abs(own.mean - fp32.mean) > noise_between(own, fp32, first)))
-    return figure + ", no difference beyond noise from FP32";
-  return fmt::format("{}, {} than FP32 by more than the seeds' spread", figure,
+    return result + ", no difference beyond noise from FP32";
+  return fmt::format("{}, {} than FP32 by more than the seeds' spread", result,
                      (own.mean > fp32.mean) == is_accuracy ? "better" : "worse");
 }
 

@@ -1,4 +1,4 @@
-// Weights into and out of a trainer: drawn from a seed, or in safetensors files.
+// Weights into and out of a `TrainState`: drawn from a seed, or in safetensors files.
 #pragma once
 
 #include <filesystem>

@@ -1,4 +1,4 @@
-// Several small copies in one launch: a step's inputs on their way in, or its figures going out.
+// Several small copies in one launch: a step's inputs on their way in, or its metrics going out.
 #include "cuda/kernels/pack.cuh"
 
 namespace mantissa::cuda {

@@ -1,4 +1,5 @@
 // Text, files and the machine's limits.
+#include "core/base/encoding.hpp"
 #include "core/base/files.hpp"
 #include "core/base/machine.hpp"
 #include "core/base/text.hpp"
@@ -25,6 +26,34 @@ TEST(Text, NumbersAreWholeWords) {
   EXPECT_EQ(parse_integer("010"), 10);
   for (const char* bad : {"", "1,5", "1.5x", "+-1"}) EXPECT_FALSE(parse_double(bad)) << bad;
   EXPECT_FALSE(parse_integer("99999999999999999999"));
+}
+
+// Detectors that guess from letter frequencies misread about one in five such tables.
+TEST(Text, ATableWithOneAccentReadsTheSameInEveryEncoding) {
+  using Word = std::tuple<std::string, std::string, std::u16string>;
+  for (const auto& [utf8, windows, utf16] :
+       {Word{"año", "a\xf1o", u"año"}, Word{"São", "S\xe3o", u"São"}, Word{"£", "\xa3", u"£"},
+        Word{"€", "\x80", u"€"}, Word{"…", "\x85", u"…"}, Word{"œuf", "\x9cuf", u"œuf"}}) {
+    for (const int rows : {1, 20'000}) {
+      std::string before = "width;label\n";
+      for (int row = 0; row < rows; ++row) before += "12.5;dog\n";
+      const std::string wanted = before + utf8;
+      std::u16string wide = u"\ufeff";
+      wide.append(before.begin(), before.end()).append(utf16);
+      const std::string little(reinterpret_cast<const char*>(wide.data()), 2 * wide.size());
+      std::string big = little;
+      for (std::size_t at = 0; at < big.size(); at += 2) std::swap(big[at], big[at + 1]);
+      for (const std::string& bytes :
+           {wanted, std::string(byte_order_mark) + wanted, before + windows, little, big})
+        EXPECT_TRUE(as_utf8(bytes) == wanted) << utf8 << " after " << rows << " rows";
+    }
+  }
+  EXPECT_EQ(as_utf8(""), "");
+  EXPECT_THAT(refusal_of([] { as_utf8("a\x81\xff"); }), HasSubstr("not text"));
+  const TempFolder folder;
+  write_file(folder / "odd.json", "a\x81\xff");
+  EXPECT_THAT(refusal_of([&] { read_text(folder / "odd.json"); }),
+              HasSubstr("odd.json: it is not text"));
 }
 
 TEST(Text, Sizes) {

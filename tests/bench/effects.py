@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""Trains the known failures of low precision, their cures and healthy runs, on Fashion-MNIST.
+"""Trains the known failures of low precision, their fixes and healthy runs, on Fashion-MNIST.
 
     effects.py build/bin/mantissa-cli [--seeds N] [--device D] [PART_OF_A_NAME ...]
 
-Each run must get the finding that is named for it, or no alarm. It takes about ten minutes.
+Each run must get the finding that is named for it, or no warning. It takes about ten minutes.
 """
 
 import argparse
@@ -20,9 +20,9 @@ SHORT = f"{MLP} --steps 300"
 DEEP = f"{MLP} --depth 18 --width 128 --steps 600"
 FP8 = "--model cnn --resolution 16 --batch 256 --steps 100"
 GAN = "--model dcgan --resolution 16 --steps 938 --eval-images 5000"
-NOT_ALARMS = {"input_bound", "overhead_bound"}
+NOT_WARNINGS = {"input_bound", "overhead_bound"}
 
-CASES = [  # name, options, the first alarm
+CASES = [  # name, options, the first warning
     ("sgd: fp32", f"{SGD} --precision fp32", None),
     ("sgd: bf16-pure", f"{SGD} --precision bf16-pure", "lost_updates"),
     ("sgd: stochastic", f"{SGD} --precision bf16-pure --rounding stochastic", None),
@@ -52,8 +52,8 @@ def score(run: dict[str, Any]) -> str:
     if run["status"] != "finished":
         return f"{run['status']} at {run['steps']}"
     quality = run["quality"]
-    figure = quality["frechet"] or 100 * quality["accuracy"]
-    return f"{figure:.1f}" + (f" ({run['skipped_steps']} skipped)" if run["skipped_steps"] else "")
+    score = quality["frechet"] or 100 * quality["accuracy"]
+    return f"{score:.1f}" + (f" ({run['skipped_steps']} skipped)" if run["skipped_steps"] else "")
 
 
 def main() -> int:
@@ -78,14 +78,14 @@ def main() -> int:
                 json.loads(subprocess.check_output([*command, "--seed", str(seed)]))[0]
                 for seed in range(args.seeds)
             ]
-            alarms = [
-                next((f["kind"] for f in run["findings"] if f["kind"] not in NOT_ALARMS), None)
+            warnings = [
+                next((f["kind"] for f in run["findings"] if f["kind"] not in NOT_WARNINGS), None)
                 for run in runs
             ]
-            right = alarms == [wanted] * args.seeds
+            right = warnings == [wanted] * args.seeds
             wrong += not right
             scores = ", ".join(map(score, runs))
-            print("ok  " if right else "FAIL", f"{name}: {scores}; {alarms}", flush=True)
+            print("ok  " if right else "FAIL", f"{name}: {scores}; {warnings}", flush=True)
     return int(wrong > 0)
 
 

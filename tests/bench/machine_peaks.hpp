@@ -4,8 +4,8 @@
 namespace mantissa {
 
 struct Peaks {
-  double flops = 0;  ///< A second, in FP32.
-  double bytes = 0;  ///< A second, read from and written to main memory.
+  double flops = 0;  ///< Per second, in FP32.
+  double bytes = 0;  ///< Per second, read from and written to main memory.
 };
 
 Peaks measure_peaks();

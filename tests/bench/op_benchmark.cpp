@@ -50,7 +50,7 @@ class Case {
       seconds += spent / static_cast<double>(state.max_iterations);
     }
     const double peak_flops =
-        peaks.flops / (setup_.compiled.front().recipe.operands == Format::FP64 ? 2 : 1);
+        peaks.flops / (setup_.compiled.front().recipe.compute_format == Format::FP64 ? 2 : 1);
     OpCost total;
     double floor = 0;
     for (const std::size_t op : ops) {

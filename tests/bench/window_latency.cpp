@@ -46,7 +46,7 @@ int main(int argc, char** argv) try {
   if (first_points < 0) throw std::runtime_error("nothing was drawn");
   fmt::print(
       "first points after {} ms; longest gap of a 10 ms timer {} ms; {:.1f} s in all; FP32 at "
-      "{:.0f} a second\n",
+      "{:.0f} per second\n",
       first_points, longest_gap, static_cast<double>(clock.elapsed()) / 1e3,
       speed_of(window.session().runs()[0]));
   return 0;

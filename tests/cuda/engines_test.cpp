@@ -54,7 +54,7 @@ class Plans : public ::testing::TestWithParam<StandInGpu> {
                    " px and batch " + std::to_string(settings.batch) + " in " + plan.recipe.name);
       const std::vector<EngineChoice> engines = TrainState(plan, *gpu, 0).engines();
       expect_fast(engines);
-      const Format format = plan.recipe.operands;
+      const Format format = plan.recipe.compute_format;
       if (is_for_tensor_cores(format) && gpu->info().is_native(format) &&
           cudnn_minor() >= complete_cudnn) {
         EXPECT_GE(tensor_core_share(engines).value_or(0), 0.95);

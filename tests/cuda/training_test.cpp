@@ -41,9 +41,9 @@ double largest_gap(const RunRecord& a, const RunRecord& b) {
 
 /// A few roundings of the operands' format, which steps of SGD do not amplify.
 double tolerance_of(const Recipe& recipe) {
-  if (recipe.operands == Format::FP64) return 1e-10;
-  if (recipe.operands == Format::FP32) return 1e-4;
-  return std::ldexp(16.0, -info(recipe.operands).mantissa_bits);
+  if (recipe.compute_format == Format::FP64) return 1e-10;
+  if (recipe.compute_format == Format::FP32) return 1e-4;
+  return std::ldexp(16.0, -info(recipe.compute_format).mantissa_bits);
 }
 
 Experiment gentle(const std::string& model, std::vector<std::string> precisions) {
@@ -80,7 +80,7 @@ TEST_P(Models, TrainAsOnTheCpuInEveryRecipe) {
     EXPECT_EQ(summary.status, Status::Finished) << summary.reason;
     EXPECT_LT(largest_gap(got[run], wanted[run]), tolerance_of(got[run].recipe));
     EXPECT_EQ(got[run].device.id, "cuda:0");
-    EXPECT_EQ(got[run].emulated, is_fp8(got[run].recipe.operands));
+    EXPECT_EQ(got[run].emulated, is_fp8(got[run].recipe.compute_format));
     EXPECT_FALSE(got[run].engines.empty());
     EXPECT_LT(std::abs(summary.peak_bytes - got[run].memory.peak.total()), 512);
     EXPECT_EQ(summary.gpu.value_or(GpuMemory{}).context, 300 << 20);

@@ -1,4 +1,4 @@
-// Sweeps: their cells, shards, obstacles and resumption.
+// Sweeps: their cells, shards, skipped cells and resumption.
 #include <map>
 #include <numeric>
 #include <set>
@@ -100,7 +100,7 @@ TEST_F(Sweeps, ACellThatDoesNotFitIsMarkedAndTheRestGoOn) {
   EXPECT_THAT(table.as_text(Measure::Quality).at(1),
               ElementsAre("FP32 (measured)", Not(""), "does not fit"));
   EXPECT_THAT(table.as_text(Measure::Speed).at(2).at(0), HasSubstr("emulated"));
-  EXPECT_EQ(table.figure(table.rows().at(0).points.at(0), Measure::Loss).count, 2);
+  EXPECT_EQ(table.metric(table.rows().at(0).points.at(0), Measure::Loss).count, 2);
   EXPECT_THAT(table.rows().at(0).points.at(1).skip_reason, HasSubstr("the limit is 2"));
 }
 

@@ -10,7 +10,7 @@ namespace {
 TEST(FuzzInputs, GoodOnesParseAndBadOnesAreRefused) {
   int inputs = 0;
   for (const auto& entry : fs::recursive_directory_iterator(MANTISSA_TESTS "/fuzz/inputs")) {
-    if (!entry.is_regular_file()) continue;
+    if (entry.is_directory()) continue;
     const fs::path& path = entry.path();
     EXPECT_EQ(parses_as(path.parent_path().filename().string(), read_file(path)),
               !path.filename().string().starts_with("bad-"))

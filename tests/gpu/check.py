@@ -107,7 +107,7 @@ def heading(check: Check) -> str:
     if check.target == "cuda":
         start += f" with cuDNN {torch.backends.cudnn.version()}"
         return f"{start}, on {torch.cuda.get_device_name()}. All is measured.\n"
-    return f"{start}. This is a rehearsal with no GPU ({check.target}): no figure is a GPU's.\n"
+    return f"{start}. This is a dry run with no GPU ({check.target}): no number is a GPU's.\n"
 
 
 def passed_sections(report: Path, start: str) -> dict[str, str]:
@@ -135,7 +135,7 @@ def parse_arguments() -> argparse.Namespace:
         "--device",
         default="cuda",
         choices=["cuda", "cpu", "stand-in"],
-        help="the last two rehearse; stand-in needs MANTISSA_BUILD to name a build with the tests",
+        help="the last two are dry runs; for stand-in, set MANTISSA_BUILD to a test build",
     )
     parser.add_argument("--report", type=Path, default=Path("gpu-report.txt"))
     parser.add_argument("--quick", action="store_true", help="the most telling cases, in 90 s")
@@ -147,7 +147,7 @@ def parse_arguments() -> argparse.Namespace:
     if unknown := set(args.sections) - set(NAMES):
         parser.error(f"there is no section {unknown.pop()}; use {', '.join(NAMES)}")
     if args.device == "cuda" and not torch.cuda.is_available():
-        parser.error("PyTorch finds no GPU. Check nvidia-smi, or rehearse with --device cpu")
+        parser.error("PyTorch finds no GPU. Check nvidia-smi, or do a dry run with --device cpu")
     if not args.report.parent.is_dir():
         parser.error(f"there is no folder {args.report.parent} for the report")
     return args

@@ -142,7 +142,7 @@ def sanitizer(section: Section) -> None:
 
 
 def watch_memory(section: Section, options: str) -> tuple[Summary, int]:
-    """A run, and the most that it took from the card as another process sees it."""
+    """A run, and the most that it took from the GPU as another process sees it."""
     before = least = torch.cuda.mem_get_info(section.device)[0]
     with ThreadPoolExecutor() as pool:
         running = pool.submit(section.train, options)
@@ -153,13 +153,13 @@ def watch_memory(section: Section, options: str) -> tuple[Summary, int]:
 
 
 def memory(section: Section) -> None:
-    """Planned against used memory, and a card that is nearly full"""
+    """Planned against used memory, and a GPU that is nearly full"""
     options = "--data shapes --precision bf16 --eval-images 0 --resolution 128 --width 64"
     if not section.on_gpu:
         run = section.train(f"{options} --batch 8 --steps 2")[0]
         share = run["peak_bytes"] / run["planned_bytes"]
         return section.expect(abs(share - 1) < 0.01, f"allocated {share:.4f} of the plan")
-    section.train(f"{options} --batch 8 --steps 1")  # The card's first use is checked here.
+    section.train(f"{options} --batch 8 --steps 1")  # The GPU's first use is checked here.
     # A batch of 2048 plans 11 GiB.
     large = min(2048, 96 * torch.cuda.mem_get_info(section.device)[0] // 2**30 // 64 * 64)
     for model, batch in (("cnn", 64), ("cnn", large), ("dcgan", large // 2)):
@@ -185,7 +185,7 @@ def memory(section: Section) -> None:
         section.expect(
             resident["resident_bytes"] > 0 == sent["resident_bytes"]
             and bits(resident) == bits(sent),
-            "batches sent from the host give the same bits as examples kept on the card",
+            "batches sent from the host give the same bits as examples kept on the GPU",
         )
         refused = section.call(*section.run_command(f"{options} --batch 4096"))
         advice = re.search(r"A batch of (\d+) fits", refused.stderr)

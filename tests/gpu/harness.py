@@ -85,7 +85,7 @@ class Check:
     scratch: Path
     results: Path  # For pictures and measured speeds.
     cli: Path
-    target: str  # cuda, or for a rehearsal, cpu or stand-in.
+    target: str  # cuda, or for a dry run, cpu or stand-in.
     commit: str
     quick: bool
     outcomes: dict[str, str]  # By section.

@@ -13,7 +13,7 @@ SIZES = ("model", "width", "depth", "data", "resolution", "batch", "optimizer")
 KEYS = ("model", "parameters", "resolution", "batch", "precision")
 ROW_TEXT = (
     "{model} ({parameters} weights), {resolution} px, batch {batch}, {precision}: "
-    "{images_per_second} a second"
+    "{images_per_second} per second"
 )
 
 

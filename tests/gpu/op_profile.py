@@ -13,7 +13,7 @@ CASES = [*large_cases("bf16"), *large_cases("fp32")[:2], large_cases("tf32")[0]]
 DTYPES = {"fp32": torch.float32, "tf32": torch.float32, "bf16": torch.bfloat16}
 
 
-def least_ms(work: Callable[[], object], device: str) -> float:
+def min_ms(work: Callable[[], object], device: str) -> float:
     repeats = 5
     times = []
     for _ in range(4):
@@ -33,10 +33,10 @@ def measure_peaks(device: str) -> dict[str, float]:
     def matmul(recipe: str) -> float:
         torch.backends.cuda.matmul.allow_tf32 = recipe == "tf32"
         a, b = torch.randn(2, side, side, device=device).to(DTYPES[recipe])
-        return 2 * side**3 / least_ms(lambda: a @ b, device)
+        return 2 * side**3 / min_ms(lambda: a @ b, device)
 
     source, target = torch.ones(2, size // 4, device=device)
-    copied = 2 * size / least_ms(lambda: target.copy_(source), device)
+    copied = 2 * size / min_ms(lambda: target.copy_(source), device)
     return {"bytes": copied} | {recipe: matmul(recipe) for recipe in DTYPES}
 
 

@@ -52,7 +52,7 @@ COMPILED_CASE = Case("resnet50", 224, 64, "bf16", 1.0)
 
 
 def sized(section: Section, case: Case) -> Case:
-    """A rehearsal takes the same paths with far less work, and has no targets."""
+    """A dry run takes the same paths with far less work, and has no targets."""
     if section.on_gpu:
         return case
     if section.check.target == "stand-in":

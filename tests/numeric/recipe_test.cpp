@@ -60,7 +60,8 @@ TEST(Recipes, EachMantissaBitBringsTheLossCloserToFp32s) {
   double earlier = 1;
   for (const char* name : {"e6m2", "e6m8", "e6m15"}) {
     const std::vector<double> got = losses(with_recipe("tiny", "fp32", [&](Recipe& recipe) {
-      recipe.operands = recipe.gradient_operands = recipe.activations = parse_format(name);
+      recipe.compute_format = recipe.gradient_compute_format = recipe.activations =
+          parse_format(name);
     }));
     double gap = 0;  // Over all steps, since one alone may be close by chance.
     for (std::size_t step = 0; step < wanted.size(); ++step)
@@ -80,8 +81,8 @@ TEST(Recipes, AnyMixOfFormatsTrainsNearFp32) {
     Index draws = 0;
     const auto any = [&] { return formats.at(random.below(draws++, formats.size())); };
     SmallRun mixed(with_recipe(model, "fp32", [&](Recipe& recipe) {
-      for (Format* field :
-           {&recipe.weights, &recipe.operands, &recipe.gradient_operands, &recipe.activations})
+      for (Format* field : {&recipe.weights, &recipe.compute_format,
+                            &recipe.gradient_compute_format, &recipe.activations})
         *field = any();
       recipe.scaled_operands = trial % 3 == 0;
       recipe.layers = {{model == "cnn" ? "4" : "generator.3", any()}};

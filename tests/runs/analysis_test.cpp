@@ -1,4 +1,4 @@
-// The figures of one run, and the comparison of several.
+// The metrics of one run, and the comparison of several.
 #include "core/numeric/random.hpp"
 #include "core/runs/run_table.hpp"
 #include "core/runs/step_statistics.hpp"

@@ -51,7 +51,7 @@ TEST_F(ExperimentFile, MayBeShortAndHaveAMarkCommentsAndWindowsLines) {
   EXPECT_EQ(experiment.settings.memory_limit, 1 << 30);
   EXPECT_THAT(experiment.precisions, ElementsAre("Mine"));
   EXPECT_EQ(experiment.recipes.at(0).activations, Format::BF16);
-  EXPECT_EQ(experiment.recipes.at(0).gradient_operands, Format::E5M2);
+  EXPECT_EQ(experiment.recipes.at(0).gradient_compute_format, Format::E5M2);
 }
 
 TEST_F(ExperimentFile, AMistakeIsNamed) {

@@ -87,8 +87,8 @@ class Reference {
   }
 
   void operator()(const op::MatMul& op) {
-    const auto a = operand(op.a, op.operands);
-    const auto b = operand(op.b, op.operands);
+    const auto a = operand(op.a, op.compute_format);
+    const auto b = operand(op.b, op.compute_format);
     set(op.out, [&](Index i) {
       const Index row = i / op.columns;
       const Index column = i % op.columns;
@@ -122,7 +122,7 @@ class Reference {
   }
 
   void operator()(const op::Convolve& op) {
-    convolve(op, shape(op.filter), operand(op.filter, op.operands), op.operands);
+    convolve(op, shape(op.filter), operand(op.filter, op.compute_format), op.compute_format);
   }
 
   void operator()(const op::Depthwise& op) {

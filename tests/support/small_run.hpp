@@ -1,4 +1,4 @@
-// A trainer with its plan and data, for tests that take single steps.
+// A `TrainState` with its compiled model and data, for tests that take single steps.
 #pragma once
 
 #include <numeric>

@@ -97,10 +97,10 @@ TEST(Charts, BarsAddUpAndSayWhatIsEmulated) {
   const RunSet runs({made_up_run("fp32", {1}), made_up_run("fp16", {1})});
   const Bar memory = chart_of("memory", runs, {}, {}).bars.at(1);
   EXPECT_EQ(memory.total(), 3);
-  EXPECT_EQ(memory.figure.toStdString(), "3.0 MiB (0.60×)");
+  EXPECT_EQ(memory.value_text.toStdString(), "3.0 MiB (0.60×)");
   const ChartSpec speed = chart_of("speed", runs, {}, {});
-  EXPECT_EQ(speed.bars.at(0).figure.toStdString(), "4000");
-  EXPECT_EQ(speed.bars.at(1).figure.toStdString(), "4000 (emulated)");
+  EXPECT_EQ(speed.bars.at(0).value_text.toStdString(), "4000");
+  EXPECT_EQ(speed.bars.at(1).value_text.toStdString(), "4000 (emulated)");
 }
 
 TEST(Charts, SpeedShowsAShareOnTensorCoresOnlyIfItIsLow) {

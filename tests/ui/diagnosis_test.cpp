@@ -128,7 +128,7 @@ TEST_F(Diagnosis, AutoTunesChoiceCanBeUsedAndTakenHome) {
   ASSERT_TRUE(eventually([&] { return spec("tuning").curves.size() == 3; }));
   click("use_choice");
   EXPECT_THAT(window->setup().experiment().precisions, ElementsAre("fp32", "bf16"));
-  click("take_choice_home");
+  click("export_choice");
   EXPECT_THAT(find<QPlainTextEdit>("code").toPlainText().toStdString(),
               HasSubstr("dtype=torch.bfloat16"));
 }

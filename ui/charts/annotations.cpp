@@ -207,7 +207,7 @@ void Annotations::paint_bar_label(QPainter& painter, const Bar& bar, QRectF rect
   const auto spare = [&] {
     const QFontMetricsF metrics(font);
     return plot_.width() - 14 - 0.6 * metrics.height() -
-           metrics.horizontalAdvance(bar.source.run + bar.figure);
+           metrics.horizontalAdvance(bar.source.run + bar.value_text);
   };
   // Smaller type, and then a line of its own, before the run's name is cut short.
   const int min_pixels = std::max(9, font.pixelSize() * 3 / 4);
@@ -218,9 +218,9 @@ void Annotations::paint_bar_label(QPainter& painter, const Bar& bar, QRectF rect
   QRectF line(plot_.left() + 4, rect.top() - height, plot_.width() - 4, height);
   painter.setFont(font);
   painter.setPen(theme_.ink());
-  draw_line_of_text(painter, line, bar.figure, Qt::AlignRight);
+  draw_line_of_text(painter, line, bar.value_text, Qt::AlignRight);
   takes_two_lines ? line.translate(0, -height)
-                  : line.adjust(0, 0, -metrics.horizontalAdvance(bar.figure) - 6, 0);
+                  : line.adjust(0, 0, -metrics.horizontalAdvance(bar.value_text) - 6, 0);
   const double dot = metrics.height() * 0.3;
   draw_line_of_text(painter, line.adjusted(2 * dot + 4, 0, 0, 0), bar.source.run);
   painter.setPen(Qt::NoPen);

@@ -19,7 +19,7 @@ inline constexpr int no_run = -1;
 enum class Scale : std::uint8_t { Linear, Log10, Log2 };
 enum class Symbol : std::uint8_t { Line, DashedLine, Box, HatchedBox, Triangle, Diamond, Dot };
 
-/// Where a figure comes from.
+/// Where a number comes from.
 struct Source {
   QString run;
   QString kind;  ///< "measured", "measured, emulated", "planned" or "estimated".
@@ -69,7 +69,7 @@ struct Segment {
 struct Bar {
   Source source;
   QColor colour;
-  QString figure;
+  QString value_text;
   bool hatched = false;
   std::vector<Segment> segments;
   QString split_at;  ///< The op whose plan divides the total into its segments.

@@ -1,4 +1,4 @@
-// The memory chart: by purpose at the peak, or across the ops of one step.
+// The memory chart: a breakdown at the peak, or across the ops of one step.
 #include "core/base/text.hpp"
 #include "ui/charts/chart_makers.hpp"
 #include "ui/session/qt_text.hpp"
@@ -63,7 +63,7 @@ class MemoryChart {
     Bar bar{input_.source(run, record.summary.peak_bytes > 0 ? "measured" : "planned"),
             input_.colour(run), to_qt(bytes_text(memory_of(record)))};
     if (comparison.baseline != nullptr && comparison.baseline != &record) {
-      bar.figure += QString(" (%1×)").arg(comparison.memory_ratio, 0, 'f', 2);
+      bar.value_text += QString(" (%1×)").arg(comparison.memory_ratio, 0, 'f', 2);
     }
     const std::vector<OpMemory>& ops = record.memory.ops;
     const auto peak = std::max_element(

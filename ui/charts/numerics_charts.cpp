@@ -1,4 +1,4 @@
-// What probes found in one run: a tensor's exponents, and a figure by layer and step.
+// What probes found in one run: a tensor's exponents, and a metric by layer and step.
 #include "core/diagnostics/histogram.hpp"
 #include "ui/charts/chart_makers.hpp"
 #include "ui/charts/plot_geometry.hpp"
@@ -116,7 +116,7 @@ int probed_run(const RunSet& runs, const ChartOptions& options) {
   // FP32 is the least likely to be what someone came to look at.
   const auto interest = [&](int run) {
     return std::tuple(runs[run].summary.first_warning() != nullptr, !runs[run].probes.empty(),
-                      !holds(runs[run].recipe.operands, Format::FP32));
+                      !holds(runs[run].recipe.compute_format, Format::FP32));
   };
   int best = no_run;
   for (int run = 0; run < runs.size(); ++run) {
@@ -216,7 +216,7 @@ ChartSpec heat_map_chart(const ChartInput& input) {
   }
   add_heat_legend(spec, kind, input.theme);
   if (has_gaps)
-    spec.legend.push_back({"no figure", input.theme.faded(input.theme.ink(), 0.4), Symbol::Box});
+    spec.legend.push_back({"no value", input.theme.faded(input.theme.ink(), 0.4), Symbol::Box});
   return spec;
 }
 

@@ -76,7 +76,7 @@ ChartSpec batch_by_resolution_chart(const ChartInput& input) {
 }
 
 ChartSpec planned_memory_chart(const ChartInput& input) {
-  ChartSpec spec{.title = "Memory by purpose"};
+  ChartSpec spec{.title = "Memory breakdown"};
   if (!input.runs.plan) return spec;
   const CapacityPlan& plan = *input.runs.plan;
   Index largest = 0;
@@ -107,8 +107,8 @@ ChartSpec step_parts_chart(const ChartInput& input) {
     spec.bars.push_back(
         {.source = {to_qt(each.recipe.title), "estimated"},
          .colour = colour_of(input, *plan, each),
-         .figure = "≈ " + to_qt(central_text(speed)) +
-                   (plan->settings.resolution == 0 ? " rows/s" : " images/s"),
+         .value_text = "≈ " + to_qt(central_text(speed)) +
+                       (plan->settings.resolution == 0 ? " rows/s" : " images/s"),
          .segments = {{"arithmetic", input.theme.purpose(Purpose::Gradients), speed.arithmetic_ms},
                       {"memory traffic", input.theme.purpose(Purpose::Activations),
                        speed.memory_ms},

@@ -22,9 +22,9 @@ Bar mean_speed(const ChartInput& input, int run) {
           {{"speed", input.colour(run), rate}}};
   if (speed.count > 1) bar.range = {rate - speed.deviation, rate + speed.deviation};
   if (record.emulated) {
-    bar.figure += " (emulated)";
+    bar.value_text += " (emulated)";
   } else if (comparison.baseline != &record && !std::isnan(comparison.speed_ratio)) {
-    bar.figure += QString(" (%1×)").arg(comparison.mean_speed_ratio(), 0, 'f', 2);
+    bar.value_text += QString(" (%1×)").arg(comparison.mean_speed_ratio(), 0, 'f', 2);
   }
   return bar;
 }
@@ -36,7 +36,7 @@ Bar estimated_speed(const ChartInput& input, int run, const GpuSpec& gpu) {
   const QColor pale = input.theme.faded(input.colour(run), 0.45);
   return {.source = input.source(run, "estimated"),
           .colour = pale,
-          .figure = to_qt("≈ " + central_text(speed) + " (estimated)"),
+          .value_text = to_qt("≈ " + central_text(speed) + " (estimated)"),
           .segments = {{"speed on " + to_qt(gpu.title), pale, speed.central()}},
           .range = std::pair(speed.low(), speed.high())};
 }
@@ -44,7 +44,7 @@ Bar estimated_speed(const ChartInput& input, int run, const GpuSpec& gpu) {
 Bar measured_elsewhere(const ChartInput& input, int run, const std::string& gpu, double rate) {
   Bar bar{input.source(run, "measured on " + gpu), input.colour(run)};
   bar.source.run += " on " + to_qt(gpu);
-  bar.figure = to_qt(rate_text(rate)) + " (measured)";
+  bar.value_text = to_qt(rate_text(rate)) + " (measured)";
   bar.segments = {{"speed on " + to_qt(gpu), bar.colour, rate}};
   return bar;
 }
@@ -135,7 +135,7 @@ void add_parts(const ChartInput& input, const std::vector<int>& shown, ChartSpec
 
 ChartSpec speed_chart(const ChartInput& input) {
   ChartSpec spec{.title = "Speed", .includes_zero = true};
-  spec.placeholder = "How many images each run trains on in a second.";
+  spec.placeholder = "How many images each run trains on per second.";
   std::vector<int> shown = input.runs.visible();
   std::erase_if(shown, [&](int run) { return !std::isfinite(speed_of(input.runs[run])); });
   if (shown.empty()) return spec;
@@ -144,7 +144,7 @@ ChartSpec speed_chart(const ChartInput& input) {
   const bool images = std::any_of(shown.begin(), shown.end(),
                                   [&](int run) { return input.runs[run].settings.resolution > 0; });
   spec.unit = images ? "images/s" : "rows/s";
-  spec.x_title = images ? "Images a second" : "Rows a second";
+  spec.x_title = images ? "Throughput (images/s)" : "Throughput (rows/s)";
   spec.subtitle = emulated ? "Measured; emulated speed is not a GPU's" : "Measured";
   const SpeedView view = input.options.speed;
   spec.subtitle += view != SpeedView::Parts       ? input.seeds_note()

@@ -29,12 +29,12 @@ class SweepCharts {
   ChartSpec lines() const {
     ChartSpec spec = described(to_qt(table_.title(measure_)), measure_);
     place_columns(spec);
-    spec.y_title = measure_ == Measure::EstimatedSpeed ? "Examples a second" : spec.title;
+    spec.y_title = measure_ == Measure::EstimatedSpeed ? "Throughput (examples/s)" : spec.title;
     for (const SweepTable::Row& row : table_.rows()) {
       Curve curve = curve_for(spec, row, measure_);
       for (std::size_t column = 0; column < row.points.size(); ++column)
         add_point(curve, spec.x_ticks[column].position,
-                  table_.figure(row.points[column], measure_));
+                  table_.metric(row.points[column], measure_));
       add(spec, std::move(curve));
     }
     choose_scale(spec);
@@ -54,7 +54,7 @@ class SweepCharts {
         const SweepTable::Point& point = row.points[column];
         spec.map.cells.push_back({static_cast<int>(spec.map.rows.size()),
                                   {column, column + 1},
-                                  table_.figure(point, measure_).mean,
+                                  table_.metric(point, measure_).mean,
                                   {},
                                   to_qt(table_.text(point, measure_)),
                                   kind});
@@ -76,8 +76,8 @@ class SweepCharts {
     for (const SweepTable::Row& row : table_.rows()) {
       Curve curve = curve_for(spec, row, cost);
       for (std::size_t column = 0; column < row.points.size(); ++column) {
-        const double price = table_.figure(row.points[column], cost).mean;
-        if (!add_point(curve, price, table_.figure(row.points[column], Measure::Quality))) continue;
+        const double price = table_.metric(row.points[column], cost).mean;
+        if (!add_point(curve, price, table_.metric(row.points[column], Measure::Quality))) continue;
         curve.point_names.push_back(to_qt(title_of(table_.across())) + " " +
                                     to_qt(table_.columns()[column]));
         greatest = std::max(greatest, price);
@@ -98,7 +98,7 @@ class SweepCharts {
 
   ChartSpec described(const QString& title, Measure measure) const {
     ChartSpec spec{
-        .title = title, .subtitle = "Measured", .placeholder = "No cell has such a figure yet."};
+        .title = title, .subtitle = "Measured", .placeholder = "No cell has a value for this yet."};
     if (measure == Measure::EstimatedSpeed) {
       spec.subtitle = "Estimated, good to about a third";
       if (!input_.options.gpu) spec.placeholder = "Choose a GPU to estimate for.";

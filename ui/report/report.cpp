@@ -22,7 +22,7 @@ p.note { color: #555b62; font-size: 11px; margin-top: 4px; margin-bottom: 4px; }
 table { border-collapse: collapse; margin-top: 4px; }
 th { font-size: 10px; border-bottom: 1px solid #555b62; vertical-align: bottom; }
 td { font-size: 10px; border-bottom: 1px solid #d5d8dc; }
-.figure { white-space: nowrap; }
+.number { white-space: nowrap; }
 td.sample { border-bottom: none; vertical-align: top; }
 pre { font-size: 10px; white-space: pre-wrap; background-color: #f2f3f5; }
 )";

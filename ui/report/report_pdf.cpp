@@ -52,7 +52,7 @@ void lay_out_afresh(QTextDocument& document) {
   document.markContentsDirty(0, document.characterCount());
 }
 
-/// Figures are never broken, so a table that is wider than the page gets smaller type.
+/// Numbers are never broken, so a table that is wider than the page gets smaller type.
 void fit_tables(QTextDocument& document) {
   for (QTextFrame* table : document.rootFrame()->childFrames()) {
     for (int pixels = 9; pixels >= 6; --pixels) {

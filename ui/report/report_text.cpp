@@ -37,9 +37,9 @@ std::vector<std::string> recipe_row(const Recipe& recipe) {
   const auto name = [](Format format) { return info(format).title(); };
   std::string weights = name(recipe.weights) + (recipe.master_copy ? " + master" : "");
   if (recipe.rounding == Rounding::Stochastic) weights += ", stochastic";
-  std::string operands = name(recipe.operands);
-  if (recipe.gradient_operands != recipe.operands)
-    operands += ", " + name(recipe.gradient_operands);
+  std::string operands = name(recipe.compute_format);
+  if (recipe.gradient_compute_format != recipe.compute_format)
+    operands += ", " + name(recipe.gradient_compute_format);
   if (recipe.scaled_operands) operands += ", scaled";
   for (const auto& [layer, format] : recipe.layers)
     operands += fmt::format("; layer {} in {}", layer, name(format));
@@ -145,7 +145,7 @@ class Composer {
     html() += to_html(table_to_paste(runs_.records(), runs_.comparisons()));
     add_note(
         "Loss is the mean of about the last 20 steps. Test is on the test split, with the "
-        "difference from FP32 in brackets. Every figure is measured.");
+        "difference from FP32 in brackets. Every number is measured.");
     if (runs_.has_samples())
       add_note(
           "D and G are the discriminator and the generator. Fréchet and SW (sliced Wasserstein) "
@@ -223,7 +223,7 @@ class Composer {
     add("h2", "Settings");
     add("p", caption_for(all_));
     TextTable recipes{
-        {"Recipe", "Weights", "Products", "Activations", "Batch norm", "Optimizer", "Loss scale"}};
+        {"Recipe", "Weights", "Compute", "Activations", "Batch norm", "Optimizer", "Loss scale"}};
     for (const RunRecord* run : all_) {
       const std::vector<std::string> row = recipe_row(run->recipe);
       if (std::count(recipes.begin(), recipes.end(), row) == 0) recipes.push_back(row);

@@ -35,7 +35,7 @@ class Session : public QObject {
   void start(const Experiment& experiment, std::filesystem::path folder, Earlier earlier);
   /// Beside the runs on the charts, once any training has ended by itself.
   void start_next(const Experiment& experiment);
-  /// With an empty `parent`, its trials go to a dated folder of the usual one.
+  /// With an empty `parent`, its trials go to a dated folder in the default one.
   void tune(const Experiment& experiment, const TuneOptions& options,
             const std::filesystem::path& parent);
   bool is_tuning() const { return worker_ && job_ == Job::Tuning; }

@@ -39,7 +39,7 @@ ChartsPanel::ChartsPanel(Session& session) : ChartPage(session) {
   }
   memory_view_ = add_choice(
       add_column("memory", 3), "memory_view",
-      {"By purpose", "Across one step", "Across one step, by purpose"},
+      {"Breakdown", "Across one step", "Breakdown across one step"},
       "Activations pile up in the forward pass and are freed in the backward pass. The last view "
       "shows the run that is selected in the table.");
   QBoxLayout& speed = add_column("speed", 3);

@@ -45,13 +45,13 @@ FileMenu::FileMenu(MainWindow& window)
   export_->setToolTip("Save the charts as PNG, SVG, PDF or CSV, or copy them (Ctrl+Shift+E)");
   needing_charts_ = {export_, add("copy", "&Copy charts", Qt::CTRL | Qt::SHIFT | Qt::Key_C,
                                   [&] { copy_charts(window.tabs().as_shown()); })};
-  home_ = add("export_code", "&Take a recipe home…", {}, [this] { take_home(); });
+  export_code_ = add("export_code", "Expor&t code…", {}, [this] { export_code(); });
   addSeparator();
   add("quit", "&Quit", Qt::CTRL | Qt::Key_Q, [&] { window.close(); });
 }
 
 void FileMenu::add_table_actions(const QList<QAction*>& actions) {
-  insertActions(home_, actions);
+  insertActions(export_code_, actions);
   needing_runs_ += actions;
 }
 
@@ -136,7 +136,7 @@ void FileMenu::copy_charts(const ExportRequest& request) {
   });
 }
 
-void FileMenu::take_home() {
+void FileMenu::export_code() {
   main_window().attempt([&] {
     std::vector<SnippetDialog::Offer> offers;
     const RunSet& runs = session_.runs();

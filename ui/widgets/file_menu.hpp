@@ -18,7 +18,7 @@ class FileMenu final : public WindowMenu {
 
   void export_charts(const ExportRequest& request);
   void copy_charts(const ExportRequest& request);
-  void take_home();
+  void export_code();
 
   /// Enables what can be done now.
   void refresh();
@@ -34,7 +34,7 @@ class FileMenu final : public WindowMenu {
   Session& session_;
   WindowMenu* recent_;
   QAction* export_ = nullptr;
-  QAction* home_ = nullptr;
+  QAction* export_code_ = nullptr;
   QList<QAction*> needing_charts_, needing_runs_, needing_idle_;
 };
 

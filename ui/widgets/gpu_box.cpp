@@ -30,13 +30,13 @@ class GpuDialog final : public QDialog {
     auto* form = new QFormLayout(this);
     form->addRow(advice);
     form->addRow("Name", title_);
-    for (const GpuField& figure : gpu_fields()) {
+    for (const GpuField& spec : gpu_fields()) {
       auto* box = new QDoubleSpinBox;
-      box->setObjectName(figure.column);
+      box->setObjectName(spec.column);
       box->setRange(0, 1e6);
-      if (!figure.is_needed)
-        box->setSpecialValueText(figure.field == &GpuSpec::fp64_tflops ? "1/64 of FP32" : "none");
-      form->addRow(figure.title, box);
+      if (!spec.is_needed)
+        box->setSpecialValueText(spec.field == &GpuSpec::fp64_tflops ? "1/64 of FP32" : "none");
+      form->addRow(spec.title, box);
     }
     auto* buttons = new QDialogButtonBox(QDialogButtonBox::Save | QDialogButtonBox::Cancel);
     buttons->button(QDialogButtonBox::Save)->setObjectName("save_gpu");
@@ -59,10 +59,10 @@ class GpuDialog final : public QDialog {
     try {
       GpuSpec gpu{name(), title_->text().trimmed().toStdString()};
       if (gpu.name.empty()) throw InputError("The GPU needs a name.");
-      for (const GpuField& figure : gpu_fields()) {
-        gpu.*figure.field = findChild<QDoubleSpinBox*>(figure.column)->value();
-        if (figure.is_needed && gpu.*figure.field == 0)
-          throw InputError(std::string(figure.title) + " cannot be 0.");
+      for (const GpuField& spec : gpu_fields()) {
+        gpu.*spec.field = findChild<QDoubleSpinBox*>(spec.column)->value();
+        if (spec.is_needed && gpu.*spec.field == 0)
+          throw InputError(std::string(spec.title) + " cannot be 0.");
       }
       gpu.tensor_cores = gpu.tf32_tflops + gpu.fp16_tflops + gpu.bf16_tflops > 0;
       add_gpu(gpu);

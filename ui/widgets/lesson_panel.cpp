@@ -35,7 +35,7 @@ LessonPanel::LessonPanel(Session& session)
       text_(plain_label("lesson_text", this)),
       conclusion_(plain_label("lesson_conclusion", this)),
       start_(make_button("lesson_start", "▶ Run the lesson",
-                         "Train its runs, and draw the conclusion from their figures.")),
+                         "Train its runs, and draw the conclusion from their results.")),
       close_(make_button(
           "lesson_close", "Close",
           "Back to the settings, which are now the lesson's. Its runs stay on the charts.")) {
@@ -89,7 +89,7 @@ void LessonPanel::refresh() {
   text_->setText(
       "<h3>" + to_qt(lesson->title).toHtmlEscaped() + "</h3><p><i>" +
       to_qt(lesson->question).toHtmlEscaped() + "</i></p>" + paragraph("", lesson->explanation) +
-      paragraph("Staged:", lesson->set_up) + paragraph("Look:", lesson->look_at) +
+      paragraph("Set-up:", lesson->set_up) + paragraph("Look:", lesson->look_at) +
       paragraph("",
                 lesson->conclusion.empty() ? "On two cores it takes " + lesson->takes + "." : ""));
   QString conclusion;

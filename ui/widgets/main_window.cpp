@@ -154,7 +154,7 @@ void MainWindow::connect_tabs() {
     setup_->recipes().add(recipe);
     setup_->recipes().tick_only({"fp32", recipe.name});
   });
-  connect(&tune, &TunePage::take_home_requested, file_, &FileMenu::take_home);
+  connect(&tune, &TunePage::export_code_requested, file_, &FileMenu::export_code);
 }
 
 // They are one choice, offered in three places.

@@ -16,10 +16,10 @@ NumericsPage::NumericsPage(Session& session) : ChartPage(session) {
   auto* left = new QHBoxLayout;
   auto* right = new QHBoxLayout;
   run_ = add_choice(*left, "probed_run", {}, "The run to look into.");
-  map_ =
-      add_choice(*left, "map", {"Gradient error", "Flushed gradients", "Headroom", "Lost updates"},
-                 "Now and then a probe rehearses the run's next step on a copy, and replays it in "
-                 "higher precision. Click a cell to see its histogram.");
+  map_ = add_choice(
+      *left, "map", {"Gradient error", "Flushed gradients", "Headroom", "Lost updates"},
+      "From time to time, a probe runs the next step on a copy of the state, and again in "
+      "higher precision. Click a cell to see its histogram.");
   layer_ = add_choice(*right, "layer", {}, "A layer that has weights.");
   tensor_ = add_choice(*right, "tensor", {"Gradients", "Activations", "Weights"},
                        "The gradients and activations are those of the layer's output, as the "

@@ -89,10 +89,10 @@ QLayout* RecipeDialog::make_fields() {
           "Updates go to an FP32 copy, so that small ones are not lost.");
   add_row(*form, "", "stochastic", stochastic_,
           "With no master copy, a narrow weight moves by chance, and so on average by its update.");
-  add_format("&Operands", "operands", &Recipe::operands,
-             "Weights and activations as they enter a product.");
-  add_format("&Gradient operands", "gradient_operands", &Recipe::gradient_operands,
-             "Gradients as they enter a product.");
+  add_format("C&ompute format", "operands", &Recipe::compute_format,
+             "Weights and activations as they enter a matmul or convolution.");
+  add_format("&Gradient format", "gradient_operands", &Recipe::gradient_compute_format,
+             "Gradients as they enter a matmul or convolution.");
   add_row(*form, "", "scaled", scaled_,
           "Each tensor is multiplied by a power of two that makes it fill the format's range, as "
           "FP8 needs.");
@@ -131,8 +131,8 @@ QWidget* RecipeDialog::make_layers() {
     box->lineEdit()->setPlaceholderText("the recipe's");
     box->setMinimumContentsLength(10);
     add_row(*form, to_qt(layer.name), "layer_" + to_qt(layer.key()), box,
-            "fp32 raises all that belongs to this layer. Any other format is that of its "
-            "products and its activations.");
+            "fp32 runs this whole layer in FP32, weights included. Any other format sets its "
+            "compute format and its activations.");
   }
   auto* scroll = new QScrollArea;
   scroll->setWidget(content);

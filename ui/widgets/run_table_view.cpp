@@ -192,7 +192,7 @@ void RunTableView::fit_columns() {
   const int count = table_->model()->columnCount();
   int spare = width() - 2 * table_->frameWidth() - style()->pixelMetric(QStyle::PM_ScrollBarExtent);
   for (int column = 0; column < count; ++column) {
-    // Columns only widen, so that live figures do not shake the table.
+    // Columns only widen, so that live metrics do not shake the table.
     int& needed = needed_widths_[column];
     needed = std::max({needed, table_->horizontalHeader()->sectionSizeHint(column),
                        static_cast<QAbstractItemView*>(table_)->sizeHintForColumn(column)});

@@ -15,7 +15,7 @@
 namespace mantissa::ui {
 
 SnippetDialog::SnippetDialog(const std::vector<Offer>& offers, QWidget* parent) : QDialog(parent) {
-  setWindowTitle("Take a recipe home");
+  setWindowTitle("Export code");
   auto* recipe = new QComboBox;
   recipe->setObjectName("snippet_recipe");
   recipe->setAccessibleName("Recipe");

@@ -21,13 +21,13 @@ TunePage::TunePage(Session& session)
                          "Train the trials. They are saved as runs, in a folder of their own.")),
       use_(make_button("use_choice", "Use it",
                        "Tick the chosen recipe, beside FP32, for the next comparison.")),
-      take_home_(make_button("take_choice_home", "Take it home…",
-                             "The chosen recipe as PyTorch or Keras code.")),
+      export_code_(make_button("export_choice", "Export code…",
+                               "The chosen recipe as PyTorch or Keras code.")),
       conclusion_(plain_label("conclusion", this)) {
   auto* ending = new QHBoxLayout;
   ending->addWidget(conclusion_, 1);
   ending->addWidget(use_);
-  ending->addWidget(take_home_);
+  ending->addWidget(export_code_);
   auto* column = new QVBoxLayout(this);
   column->setContentsMargins(0, 6, 0, 0);
   column->addLayout(make_controls());
@@ -40,7 +40,7 @@ TunePage::TunePage(Session& session)
     const std::optional<Tuning>& tuning = session.runs().tuning;
     if (tuning && tuning->choice) Q_EMIT use_requested(*tuning->choice);
   });
-  connect(take_home_, &QPushButton::clicked, this, &TunePage::take_home_requested);
+  connect(export_code_, &QPushButton::clicked, this, &TunePage::export_code_requested);
   connect(&session, &Session::activity_changed, this, &TunePage::update_controls);
 }
 
@@ -88,7 +88,7 @@ void TunePage::update_controls() {
   start_->setText(session().is_tuning() ? "Cancel" : "Auto-tune");
   start_->setEnabled(session().is_tuning() || session().activity() == Activity::Idle);
   conclusion_->setText(tuning ? to_qt(tuning->conclusion) : "");
-  for (QPushButton* button : {use_, take_home_}) button->setVisible(tuning && tuning->choice);
+  for (QPushButton* button : {use_, export_code_}) button->setVisible(tuning && tuning->choice);
 }
 
 }  // namespace mantissa::ui

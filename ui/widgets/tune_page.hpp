@@ -23,7 +23,7 @@ class TunePage final : public ChartPage {
  Q_SIGNALS:
   void start_requested();
   void use_requested(const mantissa::Recipe& recipe);
-  void take_home_requested();
+  void export_code_requested();
 
  private:
   QLayout* make_controls();
@@ -35,7 +35,7 @@ class TunePage final : public ChartPage {
   QSpinBox* steps_;
   QPushButton* start_;
   QPushButton* use_;
-  QPushButton* take_home_;
+  QPushButton* export_code_;
   QLabel* conclusion_;
 };
 

@@ -74,7 +74,7 @@ class Context {
   Index taken_ = 0;
 };
 
-/// A few for each thread, but none with fewer than `least` of the products.
+/// A few for each thread, but none with fewer than `least` multiply-adds.
 constexpr Index tasks_for(double multiplies, double least, Index threads) {
   return static_cast<Index>(std::clamp(multiplies / least, 1.0, 4 * static_cast<double>(threads)));
 }

@@ -11,7 +11,7 @@ template <class T>
 void convolve(Context& context, op::ConvResult result, Convolution<T> convolution) {
   constexpr Index min_channels = 8;
   constexpr Index line = 64;
-  auto& [input, filter, output, window, operands] = convolution;
+  auto& [input, filter, output, window, compute_format] = convolution;
   // A pointwise convolution's pixels may be taken in any shape, and short lines would be slow.
   if (window.size == 1 && window.stride == 1 && window.padding == 0) {
     const Index width =
@@ -56,14 +56,14 @@ void convolve_groups(Context& context, const op::Convolve& op, const Convolution
   filter.shape.n /= groups;
   if (context.measuring())
     return convolve<T>(context, op.result,
-                       {input.part, filter, output.part, op.window, op.operands});
+                       {input.part, filter, output.part, op.window, op.compute_format});
 
   for (Index group = 0; group < groups; ++group) {
     if (op.result != op::ConvResult::Input) input.move(group, true);
     if (op.result != op::ConvResult::Output) output.move(group, true);
     Context same_workspace = context;
     convolve<T>(same_workspace, op.result,
-                {input.part, filter, output.part, op.window, op.operands});
+                {input.part, filter, output.part, op.window, op.compute_format});
     if (op.result == op::ConvResult::Input) input.move(group, false);
     if (op.result == op::ConvResult::Output) output.move(group, false);
     filter.data += filter.shape.elements() * size_of(filter.type);
@@ -75,7 +75,7 @@ void convolve_groups(Context& context, const op::Convolve& op, const Convolution
 template <class T>
 void ConvolutionKernels<T>::run(Context& context, const op::Convolve& op) {
   const Convolution<T> tensors{context.view<T>(op.input), context.view<T>(op.filter),
-                               context.view<T>(op.output), op.window, op.operands};
+                               context.view<T>(op.output), op.window, op.compute_format};
   if (tensors.filter.shape.c == tensors.input.shape.c) {
     convolve(context, op.result, tensors);
   } else {

@@ -9,7 +9,7 @@ template <class T>
 struct Convolution {
   View<T> input, filter, output;
   Window window;
-  Format operands;
+  Format compute_format;
 };
 
 /// The output, or the input's gradient, directly.

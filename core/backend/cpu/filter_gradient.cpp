@@ -34,7 +34,7 @@ class FilterGradient {
   FilterGradient(Context& context, const Convolution<T>& convolution)
       : context_(context),
         window_(convolution.window),
-        format_(convolution.operands),
+        format_(convolution.compute_format),
         x_(convolution.input),
         dy_(convolution.output),
         result_(convolution.filter),

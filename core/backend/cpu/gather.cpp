@@ -39,7 +39,7 @@ class Gather {
   Gather(Context& context, const Convolution<T>& convolution, bool forward)
       : context_(context),
         window_(convolution.window),
-        format_(convolution.operands),
+        format_(convolution.compute_format),
         forward_(forward),
         filter_(convolution.filter),
         from_(forward ? convolution.input : convolution.output),

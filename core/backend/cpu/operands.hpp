@@ -1,4 +1,4 @@
-// Stored values as a product takes them: widened, and rounded to its format.
+// Stored values as a matmul takes them: widened, and rounded to its format.
 #pragma once
 
 #include "core/backend/cpu/view.hpp"
@@ -9,7 +9,7 @@ namespace mantissa::cpu {
 template <class T>
 void round_operands(Format format, T* values, Index count);
 
-/// `view`'s values as operands of a product: in place if they can be, and otherwise in `staging`.
+/// `view`'s values as operands of a matmul: in place if they can be, and otherwise in `staging`.
 template <class T>
 const T* operands_of(View<T> view, Format format, Range range, T* staging) {
   if (format != Format::TF32) return view.read(range, staging);

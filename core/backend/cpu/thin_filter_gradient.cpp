@@ -64,7 +64,7 @@ class ThinFilterGradient {
     for (Index row = inside.begin; row < inside.end; ++row) {
       T* to = padded + (row - top) * line_ + of_.window.padding * in_.c;
       of_.input.load(elements_of(in_, {image, image + 1}, {row, row + 1}), to);
-      round_operands(of_.operands, to, in_.w * in_.c);
+      round_operands(of_.compute_format, to, in_.w * in_.c);
     }
   }
 
@@ -74,7 +74,7 @@ class ThinFilterGradient {
     pad(image, rows, padded_[lane]);
     for (Index row = 0; row < rows.size(); ++row) {
       const T* dy =
-          operands_of(of_.output, of_.operands,
+          operands_of(of_.output, of_.compute_format,
                       elements_of(out_, {image, image + 1}, rows.piece(row, 1)), staging_[lane]);
       const Index first = row * out_.w * Kernel::width;
       for (Index column = 0; column < out_.w; ++column)

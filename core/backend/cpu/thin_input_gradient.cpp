@@ -34,8 +34,8 @@ class ThinInputGradient {
 
   void run() const {
     for (Index filter = 0; filter < out_.c; ++filter) {
-      Kernel::spread(operands_of(of_.filter, of_.operands, {filter * patch_, (filter + 1) * patch_},
-                                 lines_[0]),
+      Kernel::spread(operands_of(of_.filter, of_.compute_format,
+                                 {filter * patch_, (filter + 1) * patch_}, lines_[0]),
                      patch_, panels_ + filter * Kernel::width, out_.c * Kernel::width);
     }
     context_.pool().run(parts_.count(), [&](Index number, Index lane) {
@@ -56,7 +56,7 @@ class ThinInputGradient {
 
  private:
   void multiply_row(Index image, Index row, Index lane) const {
-    const T* dy = operands_of(of_.output, of_.operands,
+    const T* dy = operands_of(of_.output, of_.compute_format,
                               elements_of(out_, {image, image + 1}, {row, row + 1}), lines_[lane]);
     const Terms terms{0, 0, out_.c};
     const Index padded = round_up(patch_, Kernel::lanes);

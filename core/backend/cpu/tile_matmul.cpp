@@ -1,4 +1,4 @@
-// Eigen's public product allocates its own packing buffers and picks its blocking by the cache.
+// Eigen's public matmul allocates its own packing buffers and picks its blocking by the cache.
 // Calling its parts keeps those buffers in the memory plan and the order of sums fixed.
 #include "core/backend/cpu/tile_matmul.hpp"
 

@@ -12,7 +12,7 @@ namespace mantissa {
 namespace {
 
 /// Tensor cores may cut off the bits that TF32 lacks, where the CPU rounds. The two agree on values
-/// just beyond a TF32 number, and a product in full FP32 still differs from both.
+/// just beyond a TF32 number, and a matmul in full FP32 still differs from both.
 void move_beside_tf32(OpCase& ops) {
   for (const Instruction& instruction : ops.program().instructions) {
     if (!needs_engine(instruction.op)) continue;

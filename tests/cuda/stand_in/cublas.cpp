@@ -103,7 +103,7 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
           "a split sum must be added up in the type of the sums");
   const Matrix out(d, nullptr);
   require(out.values.type != DType::BF16 || current_gpu().architecture >= 80,
-          "BF16 products need sm_80");
+          "BF16 matmuls need sm_80");
   const auto allowed = attribute<std::uint64_t>(cublasLtMatmulPreferenceGetAttribute, preference,
                                                 CUBLASLT_MATMUL_PREF_IMPL_MASK);
   require((allowed & narrow_sums) == 0 && (out.values.type == DType::F64 ||
