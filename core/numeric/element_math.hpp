@@ -20,12 +20,13 @@ enum class Activation : std::uint8_t {
   Tanh,
   Sigmoid,
   Relu6,
-  Gelu
+  Gelu,
+  Elu
 };
 
 /// As model files name them.
 inline constexpr auto activation_names = std::to_array<std::string_view>(
-    {"identity", "relu", "leaky_relu", "silu", "tanh", "sigmoid", "relu6", "gelu"});
+    {"identity", "relu", "leaky_relu", "silu", "tanh", "sigmoid", "relu6", "gelu", "elu"});
 
 constexpr std::string_view to_text(Activation kind) {
   return activation_names.at(static_cast<std::size_t>(kind));
@@ -48,6 +49,7 @@ MANTISSA_SHARED inline auto with_activation(Activation kind, const Visit& visit)
     case Activation::Sigmoid: return visit(ActivationKind<Activation::Sigmoid>{});
     case Activation::Relu6: return visit(ActivationKind<Activation::Relu6>{});
     case Activation::Gelu: return visit(ActivationKind<Activation::Gelu>{});
+    case Activation::Elu: return visit(ActivationKind<Activation::Elu>{});
   }
   return visit(ActivationKind<Activation::Identity>{});
 }
@@ -64,7 +66,7 @@ MANTISSA_SHARED constexpr bool fuses_with_norm(Activation kind) {
 
 /// The gradient of any other follows from its output, so that its input need not be kept.
 MANTISSA_SHARED constexpr bool keeps_input(Activation kind) {
-  return kind == Activation::Silu || kind == Activation::Gelu;
+  return kind == Activation::Silu || kind == Activation::Gelu || kind == Activation::Elu;
 }
 
 template <class T>
@@ -96,6 +98,8 @@ MANTISSA_SHARED inline T activate(T x) {
     return x > 6 ? T{6} : activate<Activation::Relu>(x);
   else if constexpr (kind == Activation::Gelu)
     return x * normal_share(x);
+  else if constexpr (kind == Activation::Elu)
+    return x < 0 ? std::expm1(x) : x;
   else {
     static_assert(kind == Activation::Identity, "Every activation needs a formula.");
     return x;
@@ -125,7 +129,9 @@ MANTISSA_SHARED inline T activation_gradient(T kept, T dy) {
   else if constexpr (kind == Activation::Gelu) {
     constexpr auto peak = static_cast<T>(std::numbers::inv_sqrtpi / std::numbers::sqrt2);
     return dy * (normal_share(kept) + kept * peak * std::exp(-kept * kept / 2));
-  } else {
+  } else if constexpr (kind == Activation::Elu)
+    return kept <= 0 ? dy * std::exp(kept) : dy;
+  else {
     static_assert(kind == Activation::Identity, "Every activation needs a gradient.");
     return dy;
   }

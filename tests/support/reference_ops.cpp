@@ -19,6 +19,7 @@ double activated(Activation kind, double x) {
     case Activation::Sigmoid: return 1 / (1 + std::exp(-x));
     case Activation::Relu6: return std::clamp(x, 0.0, 6.0);
     case Activation::Gelu: return x * (1 + std::erf(x / std::numbers::sqrt2)) / 2;
+    case Activation::Elu: return x > 0 ? x : std::exp(x) - 1;
   }
   return x;
 }
@@ -36,6 +37,7 @@ double slope_at(Activation kind, double kept) {
     case Activation::Gelu:
       return (1 + std::erf(kept / std::numbers::sqrt2)) / 2 +
              kept * std::exp(-kept * kept / 2) / std::sqrt(2 * std::numbers::pi);
+    case Activation::Elu: return kept > 0 ? 1 : std::exp(kept);
   }
   return 1;
 }
