@@ -168,6 +168,7 @@ enum class LossKind : std::uint8_t { CrossEntropy, SquaredError, Real, Fake };
 struct Loss {
   LossKind kind;
   TensorId prediction, target, control, loss, gradient;
+  double smoothing = 0;  ///< Of the labels, for cross-entropy.
 };
 
 struct UpdateSlot {

@@ -62,6 +62,7 @@ struct OpText {
     return sliding("max_pool2d.gradient", op.window);
   }
   Text operator()(const op::Loss& op) const {
+    if (op.smoothing != 0) return fmt::format("cross_entropy[smoothing {}]", op.smoothing);
     constexpr std::array names{"cross_entropy", "mse", "bce[real]", "bce[fake]"};
     return names.at(static_cast<std::size_t>(op.kind));
   }

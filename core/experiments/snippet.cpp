@@ -151,7 +151,12 @@ std::string keras(const Recipe& recipe, const Settings& settings) {
 }  // namespace
 
 std::string snippet_for(Framework framework, const Recipe& recipe, const Settings& settings) {
-  return framework == Framework::PyTorch ? pytorch(recipe, settings) : keras(recipe, settings);
+  std::string code =
+      framework == Framework::PyTorch ? pytorch(recipe, settings) : keras(recipe, settings);
+  if (settings.label_smoothing != 0)
+    code += fmt::format("# Give the cross-entropy loss label_smoothing={}.\n",
+                        settings.label_smoothing);
+  return code;
 }
 
 }  // namespace mantissa

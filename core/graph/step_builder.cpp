@@ -54,7 +54,7 @@ void StepBuilder::backward(std::size_t group, op::LossKind loss, ValueId predict
   Graph& graph = step_.graph;
   const ValueId value = graph.add_value({"loss", {}, DType::F64});
   // It counts as backward, since a gradient that overflows here is the loss scale's doing.
-  Node node{.op = std::make_shared<ops::Loss>(loss, group),
+  Node node{.op = std::make_shared<ops::Loss>(loss, group, options_.label_smoothing),
             .inputs = {prediction},
             .outputs = {value, graph.add_gradient(prediction)},
             .label = "loss",

@@ -22,6 +22,7 @@ struct StepOptions {
   OptimizerRule rule;
   PixelRange pixel_range = PixelRange::Signed;
   Index seed = 0;  ///< For stochastic rounding and a GAN's samples.
+  double label_smoothing = 0;
 };
 
 }  // namespace mantissa

@@ -215,7 +215,7 @@ StepOptions step_options(const Settings& settings, Task task) {
                      .epsilon = settings.adam_epsilon,
                      .weight_decay = settings.weight_decay};
   rule.beta1 = rule.kind == OptimizerKind::Sgd ? settings.momentum : traits_of(task).adam_beta1;
-  return {settings.batch, rule, settings.pixel_range, settings.seed};
+  return {settings.batch, rule, settings.pixel_range, settings.seed, settings.label_smoothing};
 }
 
 Settings with_optimizer_defaults(Settings settings) {
@@ -255,6 +255,8 @@ Resolved resolve_experiment(const Experiment& experiment, const Indexing& indexi
   resolve_examples(settings, entry, resolved.data);
   resolve_length(settings, resolved.data);
   resolved.model = model_for(entry, settings, resolved.data);
+  require(settings.label_smoothing == 0 || resolved.model.task == Task::Classification,
+          "Label smoothing needs classes, but this is a regression or a GAN. Leave it out.");
   check_batch_statistics(resolved.model, settings.batch);
   check_changes(experiment.changes, resolved.model);
   return resolved;

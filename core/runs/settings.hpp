@@ -27,6 +27,7 @@ struct Settings {
   double momentum = 0;
   double adam_epsilon = 0;
   double weight_decay = 0;
+  double label_smoothing = 0;
   std::optional<LossScale> loss_scale;  ///< Replaces every recipe's.
   Index seed = 0;
   bool shuffle = true;

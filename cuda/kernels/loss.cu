@@ -12,6 +12,7 @@ struct RowLossKernel {
   const UpdateControl* control;
   double* row_losses;
   Index rows, width;
+  T smoothing;
 
   __device__ void operator()() const {
     const Index row = thread_in_grid() / warp_threads;
@@ -38,16 +39,18 @@ struct RowLossKernel {
     T largest = -std::numeric_limits<T>::infinity();
     for_each_in(row, [&](Index, T logit) { largest = larger(largest, logit); });
     largest = warp_reduce(largest, larger);
+    const T spread = smoothing / static_cast<T>(width);
     T total = 0;
     T labelled_logit = 0;
     for_each_in(row, [&](Index at, T logit) {
       total += std::exp(logit - largest);
-      if (at == labelled) labelled_logit = logit - largest;
+      if (at == labelled) labelled_logit += (1 - smoothing) * (logit - largest);
+      if (smoothing != 0) labelled_logit += spread * (logit - largest);
     });
     total = warp_sum(total);
     for_each_in(row, [&](Index at, T logit) {
-      const T share = std::exp(logit - largest) / total;
-      store_one(gradient, at, (at == labelled ? share - 1 : share) * factor);
+      const T share = std::exp(logit - largest) / total - spread;
+      store_one(gradient, at, (at == labelled ? share - (1 - smoothing) : share) * factor);
     });
     return std::log(total) - warp_sum(labelled_logit);
   }
@@ -86,7 +89,7 @@ void bind(Binding& binding, const op::Loss& op) {
         binding, {ceil_div(shape.n, block_threads / warp_threads)},
         RowLossKernel<T>{op.kind, binding.values(op.prediction), binding.values(op.target),
                          binding.values(op.gradient), binding.data<UpdateControl>(op.control),
-                         row_losses, shape.n, shape.per_item()});
+                         row_losses, shape.n, shape.per_item(), static_cast<T>(op.smoothing)});
   });
   add_kernel(binding, {}, MeanLossKernel{row_losses, shape.n, binding.data<double>(op.loss)});
 }

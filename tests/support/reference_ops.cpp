@@ -356,8 +356,10 @@ class Reference {
     double total = 0;
     for (Index c = 0; c < width; ++c) total += std::exp(v_[op.prediction][i / width * width + c]);
     const double share = std::exp(x) / total;
-    if (v_[op.target][i / width] != static_cast<double>(i % width)) return {0, share};
-    return {-std::log(share), share - 1};
+    const bool is_label = v_[op.target][i / width] == static_cast<double>(i % width);
+    const double wanted =
+        (is_label ? 1 - op.smoothing : 0) + op.smoothing / static_cast<double>(width);
+    return {wanted == 0 ? 0 : -wanted * std::log(share), share - wanted};
   }
 
   double direction(const OptimizerRule& rule, const op::UpdateSlot& slot, Index i, double g,

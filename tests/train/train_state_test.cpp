@@ -1,6 +1,7 @@
 // Whole steps: against PyTorch, against finite differences, and when they are stopped.
 #include <nlohmann/json.hpp>
 
+#include <cstring>
 #include <fstream>
 
 #include "core/train/evaluator.hpp"
@@ -42,6 +43,28 @@ void set_patterned_batch(Batch& batch, Index step) {
   std::vector<double> noise(batch.noise.size() / sizeof(float));
   for (Index i = 0; i < std::ssize(noise); ++i) noise[i] = pattern(200 + step, i);
   encode(DType::F32, noise, batch.noise.data());
+}
+
+// A smoothed target is a mix of the true label and all labels, and the loss is linear in the
+// target.
+TEST(TrainState, LabelSmoothingMixesTheLossesOfAllLabels) {
+  const auto loss_of = [](double smoothing, std::int32_t label) {
+    SmallRun run(
+        {{.model = "mlp", .width = 8, .data = "shapes", .batch = 1, .label_smoothing = smoothing},
+         {"fp64"}});
+    std::memcpy(run.train_state.batch().targets.data(), &label, sizeof label);
+    return run.step_on_loaded_batch().value_or(StepMetrics{}).main.loss;
+  };
+  double mean = 0;
+  for (std::int32_t label = 0; label < 10; ++label) mean += loss_of(0, label) / 10;
+  ASSERT_GT(std::abs(loss_of(0, 3) - mean), 1e-3);
+  EXPECT_NEAR(loss_of(0.25, 3), 0.75 * loss_of(0, 3) + 0.25 * mean, 1e-14);
+  for (const char* model : {"dcgan", "tiny"}) {
+    EXPECT_THAT(refusal_of([&] {
+                  const SmallRun run({{.model = model, .label_smoothing = 0.1}, {"fp32"}});
+                }),
+                HasSubstr("Label smoothing needs classes"));
+  }
 }
 
 TEST(TrainState, GanStepsAgreeWithPyTorch) {

@@ -7,13 +7,16 @@ namespace {
 // Each of these returns one row's loss and replaces its prediction with the gradient.
 
 template <class T>
-T cross_entropy(T* logits, Index classes, Index label) {
+T cross_entropy(T* logits, Index classes, Index label, T smoothing) {
   const T largest = *std::max_element(logits, logits + classes);
-  const T labelled = logits[label] - largest;
+  const T spread = smoothing / static_cast<T>(classes);
+  T labelled = (1 - smoothing) * (logits[label] - largest);
+  // Without smoothing, a logit of -inf must not turn the loss into 0 times infinity.
+  for (Index c = 0; smoothing != 0 && c < classes; ++c) labelled += spread * (logits[c] - largest);
   T total = 0;
   for (Index c = 0; c < classes; ++c) total += logits[c] = std::exp(logits[c] - largest);
-  for (Index c = 0; c < classes; ++c) logits[c] /= total;
-  logits[label] -= 1;
+  for (Index c = 0; c < classes; ++c) logits[c] = logits[c] / total - spread;
+  logits[label] -= 1 - smoothing;
   return std::log(total) - labelled;
 }
 
@@ -51,7 +54,8 @@ void LossKernels<T>::run(Context& context, const op::Loss& op) {
     switch (op.kind) {
       case op::LossKind::CrossEntropy:
         total += cross_entropy(values, width,
-                               static_cast<Index>(*target.read({row, row + 1}, target_staging)));
+                               static_cast<Index>(*target.read({row, row + 1}, target_staging)),
+                               static_cast<T>(op.smoothing));
         break;
       case op::LossKind::SquaredError:
         total += elementwise_loss(op.kind, values, target.read(range, target_staging), width);

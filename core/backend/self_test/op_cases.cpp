@@ -321,7 +321,7 @@ Claims add_average_pool(OpCase& ops, Shape input) {
   return {ends};
 }
 
-Claims add_losses(OpCase& ops, Index rows, Index width) {
+Claims add_losses(OpCase& ops, Index rows, Index width, double smoothing) {
   using enum op::LossKind;
   constexpr double scale = 8;
   Claims claims;
@@ -333,31 +333,33 @@ Claims add_losses(OpCase& ops, Index rows, Index width) {
                                 ? ops.tensor({.n = rows}, DType::I32, 0, static_cast<double>(width))
                             : kind == SquaredError ? ops.tensor(shape, DType::F64)
                                                    : no_tensor;
-    ops.add(op::Loss{kind, ends.x, target, ops.control({scale}), ends.y, ends.dx});
+    ops.add(op::Loss{kind, ends.x, target, ops.control({scale}), ends.y, ends.dx,
+                     kind == CrossEntropy ? smoothing : 0});
     claims.push_back(ends);
   }
   return claims;
 }
 
 std::vector<OpFamily> op_families() {
-  return {{"linear", linear_cases()},
-          {"convolution", convolution_cases()},
-          {"depthwise", depthwise_cases()},
-          {"broadcast", broadcast_cases()},
-          {"conversion",
-           {[](OpCase& ops) {
-              add_sum_and_conversions(ops, {3, 41, 37, 9});
-            },
-            [](OpCase& ops) {
-              add_quantizers(ops, {3, 21, 37, 9});
-            }}},
-          {"activation", activation_cases()},
-          {"batch_norm", batch_norm_cases()},
-          {"pooling", pooling_cases()},
-          {"loss",
-           {[](OpCase& ops) { add_losses(ops, 33, 7); },
-            [](OpCase& ops) { add_losses(ops, 300, 75); }}},
-          {"update", update_cases()}};
+  return {
+      {"linear", linear_cases()},
+      {"convolution", convolution_cases()},
+      {"depthwise", depthwise_cases()},
+      {"broadcast", broadcast_cases()},
+      {"conversion",
+       {[](OpCase& ops) {
+          add_sum_and_conversions(ops, {3, 41, 37, 9});
+        },
+        [](OpCase& ops) {
+          add_quantizers(ops, {3, 21, 37, 9});
+        }}},
+      {"activation", activation_cases()},
+      {"batch_norm", batch_norm_cases()},
+      {"pooling", pooling_cases()},
+      {"loss",
+       {[](OpCase& ops) { add_losses(ops, 33, 7); }, [](OpCase& ops) { add_losses(ops, 300, 75); },
+        [](OpCase& ops) { add_losses(ops, 33, 40, 0.1); }}},
+      {"update", update_cases()}};
 }
 
 }  // namespace mantissa

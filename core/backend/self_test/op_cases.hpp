@@ -29,7 +29,7 @@ Claims add_activation(OpCase& ops, Shape shape, Activation kind);
 Claims add_batch_norm(OpCase& ops, Shape shape, Activation kind, DType parameters);
 Claims add_max_pool(OpCase& ops, Shape input, Window window);
 Claims add_average_pool(OpCase& ops, Shape input);
-Claims add_losses(OpCase& ops, Index rows, Index width);
+Claims add_losses(OpCase& ops, Index rows, Index width, double smoothing = 0);
 
 struct OpFamily {
   using Builder = std::function<void(OpCase&)>;

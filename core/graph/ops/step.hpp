@@ -34,7 +34,8 @@ class Rescale final : public NodeOp {
 /// pass for the parameter group `group` starts here.
 class Loss final : public NodeOp {
  public:
-  Loss(op::LossKind kind, std::size_t trained) : group(trained), kind_(kind) {}
+  Loss(op::LossKind kind, std::size_t trained, double smoothing)
+      : group(trained), kind_(kind), smoothing_(smoothing) {}
 
   std::string name() const override { return "loss"; }
   Precision precision() const override {
@@ -43,14 +44,15 @@ class Loss final : public NodeOp {
   /// Its launches are counted with the optimizer's.
   Cost cost(std::span<const Dims> /*inputs*/) const override { return {}; }
   void lower(Lowering& to) const override {
-    to.emit(
-        op::Loss{kind_, to.input(0), to.input(1), to.control(group), to.output(0), to.output(1)});
+    to.emit(op::Loss{kind_, to.input(0), to.input(1), to.control(group), to.output(0), to.output(1),
+                     smoothing_});
   }
 
   std::size_t group;
 
  private:
   op::LossKind kind_;
+  double smoothing_;
 };
 
 /// Adds two gradients of one value.
