@@ -16,7 +16,8 @@ void add_json_flag(Options& options, bool& json) {
 void add_plan_options(Options& options, PlanCommand& command) {
   PlanOptions& plan = command.options;
   options.group("What to plan for");
-  options.size("--memory", plan.memory, "In place of the device's or the --gpu's memory");
+  options.size("--memory", plan.memory,
+               "Plan for this much memory, instead of the device's or the GPU's");
   options.choice_of<PlannedFramework>("--framework", "mantissa|pytorch", plan.framework,
                                       "Default mantissa");
   options.choice_of<Layout>("--layout", "nchw|nhwc", plan.layout,
@@ -48,8 +49,9 @@ void add_sweep_options(Options& options, SweepCommand& command, Grid& grid) {
                    grid.equal = static_cast<Equal>(place);
                    if (grid.equal == Equal::Steps) grid.images = 0;
                  });
-  options.integer("--images", grid.images, 1,
-                  "Equal images: so many (default: the steps times the first batch)");
+  options.integer(
+      "--images", grid.images, 1,
+      "With --equal images, the number of images (default: the steps times the first batch)");
   options.add(
       "--shard", "K/N", "Train share K of N; all shards name the same --out",
       [&](const std::string& given) {
@@ -75,9 +77,9 @@ void add_lesson_options(Options& options, LessonOptions& lesson) {
   options.text("--device", "auto|cpu|cuda[:N]", lesson.device,
                "Default auto: a GPU that works, or the CPU");
   options.text("--gpu", "NAME", lesson.gpu,
-               "The GPU to estimate speed for, in place of the lesson's");
+               "The GPU to estimate speed for, instead of the lesson's");
   options.text("--data", "NAME|PATH", lesson.data,
-               "In place of the lesson's; its point may not show then");
+               "Use this data instead of the lesson's. Its effect may then not appear");
 }
 
 Options add_lesson(Options& program, LessonCommand& command) {

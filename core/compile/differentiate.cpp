@@ -30,7 +30,8 @@ class Differentiator final : private Backprop {
     for (std::size_t number = loss; number-- > 0;) {
       forward_ = &traced_[number];
       const auto* op = forward_->as<OpDef>();
-      const auto found = op != nullptr ? gradients_.find(forward_->outputs[0]) : gradients_.end();
+      if (op == nullptr) continue;
+      const auto found = gradients_.find(forward_->outputs[0]);
       if (found == gradients_.end()) continue;
       dy_ = found->second;
       gradients_.erase(found);

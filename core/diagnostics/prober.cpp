@@ -84,7 +84,7 @@ std::optional<Probe> Prober::probe(const Gate& gate) {
     probe.reference = wide_compiled.recipe.compute_format;
   }
   measure_layers({compiled, train_state_.buffer(), own_->state(), *own,
-                  wide ? &replay_->compiled() : nullptr, wide ? &*wide : nullptr},
+                  replay_ != nullptr ? &replay_->compiled() : nullptr, wide ? &*wide : nullptr},
                  probe);
   if (own_->went_wrong()) {
     copy_state(compiled, train_state_.buffer(), own_->state());

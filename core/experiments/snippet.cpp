@@ -128,7 +128,7 @@ std::string keras(const Recipe& recipe, const Settings& settings) {
       arguments);
   if (kind == "fp64") {
     code +=
-        "# Without this, some of its back ends compute in FP32 all the same: check a layer's "
+        "# Without this, some of its back ends compute in FP32 anyway: check a layer's "
         "output.\n"
         "if hasattr(keras.config, \"set_x64_mode\"):\n    "
         "keras.config.set_x64_mode(\"explicit_x64\")\n";

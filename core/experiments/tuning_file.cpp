@@ -5,6 +5,8 @@
 
 namespace mantissa {
 
+// Argument-dependent lookup does not see into an anonymous namespace.
+// NOLINTBEGIN(misc-use-anonymous-namespace)
 static Names names_of(Goal /*tag*/) {
   return {"memory", "speed"};
 }
@@ -38,6 +40,7 @@ static void fields(Is<Tuning> auto& tuning, const auto& visit) {
   visit("estimated_on", tuning.estimated_on);
   visit("settings", tuning.settings);
 }
+// NOLINTEND(misc-use-anonymous-namespace)
 
 }  // namespace json
 

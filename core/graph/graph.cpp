@@ -45,6 +45,7 @@ std::string to_text(const Graph& graph) {
       outputs.push_back(fmt::format("%{}: {}[{}]", id, value.dtype ? to_text(*value.dtype) : "",
                                     to_text(value.dims)));
     }
+    inputs.reserve(node.inputs.size());
     for (const ValueId id : node.inputs)
       inputs.push_back(graph[id].parameter ? graph[id].name : fmt::format("%{}", id));
     text += fmt::format("{}{}{}({})  # {}\n", join(outputs, ", "), outputs.empty() ? "" : " = ",

@@ -149,8 +149,8 @@ class Reader {
     try {
       count_item();
       if (++nesting_ > max_nesting)
-        throw InputError(
-            fmt::format("blocks lie over {} deep here, as when one uses itself", max_nesting));
+        throw InputError(fmt::format("blocks are nested over {} deep here, as when one uses itself",
+                                     max_nesting));
       Item item(json, variables);
       item.variables["in"] = input[1];
       type = item.type();

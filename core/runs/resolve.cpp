@@ -215,7 +215,11 @@ StepOptions step_options(const Settings& settings, Task task) {
                      .epsilon = settings.adam_epsilon,
                      .weight_decay = settings.weight_decay};
   rule.beta1 = rule.kind == OptimizerKind::Sgd ? settings.momentum : traits_of(task).adam_beta1;
-  return {settings.batch, rule, settings.pixel_range, settings.seed, settings.label_smoothing};
+  return {.batch = settings.batch,
+          .rule = rule,
+          .pixel_range = settings.pixel_range,
+          .seed = settings.seed,
+          .label_smoothing = settings.label_smoothing};
 }
 
 Settings with_optimizer_defaults(Settings settings) {

@@ -112,7 +112,7 @@ std::string Setting::value_text() const {
 
 Names Setting::choices() const {
   const Settings any;
-  return with_value(*this, any, []<class T>(const auto& /*value*/, T tag) {
+  return with_value(*this, any, []<class T>(const auto& /*value*/, const T& tag) {
     if constexpr (std::is_enum_v<T>) {
       return names_of(tag);
     } else {
@@ -140,7 +140,7 @@ void Setting::parse(std::string_view text, Settings& settings, std::string_view 
     const std::optional<T> parsed = value_for<T>(*this, text);
     if (!parsed)
       throw InputError(fmt::format("{} cannot be \"{}\". Use {}.", called, text, wanted_by(*this)));
-    value = *parsed;
+    value = T(*parsed);
   });
 }
 

@@ -141,8 +141,8 @@ std::span<const Setting> all_settings() {
        .member = &Settings::target,
        .label = "Target",
        .group = Group::Model,
-       .help = "The column to learn, of a table or of the labels (default: target, label, class or "
-               "the last)",
+       .help = "The column to predict, in a table or a labels file (default: target, label or "
+               "class, or else a table's last column)",
        .unset = "label, or the last",
        .value_name = "COLUMN",
        .is_advanced = false},
@@ -219,7 +219,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::epochs,
        .label = "Number of epochs",
        .group = Group::Training,
-       .help = "Passes over the data, in place of --steps",
+       .help = "Passes over the data, instead of --steps",
        .limits = whole(1, Settings::max_steps),
        .effect = Effect::None,
        .is_advanced = false},
@@ -302,7 +302,7 @@ std::span<const Setting> all_settings() {
        .label = "Validation",
        .group = Group::Training,
        .help =
-           "Hold out this many training examples, and evaluate on them in place of the test split",
+           "Hold out this many training examples, and evaluate on them instead of the test split",
        .unset = "none",
        .limits = whole(0),
        .caption = "{} held out for validation"},
@@ -351,8 +351,8 @@ std::span<const Setting> all_settings() {
        .member = &Settings::probe_every,
        .label = "Probes",
        .group = Group::Training,
-       .help = "Probe every Nth step, or with 0 never (default auto: as often as a tenth of the "
-               "time allows)",
+       .help =
+           "Probe every Nth step, or with 0 never (default auto: probes take up to 8% of the time)",
        .unset = "automatic",
        .limits = whole(0, Settings::max_steps),
        .option = "--probes",

@@ -130,16 +130,16 @@ std::string pipeline_sentence(std::span<const RunRecord> earlier, const RunRecor
 }  // namespace
 
 std::string_view harm_of(FindingKind kind) {
-  constexpr std::array<std::string_view, finding_names.size()> harms{
-      "overflows in the forward pass",
-      "overflows in the backward pass",
-      "flushes its gradients",
-      "loses its updates",
-      "loses Adam's state",
-      "skips its updates",
-      "has corrupt statistics",
-      "waits for its input",
-      "is bound by overhead"};
+  constexpr std::array harms{"overflows in the forward pass",
+                             "overflows in the backward pass",
+                             "flushes its gradients",
+                             "loses its updates",
+                             "has an underflow in Adam's state",
+                             "skips its updates",
+                             "has corrupt statistics",
+                             "waits for its input",
+                             "is bound by overhead"};
+  static_assert(harms.size() == finding_names.size());
   return harms.at(static_cast<std::size_t>(kind));
 }
 

@@ -154,7 +154,10 @@ void Run::take_turn(Index last_step) {
     if (!is_open() || control().is_stopped() || steps() == 0) return;
     for (const auto& callback : callbacks_) callback->after_turn(*this);
   });
-  if (!is_open()) return close();
+  if (!is_open()) {
+    close();
+    return;
+  }
   summarise();
   observer().summarised(number_, record_.summary);
 }

@@ -47,10 +47,13 @@ Index count_labelled(const Graph& graph, std::string_view label) {
   return std::ranges::count(graph.nodes, label, &Node::label);
 }
 
-const std::string head = R"({"type": "linear", "out": "classes", "bias": false})";
+std::string head() {
+  return R"({"type": "linear", "out": "classes", "bias": false})";
+}
 
 TEST(Fuse, MergesAnActivationIntoItsBatchNorm) {
-  const Graph graph = traced(model_with(R"("batch_norm", "relu", "batch_norm", "tanh", )" + head));
+  const Graph graph =
+      traced(model_with(R"("batch_norm", "relu", "batch_norm", "tanh", )" + head()));
   EXPECT_THAT(ops_in(graph), Contains("relu"));
   EXPECT_THAT(ops_in(fuse(graph)), ElementsAre("batch_norm+relu", "batch_norm", "tanh", "view",
                                                "linear", "loss", "optimizer_step"));
@@ -58,14 +61,14 @@ TEST(Fuse, MergesAnActivationIntoItsBatchNorm) {
 
 TEST(Fuse, LeavesABatchNormThatAShortcutReads) {
   Graph graph =
-      traced(model_with(R"("batch_norm", {"type": "residual", "layers": ["relu"]}, )" + head));
+      traced(model_with(R"("batch_norm", {"type": "residual", "layers": ["relu"]}, )" + head()));
   for (Node& node : graph.nodes) node.origin.layer = 0;
   EXPECT_EQ(ops_in(fuse(graph)), ops_in(graph));
 }
 
 TEST(Differentiate, StopsAtTheFirstWeightsAndAddsWherePathsMeet) {
   const Model model =
-      model_with(R"("tanh", "batch_norm", {"type": "residual", "layers": ["sigmoid"]}, )" + head);
+      model_with(R"("tanh", "batch_norm", {"type": "residual", "layers": ["sigmoid"]}, )" + head());
   std::vector<std::string> names = ops_in(differentiate(traced(model), model));
   std::erase(names, "view");
   EXPECT_THAT(names,
@@ -96,7 +99,7 @@ TEST(ApplyRecipe, CastsAWeightOnceUntilItIsUpdatedAndNothingInFp32) {
 TEST(Recompute, RepeatsABatchNormJustBeforeTheWeightGradientThatReadsIt) {
   const Model model = model_with(
       R"("batch_norm", {"type": "conv", "out": 2, "kernel": 3, "bias": false}, "batch_norm", )" +
-      head);
+      head());
   const Graph graph = differentiate(traced(model), model);
   std::vector<std::string> wanted = ops_in(graph);
   wanted.insert(std::ranges::find(wanted, "conv2d.weight_gradient"), "batch_norm");
@@ -104,7 +107,7 @@ TEST(Recompute, RepeatsABatchNormJustBeforeTheWeightGradientThatReadsIt) {
 }
 
 TEST(AssignLayouts, StoresALinearLayersColumnsInItsImagesOrder) {
-  EXPECT_EQ(assign_layouts(traced(model_with(head))).front(), (Shape{10, 8, 8, 3}));
+  EXPECT_EQ(assign_layouts(traced(model_with(head()))).front(), (Shape{10, 8, 8, 3}));
 }
 
 TEST(Costs, NoOpOfANetworkIsFreeButAView) {

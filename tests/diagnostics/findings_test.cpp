@@ -163,10 +163,11 @@ TEST(Verdict, NamesHarmsAndGainsButNoEmulatedSpeed) {
   const TempFolder folder;
   const std::vector<RunRecord> runs =
       train(small_experiment("cnn", {"fp32", "bf16", "fp16-pure"}), folder.path());
-  EXPECT_THAT(verdict_on(runs, compare_runs(runs)),
-              AllOf(HasSubstr("% less memory."),
-                    HasSubstr("FP16 pure (O3) loses Adam's state, and diverged at step 1."),
-                    HasSubstr("one seed"), Not(HasSubstr("speed"))));
+  EXPECT_THAT(
+      verdict_on(runs, compare_runs(runs)),
+      AllOf(HasSubstr("% less memory."),
+            HasSubstr("FP16 pure (O3) has an underflow in Adam's state, and diverged at step 1."),
+            HasSubstr("one seed"), Not(HasSubstr("speed"))));
 }
 
 }  // namespace

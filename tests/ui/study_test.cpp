@@ -149,13 +149,15 @@ TEST(Reports, HoldEveryPartInOneFileAndNamesStayText) {
       shell(folder.path(), "mantissa report runs -o r.html && mantissa report runs -o r.pdf").err,
       "");
   const std::string html = read_file(folder / "r.html");
-  for (const char* part : {"Verdict", "<svg", "<table", "loses Adam's state", "data:image/png",
-                           "Settings", "Hardware", "mantissa-cli run", "&lt;script&gt;a&amp;b"})
+  for (const char* part :
+       {"Verdict", "<svg", "<table", "has an underflow in Adam's state", "data:image/png",
+        "Settings", "Hardware", "mantissa-cli run", "&lt;script&gt;a&amp;b"})
     EXPECT_THAT(html, HasSubstr(part));
   EXPECT_THAT(html, AllOf(Not(HasSubstr("<script")), Not(HasSubstr("src=\"http"))));
   const std::string printed = shell(folder.path(), "pdftotext -raw r.pdf -").out;
-  for (const char* part : {"Verdict", "Loss stability", "Spikes", "loses Adam's state", "Samples",
-                           "Settings", "Hardware", "mantissa-cli run", "<script>a&b</script>"})
+  for (const char* part :
+       {"Verdict", "Loss stability", "Spikes", "has an underflow in Adam's state", "Samples",
+        "Settings", "Hardware", "mantissa-cli run", "<script>a&b</script>"})
     EXPECT_THAT(printed, HasSubstr(part));
   const ProcessResult refused = shell(folder.path(), "mantissa report runs -o r.doc");
   EXPECT_EQ(refused.status, 2);

@@ -19,7 +19,7 @@ QString describe(const Experiment& experiment) {
   std::string text =
       "Needs " + bytes_text(setup.total_bytes()) + " of " + bytes_text(free) + " free";
   if (gpu) text += " on " + backend->info().name;
-  text += setup.fits_at_once(free) ? "." : ", so the runs go one after another.";
+  text += setup.fits_at_once(free) ? "." : ", so the runs train one after another.";
   if (gpu) text += " The CUDA context and other programs take " + bytes_text(gpu->context) + ".";
   for (const std::string& remark : {note, setup.weights_note}) {
     if (!remark.empty()) text += "\n" + remark;

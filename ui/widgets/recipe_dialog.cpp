@@ -112,7 +112,7 @@ void RecipeDialog::add_scale_rows(QFormLayout& form) {
           "halves.");
   add_row(form, "Starts at", "initial_scale", initial_scale_, "A number such as 1024 or 2^16.");
   add_row(form, "Doubles after", "growth_interval", growth_interval_,
-          "So many steps in a row with no overflow.");
+          "The scale grows after this many steps in a row with no overflow.");
   const auto follow = [this] {
     const auto mode = static_cast<ScaleMode>(scale_mode_->currentIndex());
     initial_scale_->setEnabled(mode != ScaleMode::None);

@@ -75,7 +75,7 @@ SetupPanel::SetupPanel(QWidget* parent)
   connect(cancel_, &QPushButton::clicked, this, [this] {
     estimator_.forget_requests();
     Q_EMIT described(std::nullopt);
-    show_estimate({"Reading the data was cancelled. Choose it again to go on.", true});
+    show_estimate({"Reading the data was cancelled. Choose it again to continue.", true});
   });
   connect(&estimator_, &Estimator::reading, this, [this](const QString& progress) {
     show_estimate({"Reading the data: " + progress + "…"});

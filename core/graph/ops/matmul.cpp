@@ -162,7 +162,7 @@ WeightedOp::Kernel Convolution::kernel(std::span<const Dims> inputs) const {
   // matmul has a bias for each output value, though, and a transposed convolution for each channel.
   const Dims& image = transposed ? y : x;
   if (groups == 1 && window.padding == 0 && image[2] == window.size && image[3] == window.size &&
-      !(transposed && inputs.size() > bias_input))
+      (!transposed || inputs.size() <= bias_input))
     kernel.matrices = {x[0], numel(x) / x[0], numel(y) / y[0], transposed};
   return kernel;
 }

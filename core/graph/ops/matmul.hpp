@@ -44,7 +44,7 @@ class Linear final : public WeightedOp {
   std::string name() const override { return "linear"; }
   std::vector<Output> infer(std::span<const Dims> inputs) const override;
 
- private:
+ protected:
   Kernel kernel(std::span<const Dims> inputs) const override;
   Cost kernel_cost(std::span<const Dims> inputs) const override;
 };
@@ -56,8 +56,7 @@ struct ConvAttributes {
   Index output_padding = 0;
 };
 
-/// The weight is (outputs, inputs / groups, k, k), or if transposed (inputs, outputs / groups, k,
-/// k).
+/// The weight is (out, in / groups, k, k), or if transposed (in, out / groups, k, k).
 class Convolution final : public WeightedOp {
  public:
   explicit Convolution(ConvAttributes attributes) : attributes_(attributes) {}
@@ -70,10 +69,11 @@ class Convolution final : public WeightedOp {
     return attributes_.groups > 1 && weight[0] == attributes_.groups && weight[1] == 1;
   }
 
- private:
+ protected:
   Kernel kernel(std::span<const Dims> inputs) const override;
   Cost kernel_cost(std::span<const Dims> inputs) const override;
 
+ private:
   ConvAttributes attributes_;
 };
 
