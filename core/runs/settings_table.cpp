@@ -285,7 +285,7 @@ std::span<const Setting> all_settings() {
        .help = "Replaces the loss scale of every recipe: dynamic, none, a number, or "
                "dynamic:INITIAL:INTERVAL",
        .details = "It multiplies the loss, to lift small gradients into FP16's range.",
-       .unset = "each recipe's own",
+       .unset = "per recipe",
        .value_name = "dynamic|none|X",
        .effect = Effect::Comparable},
       {.key = "rounding",
@@ -294,7 +294,7 @@ std::span<const Setting> all_settings() {
        .group = Group::Training,
        .help = "How low-precision weights are rounded after an update, in every recipe",
        .details = "With stochastic rounding, a small update still counts on average.",
-       .titles = {"Each recipe's own", "To nearest", "Stochastic"},
+       .titles = {"Per recipe", "To nearest", "Stochastic"},
        .effect = Effect::Comparable,
        .caption = "{} rounding"},
       {.key = "validation",
