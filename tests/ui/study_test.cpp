@@ -156,7 +156,7 @@ TEST(Reports, HoldEveryPartInOneFileAndNamesStayText) {
   EXPECT_THAT(html, AllOf(Not(HasSubstr("<script")), Not(HasSubstr("src=\"http"))));
   const std::string printed = shell(folder.path(), "pdftotext -raw r.pdf -").out;
   for (const char* part :
-       {"Verdict", "Loss stability", "Spikes", "has an underflow in Adam's state", "Samples",
+       {"Verdict", "Loss stability", "Spikes", "in Adam's state, and diverged", "Samples",
         "Settings", "Hardware", "mantissa-cli run", "<script>a&b</script>"})
     EXPECT_THAT(printed, HasSubstr(part));
   const ProcessResult refused = shell(folder.path(), "mantissa report runs -o r.doc");
