@@ -8,8 +8,8 @@ namespace mantissa {
 /// Grey images, with each pixel repeated for a model that takes more channels.
 std::unique_ptr<Dataset> repeated(std::unique_ptr<Dataset> data, Index channels);
 
-/// With `count` of the `total` training examples in place of the test split: the last ones, or if
-/// they are sorted, some from all over.
+/// Replaces the test split with the last `count` of the `total` training examples. The last ones of
+/// a sorted data set would miss classes, so it gives a random sample, the same for every seed.
 std::unique_ptr<Dataset> held_out(std::unique_ptr<Dataset> data, Index total, Index count,
                                   bool is_sorted);
 
