@@ -31,7 +31,7 @@ void DiagnosisCallback::after_turn(Run& run) {
   const CompiledModel& compiled = run.train_state().compiled();
   const double guess_ms = 5 * metrics.step_ms + 2e-6 * static_cast<double>(compiled.state.bytes) +
                           static_cast<double>(compiled.step.taps.size());
-  if (run.record().settings.probe_every == Settings::probe_as_time_allows &&
+  if (run.record().settings.probe_every == Settings::automatic_probes &&
       budget_.is_due(metrics, guess_ms))
     budget_.note(run.steps(), probe(run));
 }

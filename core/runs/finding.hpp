@@ -48,4 +48,9 @@ struct Finding {
   bool is_warning() const { return kind < FindingKind::InputBound; }
 };
 
+/// What evidence a run's findings, or the lack of any, rest on.
+struct Diagnosis {
+  Index probes = 0;
+};
+
 }  // namespace mantissa

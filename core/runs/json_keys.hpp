@@ -1,21 +1,12 @@
-// What Mantissa's values are called in JSON. Each `fields` names a type's keys once, for both ways.
+// The JSON keys of settings and runs.
 #pragma once
 
+#include "core/runs/data_keys.hpp"
+#include "core/runs/diagnosis_keys.hpp"
 #include "core/runs/record.hpp"
 #include "core/runs/settings_table.hpp"
 
 namespace mantissa::json {
-
-template <class T, class Stored>
-concept Is = std::is_same_v<std::remove_const_t<T>, Stored>;
-
-/// A key that files of an earlier release lack. Its value then keeps its default.
-template <class T>
-struct Added {
-  explicit Added(T& field) : value(field) {}
-
-  T& value;
-};
 
 /// A setting that a file lacks takes its default, so that a new one leaves older files whole. No
 /// run can be described without the few that are required.
@@ -126,6 +117,7 @@ void fields(Is<RunSummary> auto& summary, const auto& visit) {
   visit("quality_on_the_way", summary.progress);
   visit("findings", summary.findings);
   visit("probe_note", summary.probe_note);
+  visit("diagnosis", Added(summary.diagnosis));
   visit("input_notes", summary.input_notes);
   visit("skipped_images", summary.skipped_images);
   visit("skipped_files", summary.skipped_files);
@@ -143,6 +135,7 @@ void fields(Is<RunRecord> auto& run, const auto& visit) {
   visit("pipeline", run.pipeline);
   visit("steps_per_epoch", run.steps_per_epoch);
   visit("data_credit", run.data_credit);
+  visit("data", Added(run.data));
   visit("emulated", run.emulated);
   visit("settings", run.settings);
   visit("recipe", run.recipe);
@@ -162,68 +155,16 @@ void fields(Is<Change> auto& change, const auto& visit) {
   visit("from", change.from);
 }
 
-void fields(Is<Fix> auto& fix, const auto& visit) {
-  visit("title", fix.title);
-  visit("recipe", fix.recipe);
-  visit("lr", fix.learning_rate);
-  visit("adam_eps", fix.adam_epsilon);
-  visit("pipeline", fix.pipeline);
-}
-
-void fields(Is<Finding> auto& finding, const auto& visit) {
-  visit("kind", finding.kind);
-  visit("text", finding.text);
-  visit("tensor", finding.tensor);
-  visit("op", finding.op);
-  visit("cures", finding.fixes);
-}
-
 void fields(Is<Quality> auto& quality, const auto& visit) {
   visit("step", quality.step);
   visit("examples", quality.examples);
   visit("accuracy", quality.accuracy);
   visit("test_error", quality.test_error);
+  visit("test_loss", Added(quality.test_loss));
   visit("frechet", quality.scores.frechet);
   visit("frechet_floor", quality.floor.frechet);
   visit("sliced_wasserstein", quality.scores.sliced);
   visit("sliced_wasserstein_floor", quality.floor.sliced);
-}
-
-void fields(Is<Histogram> auto& histogram, const auto& visit) {
-  visit("first_exponent", histogram.first_exponent);
-  visit("counts", histogram.counts);
-  visit("zeros", histogram.zeros);
-  visit("non_finite", histogram.non_finite);
-  visit("format", histogram.format);
-  visit("scale", histogram.scale);
-}
-
-void fields(Is<LayerProbe> auto& layer, const auto& visit) {
-  visit("layer", layer.layer);
-  visit("gradient_error", layer.gradient_error);
-  visit("flushed_share", layer.flushed_share);
-  visit("flushed_energy", layer.flushed_energy);
-  visit("headroom_bits", layer.headroom_bits);
-  visit("lost_updates", layer.lost_updates);
-  visit("activations", layer.activations);
-  visit("gradients", layer.gradients);
-  visit("weights", layer.weights);
-}
-
-void fields(Is<Fault> auto& fault, const auto& visit) {
-  visit("op", fault.op);
-  visit("tensor", fault.tensor);
-  visit("format", fault.format);
-  visit("phase", fault.phase);
-}
-
-void fields(Is<Probe> auto& probe, const auto& visit) {
-  visit("step", probe.step);
-  visit("reference", probe.reference);
-  visit("fault", probe.fault);
-  visit("lost_updates", probe.lost_updates);
-  visit("zero_moments", probe.zero_moments);
-  visit("layers", probe.layers);
 }
 
 }  // namespace mantissa::json
@@ -247,14 +188,8 @@ inline Names names_of(Status /*tag*/) {
 inline Names names_of(Equal /*tag*/) {
   return {"steps", "images", "both"};
 }
-inline Names names_of(Phase /*tag*/) {
-  return {"forward", "backward", "update"};
-}
 inline Names names_of(Change::Kind /*tag*/) {
   return {"lr", "loss_scale", "fork"};
-}
-inline Names names_of(FindingKind /*tag*/) {
-  return {finding_names.begin(), finding_names.end()};
 }
 
 }  // namespace mantissa

@@ -6,6 +6,7 @@
 
 #include "core/backend/breakdown.hpp"
 #include "core/backend/device_info.hpp"
+#include "core/data/data_summary.hpp"
 #include "core/data/loader/pipeline.hpp"
 #include "core/graph/objective.hpp"
 #include "core/graph/step_work.hpp"
@@ -85,6 +86,7 @@ struct Quality {
   Index examples = 0;
   double accuracy = not_a_number;
   double test_error = not_a_number;  ///< A regression's mean squared error.
+  double test_loss = not_a_number;   ///< The training loss, on these examples. A GAN has none.
   GanScores scores;
   GanScores floor;  ///< What as many real images score.
 
@@ -101,7 +103,8 @@ struct RunSummary {
   RunMetrics metrics;
   Quality quality;                ///< After the last step.
   std::vector<Quality> progress;  ///< Along the way, on fewer examples.
-  std::vector<Finding> findings;
+  std::vector<Finding> findings;  ///< The root cause comes first.
+  Diagnosis diagnosis;
   std::string probe_note;                ///< What probes left out.
   std::vector<std::string> input_notes;  ///< On the data and the cache.
   Index skipped_images = 0;
@@ -139,6 +142,7 @@ struct RunRecord {
   Pipeline pipeline = Pipeline::Serial;
   Index steps_per_epoch = Settings::max_steps;
   std::string data_credit;
+  DataSummary data;
   DeviceInfo device;
   std::string device_note;   ///< Why `auto` passed over a GPU.
   std::string weights_note;  ///< What of the initial weights was replaced.

@@ -37,7 +37,7 @@ struct Settings {
   Index threads = 0;
   Index memory_limit = 0;
   std::optional<Rounding> rounding;          ///< Replaces every recipe's.
-  Index probe_every = probe_as_time_allows;  ///< Steps; zero for never.
+  Index probe_every = automatic_probes;  ///< Steps; zero for never.
   Index validation = 0;  ///< So many training examples stand in for the test split.
 
   /// What the model's file held when it was run; it stands in for the file.
@@ -53,7 +53,7 @@ struct Settings {
 
   static constexpr std::string_view automatic = "auto";
   static constexpr Index all_images = -1;
-  static constexpr Index probe_as_time_allows = -1;
+  static constexpr Index automatic_probes = -1;
   static constexpr Index default_gan_images = 2000;
   static constexpr Index default_steps = 400;
   static constexpr Index max_batch = 100'000'000;

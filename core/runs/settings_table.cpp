@@ -352,11 +352,12 @@ std::span<const Setting> all_settings() {
        .label = "Probes",
        .group = Group::Training,
        .help =
-           "Probe every Nth step, or with 0 never (default auto: probes take up to 8% of the time)",
+           "Probe every Nth step (default auto, a few steps of each run). With off, there are no "
+           "probes, and no replays that test a finding",
        .unset = "automatic",
        .limits = whole(0, Settings::max_steps),
        .option = "--probes",
-       .words = {{"auto", Settings::probe_as_time_allows}, {"off", 0}},
+       .words = {{"auto", Settings::automatic_probes}, {"off", 0}},
        .effect = Effect::None},
       // A run's record has the device and the threads that it really had, and those are compared.
       {.key = "device",
