@@ -16,6 +16,23 @@ std::string_view without_plus(std::string_view text) {
   return text;
 }
 
+/// The bytes of the control character that UTF-8 text starts with, or zero.
+std::size_t control_length(std::string_view text) {
+  using Span = std::pair<std::string_view, std::string_view>;
+  // Beyond ASCII's and Latin-1's: line separators, what Qt's documents mark tables and pictures
+  // with, and what XML forbids.
+  static constexpr std::array controls{Span{{"\0", 1}, "\x09"},  Span{"\x0b", "\x1f"},
+                                       Span{"\x7f", "\x7f"},     Span{"\u0080", "\u009f"},
+                                       Span{"\u2028", "\u2029"}, Span{"\ufdd0", "\ufdef"},
+                                       Span{"\ufffc", "\ufffc"}, Span{"\ufffe", "\uffff"}};
+  if (text.front() >= ' ' && text.front() <= '~') return 0;
+  for (const auto& [first, last] : controls) {
+    const std::string_view start = text.substr(0, first.size());
+    if (start.size() == first.size() && start >= first && start <= last) return first.size();
+  }
+  return 0;
+}
+
 }  // namespace
 
 std::optional<double> parse_double(std::string_view text) {
@@ -79,9 +96,14 @@ std::string counted(Index count, std::string_view noun) {
 }
 
 std::string printable(std::string text) {
-  std::replace_if(
-      text.begin(), text.end(),
-      [](unsigned char byte) { return (byte < ' ' && byte != '\n') || byte == 0x7f; }, '?');
+  std::size_t kept = 0;
+  for (std::size_t place = 0; place < text.size(); ++kept) {
+    const std::size_t length = control_length(std::string_view(text).substr(place));
+    const char byte = text[place];
+    text[kept] = length == 0 ? byte : byte == '\t' || byte == '\r' ? ' ' : '?';
+    place += std::max<std::size_t>(1, length);
+  }
+  text.resize(kept);
   return text;
 }
 

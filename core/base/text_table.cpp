@@ -7,6 +7,7 @@
 
 #include "core/base/csv.hpp"
 #include "core/base/text.hpp"
+#include "core/base/user_text.hpp"
 
 namespace mantissa {
 namespace {
@@ -28,7 +29,7 @@ std::string replaced(std::string_view text, std::initializer_list<Replacement> r
 
 std::string markdown_text(std::string_view text) {
   std::string result;
-  for (const char letter : printable(std::string(text))) {
+  for (const char letter : one_line(text)) {
     if (std::string_view(R"(\`*_[]<>|&~$!)").find(letter) != std::string_view::npos) result += '\\';
     result += letter;
   }
@@ -37,24 +38,24 @@ std::string markdown_text(std::string_view text) {
 
 // A row that began with a bracket or a star would be read as part of the line break before it.
 std::string latex_text(std::string_view text) {
-  return replaced(printable(std::string(text)), {{"\\", "\\textbackslash{}"},
-                                                 {"{", "\\{"},
-                                                 {"}", "\\}"},
-                                                 {"$", "\\$"},
-                                                 {"&", "\\&"},
-                                                 {"#", "\\#"},
-                                                 {"%", "\\%"},
-                                                 {"_", "\\_"},
-                                                 {"^", "\\textasciicircum{}"},
-                                                 {"~", "\\textasciitilde{}"},
-                                                 {"<", "\\textless{}"},
-                                                 {">", "\\textgreater{}"},
-                                                 {"|", "\\textbar{}"},
-                                                 {"[", "{[}"},
-                                                 {"*", "{*}"},
-                                                 {"×", "$\\times$"},
-                                                 {"±", "$\\pm$"},
-                                                 {"–", "--"}});
+  return replaced(one_line(text), {{"\\", "\\textbackslash{}"},
+                                   {"{", "\\{"},
+                                   {"}", "\\}"},
+                                   {"$", "\\$"},
+                                   {"&", "\\&"},
+                                   {"#", "\\#"},
+                                   {"%", "\\%"},
+                                   {"_", "\\_"},
+                                   {"^", "\\textasciicircum{}"},
+                                   {"~", "\\textasciitilde{}"},
+                                   {"<", "\\textless{}"},
+                                   {">", "\\textgreater{}"},
+                                   {"|", "\\textbar{}"},
+                                   {"[", "{[}"},
+                                   {"*", "{*}"},
+                                   {"×", "$\\times$"},
+                                   {"±", "$\\pm$"},
+                                   {"–", "--"}});
 }
 
 template <class Escape>
@@ -115,7 +116,8 @@ std::string to_html(const TextTable& table) {
 }
 
 std::string html_text(std::string_view text) {
-  return replaced(text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
+  return replaced(printable(std::string(text)),
+                  {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
 }
 
 }  // namespace mantissa

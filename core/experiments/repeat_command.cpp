@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/base/text.hpp"
+#include "core/base/user_text.hpp"
 #include "core/runs/experiment_file.hpp"
 #include "core/runs/resolve.hpp"
 #include "core/runs/run_comparison.hpp"
@@ -16,18 +17,6 @@
 
 namespace mantissa {
 namespace {
-
-std::string shell_word(const std::string& text) {
-  const auto is_plain = [](unsigned char letter) {
-    return (letter < 128 && std::isalnum(letter) != 0) ||
-           std::string_view("+,-./:_").find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  if (!text.empty() && std::all_of(text.begin(), text.end(), is_plain)) return text;
-  std::string word = "'";
-  for (const char letter : text)
-    word += letter == '\'' ? std::string(R"('\'')") : std::string(1, letter);
-  return word + "'";
-}
 
 template <class Value>
 std::string option_text(std::string_view name, const Value& value) {
