@@ -19,4 +19,7 @@ int execute(const SnippetCommand& command);
 int execute(const RoundCommand& command);
 int execute(const DoctorCommand& command);
 
+/// How `tune` ends, and `resume` for a tuning's folder.
+int show_tuning(const Tuning& tuning, const std::filesystem::path& folder, bool as_json);
+
 }  // namespace mantissa

@@ -61,9 +61,9 @@ int execute(const LessonCommand& command) {
     fmt::print("\n");
     for (const std::string& text : outcome.lesson.conclusion) print_paragraph(text);
     if (!lesson.look_at.empty()) print_paragraph("In the window: " + lesson.look_at);
-    fmt::print("Open it with: mantissa {}\n", folder.string());
+    fmt::print("Open it with: mantissa {}\n", path_argument(folder));
   }
-  return std::max(status_of(outcome.runs, folder), interruptible_control().is_stopped() ? 1 : 0);
+  return std::max(status_of(outcome.runs, folder), outcome.is_done ? 0 : 1);
 }
 
 }  // namespace mantissa

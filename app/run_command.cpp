@@ -6,6 +6,7 @@
 
 #include "app/cli_commands.hpp"
 #include "app/terminal.hpp"
+#include "core/experiments/auto_tune.hpp"
 #include "core/experiments/comparison.hpp"
 #include "core/experiments/results.hpp"
 #include "core/runs/run_json.hpp"
@@ -38,10 +39,19 @@ int execute(const ResumeCommand& command) {
   if (results.sweep)
     return execute(SweepCommand{{results.sweep->experiment, folder, command.json}});
   ProgressBar bar;
+  for (const std::string& fault : results.left_out) bar.declined(fault);
+  // Other runs may have been added to the folder of a tuning that has ended.
+  const bool all_ended =
+      std::all_of(results.runs.begin(), results.runs.end(), std::mem_fn(&RunRecord::has_ended));
+  if (results.tuning && (all_ended || !results.tuning->has_ended())) {
+    const Tuning tuning = resume_tuning(folder, interruptible_control(), bar);
+    bar.erase();
+    return show_tuning(tuning, folder, command.json);
+  }
   const std::vector<RunRecord> runs =
       resume_runs(std::move(results.runs), interruptible_control(), bar);
   bar.erase();
-  return show(runs, folder, command.json);
+  return std::max(show(runs, folder, command.json), results.left_out.empty() ? 0 : 1);
 }
 
 }  // namespace mantissa

@@ -4,8 +4,11 @@
 #include <QBuffer>
 #include <QTimer>
 
+#include <iostream>
+
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
+#include "core/base/text.hpp"
 
 namespace mantissa {
 
@@ -16,6 +19,10 @@ int run_until_screenshot(ui::MainWindow& window, const std::filesystem::path& fi
   QObject::disconnect(&session, &ui::Session::refused, &window, nullptr);
   QObject::connect(&session, &ui::Session::refused, &timer,
                    [&](const QString& message) { refusal = message.toStdString(); });
+  QObject::disconnect(&session, &ui::Session::found_damage, &window, nullptr);
+  QObject::connect(&session, &ui::Session::found_damage, &timer, [](const QString& message) {
+    std::cerr << "mantissa: " << printable(message.toStdString()) << '\n';
+  });
 
   // The charts and the estimate follow the runs with a delay.
   constexpr int settling_ticks = 10;

@@ -50,18 +50,20 @@ int execute(const SweepCommand& command) {
                                          interruptible_control(), bar);
   bar.erase();
   if (run.json) {
-    std::vector<const RunRecord*> runs;
-    runs.reserve(outcome.sweep.cells.size());
-    for (const Cell& cell : outcome.sweep.cells) runs.push_back(run_of(cell, outcome.runs));
+    const std::vector<const RunRecord*> runs = runs_of(outcome.sweep.cells, outcome.runs);
     fmt::print("{}", cells_to_json(outcome.sweep.cells, runs));
   } else {
     if (!outcome.runs.empty() && !command.is_dry_run) print_results(outcome);
     for (const std::string& note : skip_reason_notes(outcome.sweep)) print_paragraph(note);
-    if (is_there(folder) && !command.is_dry_run) fmt::print("Saved in {}\n", folder.string());
+    if (is_there(folder) && !command.is_dry_run)
+      fmt::print("Saved in {}\n", printable(folder.string()));
   }
   if (outcome.is_done) return 0;
-  status_of(outcome.runs, folder);
-  return 1;
+  const int status = status_of(outcome.runs, folder);
+  // It may have been stopped between two cells.
+  if (status == 0 && interruptible_control().is_stopped() && is_there(folder))
+    print_resume_hint(folder);
+  return std::max(status, 1);
 }
 
 }  // namespace mantissa

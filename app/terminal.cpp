@@ -6,6 +6,7 @@
 
 #include "core/base/process.hpp"
 #include "core/base/text.hpp"
+#include "core/base/user_text.hpp"
 #include "core/experiments/dry_run.hpp"
 #include "core/runs/run_folder.hpp"
 #include "core/runs/run_table.hpp"
@@ -20,10 +21,16 @@ extern "C" void stop_training(int /*signal*/) {
   control.stop();
 }
 
+/// A terminal that has hung up takes nothing more, and that must not fail a run.
+void write_to_terminal(const std::string& text) {
+  (void)std::fputs(text.c_str(), stderr);
+}
+
 }  // namespace
 
 Control& interruptible_control() {
   on_termination(stop_training);
+  survive_broken_pipe();
   return control;
 }
 
@@ -36,6 +43,7 @@ ProgressBar::ProgressBar() : on_terminal_(standard_error_is_terminal()) {}
 
 void ProgressBar::created(const RunRecord& run) {
   for (const std::string& note : {run.device_note, run.weights_note}) say_once(note);
+  for (const DamagedFile& file : run.damage) say_once(file.fault);
   for (const std::string& note : run.summary.input_notes) say_once(note);
 }
 
@@ -54,26 +62,26 @@ void ProgressBar::swept(const Sweep& sweep) {
 void ProgressBar::say_once(const std::string& note) {
   if (note.empty() || !said_.insert(note).second) return;
   erase();
-  fmt::print(stderr, "mantissa-cli: {}\n", printable(note));
+  write_to_terminal("mantissa-cli: " + printable(note) + "\n");
 }
 
 void ProgressBar::progressed(const Progress& progress) {
   const Index width = progress.stage.empty() ? 30 : 10;
   if (!on_terminal_) return;
   const Index filled = width * progress.steps_done / std::max<Index>(1, progress.steps_total);
-  fmt::print(stderr, "\r[{}{}] {:.66}\033[K", std::string(filled, '#'),
-             std::string(width - filled, '.'), to_text(progress));
+  write_to_terminal(fmt::format("\r[{}{}] {:.66}\033[K", std::string(filled, '#'),
+                                std::string(width - filled, '.'), one_line(to_text(progress))));
 }
 
 void ProgressBar::erase() const {
-  if (on_terminal_) fmt::print(stderr, "\r\033[K");
+  if (on_terminal_) write_to_terminal("\r\033[K");
 }
 
 void print_table(TextTable rows, const std::set<std::size_t>& of_words) {
   std::vector<std::size_t> widths(rows.front().size());
   for (std::vector<std::string>& row : rows) {
     for (std::size_t column = 0; column < row.size(); ++column) {
-      row[column] = printable(std::move(row[column]));
+      row[column] = one_line(row[column]);
       widths[column] = std::max(widths[column], characters(row[column]));
     }
   }
@@ -97,27 +105,46 @@ void print_runs(const std::vector<RunRecord>& runs) {
   fmt::print("\n{}\n", printable(verdict_on(runs, comparisons)));
   for (std::size_t run = 0; run < runs.size(); ++run) {
     const RunSummary& summary = runs[run].summary;
+    const std::string label = one_line(comparisons[run].label);
     for (const Finding& finding : summary.findings)
-      fmt::print("\n{}: {}\n", comparisons[run].label, finding.text);
-    if (!summary.probe_note.empty())
-      fmt::print("\n{}: {}\n", comparisons[run].label, summary.probe_note);
+      fmt::print("\n{}: {}\n", label, printable(finding.text));
+    if (!summary.probe_note.empty()) fmt::print("\n{}: {}\n", label, printable(summary.probe_note));
   }
 
   fmt::print("\n{}\n", printable(caption_for(pointers_to(runs))));
   for (const std::string& note : table_notes(runs, comparisons))
     fmt::print("{}\n", printable(note));
-  fmt::print("Saved in {}\n", runs.front().folder.parent_path().string());
+  fmt::print("Saved in {}\n", printable(runs.front().folder.parent_path().string()));
+}
+
+std::string path_argument(const std::filesystem::path& path) {
+  std::string word;
+  for (const char letter :
+       shell_word((path.native().starts_with('-') ? "." / path : path).native())) {
+    const std::string text(1, letter);
+    // The terminal would obey a control character, so the shell is asked to make it.
+    word +=
+        printable(text) == text ? text : fmt::format(R"sh('"$(printf '\{:03o}')"')sh", int{letter});
+  }
+  return word;
+}
+
+void print_resume_hint(const std::filesystem::path& folder) {
+  fmt::print(stderr, "mantissa-cli: Not every run has ended. Resume with: mantissa-cli resume {}\n",
+             path_argument(folder));
 }
 
 int status_of(const std::vector<RunRecord>& runs, const std::filesystem::path& folder) {
   for (const RunRecord& run : runs) {
     if (run.summary.status == Status::Failed)
-      fmt::print(stderr, "mantissa-cli: {} failed. {}\n", run.recipe.name,
+      fmt::print(stderr, "mantissa-cli: {} failed. {}\n", one_line(run.recipe.name),
                  printable(run.summary.reason));
   }
   if (std::all_of(runs.begin(), runs.end(), std::mem_fn(&RunRecord::has_ended))) return 0;
-  fmt::print(stderr, "mantissa-cli: Not every run has ended. Resume with: mantissa-cli resume {}\n",
-             printable(folder.string()));
+  // Its refusal has named a remedy, and resuming without that would not help.
+  const auto is_refused = [](const RunRecord& run) { return !run.refusal.empty(); };
+  if (std::any_of(runs.begin(), runs.end(), is_refused)) return 2;
+  print_resume_hint(folder);
   return 1;
 }
 

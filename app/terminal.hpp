@@ -9,7 +9,7 @@
 
 namespace mantissa {
 
-/// SIGINT and SIGTERM stop it from now on.
+/// SIGINT, SIGTERM and SIGHUP stop it from now on.
 Control& interruptible_control();
 
 /// `out`, or if that is empty, a new dated folder.
@@ -45,7 +45,13 @@ void print_paragraph(std::string_view text);
 /// The table, the verdict, the findings and the notes.
 void print_runs(const std::vector<RunRecord>& runs);
 
-/// Says on standard error which of them have not ended, and how to resume.
+/// As one word of a command for the user to paste.
+std::string path_argument(const std::filesystem::path& path);
+
+void print_resume_hint(const std::filesystem::path& folder);
+
+/// Says on standard error which of them have not ended, and how to resume. It is 2 if one was
+/// refused.
 int status_of(const std::vector<RunRecord>& runs, const std::filesystem::path& folder);
 
 }  // namespace mantissa

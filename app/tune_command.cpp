@@ -28,6 +28,18 @@ void print_trials(const Tuning& tuning) {
 
 }  // namespace
 
+int show_tuning(const Tuning& tuning, const std::filesystem::path& folder, bool as_json) {
+  if (as_json) {
+    fmt::print("{}", tuning_to_json(tuning));
+  } else {
+    print_trials(tuning);
+    if (tuning.choice)
+      fmt::print("Train it with: mantissa-cli run {}\n", path_argument(folder / "chosen.json"));
+  }
+  if (!tuning.has_ended()) print_resume_hint(folder);
+  return tuning.choice ? 0 : 1;
+}
+
 int execute(const TuneCommand& command) {
   const RunCommand& run = command.run;
   const std::filesystem::path folder = folder_for(run.out, run.experiment.settings.model, "-tune");
@@ -35,14 +47,7 @@ int execute(const TuneCommand& command) {
   const Tuning tuning =
       auto_tune(run.experiment, command.options, folder, interruptible_control(), bar);
   bar.erase();
-  if (run.json) {
-    fmt::print("{}", tuning_to_json(tuning));
-  } else {
-    print_trials(tuning);
-    if (tuning.choice)
-      fmt::print("Train it with: mantissa-cli run {}\n", (folder / "chosen.json").string());
-  }
-  return tuning.choice ? 0 : 1;
+  return show_tuning(tuning, folder, run.json);
 }
 
 int execute(const SnippetCommand& command) {

@@ -25,8 +25,29 @@ std::string write_fault(const fs::path& path, const std::string& reason) {
       path.string(), reason);
 }
 
-/// Two processes may write one file at once, even from two machines.
+[[noreturn]] void fail_to_write(const fs::path& path, std::error_code error) {
+  using enum std::errc;
+  const std::string fault = write_fault(path, error.message());
+  for (const std::errc wrong_path : {no_such_file_or_directory, not_a_directory, is_a_directory,
+                                     permission_denied, read_only_file_system, filename_too_long}) {
+    if (error == wrong_path) throw InputError(fault);
+  }
+  throw std::runtime_error(fault);
+}
+
+/// The file that a link leads to, if it is one.
+fs::path link_target(const fs::path& path) {
+  std::error_code error;
+  if (!fs::is_symlink(path, error) || !fs::is_regular_file(path, error)) return path;
+  fs::path target = fs::canonical(path, error);
+  return error ? path : target;
+}
+
+/// Two processes may write one file at once, even from two machines. What is there and cannot be
+/// replaced, such as a device or a protected file, keeps its name: opening it then decides.
 fs::path partial_name(const fs::path& path) {
+  std::error_code ignored;
+  if (is_there(path) && !(fs::is_regular_file(path, ignored) && is_writable(path))) return path;
   return fmt::format("{}.{:08x}{}", path.string(), std::random_device()(), partial_suffix);
 }
 
@@ -51,26 +72,32 @@ void OutputFile::sync() {
   if (fsync(fileno(file_.get())) != 0 && errno != EINVAL) fail();
 }
 
+void OutputFile::close() {
+  if (std::fclose(file_.release()) != 0) fail();
+}
+
 void OutputFile::fail() const {
-  const std::string reason = system_reason();
+  const std::error_code error(errno, std::generic_category());
   const bool is_partial = path_.extension() == partial_suffix;
-  throw std::runtime_error(
-      write_fault(is_partial ? path_.parent_path() / path_.stem().stem() : path_, reason));
+  fail_to_write(is_partial ? path_.parent_path() / path_.stem().stem() : path_, error);
 }
 
 AtomicFile::AtomicFile(const fs::path& path)
-    : path_(path), partial_(partial_name(path)), file_(partial_) {}
+    : path_(link_target(path)), partial_(partial_name(path_)), file_(partial_) {}
 
 AtomicFile::~AtomicFile() {
   std::error_code ignored;
-  fs::remove(partial_, ignored);
+  if (partial_ != path_) fs::remove(partial_, ignored);
 }
 
 void AtomicFile::commit() {
-  file_.flush();
+  file_.close();
+  if (partial_ == path_) return;
   std::error_code error;
+  if (const fs::file_status earlier = fs::status(path_, error); !error)
+    fs::permissions(partial_, earlier.permissions(), error);  // Some file systems have none.
   fs::rename(partial_, path_, error);
-  if (error) throw std::runtime_error(write_fault(path_, error.message()));
+  if (error) fail_to_write(path_, error);
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {

@@ -16,7 +16,8 @@ struct CloseFile {
   void operator()(std::FILE* file) const { (void)std::fclose(file); }
 };
 
-/// Throws on any failure, naming the file and the system's reason.
+/// Throws on any failure, naming the file and the system's reason. A path that is wrong or
+/// forbidden is an `InputError`, and a full or faulty disk is not.
 class OutputFile {
  public:
   enum class Earlier : std::uint8_t { Replace, Keep };
@@ -27,6 +28,8 @@ class OutputFile {
   void flush();
   /// Waits until it would survive a power cut.
   void sync();
+  /// A network file system may report a full disk only now. Nothing can be written afterwards.
+  void close();
 
  private:
   [[noreturn]] void fail() const;
@@ -35,7 +38,8 @@ class OutputFile {
   std::unique_ptr<std::FILE, CloseFile> file_;
 };
 
-/// Written beside its final name, which it takes only on `commit`.
+/// Written beside its final name, which it takes only on `commit`. A link is followed, and the
+/// earlier file's permissions are kept. A device or a pipe is written directly.
 class AtomicFile {
  public:
   explicit AtomicFile(const std::filesystem::path& path);

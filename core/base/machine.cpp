@@ -55,8 +55,12 @@ std::vector<fs::path> control_groups(const fs::path& root, std::string_view cont
 }
 
 std::optional<Index> free_in_group(const fs::path& group) {
-  const bool unified = number_in(group / "memory.max").has_value();
-  const auto limit = number_in(group / (unified ? "memory.max" : "memory.limit_in_bytes"));
+  // Above memory.high nothing fails, but the kernel slows the process almost to a stop.
+  auto limit = number_in(group / "memory.max");
+  if (const auto high = number_in(group / "memory.high"))
+    limit = std::min(*high, limit.value_or(*high));
+  const bool unified = limit.has_value();
+  if (!unified) limit = number_in(group / "memory.limit_in_bytes");
   if (!limit) return std::nullopt;
   const Index used =
       number_in(group / (unified ? "memory.current" : "memory.usage_in_bytes")).value_or(0);

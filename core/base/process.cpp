@@ -6,8 +6,19 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <vector>
 
 namespace mantissa {
+namespace {
+
+std::vector<int> termination_signals() {
+  struct sigaction hangup {};
+  (void)sigaction(SIGHUP, nullptr, &hangup);
+  if (hangup.sa_handler == SIG_IGN) return {SIGINT, SIGTERM};
+  return {SIGINT, SIGTERM, SIGHUP};
+}
+
+}  // namespace
 
 MappedMemory::MappedMemory(Index bytes)
     : bytes_(round_up(std::max<Index>(bytes, 1), sysconf(_SC_PAGESIZE))),
@@ -41,20 +52,23 @@ bool standard_error_is_terminal() {
 }
 
 void on_termination(void (*handler)(int)) {
-  for (const int signal : {SIGINT, SIGTERM}) (void)std::signal(signal, handler);
+  for (const int signal : termination_signals()) (void)std::signal(signal, handler);
 }
 
 int termination_descriptor() {
   sigset_t caught;
   sigemptyset(&caught);
-  sigaddset(&caught, SIGINT);
-  sigaddset(&caught, SIGTERM);
+  for (const int signal : termination_signals()) sigaddset(&caught, signal);
   pthread_sigmask(SIG_BLOCK, &caught, nullptr);
   return signalfd(-1, &caught, SFD_CLOEXEC);
 }
 
 void survive_file_size_limit() {
   (void)std::signal(SIGXFSZ, SIG_IGN);
+}
+
+void survive_broken_pipe() {
+  (void)std::signal(SIGPIPE, SIG_IGN);
 }
 
 }  // namespace mantissa

@@ -50,14 +50,18 @@ std::filesystem::path own_executable();
 
 bool standard_error_is_terminal();
 
-/// For Ctrl-C and SIGTERM. The handler may do only what a signal handler may.
+/// For Ctrl-C, SIGTERM, and SIGHUP unless that is ignored, as under `nohup`. The handler may do
+/// only what a signal handler may.
 void on_termination(void (*handler)(int));
 
-/// Blocks those two signals, for this thread and all that it starts, and returns a file descriptor
+/// Blocks those signals, for this thread and all that it starts, and returns a file descriptor
 /// that becomes readable when one comes.
 int termination_descriptor();
 
 /// A write past the limit on a file's size then fails with its reason, as one to a full disk does.
 void survive_file_size_limit();
+
+/// The same for a write to a pipe whose reader has gone.
+void survive_broken_pipe();
 
 }  // namespace mantissa

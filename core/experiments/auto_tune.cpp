@@ -4,12 +4,14 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/experiments/comparison.hpp"
+#include "core/experiments/saved_inputs.hpp"
 #include "core/experiments/tuning_file.hpp"
 #include "core/experiments/tuning_fixes.hpp"
+#include "core/experiments/tuning_runs.hpp"
 #include "core/planner/speed_estimate.hpp"
 #include "core/runs/device_choice.hpp"
 #include "core/runs/experiment_file.hpp"
+#include "core/runs/run_folder.hpp"
 #include "core/runs/verdict.hpp"
 #include "core/train/setup.hpp"
 
@@ -33,8 +35,9 @@ struct Offer {
 class Tuner final : Observer {
  public:
   Tuner(const Experiment& experiment, const TuneOptions& options, std::filesystem::path folder,
-        Control& control, Observer& observer)
+        std::vector<RunRecord> earlier, Control& control, Observer& observer)
       : folder_(std::move(folder)),
+        runs_(folder_, std::move(earlier), control, *this),
         control_(control),
         observer_(observer),
         backend_(open_device(experiment.settings).backend) {
@@ -46,6 +49,8 @@ class Tuner final : Observer {
     const Setup setup = plan_experiment(resolved, *backend_);
     tuning_ = {options, experiment.settings, setup.compiled.front().model.task,
                backend_->info().name};
+    for (const std::string& name : experiment.precisions)
+      tuning_.offers.push_back(find_recipe(name, experiment.recipes));
     like_ = setup.compiled.front();
     if (setup.gpu && !backend_->info().is_gpu()) {
       gpu_ = setup.gpu;
@@ -143,11 +148,8 @@ class Tuner final : Observer {
     Experiment experiment{settings_, {}};
     experiment.settings.seed += seed;
     for (const Recipe& recipe : recipes) experiment.add(recipe);
-    std::vector<RunRecord> runs = train_comparison(experiment, folder_, control_, *this);
+    std::vector<RunRecord> runs = runs_.train(experiment);
     if (control_.is_stopped()) throw Stopped{};  // NOLINT(bugprone-std-exception-baseclass)
-    for (const RunRecord& run : runs) {
-      if (run.summary.status == Status::Failed) throw std::runtime_error(run.summary.reason);
-    }
     return runs;
   }
 
@@ -258,8 +260,13 @@ class Tuner final : Observer {
   }
 
   void publish() {
-    if (!tuning_.trials.empty()) write_tuning(folder_, tuning_);
+    if (has_runs_) write_tuning(folder_, tuning_);
     observer_.tuned(tuning_);
+  }
+
+  // From its first run on, a tuning can be resumed. Before that, bad input leaves nothing behind.
+  void created(const RunRecord& /*run*/) override {
+    if (!std::exchange(has_runs_, true)) publish();
   }
 
   void progressed(const Progress& progress) override {
@@ -269,6 +276,7 @@ class Tuner final : Observer {
   }
 
   std::filesystem::path folder_;
+  TuningRuns runs_;
   Control& control_;
   Observer& observer_;
   std::unique_ptr<Backend> backend_;
@@ -281,6 +289,7 @@ class Tuner final : Observer {
   std::optional<GpuSpec> gpu_;   ///< Whose estimates stand in for the CPU's speeds.
   std::string stage_;
   Index confirmations_ = 0;
+  bool has_runs_ = false;
   bool passed_over_emulated_ = false;
 };
 
@@ -300,11 +309,34 @@ Tuning auto_tune(const Experiment& experiment, const TuneOptions& options,
     throw InputError(fmt::format("Auto-tune takes a tolerance of 0 or more, and 1 to {} seeds.",
                                  TuneOptions::max_seeds));
   }
-  if (read_tuning(folder)) {
+  if (const std::optional<Tuning> earlier = read_tuning(folder)) {
     throw InputError(
-        fmt::format("{} holds an earlier tuning. Choose another folder.", folder.string()));
+        fmt::format("{} holds an earlier tuning. Choose another folder{}.", folder.string(),
+                    earlier->has_ended() ? "" : ", or finish that one with mantissa-cli resume"));
   }
-  return Tuner(experiment, options, folder, control, observer).run();
+  Experiment kept = experiment;
+  kept.settings = with_full_paths(kept.settings);
+  keep_model(kept.settings, {});
+  return Tuner(kept, options, folder, {}, control, observer).run();
+}
+
+// The search depends only on its runs' results, so going through it again leads to where it was.
+Tuning resume_tuning(const std::filesystem::path& folder, Control& control, Observer& observer) {
+  const std::optional<Tuning> saved = read_tuning(folder);
+  if (!saved) throw InputError(fmt::format("{} holds no tuning.json.", folder.string()));
+  if (saved->has_ended()) return *saved;
+  Experiment experiment{saved->settings, {}};
+  for (const Recipe& recipe : saved->offers) experiment.add(recipe);
+  FolderContents held = runs_inside(folder);
+  if (saved->offers.empty() && !held.runs.empty()) {
+    // An earlier release saved it, with paths that count from an unknown folder.
+    experiment.precisions = default_offers();
+    for (const auto text : {&Settings::model, &Settings::model_text, &Settings::data,
+                            &Settings::labels, &Settings::weights}) {
+      experiment.settings.*text = held.runs.front().settings.*text;
+    }
+  }
+  return Tuner(experiment, saved->options, folder, std::move(held.runs), control, observer).run();
 }
 
 }  // namespace mantissa

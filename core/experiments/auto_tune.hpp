@@ -16,4 +16,8 @@ std::vector<std::string> default_offers();
 Tuning auto_tune(const Experiment& experiment, const TuneOptions& options,
                  const std::filesystem::path& folder, Control& control, Observer& observer);
 
+/// Finishes the tuning in `folder`. Trials that have ended are not trained again, and one that was
+/// interrupted goes on from its checkpoint. Throws `InputError`.
+Tuning resume_tuning(const std::filesystem::path& folder, Control& control, Observer& observer);
+
 }  // namespace mantissa

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <string>
 
 #include "core/experiments/cells.hpp"
 #include "core/experiments/train_runs.hpp"
-#include "core/runs/run_folder.hpp"
+#include "core/runs/fingerprints.hpp"
 #include "core/train/setup.hpp"
 
 namespace mantissa {
@@ -31,8 +33,7 @@ class CellTrainer {
         // A job array hands out its GPUs anew each time.
         if (begun->device.is_gpu() && cell->settings.device.starts_with("cuda"))
           again.settings.device = cell->settings.device;
-        TrainContext context({&again, 1}, job_);
-        train_runs(context, {&number, 1}, job_progress);
+        train_saved_runs(job_, {&again, 1}, {&number, 1}, job_progress);
       }
     }
     if (fresh.empty() || job_.control.is_stopped()) return;
@@ -52,8 +53,12 @@ class CellTrainer {
     cells.reserve(group.size());
     for (const Cell* cell : group) cells.push_back(*cell);
     TrainContext context(cells, job_);
+    std::vector<RunRecord> records = context.new_records();
+    require_same_inputs(job_.runs, records.front());
+    const std::string weights = weights_fingerprint(records.front().settings);
     std::vector<std::size_t> numbers;
-    for (RunRecord& run : context.new_records()) {
+    for (RunRecord& run : records) {
+      run.weights_fingerprint = weights;
       const std::string& name = cells[numbers.size()].name;
       try {
         run.folder = create_run(job_.folder, run, name);
@@ -72,11 +77,19 @@ class CellTrainer {
 
 }  // namespace
 
-void take_stock(Job& job, std::span<const Cell> cells, std::vector<bool>& wanted) {
-  for (RunRecord& run : runs_inside(job.folder)) job.add_run(std::move(run));
+void take_stock(Job& job, FolderContents held, std::span<const Cell> cells,
+                std::vector<bool>& wanted) {
+  for (RunRecord& run : held.runs) job.add_run(std::move(run));
+  std::set<std::string> damaged;
+  for (const DamagedFile& file : held.left_out) {
+    damaged.insert(file.path.parent_path().filename().string());
+    job.observer.declined(file.fault + " If you move its folder away, resuming trains it again.");
+  }
+  const std::vector<const RunRecord*> runs = runs_of(cells, job.runs);
   for (std::size_t cell = 0; cell < cells.size(); ++cell) {
-    const RunRecord* run = run_of(cells[cell], job.runs);
-    if (run != nullptr && run->has_ended()) wanted[cell] = false;
+    const RunRecord* run = runs[cell];
+    if ((run != nullptr && run->has_ended()) || damaged.contains(cells[cell].name))
+      wanted[cell] = false;
   }
 }
 
@@ -114,6 +127,16 @@ const RunRecord* run_of(const Cell& cell, std::span<const RunRecord> runs) {
     return run.folder.native().ends_with(ending);
   });
   return found == runs.end() ? nullptr : &*found;
+}
+
+std::vector<const RunRecord*> runs_of(std::span<const Cell> cells,
+                                      std::span<const RunRecord> runs) {
+  std::map<std::string, const RunRecord*> by_name;
+  for (const RunRecord& run : runs) by_name.emplace(run.folder.filename().string(), &run);
+  std::vector<const RunRecord*> found;
+  found.reserve(cells.size());
+  for (const Cell& cell : cells) found.push_back(by_name[cell.name]);
+  return found;
 }
 
 }  // namespace mantissa

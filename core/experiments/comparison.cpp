@@ -54,15 +54,16 @@ void mark_as_stopped(Job& job) {
 void train_groups(Job& job, std::string_view unit, std::unique_ptr<TrainContext> first) {
   const std::vector<Group> groups = unfinished_groups(job.runs);
   for (std::size_t number = 0; number < groups.size(); ++number) {
-    std::unique_ptr<TrainContext> context = std::exchange(first, nullptr);
-    if (!context && job.control.is_stopped()) break;
-    std::vector<Cell> cells;
-    for (const std::size_t run : groups[number]) cells.push_back(cell_of(job.runs[run]));
-    if (!context) context = std::make_unique<TrainContext>(cells, job);
-    train_runs(
-        *context, groups[number],
-        {groups.size() > 1 ? fmt::format("{} {} of {}", unit, number + 1, groups.size()) : "",
-         static_cast<double>(groups.size() - number - 1)});
+    const JobProgress job_progress{
+        groups.size() > 1 ? fmt::format("{} {} of {}", unit, number + 1, groups.size()) : "",
+        static_cast<double>(groups.size() - number - 1)};
+    if (const std::unique_ptr<TrainContext> context = std::exchange(first, nullptr)) {
+      train_runs(*context, groups[number], job_progress);
+    } else if (!job.control.is_stopped()) {
+      std::vector<Cell> cells;
+      for (const std::size_t run : groups[number]) cells.push_back(cell_of(job.runs[run]));
+      train_saved_runs(job, cells, groups[number], job_progress);
+    }
   }
 }
 

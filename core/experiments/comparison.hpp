@@ -13,7 +13,7 @@ std::vector<RunRecord> train_comparison(const Experiment& experiment,
                                         Observer& observer);
 
 /// Takes those that have not ended on from their checkpoints, to the bits of an unbroken run.
-/// Returns them all. Throws `InputError`.
+/// Returns them all. One that cannot be resumed is left as it is, and has its `refusal`.
 std::vector<RunRecord> resume_runs(std::vector<RunRecord> runs, Control& control,
                                    Observer& observer);
 

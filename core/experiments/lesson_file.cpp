@@ -93,7 +93,7 @@ class Reader {
                                     {"labels", &Settings::labels},
                                     {"weights", &Settings::weights}}) {
       if (patch.contains("settings") && patch["settings"].contains(key))
-        patch["settings"][key] = experiment.settings.*path;
+        patch["settings"][key] = stored_path(experiment.settings.*path);
     }
     return experiment;
   }
@@ -229,7 +229,7 @@ Lesson with_options(const Lesson& lesson, const LessonOptions& options) {
   set("threads", options.threads);
   set("device", options.device);
   set("gpu", options.gpu);
-  set("data", options.data);
+  if (options.data) set("data", std::optional(stored_path(*options.data)));
   return lesson_from(text_of(json), fs::absolute(lesson.name), lesson.name);
 }
 

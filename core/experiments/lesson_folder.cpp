@@ -8,6 +8,7 @@
 #include "core/experiments/cell_training.hpp"
 #include "core/experiments/conclusion.hpp"
 #include "core/experiments/lesson_file.hpp"
+#include "core/experiments/saved_inputs.hpp"
 #include "core/experiments/sweep_folder.hpp"
 #include "core/planner/planner.hpp"
 #include "core/runs/device_choice.hpp"
@@ -29,7 +30,7 @@ constexpr const char* conclusion_file = "conclusion.json";
 void check_cells(std::vector<Cell>& cells) {
   const auto backend = open_device(cells.front().settings).backend;
   for (Cell& cell : cells) {
-    const Setup setup = plan_cells({&cell, 1}, {}, *backend, {.afresh = false});
+    const Setup setup = plan_cells({&cell, 1}, {}, *backend, {.afresh = &cell == cells.data()});
     cell.seconds = 1e-11 * work_of(setup.largest().model, setup.settings.batch).matmul_flops *
                    static_cast<double>(setup.settings.steps);
   }
@@ -53,6 +54,9 @@ LessonOutcome run_lesson(Lesson lesson, const fs::path& folder, Control& control
         fmt::format("{} holds another lesson. Choose a new or an empty folder.", folder.string()));
   }
   std::vector<Cell>& cells = lesson.sweep.cells;
+  FolderContents held = runs_inside(folder);
+  for (Cell& cell : cells) keep_model(cell.settings, held.runs);
+  for (Lesson::Question& asked : lesson.plans) keep_model(asked.experiment.settings, held.runs);
   check_cells(cells);
   std::vector<CapacityPlan> plans;
   plans.reserve(lesson.plans.size());
@@ -63,20 +67,20 @@ LessonOutcome run_lesson(Lesson lesson, const fs::path& folder, Control& control
 
   Job job{folder, control, observer};
   std::vector<bool> wanted(cells.size(), true);
-  take_stock(job, cells, wanted);
+  take_stock(job, std::move(held), cells, wanted);
   if (lesson.is_sweep()) observer.swept(lesson.sweep);
   train_cells(job, cells, wanted, [](const Cell& cell) { throw InputError(cell.skip_reason); });
-  const auto has_ended = [&](const Cell& cell) {
-    const RunRecord* run = run_of(cell, job.runs);
+  const std::vector<const RunRecord*> runs = runs_of(cells, job.runs);
+  const bool is_done = std::all_of(runs.begin(), runs.end(), [](const RunRecord* run) {
     return run != nullptr && run->has_ended();
-  };
-  if (std::all_of(cells.begin(), cells.end(), has_ended)) {
-    conclude(lesson, runs_inside(folder), plans);
+  });
+  if (is_done) {
+    conclude(lesson, runs_inside(folder).runs, plans);
     write_file(folder / conclusion_file,
                text_of({{"conclusion", lesson.conclusion}, {"holds", lesson.holds}}));
     observer.concluded(lesson);
   }
-  return {std::move(lesson), std::move(job.runs)};
+  return {std::move(lesson), std::move(job.runs), is_done};
 }
 
 std::optional<Lesson> read_lesson_in(const fs::path& folder) {
@@ -88,8 +92,8 @@ std::optional<Lesson> read_lesson_in(const fs::path& folder) {
     read_key(json, "conclusion", lesson.conclusion, Author::Mantissa);
     read_key(json, "holds", lesson.holds, Author::Mantissa);
   } catch (const std::exception& error) {
-    throw InputError(fmt::format("{} is damaged: {}. Delete it, and resume the folder.",
-                                 (folder / conclusion_file).string(), fault_of(error)));
+    lesson.conclusion = {fmt::format("{} is damaged: {}. Resume the folder to write it again.",
+                                     (folder / conclusion_file).string(), fault_of(error))};
   }
   return lesson;
 }

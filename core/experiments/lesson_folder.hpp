@@ -16,6 +16,7 @@ namespace mantissa {
 struct LessonOutcome {
   Lesson lesson;  ///< Without a conclusion if a run was stopped or failed.
   std::vector<RunRecord> runs;
+  bool is_done = false;  ///< Each of its cells has a run that has ended.
 };
 
 /// It resumes what the folder holds of the same lesson. Throws `InputError`.

@@ -14,11 +14,24 @@ Experiment Results::experiment() const {
   return tuning ? Experiment{tuning->settings} : experiment_of(runs);
 }
 
+std::vector<std::string> Results::faults() const {
+  std::vector<std::string> all = left_out;
+  for (const RunRecord& run : runs) {
+    for (const DamagedFile& file : run.damage) all.push_back(file.fault);
+  }
+  return all;
+}
+
 Results open_results(const std::filesystem::path& folder) {
-  Results results{.folder = folder, .sweep = read_sweep(folder), .lesson = read_lesson_in(folder)};
-  // A sweep or a lesson is there before its first run is.
-  results.runs = results.sweep || results.lesson ? runs_inside(folder) : open_runs(folder);
-  results.tuning = read_tuning(folder);
+  Results results{.folder = folder,
+                  .tuning = read_tuning(folder),
+                  .sweep = read_sweep(folder),
+                  .lesson = read_lesson_in(folder)};
+  // Each of these is worth opening without any run.
+  FolderContents held =
+      results.sweep || results.lesson || results.tuning ? runs_inside(folder) : open_folder(folder);
+  results.runs = std::move(held.runs);
+  for (const DamagedFile& file : held.left_out) results.left_out.push_back(file.fault);
   if (results.lesson && results.lesson->is_sweep()) results.sweep = results.lesson->sweep;
   return results;
 }

@@ -16,6 +16,10 @@ struct Results {
   std::optional<Tuning> tuning;
   std::optional<Sweep> sweep;  ///< A lesson's too, if that is one.
   std::optional<Lesson> lesson;
+  std::vector<std::string> left_out;  ///< Why, for each run that could not be opened.
+
+  /// Those, and each damaged file of the runs that did open.
+  std::vector<std::string> faults() const;
 
   /// What the set-up panel should show for them.
   Experiment experiment() const;

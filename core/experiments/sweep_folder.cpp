@@ -7,7 +7,7 @@
 #include "core/base/text.hpp"
 #include "core/experiments/cell_training.hpp"
 #include "core/experiments/dry_run.hpp"
-#include "core/models/catalogue.hpp"
+#include "core/experiments/saved_inputs.hpp"
 #include "core/runs/experiment_file.hpp"
 #include "core/runs/run_folder.hpp"
 
@@ -22,39 +22,28 @@ fs::path skip_reason_file(const fs::path& folder, const Cell& cell) {
   return folder / (cell.name + ".obstacle.txt");
 }
 
-/// So that it can be resumed from anywhere.
-Experiment with_full_paths(Experiment experiment) {
-  Settings& settings = experiment.settings;
-  const auto complete = [](std::string& path) {
-    if (is_there(path)) path = fs::canonical(path).string();
-  };
-  if (!is_built_in_model(settings.model)) complete(settings.model);
-  if (!is_built_in_data(settings.data)) complete(settings.data);
-  complete(settings.labels);
-  complete(settings.weights);
-  return experiment;
-}
-
-/// Without what one shard may have otherwise than the next.
+/// Without what one shard may have otherwise than the next, and without the model's text.
 std::string essence_of(Experiment experiment) {
   Settings& settings = experiment.settings;
-  settings.device = settings.cache_folder = "";
+  settings.device = settings.cache_folder = settings.model_text = "";
   settings.threads = settings.memory_limit = 0;
   return experiment_to_json(experiment);
 }
 
 void require_same(const Experiment& experiment, const fs::path& folder) {
-  if (essence_of(read_experiment(folder / sweep_file)) == essence_of(experiment)) return;
-  throw InputError(
-      fmt::format("{} holds another sweep. Choose another folder, or carry that one on with "
-                  "mantissa-cli resume.",
-                  folder.string()));
-}
-
-void claim(const Experiment& experiment, const fs::path& folder) {
-  make_folder(folder);
-  if (!is_there(folder / sweep_file)) write_experiment(folder / sweep_file, experiment);
-  require_same(experiment, folder);
+  const Experiment saved = read_experiment(folder / sweep_file);
+  if (essence_of(saved) != essence_of(experiment)) {
+    throw InputError(
+        fmt::format("{} holds another sweep. Choose another folder, or carry that one on with "
+                    "mantissa-cli resume.",
+                    folder.string()));
+  }
+  const std::string& model = saved.settings.model_text;
+  if (model.empty() || model == experiment.settings.model_text) return;
+  throw InputError(fmt::format(
+      "{} has changed since the sweep in {} was started. Choose another folder for the new model, "
+      "or carry the sweep on with its saved model, with mantissa-cli resume.",
+      saved.settings.model, folder.string()));
 }
 
 void read_skip_reasons(Sweep& sweep, const fs::path& folder) {
@@ -64,23 +53,40 @@ void read_skip_reasons(Sweep& sweep, const fs::path& folder) {
   }
 }
 
+/// The sweep that is asked for, as far as the folder has got with it.
+Sweep sweep_in(const fs::path& folder, Experiment experiment, const FolderContents& held) {
+  experiment.settings = with_full_paths(experiment.settings);
+  std::vector<Cell> cells = cells_of(experiment);
+  // Shards write sweep.json before any run, so it is looked for after the runs.
+  const bool is_begun = !folder.empty() && is_there(folder / sweep_file);
+  if (!is_begun && !folder.empty() && (holds_run(folder) || !held.empty())) require_no_runs(folder);
+  // The sweep.json of earlier releases lacks the model's text, but their runs have it.
+  const bool lacks_model =
+      is_begun && read_experiment(folder / sweep_file).settings.model_text.empty();
+  keep_model(experiment.settings, lacks_model ? held.runs : std::span<const RunRecord>());
+  if (is_begun) require_same(experiment, folder);
+  for (Cell& cell : cells) cell.settings.model_text = experiment.settings.model_text;
+  Sweep sweep{std::move(experiment), std::move(cells)};
+  if (is_begun) read_skip_reasons(sweep, folder);
+  return sweep;
+}
+
+void claim(const Experiment& experiment, const fs::path& folder) {
+  make_folder(folder);
+  if (!is_there(folder / sweep_file)) write_experiment(folder / sweep_file, experiment);
+  require_same(experiment, folder);
+}
+
 }  // namespace
 
 SweepOutcome run_sweep(const Experiment& experiment, const fs::path& folder, Shard shard,
                        bool is_dry_run, Control& control, Observer& observer) {
-  Sweep sweep{with_full_paths(experiment)};
-  sweep.cells = cells_of(sweep.experiment);
-  // Shards write sweep.json before any run, so it is looked for after the runs.
-  const bool had_runs = holds_run(folder) || !runs_inside(folder).empty();
-  if (is_there(folder / sweep_file)) {
-    require_same(sweep.experiment, folder);
-  } else if (had_runs) {
-    require_no_runs(folder);
-  }
-  read_skip_reasons(sweep, folder);
+  FolderContents held = runs_inside(folder);
+  Sweep sweep = sweep_in(folder, experiment, held);
+  bool is_done = held.left_out.empty();
   std::vector<bool> wanted = shard.takes(sweep.cells);
   Job job{folder, control, observer};
-  take_stock(job, sweep.cells, wanted);
+  take_stock(job, std::move(held), sweep.cells, wanted);
   dry_run(sweep.cells, wanted, control, observer);
   if (control.is_stopped()) return {std::move(sweep), std::move(job.runs)};
   observer.swept(sweep);
@@ -101,10 +107,10 @@ SweepOutcome run_sweep(const Experiment& experiment, const fs::path& folder, Sha
     mark(cell);
     observer.swept(sweep);
   });
-  bool is_done = true;
+  const std::vector<const RunRecord*> runs = runs_of(sweep.cells, job.runs);
   for (std::size_t number = 0; number < wanted.size(); ++number) {
     Cell& cell = sweep.cells[number];
-    const RunRecord* run = run_of(cell, job.runs);
+    const RunRecord* run = runs[number];
     if (!cell.skip_reason.empty() || (run != nullptr && run->has_ended())) cell.seconds = 0;
     is_done = is_done && (!wanted[number] || !cell.skip_reason.empty() ||
                           (run != nullptr && run->has_ended()));

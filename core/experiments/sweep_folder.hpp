@@ -18,7 +18,8 @@ struct SweepOutcome {
 };
 
 /// Trains the shard's cells, or those that are left of them. With `is_dry_run` it finds how long
-/// that will take, and writes nothing. Throws `InputError`, also if the folder holds other work.
+/// that will take, and writes nothing; the folder may then be empty. Throws `InputError`, also if
+/// the folder holds other work.
 SweepOutcome run_sweep(const Experiment& experiment, const std::filesystem::path& folder,
                        Shard shard, bool is_dry_run, Control& control, Observer& observer);
 

@@ -34,4 +34,15 @@ void train_runs(TrainContext& context, std::span<const std::size_t> numbers,
   });
 }
 
+void train_saved_runs(Job& job, std::span<const Cell> cells, std::span<const std::size_t> numbers,
+                      const JobProgress& job_progress) {
+  try {
+    TrainContext context(cells, job);
+    train_runs(context, numbers, job_progress);
+  } catch (const InputError& error) {
+    if (job.control.is_stopped()) return;  // That ends the reading of data with an error too.
+    for (const std::size_t number : numbers) job.refuse(number, error.what());
+  }
+}
+
 }  // namespace mantissa

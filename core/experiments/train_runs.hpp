@@ -10,4 +10,9 @@ namespace mantissa {
 void train_runs(TrainContext& context, std::span<const std::size_t> numbers,
                 const JobProgress& job_progress);
 
+/// For runs that are in their folders already, each with its cell. If their data, model or device
+/// cannot be had, the job refuses these runs and goes on.
+void train_saved_runs(Job& job, std::span<const Cell> cells, std::span<const std::size_t> numbers,
+                      const JobProgress& job_progress);
+
 }  // namespace mantissa

@@ -45,14 +45,20 @@ struct Trial {
 
 struct Tuning {
   TuneOptions options;
-  Settings settings;  ///< As they were given.
+  Settings settings;  ///< As they were given, but with full paths and the model's text.
   Task task = Task::Classification;
   std::string device;
   std::string estimated_on;   ///< The GPU that the trials' speeds are estimated for, if they are.
   double allowed_loss = 0;    ///< The tolerance, or FP32's spread between seeds where that counts.
   std::vector<Trial> trials;  ///< FP32's is the first.
   std::optional<Recipe> choice;
-  std::string conclusion;  ///< Empty until it has ended.
+  std::string conclusion;      ///< Empty until it has ended or been stopped.
+  std::vector<Recipe> offers;  ///< As they were given. Earlier releases did not save them.
+
+  /// If not, it can be resumed. Where FP32 itself does not train, it ends without a choice.
+  bool has_ended() const {
+    return choice.has_value() || (!trials.empty() && std::isnan(trials.front().quality));
+  }
 
   const Objective::Metric& metric() const { return traits_of(task).metric; }
 };

@@ -39,6 +39,7 @@ static void fields(Is<Tuning> auto& tuning, const auto& visit) {
   visit("device", tuning.device);
   visit("estimated_on", tuning.estimated_on);
   visit("settings", tuning.settings);
+  visit("offers", Added(tuning.offers));
 }
 // NOLINTEND(misc-use-anonymous-namespace)
 

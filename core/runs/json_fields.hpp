@@ -4,6 +4,7 @@
 #include "core/base/files.hpp"
 #include "core/base/json.hpp"
 #include "core/runs/json_keys.hpp"
+#include "core/runs/stored_path.hpp"
 
 namespace mantissa::json {
 
@@ -32,7 +33,13 @@ Json written(const T& value) {
     json = Json::array();
     for (const auto& element : value) json.push_back(written(element));
   } else {
-    fields(value, [&](const char* key, const auto& field) { json[key] = written(field); });
+    const auto write = [&](const char* key, const auto& field) { json[key] = written(field); };
+    if constexpr (std::is_same_v<T, Settings>) {
+      const Settings stored = with_paths(value, stored_path);
+      fields(stored, write);
+    } else {
+      fields(value, write);
+    }
   }
   return json;
 }
@@ -55,7 +62,10 @@ void read_plain(const Json& json, T& value) {
     json.get_to(value);
   } else if constexpr (std::is_integral_v<T>) {
     const double number = json.is_number() ? json.get<double>() : 0.5;
-    require(number == std::trunc(number) && std::abs(number) < 0x1p63, json, "a whole number");
+    // A double would round the largest whole numbers up.
+    const bool fits = json.is_number_unsigned() ? json.get<std::uint64_t>() >> 63 == 0
+                                                : std::abs(number) < 0x1p63;
+    require(number == std::trunc(number) && fits, json, "a whole number");
     json.get_to(value);
   } else if constexpr (std::is_same_v<T, Format>) {
     require(json.is_string(), json, "a format's name");
@@ -123,6 +133,7 @@ void read_into(const Json& json, T& value, Author author) {
     value = parse_loss_scale(json.is_string() ? json.get<std::string>() : json.dump());
   } else {
     read_fields(json, value, author);
+    if constexpr (std::is_same_v<T, Settings>) value = with_paths(value, path_from_stored);
   }
 }
 // NOLINTEND(misc-no-recursion)

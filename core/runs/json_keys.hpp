@@ -143,6 +143,7 @@ void fields(Is<RunRecord> auto& run, const auto& visit) {
   visit("hardware", run.device);
   visit("device_note", run.device_note);
   visit("weights_note", run.weights_note);
+  visit("weights_fingerprint", Added(run.weights_fingerprint));
   visit("summary", run.summary);
   visit("engines", run.engines);
   visit("memory", run.memory);

@@ -56,7 +56,7 @@ class MetricsParser {
     });
   }
 
-  StepMetrics step_in(CsvRow row, Index step) const {
+  StepMetrics step_in(CsvRow row, Index last_step) const {
     if (row.cells.size() > width_)
       reject_row(row, fmt::format("there are {} cells, not {}", row.cells.size(), width_));
     row.cells.resize(width_);
@@ -69,9 +69,8 @@ class MetricsParser {
       // No cell has thousands separators, so a comma in one is decimal whatever splits the row.
       const auto value = csv_number(cell, ';');
       if (!value) reject_row(row, fmt::format("the {} \"{}\" is not a number", name, cell));
-      if (name == "step" && *value != static_cast<double>(step)) {
-        reject_row(row, fmt::format("step {} stands where step {} belongs", cell, step));
-      }
+      if (name == "step" && !(*value >= 1 && *value <= static_cast<double>(last_step)))
+        reject_row(row, fmt::format("the run has no step {}", cell));
       field = static_cast<T>(*value);
     });
     return metrics;
@@ -82,6 +81,34 @@ class MetricsParser {
   bool with_generator_ = false;
   std::vector<std::size_t> positions_;
 };
+
+void note_fault(MetricsFile& file, std::string_view fault) {
+  if (file.fault.empty()) file.fault = fault;
+}
+
+/// Each row goes to the place of its own number, so that a damaged one costs no other.
+void read_rows(std::string_view text, Index last_step, MetricsFile& file) {
+  CsvReader reader(text);
+  const MetricsParser parser(reader.next());
+  std::vector<StepMetrics>& steps = file.steps;
+  while (!reader.is_done()) {
+    CsvRow row = reader.next();
+    if (row.cells.empty()) continue;
+    const auto line = row.line;
+    try {
+      const StepMetrics metrics = parser.step_in(std::move(row), last_step);
+      if (const Index due = std::ssize(steps) + 1; metrics.step != due) {
+        note_fault(file, fmt::format("line {}: step {} stands where step {} belongs", line,
+                                     metrics.step, due));
+      }
+      while (std::ssize(steps) < metrics.step)
+        steps.push_back(StepMetrics::missing(std::ssize(steps) + 1));
+      steps[metrics.step - 1] = metrics;
+    } catch (const InputError& error) {
+      note_fault(file, error.what());
+    }
+  }
+}
 
 }  // namespace
 
@@ -103,24 +130,20 @@ std::string metrics_row(Task task, const StepMetrics& metrics) {
   return row;
 }
 
-std::vector<StepMetrics> read_metrics(const std::filesystem::path& path, bool may_be_cut) {
-  const std::string text = read_file(path, max_history_bytes);
-  CsvReader reader(
-      std::string_view(text).substr(0, may_be_cut ? text.rfind('\n') + 1 : text.size()));
-  std::vector<StepMetrics> steps;
-  if (may_be_cut && reader.is_done()) return steps;
-  steps.reserve(std::count(text.begin(), text.end(), '\n'));
+MetricsFile read_metrics(const std::filesystem::path& path, bool may_be_cut, Index known_steps) {
+  std::string text = read_file(path, max_history_bytes);
+  if (may_be_cut) text.resize(text.rfind('\n') + 1);
+  MetricsFile file;
+  if (may_be_cut && text.empty()) return file;
+  const Index rows = std::max(std::count(text.begin(), text.end(), '\n'),
+                              std::count(text.begin(), text.end(), '\r'));
+  file.steps.reserve(rows);
   try {
-    const MetricsParser parser(reader.next());
-    while (!reader.is_done()) {
-      if (CsvRow row = reader.next(); !row.cells.empty())
-        steps.push_back(parser.step_in(std::move(row), std::ssize(steps) + 1));
-    }
+    read_rows(text, std::max(rows, known_steps), file);
   } catch (const InputError& error) {
-    throw InputError(
-        fmt::format("{}, {}. Restore the file as Mantissa wrote it.", path.string(), error.what()));
+    note_fault(file, error.what());
   }
-  return steps;
+  return file;
 }
 
 }  // namespace mantissa

@@ -38,6 +38,14 @@ struct StepMetrics {
   const UpdateMetrics& update(std::size_t group) const { return group == 0 ? main : generator; }
   bool skipped() const { return main.skipped || generator.skipped; }
   double total_ms() const { return data_ms + step_ms + overhead_ms; }
+
+  /// Stands for a step that was trained, but whose row of metrics.csv was lost.
+  static StepMetrics missing(Index number) {
+    constexpr double none = not_a_number;
+    const UpdateMetrics update{.loss_scale = none};
+    return {number, update, update, none, none, none, {none, {none, none, none}}};
+  }
+  bool is_missing() const { return std::isnan(step_ms); }
 };
 
 enum class Status : std::uint8_t { Running, Finished, Diverged, Stopped, Failed };
@@ -132,6 +140,12 @@ struct Image {
   std::vector<std::uint8_t> pixels;
 };
 
+/// One of a run's files, which could be read only in part or not at all.
+struct DamagedFile {
+  std::filesystem::path path;
+  std::string fault;  ///< In sentences that name the file.
+};
+
 struct RunRecord {
   Settings settings;  ///< With every default filled in.
   Recipe recipe;
@@ -144,8 +158,9 @@ struct RunRecord {
   std::string data_credit;
   DataSummary data;
   DeviceInfo device;
-  std::string device_note;   ///< Why `auto` passed over a GPU.
-  std::string weights_note;  ///< What of the initial weights was replaced.
+  std::string device_note;          ///< Why `auto` passed over a GPU.
+  std::string weights_note;         ///< What of the initial weights was replaced.
+  std::string weights_fingerprint;  ///< Of the initial weights' file. Empty in older runs.
   std::vector<EngineChoice> engines;
   bool emulated = false;
   MemoryProfile memory;
@@ -156,6 +171,10 @@ struct RunRecord {
   std::vector<StepMetrics> steps;
   Image samples;  ///< A GAN's latest, in a grid.
   std::vector<Probe> probes;
+
+  // These two are not saved:
+  std::vector<DamagedFile> damage;  ///< As it was found when the run was opened.
+  std::string refusal;              ///< Why it could not be resumed. Its folder is unchanged.
 
   const Objective::Traits& objective() const { return traits_of(task); }
 

@@ -3,6 +3,8 @@
 #include <fmt/chrono.h>
 
 #include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "core/runs/fingerprints.hpp"
 #include "core/runs/metrics_csv.hpp"
 #include "core/runs/png_file.hpp"
 #include "core/runs/run_json.hpp"
@@ -62,7 +64,52 @@ std::vector<fs::path> run_folders_in(const fs::path& folder) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
     if (holds_run(entry.path())) folders.push_back(entry.path());
   }
+  std::sort(folders.begin(), folders.end());
   return folders;
+}
+
+bool has_run_file(const fs::path& folder) {
+  std::error_code ignored;
+  return fs::is_regular_file(folder / run_file, ignored);
+}
+
+/// `read` fills in a part of the run from this file, and returns a clause if that is damaged.
+template <class Read>
+void read_part(RunRecord& run, const char* name, const Read& read) {
+  const fs::path path = run.folder / name;
+  try {
+    const std::string fault = read(path);
+    if (fault.empty()) return;
+    run.damage.push_back(
+        {path, fmt::format("{} is damaged ({}). What could be read of it is used. Restore it if "
+                           "you have a copy.",
+                           path.string(), fault)});
+  } catch (const InputError& error) {
+    run.damage.push_back({path, error.what()});
+  }
+}
+
+void read_history(RunRecord& run) {
+  const Status status = run.summary.status;
+  const bool may_be_cut = status == Status::Running || status == Status::Failed;
+  read_part(run, metrics_file, [&](const fs::path& path) {
+    const Index known = run.summary.metrics.steps;
+    MetricsFile file = read_metrics(path, may_be_cut, known);
+    run.steps = std::move(file.steps);
+    // A run that failed may have had no room for its last row.
+    const bool is_short = std::ssize(run.steps) < known && status != Status::Failed;
+    if (!file.fault.empty() || !is_short) return file.fault;
+    return fmt::format("it holds only {} of its {} steps", run.steps.size(), known);
+  });
+  read_part(run, probes_file, [&](const fs::path& path) {
+    ProbesFile file = read_probes(path, may_be_cut);
+    run.probes = std::move(file.probes);
+    return file.fault;
+  });
+  read_part(run, samples_file, [&](const fs::path& path) {
+    run.samples = read_png(path);
+    return run.samples.pixels.empty() && is_there(path) ? "it is not a whole PNG image" : "";
+  });
 }
 
 }  // namespace
@@ -90,7 +137,11 @@ fs::path create_run(const fs::path& parent, RunRecord run, const std::string& na
 
 // The first run's run.json is the one write that brings them all into being.
 void create_runs(const fs::path& parent, std::span<RunRecord> runs) {
-  for (RunRecord& run : runs) run.folder = claim_folder(parent, run.recipe.name, true);
+  const std::string weights = weights_fingerprint(runs.front().settings);
+  for (RunRecord& run : runs) {
+    run.weights_fingerprint = weights;
+    run.folder = claim_folder(parent, run.recipe.name, true);
+  }
   const fs::path& first = runs.front().folder;
   for (const RunRecord& run : runs.subspan(1))
     write_run(claim_folder(first / companions_folder, run.folder.filename(), true), run);
@@ -104,6 +155,16 @@ RunFolder::RunFolder(fs::path path) : path_(std::move(path)), lock_(path_ / lock
         "Another process is training in {}. Wait for it to end, or stop it.", path_.string()));
   }
   remove_partial_files(path_);
+}
+
+void RunFolder::keep_copies(std::span<const DamagedFile> damage) const {
+  for (const DamagedFile& file : damage) {
+    if (!is_there(file.path)) continue;
+    const fs::path copy = path_ / (file.path.filename().string() + ".damaged");
+    int number = 1;
+    while (is_there(numbered(copy, number))) ++number;
+    write_file(numbered(copy, number), read_file(file.path, max_history_bytes));
+  }
 }
 
 void RunFolder::start_from(const RunRecord& run) {
@@ -145,22 +206,20 @@ void RunFolder::save(const RunRecord& run) const {
 }
 
 bool holds_run(const fs::path& folder) {
-  std::error_code ignored;
-  return fs::is_regular_file(folder / run_file, ignored);
+  const auto has = [&](const char* name) { return is_there(folder / name); };
+  return has_run_file(folder) ||
+         ((has(checkpoint_file) || has(weights_file)) && (has(metrics_file) || has(lock_file)));
 }
 
 RunRecord open_run(const fs::path& folder) {
+  if (holds_run(folder) && !has_run_file(folder)) {
+    throw InputError(fmt::format("{} is missing. Restore it from a copy, or train that run again.",
+                                 (folder / run_file).string()));
+  }
   RunRecord run = read_run_json(folder / run_file);
   RunSummary& summary = run.summary;
   run.folder = fs::canonical(folder);
-  run.steps = read_metrics(folder / metrics_file,
-                           summary.status == Status::Running || summary.status == Status::Failed);
-  run.probes = read_probes(folder / probes_file);
-  run.samples = read_png(folder / samples_file);
-  if (std::ssize(run.steps) < summary.metrics.steps && summary.reason.empty()) {
-    summary.reason = fmt::format("Its {} holds only {} of its {} steps.", metrics_file,
-                                 run.steps.size(), summary.metrics.steps);
-  }
+  read_history(run);
   StepStatistics statistics(run);
   for (const StepMetrics& step : run.steps) statistics.add(step);
   summary.metrics = statistics.metrics();
@@ -168,30 +227,38 @@ RunRecord open_run(const fs::path& folder) {
     summary.status = Status::Stopped;
     summary.reason = "It was killed, or is still training. Resuming its folder carries it on.";
   }
+  for (const DamagedFile& file : run.damage)
+    summary.reason += (summary.reason.empty() ? "" : " ") + file.fault;
   return run;
 }
 
-std::vector<RunRecord> runs_inside(const fs::path& folder) {
-  std::vector<RunRecord> runs;
+FolderContents runs_inside(const fs::path& folder) {
+  FolderContents contents;
   for (const fs::path& path : run_folders_in(folder)) move_companions_out(path);
   for (const fs::path& path : run_folders_in(folder)) {
     try {
-      runs.push_back(open_run(path));
+      contents.runs.push_back(open_run(path));
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{} The other runs open if the folder {} is moved elsewhere.",
-                                   error.what(), path.filename().string()));
+      contents.left_out.push_back(
+          {path / run_file,
+           fmt::format("The run {} is left out. {}", path.filename().string(), error.what())});
     }
   }
-  std::sort(runs.begin(), runs.end(), [](const RunRecord& a, const RunRecord& b) {
+  std::sort(contents.runs.begin(), contents.runs.end(), [](const RunRecord& a, const RunRecord& b) {
     return std::tie(a.created_us, a.folder) < std::tie(b.created_us, b.folder);
   });
-  return runs;
+  return contents;
 }
 
-std::vector<RunRecord> open_runs(const fs::path& folder) {
-  if (holds_run(folder)) return {open_run(folder)};
-  std::vector<RunRecord> runs = runs_inside(folder);
-  if (!runs.empty()) return runs;
+FolderContents open_folder(const fs::path& folder) {
+  if (has_run_file(folder)) return {{open_run(folder)}};
+  FolderContents contents = runs_inside(folder);
+  if (!contents.runs.empty()) return contents;
+  if (holds_run(folder)) return {{open_run(folder)}};
+  std::vector<std::string> faults;
+  faults.reserve(contents.left_out.size());
+  for (const DamagedFile& file : contents.left_out) faults.push_back(file.fault);
+  if (!faults.empty()) throw InputError(join(faults, "\n"));
   std::error_code error;
   const fs::directory_iterator readable(folder, error);
   throw InputError(fmt::format(

@@ -7,6 +7,9 @@
 
 namespace mantissa {
 
+inline constexpr const char* weights_file = "weights.safetensors";
+inline constexpr const char* checkpoint_file = "checkpoint.safetensors";
+
 /// A name inside `parent` from the date, the time and the model.
 std::filesystem::path dated_folder(const std::filesystem::path& parent, std::string_view model,
                                    std::string_view suffix = {});
@@ -19,8 +22,8 @@ void make_folder(const std::filesystem::path& folder);
 std::filesystem::path create_run(const std::filesystem::path& parent, RunRecord run,
                                  const std::string& name = {});
 
-/// The same for several, whose folders it fills in. However the process ends, `parent` then holds
-/// all of them or none.
+/// The same for the runs of one comparison, whose folders and weights' fingerprints it fills in.
+/// However the process ends, `parent` then holds all of them or none.
 void create_runs(const std::filesystem::path& parent, std::span<RunRecord> runs);
 
 /// Another process is training in the folder.
@@ -36,9 +39,11 @@ class RunFolder {
   explicit RunFolder(std::filesystem::path path);
 
   const std::filesystem::path& path() const { return path_; }
-  std::filesystem::path weights_path() const { return path_ / "weights.safetensors"; }
-  std::filesystem::path checkpoint_path() const { return path_ / "checkpoint.safetensors"; }
+  std::filesystem::path weights_path() const { return path_ / weights_file; }
+  std::filesystem::path checkpoint_path() const { return path_ / checkpoint_file; }
 
+  /// Copies each to NAME.damaged, so that writing it afresh loses nothing.
+  void keep_copies(std::span<const DamagedFile> damage) const;
   /// Makes these steps and probes all that the folder holds. Appending needs it first.
   void start_from(const RunRecord& run);
   /// The row is with the system when this returns, so it survives a killed process.
@@ -57,13 +62,26 @@ class RunFolder {
   std::optional<OutputFile> metrics_, probes_;
 };
 
+/// Also one that has lost its run.json.
 bool holds_run(const std::filesystem::path& folder);
 
-/// These throw `InputError`.
+/// Throws `InputError` if its run.json cannot be read. Of its other files it takes what it can, and
+/// names the damaged ones in `damage` and in the summary's reason.
 RunRecord open_run(const std::filesystem::path& folder);
-/// One run's folder, or all the runs inside a folder, oldest first.
-std::vector<RunRecord> open_runs(const std::filesystem::path& folder);
-/// Only those inside, of which there may be none.
-std::vector<RunRecord> runs_inside(const std::filesystem::path& folder);
+
+struct FolderContents {
+  std::vector<RunRecord> runs;        ///< Oldest first.
+  std::vector<DamagedFile> left_out;  ///< The run.json of each run that could not be opened.
+
+  bool empty() const { return runs.empty() && left_out.empty(); }
+};
+
+/// The runs inside a folder, of which there may be none.
+FolderContents runs_inside(const std::filesystem::path& folder);
+/// Those, or the one run whose folder it is. Throws `InputError` unless at least one opens.
+FolderContents open_folder(const std::filesystem::path& folder);
+inline std::vector<RunRecord> open_runs(const std::filesystem::path& folder) {
+  return open_folder(folder).runs;
+}
 
 }  // namespace mantissa

@@ -24,29 +24,28 @@ std::string probe_line(const Probe& probe) {
   return text_of(written(probe), -1);
 }
 
-std::vector<Probe> read_probes(const std::filesystem::path& path) {
-  std::vector<Probe> probes;
-  if (!is_there(path)) return probes;
+ProbesFile read_probes(const std::filesystem::path& path, bool may_be_cut) {
+  ProbesFile file;
+  if (!is_there(path)) return file;
   const std::string text = read_file(path, max_history_bytes);
   const std::vector<std::string_view> lines = split(text, '\n');
   for (std::size_t line = 0; line < lines.size(); ++line) {
     const Json json = Json::parse(lines[line], nullptr, false);
-    // A killed run may leave its last line cut short.
-    if (trimmed(lines[line]).empty() || (json.is_discarded() && line + 1 == lines.size())) continue;
+    const bool is_cut = may_be_cut && json.is_discarded() && line + 1 == lines.size();
+    if (is_cut || trimmed(lines[line]).empty()) continue;
     try {
       if (json.is_discarded()) throw InputError("it is not JSON");
-      read_into(json, probes.emplace_back(), Author::Mantissa);
-      if (probes.back().layers.size() != probes.front().layers.size() ||
-          probes.back().layers.empty()) {
+      Probe probe;
+      read_into(json, probe, Author::Mantissa);
+      const Probe& first = file.probes.empty() ? probe : file.probes.front();
+      if (probe.layers.empty() || probe.layers.size() != first.layers.size())
         throw InputError("it has other layers");
-      }
+      file.probes.push_back(std::move(probe));
     } catch (const std::exception& error) {
-      throw InputError(
-          fmt::format("{}, line {}: {}. Restore the file as Mantissa wrote it, or delete it.",
-                      path.string(), line + 1, fault_of(error)));
+      if (file.fault.empty()) file.fault = fmt::format("line {}: {}", line + 1, fault_of(error));
     }
   }
-  return probes;
+  return file;
 }
 
 }  // namespace mantissa

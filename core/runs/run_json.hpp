@@ -19,7 +19,15 @@ RunRecord read_run_json(const std::filesystem::path& path);
 
 /// probes.jsonl has one of these a probe, and is absent if there is none.
 std::string probe_line(const Probe& probe);
-std::vector<Probe> read_probes(const std::filesystem::path& path);
+
+struct ProbesFile {
+  std::vector<Probe> probes;  ///< Without those whose lines are damaged.
+  std::string fault;          ///< A clause on the first of those.
+};
+
+/// `may_be_cut` allows a last line that is cut short, as a killed process leaves it. Throws
+/// `InputError` if the file cannot be read at all.
+ProbesFile read_probes(const std::filesystem::path& path, bool may_be_cut);
 
 std::string summaries_to_json(std::span<const RunRecord> runs);
 

@@ -38,6 +38,7 @@ double RunningMedian::value() const {
 
 void StepStatistics::add(const StepMetrics& metrics) {
   ++metrics_.steps;
+  if (metrics.is_missing()) return;
   if (metrics.skipped() && metrics_.steps > forked_at_) ++metrics_.skipped_steps;
   const bool main_spike = main_.add(metrics.main.loss);
   const bool generator_spike = generator_.add(metrics.generator.loss);

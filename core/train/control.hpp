@@ -7,11 +7,13 @@
 #include <mutex>
 #include <utility>
 
+#include "core/base/awake_clock.hpp"
 #include "core/numeric/recipe.hpp"
 
 namespace mantissa {
 
-/// Carried out between steps, once every run has come as far as the furthest.
+/// Carried out between steps, once every run has come as far as the furthest. `StepTo` then
+/// takes one more step, unless they have reached the step in its value.
 struct Command {
   enum class Kind : std::uint8_t { StepTo, LearningRate, LossScale, Fork };
 
@@ -23,7 +25,7 @@ struct Command {
 
 class Control {
  public:
-  using Clock = std::chrono::steady_clock;
+  using Clock = AwakeClock::Clock;
 
   void pause() { change(State::Going, State::Paused); }
   void resume() { change(State::Paused, State::Going); }
@@ -64,15 +66,15 @@ class Control {
   /// Waits out a pause. False once stopped.
   bool proceed() {
     for (int seen = wakeups_; is_paused() && !has_commands_ && !serving_; seen = wakeups_) {
-      const auto start = Clock::now();
+      const auto start = clock_.now();
       wakeups_.wait(seen);
-      paused_ += Clock::now() - start;
+      paused_ += clock_.now() - start;
     }
     return !is_stopped();
   }
 
-  /// A clock that stands still during pauses.
-  Clock::time_point now() const { return Clock::now() - paused_; }
+  /// A clock that stands still during pauses, and while the process is suspended.
+  Clock::time_point now() const { return clock_.now() - paused_; }
 
   double milliseconds_since(Clock::time_point start) const {
     return std::chrono::duration<double, std::milli>(now() - start).count();
@@ -97,6 +99,7 @@ class Control {
   std::vector<Command> commands_;
   bool serving_ = false;
   Clock::duration paused_{};
+  mutable AwakeClock clock_;
 };
 
 }  // namespace mantissa

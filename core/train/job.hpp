@@ -19,6 +19,12 @@ struct Job {
     return runs.size() - 1;
   }
 
+  /// The run stays as it is, and the others go on.
+  void refuse(std::size_t run, const std::string& reason) {
+    runs[run].refusal = reason;
+    observer.declined(reason);
+  }
+
   std::filesystem::path folder;  ///< Where new runs go.
   Control& control;
   Observer& observer;

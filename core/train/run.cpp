@@ -4,7 +4,9 @@
 
 #include <utility>
 
+#include "core/base/text.hpp"
 #include "core/data/classes.hpp"
+#include "core/runs/fingerprints.hpp"
 #include "core/runs/tensor_cores.hpp"
 #include "core/train/checkpoint.hpp"
 #include "core/train/weights.hpp"
@@ -16,6 +18,7 @@ RunRecord fork_record(const TrainContext& context, const RunRecord& parent, cons
   RunRecord record = context.new_record(fork.train_state()->compiled(), parent.settings.pipeline);
   record.changes = fork.changes();
   record.settings = parent.settings;
+  record.weights_fingerprint = parent.weights_fingerprint;
   // The recipe is taken as it was given, and its replay must take it so too.
   record.settings.loss_scale.reset();
   record.settings.rounding.reset();
@@ -39,16 +42,10 @@ Run::Run(TrainContext& context, std::size_t number, const CompiledModel& compile
     return;
   }
   const RunRecord fresh = context_.new_record(compiled, record_.settings.pipeline);
-  if (fresh.steps_per_epoch != record_.steps_per_epoch || fresh.parameters != record_.parameters) {
-    throw InputError(fmt::format(
-        "{} has changed since {} was started. Put it back as it was, or start a new run.",
-        record_.settings.data, path.string()));
-  }
-  Index kept = checkpoint_position(folder().checkpoint_path()).steps;
-  if (kept > std::ssize(record_.steps)) {
-    std::filesystem::remove(folder().checkpoint_path());
-    kept = 0;
-  }
+  require_same_data(record_, fresh);
+  const Index kept = verify_checkpoint(folder().checkpoint_path(), record_, compiled.state).steps;
+  if (kept == 0) require_same_weights(record_);
+  folder().keep_copies(std::exchange(record_.damage, {}));
   if (fresh.device.name != record_.device.name ||
       fresh.device.instruction_set != record_.device.instruction_set) {
     if (kept > 0) {
@@ -81,7 +78,10 @@ Run::Run(Run& parent, std::size_t number, const Recipe& recipe, Callbacks callba
 }
 
 void Run::go_back_to(Index step) {
-  record_.steps.resize(step);
+  std::vector<StepMetrics>& rows = record_.steps;
+  while (std::ssize(rows) < step) rows.push_back(StepMetrics::missing(std::ssize(rows) + 1));
+  rows.resize(step);
+  missing_rows_ = std::count_if(rows.begin(), rows.end(), std::mem_fn(&StepMetrics::is_missing));
   std::erase_if(record_.probes, [&](const Probe& probe) { return probe.step > step; });
   record_.summary = {.progress = std::move(record_.summary.progress)};
   std::erase_if(record_.summary.progress,
@@ -91,7 +91,7 @@ void Run::go_back_to(Index step) {
   folder().start_from(record_);
   for (const StepMetrics& metrics : std::exchange(record_.steps, {})) {
     statistics_.add(metrics);
-    divergence_.add(last_step_ = metrics, false);
+    if (!metrics.is_missing()) divergence_.add(last_step_ = metrics, false);
   }
   record_.summary.metrics = statistics_.metrics();
 }
@@ -104,7 +104,7 @@ RunFolder& Run::folder() {
 void Run::checkpoint() {
   folder().sync();
   folder().save(record_);
-  loop().save(folder().checkpoint_path());
+  loop().save(folder().checkpoint_path(), record_);
 }
 
 void Run::rewind_to(Index step) {
@@ -240,6 +240,12 @@ void Run::note_input() {
     summary.input_notes.emplace_back(
         "The files outgrow the system's cache, so a run may find some there that the run before it "
         "has read.");
+  }
+  if (missing_rows_ > 0) {
+    summary.input_notes.push_back(fmt::format(
+        "{} went on from its checkpoint, although its metrics.csv had lost {}. The lost values "
+        "are nan there, and the statistics leave them out.",
+        record_.folder.filename().string(), counted(missing_rows_, "row")));
   }
   summary.skipped_files = std::move(skipped);
 }

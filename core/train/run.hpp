@@ -12,7 +12,8 @@ namespace mantissa {
 /// Once it is made, a run throws nothing: a fault ends it as failed, and the others go on.
 class Run {
  public:
-  /// Resumes from what the folder holds. Memory is taken at the first turn. Throws `InputError`.
+  /// Resumes from what the folder holds. Memory is taken at the first turn. Throws `InputError`,
+  /// with the folder unchanged, for other data, other weights or a bad checkpoint.
   Run(TrainContext& context, std::size_t number, const CompiledModel& compiled,
       const std::filesystem::path& path, Callbacks callbacks);
   /// A fork of an open run, with its steps so far. Memory is taken at once.
@@ -75,6 +76,7 @@ class Run {
   DivergenceWatch divergence_{record_.task, record_.recipe.loss_scale};
   StepMetrics last_step_;
   std::optional<Index> weights_broke_at_;
+  Index missing_rows_ = 0;  ///< Of metrics.csv, up to the checkpoint.
   bool is_complete_ = false;
 };
 

@@ -40,6 +40,8 @@ class Scheduler {
         if (!run.is_open()) job_.observer.summarised(run.number(), run.record().summary);
       } catch (const FolderInUse& error) {
         job_.observer.declined(error.what());
+      } catch (const InputError& error) {
+        job_.refuse(numbers[place], error.what());
       }
     }
   }
@@ -103,8 +105,10 @@ class Scheduler {
 
   void obey(const Command& command) {
     using enum Command::Kind;
-    train_all_to(
-        std::max(furthest_step(), command.kind == StepTo ? static_cast<Index>(command.value) : 0));
+    // The sender's count may still be that of an earlier seed or cell.
+    const Index furthest = furthest_step();
+    const bool takes_step = command.kind == StepTo && command.value > static_cast<double>(furthest);
+    train_all_to(furthest + (takes_step ? 1 : 0));
     if (command.kind == StepTo || control_.is_stopped()) return;
     std::vector<Run*> chosen = group_;
     std::erase_if(chosen, [&](const Run* run) {

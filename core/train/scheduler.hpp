@@ -9,7 +9,8 @@
 namespace mantissa {
 
 /// Trains the job's runs with these numbers, one for each of the context's compiled models, and
-/// brings their records up to date. One that another process has is skipped, and the observer told.
+/// brings their records up to date. One that another process has, or that cannot be resumed, is
+/// skipped, and the observer told.
 void train_in_turns(TrainContext& context, std::span<const std::size_t> numbers,
                     const JobProgress& job_progress, const MakeCallbacks& make_callbacks);
 

@@ -44,8 +44,8 @@ TrainLoop::TrainLoop(TrainLoop& parent, Recipe recipe)
   make_due_changes();
 }
 
-void TrainLoop::save(const std::filesystem::path& checkpoint) const {
-  save_checkpoint(checkpoint, *train_state_, {steps_, static_cast<Index>(changes_made_)});
+void TrainLoop::save(const std::filesystem::path& checkpoint, const RunRecord& run) const {
+  save_checkpoint(checkpoint, run, *train_state_, {steps_, static_cast<Index>(changes_made_)});
 }
 
 void TrainLoop::change(Change::Kind kind, double value) {

@@ -26,7 +26,7 @@ class TrainLoop {
   /// A fork replaces it.
   const std::shared_ptr<TrainState>& train_state() const { return train_state_; }
 
-  void save(const std::filesystem::path& checkpoint) const;
+  void save(const std::filesystem::path& checkpoint, const RunRecord& run) const;
 
   /// From the next step on.
   void change(Change::Kind kind, double value);

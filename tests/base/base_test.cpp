@@ -75,6 +75,27 @@ TEST(Files, AnUnfinishedFileReplacesNothing) {
   EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 1);
 }
 
+TEST(Files, AReplacedFileKeepsItsLinkAndItsPermissions) {
+  const TempFolder folder;
+  write_file(folder / "real", "old");
+  fs::permissions(folder / "real", fs::perms::owner_all);
+  fs::create_symlink("real", folder / "link");
+  write_file(folder / "link", "new");
+  EXPECT_TRUE(fs::is_symlink(folder / "link"));
+  EXPECT_EQ(read_file(folder / "real"), "new");
+  EXPECT_EQ(fs::status(folder / "real").permissions(), fs::perms::owner_all);
+  EXPECT_THAT(refusal_of([&] { write_file(folder / "absent/file", ""); }),
+              HasSubstr("absent/file: No such file"));
+}
+
+TEST(Files, ADeviceIsWrittenAndNotReplaced) {
+  const TempFolder folder;
+  fs::create_symlink("/dev/full", folder / "link");
+  EXPECT_THAT([&] { write_file(folder / "link", "row"); },
+              ::testing::ThrowsMessage<std::runtime_error>(HasSubstr("No space")));
+  EXPECT_TRUE(fs::is_character_file(folder / "link"));
+}
+
 TEST(Files, AFullDiskIsNoticed) {
   OutputFile file("/dev/full");
   file.write("row");
@@ -106,6 +127,16 @@ TEST_F(Machine, AnAncestorsLimitHoldsUnderCgroupV2) {
   put("sys/fs/cgroup/pod/cpu.max", "50000 100000\n");
   EXPECT_EQ(free_host_memory(root.path()), 3000);
   EXPECT_EQ(usable_cores(root.path()), 1);
+}
+
+TEST_F(Machine, TheLowerOfMemoryHighAndMemoryMaxHolds) {
+  put("proc/self/cgroup", "0::/job\n");
+  put("sys/fs/cgroup/job/memory.current", "1000\n");
+  for (const auto& [high, max] : {std::pair("5000", "max"), {"5000", "9000"}, {"9000", "5000"}}) {
+    put("sys/fs/cgroup/job/memory.high", high);
+    put("sys/fs/cgroup/job/memory.max", max);
+    EXPECT_EQ(free_host_memory(root.path()), 4000) << high << " " << max;
+  }
 }
 
 TEST_F(Machine, AContainerSeesItsCgroupV1AtTheRoot) {

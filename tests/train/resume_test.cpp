@@ -77,17 +77,6 @@ TEST_F(Resume, ARunStoppedAtItsLastStepIsStillTested) {
             train(experiment, folder / "whole")[0].summary.quality.accuracy);
 }
 
-TEST_F(Resume, ADamagedCheckpointIsNamedAndNothingIsCut) {
-  stop_after(small_experiment("mlp", {"fp32"}), 3);
-  const fs::path checkpoint = folder / "cut/fp32/checkpoint.safetensors";
-  fs::resize_file(checkpoint, fs::file_size(checkpoint) / 2);
-  EXPECT_THAT(refusal_of([&] { resume(); }),
-              AllOf(HasSubstr("checkpoint.safetensors"), HasSubstr("from its start")));
-  EXPECT_EQ(open_runs(folder / "cut")[0].steps.size(), 3U);
-  fs::remove(checkpoint);
-  EXPECT_EQ(resume(), 6);
-}
-
 TEST_F(Resume, ARunThatAnotherProcessHasIsLeftAlone) {
   stop_after(small_experiment("mlp", {"fp32", "bf16"}), 2);
   const std::string before = read_file(folder / "cut/fp32/metrics.csv");

@@ -1,6 +1,7 @@
 #include "ui/session/run_set.hpp"
 
 #include <set>
+#include <utility>
 
 namespace mantissa::ui {
 
@@ -15,7 +16,8 @@ int default_colour(const Recipe& recipe) {
 RunSet::RunSet(Results results)
     : tuning(std::move(results.tuning)),
       sweep(std::move(results.sweep)),
-      lesson(std::move(results.lesson)) {
+      lesson(std::move(results.lesson)),
+      left_out(std::move(results.left_out)) {
   add(std::move(results.runs));
 }
 
@@ -38,25 +40,38 @@ void RunSet::add(std::vector<RunRecord> runs) {
   comparisons_ = compare_runs(runs_);
   std::set<int> taken;
   for (const Look& look : looks_) taken.insert(look.colour);
+  int first_free = 0;
   for (auto run = static_cast<int>(looks_.size()); run < size(); ++run) {
-    int place = default_colour(runs_[run].recipe);
-    if (taken.contains(place)) place = 0;
-    while (taken.contains(place)) ++place;
+    while (taken.contains(first_free)) ++first_free;
+    const int own = default_colour(runs_[run].recipe);
+    const int place = taken.contains(own) ? first_free : own;
     looks_.push_back({first_seed(run) == run ? place : colour(first_seed(run))});
     taken.insert(looks_.back().colour);
   }
 }
 
-void RunSet::remove(int run) {
-  runs_.erase(runs_.begin() + run);
-  looks_.erase(looks_.begin() + run);
+int RunSet::remove_if(const std::function<bool(int run)>& goes) {
+  std::vector<int> kept;
+  for (int run = 0; run < size(); ++run) {
+    if (!goes(run)) kept.push_back(run);
+  }
+  const int removed = size() - static_cast<int>(kept.size());
+  if (removed == 0) return 0;
+  std::vector<RunRecord> all = std::exchange(runs_, {});
+  const std::vector<Look> looks = std::exchange(looks_, {});
+  for (const int run : kept) {
+    runs_.push_back(std::move(all[run]));
+    looks_.push_back(looks[run]);
+  }
   comparisons_ = compare_runs(runs_);
+  return removed;
 }
 
 void RunSet::clear() {
   runs_.clear();
   looks_.clear();
   comparisons_.clear();
+  left_out.clear();
 }
 
 }  // namespace mantissa::ui

@@ -1,6 +1,8 @@
 // The runs that are on the charts, with their whole histories.
 #pragma once
 
+#include <functional>
+
 #include "core/experiments/results.hpp"
 #include "core/experiments/tuning.hpp"
 #include "core/planner/capacity_plan.hpp"
@@ -43,7 +45,11 @@ class RunSet {
 
   void add(std::vector<RunRecord> runs);
   void add(RunRecord run) { add(std::vector<RunRecord>{std::move(run)}); }
-  void remove(int run);
+  /// `goes` is asked about every run before any is removed. Returns how many were.
+  int remove_if(const std::function<bool(int run)>& goes);
+  void remove(int run) {
+    remove_if([run](int other) { return other == run; });
+  }
   void clear();
   void set_hidden(int run, bool hidden) { looks_[first_seed(run)].hidden = hidden; }
 
@@ -58,6 +64,7 @@ class RunSet {
   std::optional<CapacityPlan> plan;
   std::optional<Sweep> sweep;  ///< That the runs belong to, as is the lesson.
   std::optional<Lesson> lesson;
+  std::vector<std::string> left_out;  ///< Why, for each run that could not be opened.
 
  private:
   struct Look {

@@ -2,7 +2,10 @@
 
 #include <QStandardPaths>
 
+#include <set>
+
 #include "core/base/files.hpp"
+#include "core/base/text.hpp"
 #include "core/experiments/auto_tune.hpp"
 #include "core/experiments/cell_training.hpp"
 #include "core/experiments/comparison.hpp"
@@ -19,6 +22,26 @@ namespace {
 std::filesystem::path new_folder(const std::filesystem::path& parent, std::string_view name,
                                  std::string_view suffix) {
   return dated_folder(parent.empty() ? Session::default_parent_folder() : parent, name, suffix);
+}
+
+/// The files may have changed since this process last read them.
+void read_data_afresh(std::span<const RunRecord> runs, Control& control) {
+  std::set<std::string> read;
+  for (const RunRecord& run : runs) {
+    if (!read.insert(run.settings.data).second) continue;
+    try {
+      describe_data(run.settings.data_request(),
+                    {.watch = [&](const std::string& /*progress*/) { return control.proceed(); }});
+    } catch (const InputError&) {
+      continue;  // Resuming names it, and goes on with the runs on other data.
+    }
+  }
+}
+
+std::set<std::string> folders_of(std::span<const RunRecord> runs) {
+  std::set<std::string> folders;
+  for (const RunRecord& run : runs) folders.insert(run.folder.string());
+  return folders;
 }
 
 void apply(RunEvents& events, RunRecord& run) {
@@ -81,6 +104,7 @@ void Session::tune(const Experiment& experiment, const TuneOptions& options,
   if (worker_) return;
   const auto folder = new_folder(parent, experiment.settings.model, "-tune");
   runs_.tuning.reset();
+  tuning_folder_ = folder;
   begin(Job::Tuning, Earlier::Keep, [=](Control& control, Observer& observer) {
     auto_tune(experiment, options, folder, control, observer);
   });
@@ -109,38 +133,66 @@ void Session::run_lesson(const std::filesystem::path& parent) {
   begin_lesson(*lesson);
 }
 
-bool Session::can_resume() const {
-  if (worker_) return false;
-  const std::vector<RunRecord>& runs = runs_.records();
-  if (!std::all_of(runs.begin(), runs.end(), std::mem_fn(&RunRecord::has_ended))) return true;
+bool Session::has_unfinished_tuning() const {
+  return runs_.tuning && !runs_.tuning->has_ended();
+}
+
+bool Session::has_unfinished_cells() const {
   const Sweep* sweep = runs_.lesson ? &runs_.lesson->sweep : runs_.sweep ? &*runs_.sweep : nullptr;
-  return sweep != nullptr && !study_folder_.empty() &&
-         std::any_of(sweep->cells.begin(), sweep->cells.end(), [&](const Cell& cell) {
-           return cell.skip_reason.empty() && run_of(cell, runs) == nullptr;
-         });
+  if (sweep == nullptr || study_folder_.empty()) return false;
+  const std::vector<const RunRecord*> runs = runs_of(sweep->cells, runs_.records());
+  for (std::size_t cell = 0; cell < runs.size(); ++cell) {
+    if (runs[cell] == nullptr ? sweep->cells[cell].skip_reason.empty() : !runs[cell]->has_ended())
+      return true;
+  }
+  return false;
+}
+
+std::vector<std::filesystem::path> Session::unfinished_runs() const {
+  std::vector<std::filesystem::path> folders;
+  for (const RunRecord& run : runs_.records()) {
+    if (run.has_ended() || (has_unfinished_tuning() && run.folder.parent_path() == tuning_folder_))
+      continue;
+    folders.push_back(run.folder);
+  }
+  return folders;
+}
+
+bool Session::can_resume() const {
+  return !worker_ &&
+         (has_unfinished_tuning() || !unfinished_runs().empty() || has_unfinished_cells());
 }
 
 void Session::resume() {
   if (!can_resume()) return;
-  const bool is_study = !study_folder_.empty();
+  const bool is_study = has_unfinished_cells();
   if (is_study && runs_.lesson) {
     begin_lesson(*runs_.lesson);
   } else if (is_study && runs_.sweep) {
     begin_sweep(runs_.sweep->experiment);
-  } else {
+  } else if (!unfinished_runs().empty()) {
     resume_comparison();
+  } else {
+    begin(Job::Tuning, Earlier::Keep,
+          [folder = tuning_folder_](Control& control, Observer& observer) {
+            resume_tuning(folder, control, observer);
+          });
   }
 }
 
 void Session::resume_comparison() {
-  std::vector<std::filesystem::path> folders;
-  for (const RunRecord& run : runs_.records()) {
-    if (!run.has_ended()) folders.push_back(run.folder);
-  }
+  const std::vector<std::filesystem::path> folders = unfinished_runs();
   begin(Job::Comparison, Earlier::Keep, [folders](Control& control, Observer& observer) {
     std::vector<RunRecord> runs;
-    std::transform(folders.begin(), folders.end(), std::back_inserter(runs), open_run);
-    resume_runs(std::move(runs), control, observer);
+    for (const std::filesystem::path& folder : folders) {
+      try {
+        runs.push_back(open_run(folder));
+      } catch (const InputError& error) {
+        observer.declined(error.what());
+      }
+    }
+    read_data_afresh(runs, control);
+    if (!runs.empty()) resume_runs(std::move(runs), control, observer);
   });
 }
 
@@ -196,6 +248,7 @@ void Session::set_paused(bool paused) {
     worker_->control().pause();
   } else {
     worker_->control().resume();
+    stepped_to_ = 0;
   }
   Q_EMIT activity_changed();
 }
@@ -215,14 +268,29 @@ void Session::show(Results results, Earlier earlier) {
     runs_.lesson = std::move(results.lesson);
     if (runs_.sweep || runs_.lesson) study_folder_ = results.folder;
   }
-  if (results.tuning) runs_.tuning = std::move(results.tuning);
-  std::erase_if(results.runs, [&](const RunRecord& run) {
-    return std::any_of(runs_.records().begin(), runs_.records().end(),
-                       [&](const RunRecord& shown) { return shown.folder == run.folder; });
-  });
+  if (results.tuning) {
+    runs_.tuning = std::move(results.tuning);
+    tuning_folder_ = std::filesystem::weakly_canonical(results.folder);
+  }
+  const std::string faults = join(results.faults(), "\n\n");
+  runs_.left_out.insert(runs_.left_out.end(), results.left_out.begin(), results.left_out.end());
+  const std::set<std::string> shown = folders_of(runs_.records());
+  std::erase_if(results.runs,
+                [&](const RunRecord& run) { return shown.contains(run.folder.string()); });
   runs_.add(std::move(results.runs));
   announce_rearranged();
   Q_EMIT activity_changed();
+  // Later, because the window may not be on the screen yet.
+  if (!faults.empty())
+    QTimer::singleShot(0, this, [this, faults] { Q_EMIT found_damage(to_qt(faults)); });
+}
+
+// Auto-tune reports no steps, so trials that are on the charts fall behind when it is resumed.
+void Session::reopen_trials() {
+  const auto is_trial = [&](int run) { return runs_[run].folder.parent_path() == tuning_folder_; };
+  if (runs_.remove_if(is_trial) == 0) return;
+  runs_.add(runs_inside(tuning_folder_).runs);
+  announce_rearranged();
 }
 
 void Session::close_lesson() {
@@ -235,10 +303,8 @@ void Session::close_lesson() {
 
 void Session::remove(int run) {
   if (worker_) return;
-  const Seeds seeds = runs_.comparisons()[run].seeds;
-  std::vector<int> numbers;
-  for (const RunRecord* seed : seeds) numbers.push_back(runs_.number_of(*seed));
-  std::for_each(numbers.rbegin(), numbers.rend(), [&](int number) { runs_.remove(number); });
+  const int first = runs_.first_seed(run);
+  runs_.remove_if([&](int other) { return runs_.first_seed(other) == first; });
   announce_rearranged();
 }
 
@@ -271,6 +337,9 @@ void Session::collect() {
   if (!events.runs.empty()) {
     runs_.change([&](std::span<RunRecord> records) {
       for (std::size_t run = 0; run < events.runs.size(); ++run) {
+        // The next seed or cell counts its steps from the start.
+        const std::optional<RunSummary>& summary = events.runs[run].summary;
+        if (summary && summary->status != Status::Running) stepped_to_ = 0;
         apply(events.runs[run], records[first_new_run_.value_or(0) + run]);
       }
     });
@@ -295,6 +364,7 @@ void Session::collect() {
   if (events.ended) {
     timer_.stop();
     worker_.reset();
+    if (job_ == Job::Tuning) reopen_trials();
   }
   if (events.progress || events.ended) Q_EMIT activity_changed();
   if (!events.refusal.empty()) Q_EMIT refused(to_qt(events.refusal));
@@ -318,15 +388,11 @@ void Session::make_room() {
 
 void Session::take_runs(std::vector<RunRecord> created) {
   make_room();
-  int first = first_new_run_.value_or(0);
-  for (int run = first; run-- > 0;) {
-    const auto resumes_it = [&](const RunRecord& other) {
-      return other.folder == runs_[run].folder;
-    };
-    if (std::none_of(created.begin(), created.end(), resumes_it)) continue;
-    runs_.remove(run);
-    first_new_run_ = --first;
-  }
+  const int first = first_new_run_.value_or(0);
+  const std::set<std::string> resumed = folders_of(created);
+  first_new_run_ = first - runs_.remove_if([&](int run) {
+    return run < first && resumed.contains(runs_[run].folder.string());
+  });
   runs_.add(std::move(created));
   announce_rearranged();
 }

@@ -46,7 +46,7 @@ class Session : public QObject {
   void sweep(const Experiment& experiment, const std::filesystem::path& parent);
   void run_lesson(const std::filesystem::path& parent);
 
-  /// Whether a run, a sweep or a lesson on the charts was left unfinished.
+  /// Whether a run, a sweep, a lesson or a tuning on the charts was left unfinished.
   bool can_resume() const;
   void resume();
 
@@ -79,8 +79,10 @@ class Session : public QObject {
   void planned();
   void dry_run_done(const QString& job_progress);
   void concluded();
-  /// Nothing was trained or changed, for the reason given.
+  /// Something was not trained or changed, for the reason given.
   void refused(const QString& message);
+  /// A folder was opened in spite of the damaged files that this names.
+  void found_damage(const QString& message);
 
  private:
   enum class Job : std::uint8_t { Comparison, Tuning, DryRun, Study };
@@ -89,6 +91,11 @@ class Session : public QObject {
   void begin_sweep(const Experiment& experiment);
   void begin_lesson(const Lesson& lesson);
   void resume_comparison();
+  bool has_unfinished_tuning() const;
+  bool has_unfinished_cells() const;
+  /// But for the trials of an unfinished tuning.
+  std::vector<std::filesystem::path> unfinished_runs() const;
+  void reopen_trials();
   void collect();
   void make_room();
   void take_runs(std::vector<RunRecord> created);
@@ -100,6 +107,7 @@ class Session : public QObject {
   QTimer timer_;
   Job job_ = Job::Comparison;
   std::filesystem::path study_folder_;  ///< Of the sweep or the lesson.
+  std::filesystem::path tuning_folder_;
   Index stepped_to_ = 0;
   std::deque<Experiment> waiting_;
   Earlier earlier_ = Earlier::Replace;

@@ -63,7 +63,8 @@ void Worker::changed(std::size_t run, const std::vector<Change>& all) {
 
 void Worker::declined(const std::string& reason) {
   const std::scoped_lock lock(mutex_);
-  events_.refusal = reason;
+  if (events_.refusal.find(reason) != std::string::npos) return;
+  events_.refusal += (events_.refusal.empty() ? "" : "\n\n") + reason;
 }
 
 void Worker::swept(const Sweep& sweep) {

@@ -109,8 +109,8 @@ MainWindow::MainWindow()
   connect(bar, &RunBar::start_requested, this, &MainWindow::start);
   connect(lesson_, &LessonPanel::start_requested, this, &MainWindow::start);
   connect(table_, &RunTableView::run_selected, &tabs_->compare(), &ChartsPanel::set_stacked_run);
-  connect(&session_, &Session::refused, this,
-          [this](const QString& message) { show_problem(this, message); });
+  for (const auto problem : {&Session::refused, &Session::found_damage})
+    connect(&session_, problem, this, [this](const QString& text) { show_problem(this, text); });
   connect(&session_, &Session::rearranged, this, &MainWindow::refresh);
   connect(&session_, &Session::activity_changed, this, &MainWindow::refresh);
   refresh();
