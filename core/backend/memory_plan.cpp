@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/backend/arena_allocator.hpp"
+
 namespace mantissa {
 namespace {
 
@@ -53,29 +55,13 @@ std::vector<TensorId> owners(const Program& program, const std::vector<Range>& l
   return owner;
 }
 
-bool overlap(Range a, Range b) {
-  return a.begin < b.end && b.begin < a.end;
-}
-
 /// Largest first, each at the lowest offset that is free for its whole life.
-void place(std::vector<ArenaBlock*> blocks) {
+void place(std::vector<ArenaBlock*> blocks, Index ops) {
   std::stable_sort(blocks.begin(), blocks.end(), [](const ArenaBlock* a, const ArenaBlock* b) {
     return a->bytes.size() > b->bytes.size();
   });
-  std::vector<const ArenaBlock*> by_offset;
-  for (ArenaBlock* block : blocks) {
-    const Index size = block->bytes.size();
-    Index offset = 0;
-    for (const ArenaBlock* other : by_offset) {
-      if (other->bytes.begin >= offset + size) break;
-      if (overlap(other->ops, block->ops)) offset = std::max(offset, other->bytes.end);
-    }
-    block->bytes = {offset, offset + size};
-    by_offset.insert(
-        std::partition_point(by_offset.begin(), by_offset.end(),
-                             [&](const ArenaBlock* other) { return other->bytes.begin < offset; }),
-        block);
-  }
+  ArenaAllocator arena(ops);
+  for (ArenaBlock* block : blocks) block->bytes = arena.allocate(block->ops, block->bytes.size());
 }
 
 }  // namespace
@@ -96,7 +82,7 @@ std::vector<ArenaBlock> plan_arena(Program& program, WorkspaceRule& device) {
     Range& ops = block_of[owner[id]].ops;
     ops.end = std::max(ops.end, lives[id].end);
   }
-  place(blocks);
+  place(blocks, std::ssize(program.instructions));
 
   for (TensorId id = 0; id < std::ssize(program.tensors); ++id) {
     Tensor& tensor = program.tensors[id];
@@ -116,11 +102,18 @@ std::vector<Breakdown> memory_by_op(const Program& program, const std::vector<Ar
   for (const Tensor& tensor : program.tensors) {
     if (tensor.space == Space::State) state[tensor.purpose] += tensor.padded_bytes();
   }
-  std::vector<Breakdown> in_use(program.instructions.size(), state);
+  std::vector<Breakdown> changes(program.instructions.size() + 1);
   for (const ArenaBlock& block : blocks) {
-    for (Index op = block.ops.begin; op < block.ops.end; ++op) {
-      in_use[op][block.purpose] += block.bytes.size();
-    }
+    if (block.ops.size() <= 0) continue;
+    changes[block.ops.begin][block.purpose] += block.bytes.size();
+    changes[block.ops.end][block.purpose] -= block.bytes.size();
+  }
+  std::vector<Breakdown> in_use;
+  in_use.reserve(program.instructions.size());
+  for (std::size_t op = 0; op < program.instructions.size(); ++op) {
+    for (std::size_t purpose = 0; purpose < purpose_count; ++purpose)
+      state.bytes.at(purpose) += changes[op].bytes.at(purpose);
+    in_use.push_back(state);
   }
   return in_use;
 }

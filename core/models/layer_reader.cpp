@@ -8,6 +8,8 @@ namespace {
 using json::Json;
 
 constexpr Index max_channels = Index{1} << 20;
+/// A classifier's last layer may have an output for each word or product of a large catalogue.
+constexpr Index max_outputs = Index{1} << 30;
 constexpr Index max_kernel = 255;
 constexpr Index max_items = 50'000;
 constexpr int max_nesting = 32;
@@ -230,7 +232,7 @@ class Reader {
   }
 
   void conv(Item& item) {
-    const Index outputs = item.integer("out", 1, max_channels);
+    const Index outputs = item.integer("out", 1, max_outputs);
     ops::ConvAttributes attributes{item.window(false), item.integer("groups", 1, max_channels, 1),
                                    item.type() == "conv_transpose"};
     const bool bias = item.flag("bias");
@@ -241,7 +243,7 @@ class Reader {
   }
 
   void linear(Item& item) {
-    builder_.linear(item.path, item.integer("out", 1, max_channels), item.flag("bias"));
+    builder_.linear(item.path, item.integer("out", 1, max_outputs), item.flag("bias"));
   }
 
   void batch_norm(Item& item) {

@@ -141,15 +141,9 @@ bool NetworkBuilder::finish(const Dims& wanted) {
 }
 
 void NetworkBuilder::begin_layer(const std::string& key, std::string_view title) {
-  const std::string start = key + " (";
-  Index count = 0;
-  for (const Layer& other : model_.layers) {
-    if (other.network != network_) continue;
-    ops::require(!other.name.starts_with(start), "an earlier layer has the same name");
-    ++count;
-  }
-  ops::require(count < max_layers, "it is beyond the limit of {} layers", max_layers);
-  model_.layers.push_back({fmt::format("{}{})", start, title), network_});
+  ops::require(keys_.insert(key).second, "an earlier layer has the same name");
+  ops::require(std::ssize(keys_) <= max_layers, "it is beyond the limit of {} layers", max_layers);
+  model_.layers.push_back({fmt::format("{} ({})", key, title), network_});
 }
 
 ValueId NetworkBuilder::parameter(std::string_view name, Role role, Dims dims,

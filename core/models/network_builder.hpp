@@ -2,6 +2,8 @@
 // values.
 #pragma once
 
+#include <set>
+
 #include "core/graph/model.hpp"
 #include "core/graph/ops/batch_norm.hpp"
 #include "core/graph/ops/matmul.hpp"
@@ -60,6 +62,7 @@ class NetworkBuilder {
   std::size_t network_;
   InitScheme scheme_;
   Point point_;
+  std::set<std::string> keys_;        ///< Of this network's layers.
   std::optional<ValueId> open_norm_;  ///< A batch norm's output that only the next layer can read.
 };
 

@@ -154,9 +154,9 @@ void check_recipe(const Recipe& recipe, const std::vector<std::string>& layer_ke
           "its loss scale must be a positive number, and 1 if there is no scaling");
   require(scale.growth_interval >= 1, "its loss scale's growth interval must be 1 or more");
   for (const LayerFormat& each : recipe.layers) {
-    require(std::count(layer_keys.begin(), layer_keys.end(), each.layer) > 0,
-            fmt::format("this model has no layer \"{}\". Its layers are {}", each.layer,
-                        join(layer_keys, ", ")));
+    if (std::count(layer_keys.begin(), layer_keys.end(), each.layer) > 0) continue;
+    require(false, fmt::format("this model has no layer \"{}\". Its layers are {}", each.layer,
+                               join(layer_keys, ", ")));
   }
 }
 
