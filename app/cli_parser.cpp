@@ -22,6 +22,9 @@ void add_plan_options(Options& options, PlanCommand& command) {
                                       "Default mantissa");
   options.choice_of<Layout>("--layout", "nchw|nhwc", plan.layout,
                             "PyTorch's, for its speed (default nchw)");
+  options.choice_of<AdamImpl>(
+      "--adam-impl", "foreach|fused|single", plan.adam_impl,
+      "The form of PyTorch's optimizer, for its memory (default foreach, as on a GPU)");
   options.integer("--channels", plan.channels, 1, "In place of the data's");
   options.integer("--classes", plan.classes, 1, "In place of the data's");
   options.flag("--layers", command.shows, PlanCommand::Shows::Layers,

@@ -35,7 +35,7 @@ int execute(const PlanCommand& command) {
     fmt::print("\n");
     print_table(breakdown_table(plan));
     for (const std::string& note : notes_on(plan)) fmt::print("\n{}", printable(note));
-    fmt::print("\n{}\n", caption_for(plan));
+    fmt::print("\n{}\n", printable(caption_for(plan)));
   }
   return 0;
 }

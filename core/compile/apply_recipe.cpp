@@ -39,15 +39,11 @@ struct LayerFormats {
         operands(recipe.compute_format),
         gradient_operands(recipe.gradient_compute_format),
         is_scaled(recipe.scaled_operands),
-        compute(format_of(storage_of(activations))) {
-    // Narrower operands are rounded within the activations' type, and wider ones need FP32.
-    if (!holds(compute, operands) || !holds(compute, gradient_operands)) compute = Format::FP32;
-    if (operands == Format::TF32 && gradient_operands == operands && !is_scaled) compute = operands;
-  }
+        compute(kernel_format(recipe)) {}
 
   Format activations, operands, gradient_operands;
   bool is_scaled;
-  Format compute;  ///< What matmul kernels are told. Their tensors have its type.
+  Format compute;
 };
 
 class RecipeApplier {
@@ -209,6 +205,15 @@ class RecipeApplier {
 };
 
 }  // namespace
+
+Format kernel_format(const Recipe& recipe) {
+  const Format operands = recipe.compute_format;
+  const Format gradients = recipe.gradient_compute_format;
+  if (operands == Format::TF32 && gradients == operands && !recipe.scaled_operands) return operands;
+  // Narrower operands are rounded within the activations' type, and wider ones need FP32.
+  const Format stored = format_of(storage_of(recipe.activations));
+  return holds(stored, operands) && holds(stored, gradients) ? stored : Format::FP32;
+}
 
 Graph apply_recipe(Graph graph, const Model& model, const Recipe& recipe) {
   return RecipeApplier(std::move(graph), model, recipe).run();

@@ -18,6 +18,10 @@ Graph differentiate(Graph graph, const Model& model);
 /// Gives every value its type, and adds the casts and roundings that the recipe asks for.
 Graph apply_recipe(Graph graph, const Model& model, const Recipe& recipe);
 
+/// The format that a layer's matmul kernels are told, for its own recipe. Their tensors, and so the
+/// weights' gradients, have its type.
+Format kernel_format(const Recipe& recipe);
+
 /// Computes a batch norm's output again for the weight gradient that reads it. The norm's own
 /// gradient keeps its input anyway, so its output then need not be kept.
 Graph recompute(Graph graph);

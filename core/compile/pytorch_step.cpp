@@ -13,9 +13,18 @@ Graph pytorch_step(const Model& model, Index batch) {
 }
 
 StepWork work_of(const Model& model, Index batch) {
-  const Graph graph = pytorch_step(model, batch);
   StepWork work;
-  for (const Node& node : graph.nodes) work += node.op->cost(graph.dims_of(node.inputs)).work;
+  for (const StepWork& part : work_by_layer(model, batch)) work += part;
+  return work;
+}
+
+std::vector<StepWork> work_by_layer(const Model& model, Index batch) {
+  const Graph graph = pytorch_step(model, batch);
+  std::vector<StepWork> work(model.layers.size() + 1);
+  for (const Node& node : graph.nodes) {
+    work[node.origin.layer.value_or(model.layers.size())] +=
+        node.op->cost(graph.dims_of(node.inputs)).work;
+  }
   return work;
 }
 

@@ -13,6 +13,9 @@ Graph pytorch_step(const Model& model, Index batch);
 /// The sum of that graph's costs.
 StepWork work_of(const Model& model, Index batch);
 
+/// The same for each layer. The last entry is the work of no layer: the loss and the optimizer.
+std::vector<StepWork> work_by_layer(const Model& model, Index batch);
+
 /// For each layer, in the forward pass of one example.
 std::vector<double> forward_flops(const Model& model);
 

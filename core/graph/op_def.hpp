@@ -153,6 +153,8 @@ class OpDef : public NodeOp {
   virtual std::vector<Output> infer(std::span<const Dims> inputs) const = 0;
   virtual void gradient(Backprop& back) const = 0;
   virtual Saved saved_by_pytorch(std::span<const Dims> inputs) const = 0;
+  /// The module that an exported script makes for it, such as `nn.ReLU()`.
+  virtual std::string pytorch_module(std::span<const Dims> inputs) const = 0;
 
   /// The op to use after `model.eval()`, or null if that is this one.
   virtual std::shared_ptr<const OpDef> for_inference() const { return nullptr; }

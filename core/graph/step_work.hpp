@@ -13,6 +13,7 @@ struct StepWork {
   double weight_values = 0;  ///< Of the optimizer.
   double ops = 0;            ///< That the host launches.
   double casts = 0;          ///< The ops that autocast adds.
+  double matmuls = 0;        ///< And convolutions, forward and backward. Older runs have none.
 
   StepWork& operator+=(const StepWork& more) {
     matmul_flops += more.matmul_flops;
@@ -23,6 +24,7 @@ struct StepWork {
     weight_values += more.weight_values;
     ops += more.ops;
     casts += more.casts;
+    matmuls += more.matmuls;
     return *this;
   }
 };

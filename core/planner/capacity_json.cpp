@@ -7,20 +7,38 @@ namespace mantissa {
 
 using json::Json;
 
+namespace {
+
+std::string_view option_word(auto value) {
+  return names_of(value).at(static_cast<std::size_t>(value));
+}
+
+Json capacity_entry(const Capacity& capacity) {
+  return {{"bytes", capacity.memory.total()},
+          {"bytes_kind", memory_kind_in(capacity.framework)},
+          {"breakdown", json::written(capacity.memory)},
+          {"max_batch", capacity.max_batch},
+          {"recommended_batch", capacity.recommended_batch}};
+}
+
+}  // namespace
+
 std::string plan_to_json(const CapacityPlan& plan) {
   const MeasuredSpeeds measured;
   Json list = Json::array();
   for (const RecipeCapacity& each : plan.recipes) {
     Json entry{{"precision", each.recipe.name},
-               {"framework", plan.is_for_pytorch() ? "pytorch" : "mantissa"},
+               {"framework", option_word(each.framework)},
                {"parameters", plan.parameters},
                {"batch", plan.settings.batch},
-               {"bytes", each.memory.total()},
-               {"bytes_kind", plan.memory_kind()},
-               {"breakdown", json::written(each.memory)},
-               {"memory_bytes", plan.memory},
-               {"max_batch", each.max_batch},
-               {"recommended_batch", each.recommended_batch}};
+               {"memory_bytes", plan.memory}};
+    entry.update(capacity_entry(each));
+    for (const Capacity& capacity : each.frameworks()) {
+      if (each.other)
+        entry["frameworks"][std::string(option_word(capacity.framework))] =
+            capacity_entry(capacity);
+      if (capacity.is_for_pytorch()) entry["adam_impl"] = option_word(plan.options.adam_impl);
+    }
     if (each.speed && plan.gpu) {
       const SpeedEstimate& speed = *each.speed;
       entry["gpu"] = plan.gpu->name;

@@ -10,6 +10,25 @@ namespace mantissa {
 
 enum class PlannedFramework : std::uint8_t { Mantissa, PyTorch };
 
+/// How PyTorch's optimizer updates its tensors: all in each op, in one kernel, or one at a time.
+enum class AdamImpl : std::uint8_t { Foreach, Fused, Single };
+
+inline Names names_of(PlannedFramework /*tag*/) {
+  return {"mantissa", "pytorch"};
+}
+inline Names names_of(AdamImpl /*tag*/) {
+  return {"foreach", "fused", "single"};
+}
+
+constexpr PlannedFramework other_than(PlannedFramework framework) {
+  return framework == PlannedFramework::PyTorch ? PlannedFramework::Mantissa
+                                                : PlannedFramework::PyTorch;
+}
+
+constexpr std::string_view memory_kind_in(PlannedFramework framework) {
+  return framework == PlannedFramework::PyTorch ? "estimated" : "planned";
+}
+
 /// The GPU is the settings' `gpu`. With neither that nor a memory size, it is their device.
 struct PlanOptions {
   PlannedFramework framework = PlannedFramework::Mantissa;
@@ -17,19 +36,37 @@ struct PlanOptions {
   Index memory = 0;    ///< In place of the GPU's or the device's.
   Index channels = 0;  ///< In place of the data's, as are the classes.
   Index classes = 0;
+  AdamImpl adam_impl = AdamImpl::Foreach;
 };
 
-struct RecipeCapacity {
+/// What fits in one framework.
+struct Capacity {
+  PlannedFramework framework = PlannedFramework::Mantissa;
+  Breakdown memory;  ///< At the settings' batch.
+  Index max_batch = 0;
+  Index recommended_batch = 0;
+  Index reserve = 0;  ///< What the recommended batch leaves free.
+
+  bool is_for_pytorch() const { return framework == PlannedFramework::PyTorch; }
+};
+
+/// Its own numbers and its curves are for the framework that was asked for.
+struct RecipeCapacity : Capacity {
   struct Point {
     Index x, y;
   };
 
   Recipe recipe;
-  Breakdown memory;  ///< At the settings' batch.
-  Index max_batch = 0;
-  Index recommended_batch = 0;
-  std::optional<SpeedEstimate> speed;  ///< On a GPU.
+  /// On a GPU, whose speed is PyTorch's, both frameworks are planned.
+  std::optional<Capacity> other;
+  std::optional<SpeedEstimate> speed;
   std::vector<Point> bytes_by_batch, batch_by_resolution;
+
+  std::vector<Capacity> frameworks() const {
+    std::vector<Capacity> all{static_cast<const Capacity&>(*this)};
+    if (other) all.push_back(*other);
+    return all;
+  }
 };
 
 struct LayerCost {
@@ -51,12 +88,11 @@ struct CapacityPlan {
   std::optional<GpuSpec> gpu;
   std::string device;  ///< Whose workspaces Mantissa's numbers hold, if not the GPU's.
   Index memory = 0;
-  Index reserve = 0;  ///< What a recommended batch leaves free.
   std::vector<RecipeCapacity> recipes;
   std::vector<LayerCost> layers;
 
   bool is_for_pytorch() const { return options.framework == PlannedFramework::PyTorch; }
-  std::string_view memory_kind() const { return is_for_pytorch() ? "estimated" : "planned"; }
+  std::string_view memory_kind() const { return memory_kind_in(options.framework); }
 };
 
 }  // namespace mantissa

@@ -30,6 +30,42 @@ std::string size_text(Index bytes) {
   return bytes == 0 ? "–" : bytes_text(bytes);
 }
 
+std::string_view framework_title(const Capacity& capacity) {
+  return capacity.is_for_pytorch() ? "PyTorch" : "Mantissa";
+}
+
+std::string row_title(const RecipeCapacity& each, const Capacity& capacity) {
+  return each.other ? fmt::format("{} in {}", each.recipe.title, framework_title(capacity))
+                    : each.recipe.title;
+}
+
+std::string memory_sentence(const CapacityPlan& plan, const Capacity& capacity) {
+  const std::string reserve = bytes_text(capacity.reserve);
+  if (!capacity.is_for_pytorch()) {
+    return fmt::format(
+        "Mantissa's memory is its own plan for {}; its recommended batch leaves {} free.",
+        plan.gpu ? "that GPU" : plan.device, reserve);
+  }
+  const AdamImpl form = plan.options.adam_impl;
+  return fmt::format(
+      "Eager PyTorch's memory is estimated, with the optimizer's {} form and without context or "
+      "workspace; its recommended batch leaves {} free.",
+      form == AdamImpl::Single ? "single-tensor"
+                               : names_of(form).at(static_cast<std::size_t>(form)),
+      reserve);
+}
+
+/// Empty if the settings' batch fits in every framework that was planned.
+std::string misfit_sentence(const CapacityPlan& plan, const RecipeCapacity& each) {
+  std::vector<std::string> too_small;
+  for (const Capacity& capacity : each.frameworks()) {
+    if (capacity.memory.total() > plan.memory) too_small.emplace_back(framework_title(capacity));
+  }
+  if (too_small.empty()) return {};
+  return fmt::format("A batch of {} does not fit{}.", plan.settings.batch,
+                     each.other ? " in " + join(too_small, " or ") : "");
+}
+
 }  // namespace
 
 TextTable capacity_table(const CapacityPlan& plan) {
@@ -39,9 +75,13 @@ TextTable capacity_table(const CapacityPlan& plan) {
     table[0].emplace_back(plan.settings.resolution == 0 ? "Rows/s, estimated"
                                                         : "Images/s, estimated");
   for (const RecipeCapacity& each : plan.recipes) {
-    table.push_back({each.recipe.title, bytes_text(each.memory.total()), batch_text(each.max_batch),
-                     batch_text(each.recommended_batch)});
-    if (each.speed) table.back().push_back(range_text(*each.speed));
+    for (const Capacity& capacity : each.frameworks()) {
+      table.push_back({row_title(each, capacity), bytes_text(capacity.memory.total()),
+                       batch_text(capacity.max_batch), batch_text(capacity.recommended_batch)});
+      if (!each.speed) continue;
+      const bool has_speed = capacity.is_for_pytorch() && capacity.memory.total() <= plan.memory;
+      table.back().push_back(has_speed ? range_text(*each.speed) : "–");
+    }
   }
   return table;
 }
@@ -50,8 +90,10 @@ TextTable breakdown_table(const CapacityPlan& plan) {
   TextTable table{{"Recipe", "Weights", "Master copy", "Gradients", "Optimizer state",
                    "Activations", "Workspace"}};
   for (const RecipeCapacity& each : plan.recipes) {
-    table.push_back({each.recipe.title});
-    for (const Index bytes : each.memory.bytes) table.back().push_back(size_text(bytes));
+    for (const Capacity& capacity : each.frameworks()) {
+      table.push_back({row_title(each, capacity)});
+      for (const Index bytes : capacity.memory.bytes) table.back().push_back(size_text(bytes));
+    }
   }
   return table;
 }
@@ -87,15 +129,12 @@ std::string room_text(const CapacityPlan& plan) {
 std::string caption_for(const CapacityPlan& plan) {
   const Settings& settings = plan.settings;
   std::string text = fmt::format(
-      "{} with {} weights, input {}{}, {}, batch {}, in {}. ",
+      "{} with {} weights, input {}{}, {}, batch {}, in {}.",
       std::filesystem::path(settings.model).filename().string(), grouped(plan.parameters),
       example_text(plan.input), plan.classes > 0 ? fmt::format(", {} classes", plan.classes) : "",
       settings.optimizer == OptimizerKind::Adam ? "Adam" : "SGD", settings.batch, room_text(plan));
-  text += plan.is_for_pytorch()
-              ? "Memory is estimated for eager PyTorch, without context or workspace."
-              : fmt::format("Memory is Mantissa's own plan for {}.",
-                            plan.gpu ? "that GPU" : plan.device);
-  text += fmt::format(" A recommended batch leaves {} free.", bytes_text(plan.reserve));
+  for (const Capacity& capacity : plan.recipes.front().frameworks())
+    text += " " + memory_sentence(plan, capacity);
   if (!plan.gpu) return text;
   text += fmt::format(" Speed is estimated for eager PyTorch in {}.",
                       plan.options.layout == Layout::Nchw ? "NCHW" : "NHWC (channels last)");
@@ -114,8 +153,8 @@ std::vector<std::string> notes_on(const CapacityPlan& plan) {
   std::vector<std::string> notes;
   for (const RecipeCapacity& each : plan.recipes) {
     std::vector<std::string> sentences;
-    if (each.memory.total() > plan.memory)
-      sentences.push_back(fmt::format("A batch of {} does not fit.", plan.settings.batch));
+    if (std::string misfit = misfit_sentence(plan, each); !misfit.empty())
+      sentences.push_back(std::move(misfit));
     if (each.speed && plan.gpu)
       sentences.push_back(explain_speed(*each.speed, each.recipe, *plan.gpu));
     if (!sentences.empty()) notes.push_back(each.recipe.title + ": " + join(sentences, " "));

@@ -7,7 +7,7 @@
 
 namespace mantissa {
 
-/// A row a recipe.
+/// A row for each recipe and each of its `frameworks`.
 TextTable capacity_table(const CapacityPlan& plan);
 TextTable breakdown_table(const CapacityPlan& plan);
 /// A row a layer, and their total.

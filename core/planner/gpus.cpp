@@ -11,6 +11,7 @@
 #include "core/base/machine.hpp"
 #include "core/base/resources.hpp"
 #include "core/base/text.hpp"
+#include "core/planner/gpu_names.hpp"
 
 namespace mantissa {
 namespace {
@@ -97,7 +98,8 @@ std::span<const GpuField> gpu_fields() {
       GpuField{"fp32_tflops", "FP32 (TFLOP/s)", &GpuSpec::fp32_tflops, true},
       GpuField{"tf32_tflops", "TF32 (TFLOP/s)", &GpuSpec::tf32_tflops, false},
       GpuField{"fp16_tflops", "FP16 (TFLOP/s)", &GpuSpec::fp16_tflops, false},
-      GpuField{"bf16_tflops", "BF16 (TFLOP/s)", &GpuSpec::bf16_tflops, false}};
+      GpuField{"bf16_tflops", "BF16 (TFLOP/s)", &GpuSpec::bf16_tflops, false},
+      GpuField{"fp8_tflops", "FP8 (TFLOP/s)", &GpuSpec::fp8_tflops, false}};
   return metrics;
 }
 
@@ -116,12 +118,18 @@ std::vector<GpuSpec> all_gpus() {
 }
 
 GpuSpec find_gpu(std::string_view name) {
-  const std::string wanted = lower_case(trimmed(name));
+  const std::vector<GpuSpec> gpus = all_gpus();
+  const GpuMatch match = match_gpu(name, gpus);
+  if (match.found) return *match.found;
   std::vector<std::string> names;
-  for (const GpuSpec& gpu : all_gpus()) {
-    if (gpu.name == wanted || lower_case(gpu.title) == wanted) return gpu;
-    names.push_back(gpu.name);
+  for (const GpuSpec& gpu : match.candidates)
+    names.push_back(fmt::format("{} ({})", gpu.name, gpu.title));
+  if (!names.empty()) {
+    throw InputError(
+        fmt::format("\"{}\" does not name exactly one GPU. Use {}, or add yours to {}.", name,
+                    join(names, " or "), user_gpus_file().string()));
   }
+  for (const GpuSpec& gpu : gpus) names.push_back(gpu.name);
   throw InputError(fmt::format("There is no GPU \"{}\". Use {}, or add yours to {}.", name,
                                join(names, ", "), user_gpus_file().string()));
 }

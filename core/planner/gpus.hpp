@@ -18,6 +18,7 @@ struct GpuSpec {
   double tf32_tflops = 0;
   double fp16_tflops = 0;
   double bf16_tflops = 0;
+  double fp8_tflops = 0;  ///< Only for PyTorch's estimate: Mantissa emulates FP8.
   bool tensor_cores = false;
   std::string note;
 
@@ -43,6 +44,7 @@ std::filesystem::path user_gpus_file();
 
 /// The user's replace those of the same name. These three throw `InputError`.
 std::vector<GpuSpec> all_gpus();
+/// By its name or title, or by words that fit no other GPU, such as "RTX 3090".
 GpuSpec find_gpu(std::string_view name);
 /// Appends it to the user's file.
 void add_gpu(const GpuSpec& gpu);

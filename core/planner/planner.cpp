@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <set>
 
 #include "core/backend/engine_workspace.hpp"
@@ -32,10 +33,10 @@ class GpuWorkspaces final : public WorkspaceRule {
 
 /// A tenth is for fragmentation. The rest is for the context, which a device's free memory has
 /// left out already, and for PyTorch's workspaces.
-Index reserve_of(const CapacityPlan& plan, bool is_free_memory) {
+Index reserve_of(PlannedFramework framework, Index memory, bool is_free_memory) {
   const Index context = is_free_memory ? 0 : 600 * mebibyte;
-  const Index workspace = plan.is_for_pytorch() ? 512 * mebibyte : 0;
-  return plan.memory / 10 + std::min(context + workspace, plan.memory / 4);
+  const Index workspace = framework == PlannedFramework::PyTorch ? 512 * mebibyte : 0;
+  return memory / 10 + std::min(context + workspace, memory / 4);
 }
 
 /// Tensor cores work best on eights, but a small batch cannot spare so many.
@@ -62,6 +63,14 @@ std::vector<LayerCost> costs_of(const Model& model, const Recipe& recipe, Index 
   return costs;
 }
 
+std::vector<RecipeWork> work_in(const Model& model, const Recipe& recipe, Index batch) {
+  const std::vector<StepWork> work = work_by_layer(model, batch);
+  std::vector<RecipeWork> parts{{work.back(), recipe}};
+  for (std::size_t layer = 0; layer < model.layers.size(); ++layer)
+    parts.push_back({work[layer], recipe.for_layer(model.layers[layer].key())});
+  return parts;
+}
+
 }  // namespace
 
 std::unique_ptr<WorkspaceRule> workspaces_of(const GpuSpec& gpu) {
@@ -78,11 +87,10 @@ Planner::Planner(const Experiment& experiment, const PlanOptions& options)
   asked_.parameters = model_.trained_values();
   for (const Recipe& recipe : recipes_in(experiment)) {
     check_recipe(recipe, model_);
-    asked_.recipes.push_back({recipe});
+    asked_.recipes.emplace_back().recipe = recipe;
   }
 
   asked_.memory = options.memory > 0 ? options.memory : settings.memory_limit;
-  bool is_free_memory = false;
   if (!settings.gpu.empty()) {
     const GpuSpec& gpu = asked_.gpu.emplace(find_gpu(settings.gpu));
     if (asked_.memory == 0) asked_.memory = gpu.memory_bytes();
@@ -90,24 +98,21 @@ Planner::Planner(const Experiment& experiment, const PlanOptions& options)
   } else if (asked_.memory == 0 || !asked_.is_for_pytorch()) {
     std::unique_ptr<Backend> device = open_device(settings).backend;
     asked_.device = device->info().name;
-    is_free_memory = asked_.memory == 0;
-    if (is_free_memory) asked_.memory = device->free_bytes();
+    is_free_memory_ = asked_.memory == 0;
+    if (is_free_memory_) asked_.memory = device->free_bytes();
     workspaces_ = std::move(device);
   }
-  asked_.reserve = reserve_of(asked_, is_free_memory);
 }
 
 CapacityPlan Planner::plan() {
   CapacityPlan plan = asked_;
   const Index batch = plan.settings.batch;
   for (RecipeCapacity& each : plan.recipes) {
-    each.memory = memory_at(model_, each.recipe, batch);
-    each.max_batch = batch_in(model_, each.recipe, plan.memory);
-    each.recommended_batch = std::min(
-        each.max_batch, rounded_down(batch_in(model_, each.recipe, plan.memory - plan.reserve)));
-    if (plan.gpu)
-      each.speed = estimate_speed(work_of(model_, batch), batch, each.recipe, *plan.gpu,
-                                  plan.options.layout);
+    static_cast<Capacity&>(each) = capacity_in(plan.options.framework, each.recipe);
+    if (!plan.gpu) continue;
+    each.other = capacity_in(other_than(plan.options.framework), each.recipe);
+    each.speed =
+        estimate_speed(work_in(model_, each.recipe, batch), batch, *plan.gpu, plan.options.layout);
   }
   plan.layers = costs_of(model_, plan.recipes.front().recipe, batch);
   return plan;
@@ -143,7 +148,8 @@ void Planner::add_curves(CapacityPlan& plan, const std::function<bool()>& goes_o
     const Index end =
         std::min(Settings::max_batch, each.max_batch + std::max<Index>(2, each.max_batch / 8));
     for (Index batch = 1; goes_on(); batch = std::min(end, batch + ceil_div(end, steps))) {
-      each.bytes_by_batch.push_back({batch, memory_at(model_, each.recipe, batch).total()});
+      each.bytes_by_batch.push_back(
+          {batch, memory_at(each.framework, model_, each.recipe, batch).total()});
       if (batch == end) break;
     }
   }
@@ -166,16 +172,37 @@ void Planner::add_curves(CapacityPlan& plan, const std::function<bool()>& goes_o
   }
 }
 
-Breakdown Planner::memory_at(const Model& model, const Recipe& recipe, Index batch) {
+Capacity Planner::capacity_in(PlannedFramework framework, const Recipe& recipe) {
+  Capacity capacity{.framework = framework,
+                    .memory = memory_at(framework, model_, recipe, asked_.settings.batch),
+                    .reserve = reserve_of(framework, asked_.memory, is_free_memory_)};
+  std::map<Index, Index> known;  // The two searches begin alike.
+  const auto bytes_at = [&](Index batch) {
+    if (!known.contains(batch))
+      known.emplace(batch, memory_at(framework, model_, recipe, batch).total());
+    return known.at(batch);
+  };
+  capacity.max_batch = largest_batch(bytes_at, asked_.memory, Settings::max_batch);
+  const Index with_reserve =
+      largest_batch(bytes_at, asked_.memory - capacity.reserve, Settings::max_batch);
+  capacity.recommended_batch = std::min(capacity.max_batch, rounded_down(with_reserve));
+  return capacity;
+}
+
+Breakdown Planner::memory_at(PlannedFramework framework, const Model& model, const Recipe& recipe,
+                             Index batch) {
   StepOptions options = step_;
   options.batch = batch;
-  if (asked_.is_for_pytorch()) return pytorch_memory(model, recipe, options);
+  if (framework == PlannedFramework::PyTorch)
+    return pytorch_memory(model, recipe, options, asked_.options.adam_impl);
   return compile_model(model, recipe, options, *workspaces_).memory.peak;
 }
 
 Index Planner::batch_in(const Model& model, const Recipe& recipe, Index room) {
-  return largest_batch([&](Index batch) { return memory_at(model, recipe, batch).total(); }, room,
-                       Settings::max_batch);
+  const auto bytes_at = [&](Index batch) {
+    return memory_at(asked_.options.framework, model, recipe, batch).total();
+  };
+  return largest_batch(bytes_at, room, Settings::max_batch);
 }
 
 }  // namespace mantissa

@@ -23,10 +23,13 @@ class Planner {
   void add_curves(CapacityPlan& plan, const std::function<bool()>& goes_on);
 
  private:
-  Breakdown memory_at(const Model& model, const Recipe& recipe, Index batch);
+  Capacity capacity_in(PlannedFramework framework, const Recipe& recipe);
+  Breakdown memory_at(PlannedFramework framework, const Model& model, const Recipe& recipe,
+                      Index batch);
   Index batch_in(const Model& model, const Recipe& recipe, Index room);
 
   CapacityPlan asked_;
+  bool is_free_memory_ = false;  ///< The memory is what a device has free.
   Model model_;
   StepOptions step_;
   std::unique_ptr<WorkspaceRule> workspaces_;

@@ -27,8 +27,6 @@ class Storage {
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
 
-  Index bytes() const { return bytes_; }
-
  private:
   Ledger& ledger_;
   Index bytes_;
@@ -37,26 +35,20 @@ class Storage {
 
 using Held = std::shared_ptr<Storage>;
 
-Index bytes_of(Format format) {
-  return size_of(storage_of(format));
-}
-
 class EagerStep {
  public:
-  EagerStep(const Model& model, const Recipe& recipe, const StepOptions& options)
+  EagerStep(const Model& model, const Recipe& recipe, const StepOptions& options,
+            AdamImpl adam_impl)
       : model_(model),
         recipe_(recipe),
-        is_adam_(options.rule.kind == OptimizerKind::Adam),
+        rule_(options.rule),
+        adam_impl_(adam_impl),
         graph_(pytorch_step(model, options.batch)),
         held_(graph_.values.size()),
+        types_(graph_.values.size()),
         last_reader_(graph_.values.size()) {
-    const Index moments = is_adam_ ? 2 : options.rule.beta1 != 0 ? 1 : 0;
-    for (ValueId id = 0; id < model.parameters.size(); ++id) {
-      lasting_.push_back(make(id, stored_size(id), Purpose::Weights));
-      if (!model.parameters[id].is_trained()) continue;
-      lasting_.push_back(make(id, moments * bytes_of(recipe.optimizer), Purpose::OptimizerState));
-      if (has_master(id)) lasting_.push_back(make(id, sizeof(float), Purpose::MasterCopy));
-    }
+    for (const Layer& layer : model.layers) layer_recipes_.push_back(recipe.for_layer(layer.key()));
+    for (ValueId id = 0; id < model.parameters.size(); ++id) add_parameter(id);
     for (std::size_t number = 0; number < graph_.nodes.size(); ++number) {
       const Node& node = graph_.nodes[number];
       last_of_call_[node.origin.call] = number;
@@ -76,7 +68,7 @@ class EagerStep {
           if (last_reader_[id] <= number) held_[id].reset();
         }
       }
-      if (last_of_call_.at(node.origin.call) == number) calls_.erase(node.origin.call);
+      if (last_of_call_.at(node.origin.call) == number) finish(node.origin.call);
     }
     return ledger_.peak;
   }
@@ -86,72 +78,113 @@ class EagerStep {
   struct Call {
     std::vector<Held> saved;
     double scratch_values = 0;
+    std::vector<ValueId> gradients;  ///< That its backward nodes have made.
   };
+
+  void add_parameter(ValueId id) {
+    const Parameter& parameter = model_.parameters[id];
+    const Recipe& own = layer_recipes_[parameter.layer];
+    types_[id] = storage_of(parameter.role == Role::Matrix ? own.weights : own.norm);
+    lasting_.push_back(make(id, size_of(types_[id]), Purpose::Weights));
+    if (!parameter.is_trained()) return;
+    const Index moments = rule_.kind == OptimizerKind::Adam ? 2 : rule_.beta1 != 0 ? 1 : 0;
+    lasting_.push_back(make(id, moments * state_size(id), Purpose::OptimizerState));
+    if (has_master(id)) lasting_.push_back(make(id, sizeof(float), Purpose::MasterCopy));
+  }
 
   void run(const Node& node) {
     if (node.as<ops::View>() != nullptr || node.as<ops::AddGradients>() != nullptr) {
-      held_[node.outputs[0]] = held_[node.inputs[0]];  // Gradients are added in place.
+      alias(node);
     } else if (const auto* op = node.as<OpDef>()) {
       forward(node, op->saved_by_pytorch(graph_.dims_of(node.inputs)));
     } else if (node.as<GradientOp>() != nullptr) {
       backward(node);
     } else if (node.as<ops::Rescale>() != nullptr) {
-      // The loop holds its batch, in the weights' type.
-      held_[node.outputs[0]] =
-          lasting_.emplace_back(make(node.outputs[0], bytes_of(recipe_.weights)));
+      // The loop holds its batch, in the first weights' type.
+      lasting_.push_back(hold(node.outputs[0], storage_of(recipe_of(node).weights)));
     } else if (node.as<ops::Loss>() != nullptr) {
-      // The log-probabilities and their gradient are never narrower than FP32.
-      const Held terms =
-          make(node.inputs[0], 2 * std::max<Index>(sizeof(float), activation_size()));
-      held_[node.outputs[1]] = make(node.outputs[1], activation_size());
+      // The log-probabilities and two gradients, which are never narrower than FP32.
+      const DType logits = types_[node.inputs[0]];
+      held_[node.inputs[0]].reset();
+      make(node.inputs[0], 3 * size_of(accumulator_of(logits)));
+      hold(node.outputs[1], logits);
     } else if (node.as<ops::OptimizerStep>() != nullptr) {
       update(node.inputs);
     }
   }
 
+  /// A view shares its input's storage, and gradients are added in place.
+  void alias(const Node& node) {
+    held_[node.outputs[0]] = held_[node.inputs[0]];
+    types_[node.outputs[0]] = types_[node.inputs[0]];
+  }
+
   void forward(const Node& node, const Saved& saved) {
     Call& call = calls_[node.origin.call];
+    const DType type = storage_of(recipe_of(node).activations);
     const std::vector<Use> uses = node.op->precision().inputs;
-    for (std::size_t number = 0; saved.inputs && number < node.inputs.size(); ++number)
-      call.saved.push_back(as_read(node.inputs[number], uses[number]));
+    std::vector<Held> inputs;
+    inputs.reserve(node.inputs.size());
+    for (std::size_t number = 0; number < node.inputs.size(); ++number)
+      inputs.push_back(as_read(node.inputs[number], uses[number], type));
+    if (saved.inputs) call.saved = inputs;
     call.saved.push_back(make_bytes(saved.extra_bytes));
-    held_[node.outputs[0]] = make(node.outputs[0], activation_size());
-    if (saved.output) call.saved.push_back(held_[node.outputs[0]]);
+    const Held output = hold(node.outputs[0], type);
+    if (saved.output) call.saved.push_back(output);
     call.scratch_values = saved.scratch_values;
   }
 
-  /// Autocast gives a matmul or a convolution copies in its own type.
-  Held as_read(ValueId id, Use use) {
-    const Index size = activation_size();
-    if (use == Use::Weight && bytes_of(recipe_.weights) != size)
-      return make(id, size, Purpose::Weights);
-    const bool is_cast = use == Use::Operand && held_[id]->bytes() != numel(graph_[id].dims) * size;
-    return is_cast ? make(id, size) : held_[id];
+  /// A layer works on copies of whatever is not in its own type.
+  Held as_read(ValueId id, Use use, DType type) {
+    if (use == Use::AsStored || types_[id] == type) return held_[id];
+    return make(id, size_of(type), graph_[id].parameter ? Purpose::Weights : Purpose::Activations);
   }
 
   void backward(const Node& node) {
     Call& call = calls_[node.origin.call];
+    const DType type = storage_of(recipe_of(node).activations);
     call.saved.push_back(
-        make_bytes(std::exchange(call.scratch_values, 0) * static_cast<double>(activation_size())));
+        make_bytes(std::exchange(call.scratch_values, 0) * static_cast<double>(size_of(type))));
     for (const ValueId id : node.outputs) {
-      const ValueId of = graph_[id].gradient_of.value_or(id);
-      held_[id] = graph_[of].parameter ? make(id, stored_size(of), Purpose::Gradients)
-                                       : make(id, activation_size());
+      hold(id, type);
+      call.gradients.push_back(id);
     }
   }
 
+  /// The saved tensors go. Then the gradient of each input that was cast is cast back.
+  void finish(std::size_t call) {
+    const std::vector<ValueId> gradients = std::move(calls_[call].gradients);
+    calls_.erase(call);
+    for (const ValueId id : gradients) {
+      const DType wanted = types_[primal_of(id)];
+      if (held_[id] && types_[id] != wanted) hold(id, wanted);
+    }
+  }
+
+  /// The temporary tensors of `torch.optim`. Its fused form has none.
   void update(const std::vector<ValueId>& gradients) {
     std::vector<Held> widened;
     for (const ValueId id : gradients) {
-      if (has_master(graph_[id].gradient_of.value_or(id)))
-        widened.push_back(make(id, sizeof(float), Purpose::Gradients));
+      if (has_master(primal_of(id))) widened.push_back(make(id, sizeof(float), Purpose::Gradients));
     }
-    if (!is_adam_) return;
-    // Adam's denominator is made in two ops, while that of the tensor before it is still held.
+    if (adam_impl_ == AdamImpl::Fused) return;
+    const bool is_adam = rule_.kind == OptimizerKind::Adam;
+    const bool decays = rule_.weight_decay != 0;
+    const auto temporary = [&](ValueId id, bool is_made) {
+      return is_made ? make(id, state_size(primal_of(id)), Purpose::Workspace) : nullptr;
+    };
+    std::vector<Held> all_at_once;
     Held denominator;
     for (const ValueId id : gradients) {
-      const Held root = make(id, bytes_of(recipe_.optimizer), Purpose::Workspace);
-      denominator = make(id, bytes_of(recipe_.optimizer), Purpose::Workspace);
+      if (adam_impl_ == AdamImpl::Foreach) {
+        // The gradients with the decay added, and after those have gone, Adam's denominators.
+        all_at_once.push_back(temporary(id, is_adam || decays));
+        continue;
+      }
+      // A denominator is made in two ops, while that of the tensor before it is still held.
+      const Held decayed = temporary(id, decays);
+      const Held root = temporary(id, is_adam);
+      denominator = temporary(id, is_adam);
     }
   }
 
@@ -160,27 +193,41 @@ class EagerStep {
     return std::make_shared<Storage>(ledger_, numel(graph_[like].dims) * value_bytes, purpose);
   }
 
+  /// Gives a value a new tensor.
+  Held hold(ValueId id, DType type) {
+    types_[id] = type;
+    return held_[id] =
+               make(id, size_of(type),
+                    graph_[primal_of(id)].parameter ? Purpose::Gradients : Purpose::Activations);
+  }
+
   Held make_bytes(double bytes) {
     return std::make_shared<Storage>(ledger_, static_cast<Index>(bytes), Purpose::Activations);
   }
 
-  Index activation_size() const { return bytes_of(recipe_.activations); }
+  ValueId primal_of(ValueId id) const { return graph_[id].gradient_of.value_or(id); }
 
-  Index stored_size(ValueId parameter) const {
-    return bytes_of(model_.parameters[parameter].role == Role::Matrix ? recipe_.weights
-                                                                      : recipe_.norm);
+  const Recipe& recipe_of(const Node& node) const {
+    return node.origin.layer ? layer_recipes_[*node.origin.layer] : recipe_;
+  }
+
+  Index state_size(ValueId parameter) const {
+    return size_of(storage_of(layer_recipes_[model_.parameters[parameter].layer].optimizer));
   }
 
   bool has_master(ValueId parameter) const {
-    return recipe_.master_copy && stored_size(parameter) < 4;
+    return recipe_.master_copy && size_of(types_[parameter]) < 4;
   }
 
   Ledger ledger_;
   const Model& model_;
   const Recipe& recipe_;
-  bool is_adam_;
+  std::vector<Recipe> layer_recipes_;
+  OptimizerRule rule_;
+  AdamImpl adam_impl_;
   Graph graph_;
   std::vector<Held> lasting_, held_;
+  std::vector<DType> types_;
   std::vector<std::size_t> last_reader_;
   std::map<std::size_t, std::size_t> last_of_call_;
   std::map<std::size_t, Call> calls_;
@@ -188,8 +235,9 @@ class EagerStep {
 
 }  // namespace
 
-Breakdown pytorch_memory(const Model& model, const Recipe& recipe, const StepOptions& options) {
-  return EagerStep(model, recipe, options).peak();
+Breakdown pytorch_memory(const Model& model, const Recipe& recipe, const StepOptions& options,
+                         AdamImpl adam_impl) {
+  return EagerStep(model, recipe, options, adam_impl).peak();
 }
 
 }  // namespace mantissa

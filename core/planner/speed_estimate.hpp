@@ -26,6 +26,7 @@ struct SpeedEstimate {
   double arithmetic_ms = 0;
   double memory_ms = 0;
   double overhead_ms = 0;
+  double rounding_share = 0;  ///< Of the step, that casts to FP8 or a custom format add.
 
   /// The range is the central number divided and multiplied by this.
   static constexpr double spread = 1.35;
@@ -37,6 +38,15 @@ struct SpeedEstimate {
   bool is_overhead_bound() const { return overhead_ms > step_ms() / 2; }
 };
 
+/// Some layers' work, and the recipe as they see it.
+struct RecipeWork {
+  StepWork work;
+  Recipe recipe;
+};
+
+SpeedEstimate estimate_speed(std::span<const RecipeWork> parts, Index batch, const GpuSpec& gpu,
+                             Layout layout = Layout::Nchw, const SpeedConstants& constants = {});
+/// For a step's total work, which cannot tell the recipe's layers apart.
 SpeedEstimate estimate_speed(const StepWork& work, Index batch, const Recipe& recipe,
                              const GpuSpec& gpu, Layout layout = Layout::Nchw,
                              const SpeedConstants& constants = {});

@@ -44,6 +44,25 @@ TEST_F(Planning, AGpusRecommendedBatchIsOneClickAwayAndTheChartsExport) {
               ::testing::ContainsRegex("step_parts,FP32,memory traffic,,,[0-9.]+,ms,estimated"));
 }
 
+TEST_F(Planning, AGpuShowsBothFrameworksAndAdamsFormChangesPyTorchsRow) {
+  Experiment experiment = small_experiment("mlp", {"fp32"});
+  experiment.settings.width = 4096;
+  window->setup().set_experiment(experiment);
+  open_tab("Planner");
+  find<GpuBox>("plan_for").set_name("RTX 3090");
+  ASSERT_TRUE(eventually([&] { return is_planned_for("rtx-3090"); }));
+  const auto& table = find<QTableWidget>("capacity");
+  ASSERT_EQ(table.rowCount(), 2);
+  EXPECT_EQ(table.item(0, 0)->text(), "FP32 in Mantissa");
+  EXPECT_EQ(table.item(1, 0)->text(), "FP32 in PyTorch");
+  const QString own = table.item(0, 1)->text();
+  const QString with_foreach = table.item(1, 1)->text();
+  choose("adam_impl", 1);
+  ASSERT_TRUE(eventually([&] { return table.item(1, 1)->text() != with_foreach; }));
+  EXPECT_EQ(plan().options.adam_impl, AdamImpl::Fused);
+  EXPECT_EQ(table.item(0, 1)->text(), own);
+}
+
 TEST_F(Planning, AddsAGpuOfTheUsers) {
   const ScopedVariable config("XDG_CONFIG_HOME", folder.path());
   open_tab("Planner");

@@ -10,6 +10,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/planner/gpu_names.hpp"
 #include "ui/widgets/plain_text.hpp"
 
 namespace mantissa::ui {
@@ -23,7 +24,7 @@ class GpuDialog final : public QDialog {
     setObjectName("gpu_dialog");
     QLabel* advice = plain_label("advice", this);
     advice->setText(
-        "Give the maker's dense peak rates with sums in FP32; the last three are those of tensor "
+        "Give the maker's dense peak rates with sums in FP32; the last four are those of tensor "
         "cores. The GPU is kept in " +
         to_qt(user_gpus_file().string()));
     title_->setObjectName("gpu_title");
@@ -64,7 +65,7 @@ class GpuDialog final : public QDialog {
         if (spec.is_needed && gpu.*spec.field == 0)
           throw InputError(std::string(spec.title) + " cannot be 0.");
       }
-      gpu.tensor_cores = gpu.tf32_tflops + gpu.fp16_tflops + gpu.bf16_tflops > 0;
+      gpu.tensor_cores = gpu.tf32_tflops + gpu.fp16_tflops + gpu.bf16_tflops + gpu.fp8_tflops > 0;
       add_gpu(gpu);
       accept();
     } catch (const std::exception& error) {
@@ -99,12 +100,13 @@ std::optional<GpuSpec> GpuBox::gpu() const {
 }
 
 void GpuBox::set_name(const std::string& name) {
-  const QString wanted = to_qt(lower_case(name));
   if (name.empty()) {
     setCurrentIndex(0);
     return;
   }
-  if (findData(wanted) < 0) read_gpus();
+  if (findData(to_qt(lower_case(name))) < 0) read_gpus();
+  const std::optional<GpuSpec> found = match_gpu(name, gpus_).found;
+  const QString wanted = to_qt(found ? found->name : lower_case(name));
   if (findData(wanted) < 0) insertItem(count() - 1, to_qt(name), wanted);
   setCurrentIndex(findData(wanted));
 }

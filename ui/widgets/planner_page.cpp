@@ -93,7 +93,12 @@ QLayout* PlannerPage::make_controls() {
   row->addWidget(memory_);
   framework_ = add_choice(*row, "framework", {"Memory in Mantissa", "Memory in PyTorch"},
                           "Mantissa's own is planned to the byte. Eager PyTorch's is estimated "
-                          "from the tensors that autograd keeps.");
+                          "from the tensors that autograd keeps. With a GPU, the table has both, "
+                          "and this chooses the charts.");
+  adam_impl_ = add_choice(
+      *row, "adam_impl", {"Foreach Adam", "Fused Adam", "Single-tensor Adam"},
+      "The form of PyTorch's optimizer. Foreach, its default on a GPU, needs a temporary copy of "
+      "all the weights. Fused needs none, and single-tensor copies one tensor at a time.");
   layout_ = add_choice(
       *row, "layout", {"Speed in NCHW", "Speed in NHWC"},
       "PyTorch's default layout, or channels last, which tensor cores take without transposing.");
@@ -104,7 +109,7 @@ QLayout* PlannerPage::make_controls() {
   connect(view, &QComboBox::currentIndexChanged, views_, &QStackedWidget::setCurrentIndex);
   connect(where_, &GpuBox::chosen, this, &PlannerPage::replan);
   connect(memory_, &QDoubleSpinBox::valueChanged, this, &PlannerPage::replan);
-  for (QComboBox* box : {framework_, layout_})
+  for (QComboBox* box : {framework_, adam_impl_, layout_})
     connect(box, &QComboBox::currentIndexChanged, this, &PlannerPage::replan);
   return row;
 }
@@ -132,14 +137,18 @@ void PlannerPage::replan() {
   if (!isVisible()) return;
   const bool has_size = where_->currentIndex() == memory_size_item;
   memory_->setVisible(has_size);
+  const auto framework = static_cast<PlannedFramework>(framework_->currentIndex());
   layout_->setEnabled(!where_->name().empty());
+  adam_impl_->setEnabled(layout_->isEnabled() || framework == PlannedFramework::PyTorch);
   try {
     Experiment experiment = experiment_();
     experiment.settings.gpu = where_->name();
     if (where_->currentIndex() > 0) experiment.settings.memory_limit = 0;
-    estimator_.plan(experiment, {static_cast<PlannedFramework>(framework_->currentIndex()),
-                                 static_cast<Layout>(layout_->currentIndex()),
-                                 has_size ? static_cast<Index>(memory_->value() * (1 << 30)) : 0});
+    estimator_.plan(experiment,
+                    {.framework = framework,
+                     .layout = static_cast<Layout>(layout_->currentIndex()),
+                     .memory = has_size ? static_cast<Index>(memory_->value() * (1 << 30)) : 0,
+                     .adam_impl = static_cast<AdamImpl>(adam_impl_->currentIndex())});
   } catch (const std::exception& error) {
     estimator_.forget_requests();
     show_refusal(to_qt(error.what()));
@@ -153,22 +162,7 @@ void PlannerPage::show_plan(const CapacityPlan& plan) {
   if (!plan.recipes.front().bytes_by_batch.empty()) return;  // The rest came before the curves.
 
   fill(*layers_, layer_table(plan));
-  TextTable rows = capacity_table(plan);
-  for (std::vector<std::string>& row : rows) row.emplace_back();
-  fill(*capacity_, rows);
-  const int last = capacity_->columnCount() - 1;
-  for (int row = 0; row < capacity_->rowCount(); ++row) {
-    const Index batch = plan.recipes[row].recommended_batch;
-    if (batch == 0) continue;
-    QPushButton* use =
-        make_button("use_batch", "Use it",
-                    "Set the batch to this one, or to all the examples if they are fewer.");
-    connect(use, &QPushButton::clicked, this, [=, this] { Q_EMIT batch_requested(batch); });
-    capacity_->setCellWidget(row, last, use);
-    capacity_->setColumnWidth(last, use->sizeHint().width());
-  }
-  show_rows(*capacity_, std::min(5, capacity_->rowCount()));
-  capacity_->show();
+  show_capacity(plan);
 
   constexpr std::size_t max_notes = 3;
   std::vector<std::string> notes = notes_on(plan);
@@ -180,6 +174,30 @@ void PlannerPage::show_plan(const CapacityPlan& plan) {
   notes.push_back(caption_for(plan));
   notes_->setText(to_qt(join(notes, "\n")));
   show_as_error(*notes_, false);
+}
+
+void PlannerPage::show_capacity(const CapacityPlan& plan) {
+  TextTable rows = capacity_table(plan);
+  for (std::vector<std::string>& row : rows) row.emplace_back();
+  fill(*capacity_, rows);
+  const int last = capacity_->columnCount() - 1;
+  std::vector<Index> batches;
+  for (const RecipeCapacity& each : plan.recipes) {
+    for (const Capacity& capacity : each.frameworks())
+      batches.push_back(capacity.recommended_batch);
+  }
+  for (int row = 0; row < capacity_->rowCount(); ++row) {
+    const Index batch = batches[row];
+    if (batch == 0) continue;
+    QPushButton* use =
+        make_button("use_batch", "Use it",
+                    "Set the batch to this one, or to all the examples if they are fewer.");
+    connect(use, &QPushButton::clicked, this, [=, this] { Q_EMIT batch_requested(batch); });
+    capacity_->setCellWidget(row, last, use);
+    capacity_->setColumnWidth(last, use->sizeHint().width());
+  }
+  show_rows(*capacity_, std::min(6, capacity_->rowCount()));
+  capacity_->show();
 }
 
 void PlannerPage::show_refusal(const QString& reason) {

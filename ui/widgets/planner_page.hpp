@@ -34,12 +34,14 @@ class PlannerPage final : public ChartPage {
   QLayout* make_controls();
   QWidget* make_pair(ChartId left, ChartId right);
   void show_plan(const CapacityPlan& plan);
+  void show_capacity(const CapacityPlan& plan);
   void show_refusal(const QString& reason);
 
   std::function<Experiment()> experiment_;
   GpuBox* where_;
   QDoubleSpinBox* memory_;
   QComboBox* framework_ = nullptr;
+  QComboBox* adam_impl_ = nullptr;
   QComboBox* layout_ = nullptr;
   QStackedWidget* views_;
   QTableWidget* layers_;

@@ -19,6 +19,13 @@ std::string BatchNorm::name() const {
                      is_fused ? "+" : "", is_fused ? to_text(attributes_.activation) : "");
 }
 
+std::string BatchNorm::pytorch_module(std::span<const Dims> inputs) const {
+  constexpr Attributes defaults;
+  return fmt::format("nn.BatchNorm2d({}{}{})", inputs[X][1],
+                     python_argument("eps", attributes_.epsilon, defaults.epsilon),
+                     python_argument("momentum", attributes_.momentum, defaults.momentum));
+}
+
 std::vector<Output> BatchNorm::infer(std::span<const Dims> inputs) const {
   require_images(inputs[X]);
   const Dims channels{inputs[X][1]};

@@ -23,6 +23,7 @@ class BatchNorm final : public OpDef {
   const Attributes& attributes() const { return attributes_; }
 
   std::string name() const override;
+  std::string pytorch_module(std::span<const Dims> inputs) const override;
   std::vector<Output> infer(std::span<const Dims> inputs) const override;
   Precision precision() const override;
   Cost cost(std::span<const Dims> inputs) const override;

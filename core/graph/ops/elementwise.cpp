@@ -11,6 +11,21 @@ Precision two_activations() {
 
 }  // namespace
 
+std::string Activate::pytorch_module(std::span<const Dims> /*inputs*/) const {
+  switch (kind_) {
+    case Activation::Identity: break;
+    case Activation::Relu: return "nn.ReLU()";
+    case Activation::LeakyRelu: return fmt::format("nn.LeakyReLU({})", leaky_slope);
+    case Activation::Silu: return "nn.SiLU()";
+    case Activation::Tanh: return "nn.Tanh()";
+    case Activation::Sigmoid: return "nn.Sigmoid()";
+    case Activation::Relu6: return "nn.ReLU6()";
+    case Activation::Gelu: return "nn.GELU()";
+    case Activation::Elu: return "nn.ELU()";
+  }
+  return "nn.Identity()";
+}
+
 // Models apply it in place, so PyTorch first copies an input that the gradient needs.
 Cost Activate::cost(std::span<const Dims> inputs) const {
   const double x = count_of(inputs[0]);
@@ -104,6 +119,13 @@ void ScaleChannels::gradient(Backprop& back) const {
                [](Lowering& to) { ScaleChannels().lower(to); }},
               {back.dy(), inputs[1]}, {0});
   }
+}
+
+std::string View::pytorch_module(std::span<const Dims> /*inputs*/) const {
+  if (dims_.size() == 2) return "nn.Flatten()";
+  std::string sizes;
+  for (const Index size : std::span(dims_).subspan(1)) sizes += fmt::format(", {}", size);
+  return fmt::format("Operator(lambda x: x.reshape(-1{}))", sizes);
 }
 
 std::vector<Output> View::infer(std::span<const Dims> inputs) const {

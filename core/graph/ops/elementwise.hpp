@@ -12,6 +12,7 @@ class Activate final : public OpDef {
   Activation kind() const { return kind_; }
 
   std::string name() const override { return std::string(to_text(kind_)); }
+  std::string pytorch_module(std::span<const Dims> inputs) const override;
   std::vector<Output> infer(std::span<const Dims> inputs) const override { return {{inputs[0]}}; }
   Precision precision() const override { return {{Use::Activation}, {Result::Activation}}; }
   Cost cost(std::span<const Dims> inputs) const override;
@@ -27,6 +28,9 @@ class Activate final : public OpDef {
 class Add final : public OpDef {
  public:
   std::string name() const override { return "add"; }
+  std::string pytorch_module(std::span<const Dims> /*inputs*/) const override {
+    return "Operator(torch.add)";
+  }
   std::vector<Output> infer(std::span<const Dims> inputs) const override;
   Precision precision() const override;
   Cost cost(std::span<const Dims> inputs) const override;
@@ -39,6 +43,9 @@ class Add final : public OpDef {
 class ScaleChannels final : public OpDef {
  public:
   std::string name() const override { return "scale_channels"; }
+  std::string pytorch_module(std::span<const Dims> /*inputs*/) const override {
+    return "Operator(torch.mul)";
+  }
   std::vector<Output> infer(std::span<const Dims> inputs) const override;
   Precision precision() const override;
   Cost cost(std::span<const Dims> inputs) const override;
@@ -54,6 +61,7 @@ class View final : public OpDef {
   explicit View(Dims dims, Use use = Use::AsStored) : dims_(std::move(dims)), use_(use) {}
 
   std::string name() const override { return "view"; }
+  std::string pytorch_module(std::span<const Dims> inputs) const override;
   std::vector<Output> infer(std::span<const Dims> inputs) const override;
   Precision precision() const override { return {{use_}, {Result::View}}; }
   Cost cost(std::span<const Dims> /*inputs*/) const override { return {}; }

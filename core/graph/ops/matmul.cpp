@@ -15,6 +15,10 @@ void require_bias(std::span<const Dims> inputs, Index outputs) {
           to_text(inputs[bias_input]), outputs);
 }
 
+std::string_view bias_argument(std::span<const Dims> inputs) {
+  return inputs.size() > bias_input ? "" : ", bias=False";
+}
+
 }  // namespace
 
 Op WeightedOp::Kernel::make(op::ConvResult result, TensorId x, TensorId w, TensorId y,
@@ -100,6 +104,11 @@ void WeightedOp::gradient(Backprop& back) const {
   }
 }
 
+std::string Linear::pytorch_module(std::span<const Dims> inputs) const {
+  const Dims& weight = inputs[weight_input];
+  return fmt::format("nn.Linear({}, {}{})", weight[1], weight[0], bias_argument(inputs));
+}
+
 std::vector<Output> Linear::infer(std::span<const Dims> inputs) const {
   Dims dims = inputs[x_input];
   const Dims& weight = inputs[weight_input];
@@ -122,13 +131,22 @@ Cost Linear::kernel_cost(std::span<const Dims> inputs) const {
   return {flops,
           {.matmul_flops = flops,
            .matmul_values = x + count_of(weight) + count_of(output_dims(inputs)),
-           .ops = 1}};
+           .ops = 1,
+           .matmuls = 1}};
 }
 
 std::string Convolution::name() const {
   return fmt::format("{}[{}{}]", attributes_.transposed ? "conv_transpose2d" : "conv2d",
                      window_text(attributes_.window),
                      attributes_.groups > 1 ? fmt::format(", groups {}", attributes_.groups) : "");
+}
+
+std::string Convolution::pytorch_module(std::span<const Dims> inputs) const {
+  const auto& [window, groups, transposed, output_padding] = attributes_;
+  return fmt::format("nn.Conv{}2d({}, {}, {}{}{}{})", transposed ? "Transpose" : "",
+                     inputs[x_input][1], output_dims(inputs)[1], window_arguments(window, 1),
+                     python_argument("output_padding", output_padding, 0),
+                     python_argument("groups", groups, 1), bias_argument(inputs));
 }
 
 std::vector<Output> Convolution::infer(std::span<const Dims> inputs) const {
@@ -177,7 +195,11 @@ Cost Convolution::kernel_cost(std::span<const Dims> inputs) const {
   const double values = images + count_of(weight);
   if (is_depthwise(weight)) return {flops, {.depthwise_values = values, .ops = 1}};
   return {flops,
-          {.matmul_flops = flops, .matmul_values = values, .image_values = images, .ops = 1}};
+          {.matmul_flops = flops,
+           .matmul_values = values,
+           .image_values = images,
+           .ops = 1,
+           .matmuls = 1}};
 }
 
 }  // namespace mantissa::ops

@@ -42,6 +42,7 @@ class WeightedOp : public OpDef {
 class Linear final : public WeightedOp {
  public:
   std::string name() const override { return "linear"; }
+  std::string pytorch_module(std::span<const Dims> inputs) const override;
   std::vector<Output> infer(std::span<const Dims> inputs) const override;
 
  protected:
@@ -62,6 +63,7 @@ class Convolution final : public WeightedOp {
   explicit Convolution(ConvAttributes attributes) : attributes_(attributes) {}
 
   std::string name() const override;
+  std::string pytorch_module(std::span<const Dims> inputs) const override;
   std::vector<Output> infer(std::span<const Dims> inputs) const override;
 
   /// Whether each group has one channel in and one out.

@@ -22,6 +22,10 @@ std::string MaxPool::name() const {
   return fmt::format("max_pool2d[{}]", window_text(window_));
 }
 
+std::string MaxPool::pytorch_module(std::span<const Dims> /*inputs*/) const {
+  return fmt::format("nn.MaxPool2d({})", window_arguments(window_, window_.size));
+}
+
 std::vector<Output> MaxPool::infer(std::span<const Dims> inputs) const {
   constexpr Index max_size = 15;  // A byte holds the place of the maximum.
   require(window_.size <= max_size, "its kernel of {} is over the limit of {}", window_.size,
@@ -62,6 +66,10 @@ void MaxPool::gradient(Backprop& back) const {
 
 std::string AvgPool::name() const {
   return fmt::format("avg_pool2d[{}]", window_text(window_));
+}
+
+std::string AvgPool::pytorch_module(std::span<const Dims> /*inputs*/) const {
+  return fmt::format("nn.AvgPool2d({})", window_arguments(window_, window_.size));
 }
 
 std::vector<Output> AvgPool::infer(std::span<const Dims> inputs) const {

@@ -10,6 +10,7 @@ class MaxPool final : public OpDef {
   explicit MaxPool(Window window) : window_(window) {}
 
   std::string name() const override;
+  std::string pytorch_module(std::span<const Dims> inputs) const override;
   std::vector<Output> infer(std::span<const Dims> inputs) const override;
   Precision precision() const override;
   Cost cost(std::span<const Dims> inputs) const override;
@@ -27,6 +28,7 @@ class AvgPool final : public OpDef {
   explicit AvgPool(Window window) : window_(window) {}
 
   std::string name() const override;
+  std::string pytorch_module(std::span<const Dims> inputs) const override;
   std::vector<Output> infer(std::span<const Dims> inputs) const override;
   Precision precision() const override { return {{Use::Activation}, {Result::Activation}}; }
   Cost cost(std::span<const Dims> inputs) const override;
@@ -44,6 +46,9 @@ class AvgPool final : public OpDef {
 class GlobalAvgPool final : public OpDef {
  public:
   std::string name() const override { return "global_avg_pool"; }
+  std::string pytorch_module(std::span<const Dims> /*inputs*/) const override {
+    return "nn.AdaptiveAvgPool2d(1)";
+  }
   std::vector<Output> infer(std::span<const Dims> inputs) const override;
   Precision precision() const override { return {{Use::Activation}, {Result::Activation}}; }
   Cost cost(std::span<const Dims> inputs) const override;

@@ -30,4 +30,14 @@ inline std::string window_text(Window window) {
                      window.padding);
 }
 
+/// `, stride=2`, or nothing for the default.
+inline std::string python_argument(std::string_view name, auto value, auto default_value) {
+  return value == default_value ? "" : fmt::format(", {}={}", name, value);
+}
+
+inline std::string window_arguments(Window window, Index default_stride) {
+  return std::to_string(window.size) + python_argument("stride", window.stride, default_stride) +
+         python_argument("padding", window.padding, 0);
+}
+
 }  // namespace mantissa::ops
