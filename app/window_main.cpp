@@ -12,6 +12,7 @@
 #include "core/experiments/lesson_file.hpp"
 #include "core/runs/device_choice.hpp"
 #include "core/runs/experiment_file.hpp"
+#include "core/runs/resolve.hpp"
 #include "core/train/setup.hpp"
 #include "ui/widgets/main_window.hpp"
 #include "ui/widgets/preferences.hpp"
@@ -23,6 +24,7 @@ namespace {
 /// A mistake on the command line is answered there, not hidden by a control's limits. Data that is
 /// slow to read is left to the window, which shows its progress.
 void check_before_opening(const WindowCommand& command) {
+  check_seeds(command.experiment.settings.seed, command.experiment.seeds);
   const auto backend = open_device(command.experiment.settings).backend;
   const QDeadlineTimer patience(1000);
   bool gave_up = false;

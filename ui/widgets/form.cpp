@@ -10,6 +10,8 @@
 #include <QSpinBox>
 #include <QStyle>
 
+#include <memory>
+
 #include "core/base/text.hpp"
 #include "ui/widgets/plain_text.hpp"
 
@@ -39,7 +41,7 @@ QWidget* Form::add_setting(const Setting& setting, const QString& label) {
   QWidget* control = nullptr;
   if (!setting.titles.empty()) {
     control = combo_box_for(setting);
-  } else if (setting.is<Index>() && setting.kind == Setting::Kind::Plain) {
+  } else if (setting.is<Index>() && setting.limits.max <= std::numeric_limits<int>::max()) {
     control = spin_box_for(setting);
   } else {
     control = line_edit_for(setting);
@@ -50,20 +52,17 @@ QWidget* Form::add_setting(const Setting& setting, const QString& label) {
   return control;
 }
 
+// It holds only an `int`, so a setting that may be larger gets a line of text.
 QSpinBox* Form::spin_box_for(const Setting& setting) {
   const auto member = std::get<Index Settings::*>(setting.member);
   auto* box = new QSpinBox;
   box->setRange(
       static_cast<int>(std::min(static_cast<Index>(setting.limits.min), Settings{}.*member)),
-      static_cast<int>(std::min<double>(setting.limits.max, std::numeric_limits<int>::max())));
+      static_cast<int>(setting.limits.max));
   box->setSpecialValueText(to_qt(setting.unset));
   connect(box, &QSpinBox::valueChanged, this, &Form::edited);
   bind(
-      box,
-      [=](const Settings& settings) {
-        box->setValue(
-            static_cast<int>(std::clamp<Index>(settings.*member, box->minimum(), box->maximum())));
-      },
+      box, [=](const Settings& settings) { box->setValue(static_cast<int>(settings.*member)); },
       [=](Settings& settings) { settings.*member = box->value(); });
   return box;
 }
@@ -96,7 +95,9 @@ QComboBox* Form::combo_box_for(const Setting& setting) {
 QLineEdit* Form::line_edit_for(const Setting& setting) {
   const bool is_path = setting.kind == Setting::Kind::File || setting.kind == Setting::Kind::Folder;
   auto* edit = new QLineEdit;
-  edit->setPlaceholderText(to_qt(setting.unset));
+  edit->setPlaceholderText(to_qt(setting.unset.empty() ? setting.text_in({}) : setting.unset));
+  // A value need not survive as text: a path may end in a space, or may not be UTF-8.
+  const auto loaded = std::make_shared<std::pair<QString, Settings>>();
   connect(edit, &QLineEdit::textChanged, this, &Form::edited);
   bind(
       edit,
@@ -106,8 +107,14 @@ QLineEdit* Form::line_edit_for(const Setting& setting) {
             setting.kind == Setting::Kind::Bytes && bytes > 0)
           text = parse_bytes(bytes_text(bytes)) == bytes ? bytes_text(bytes) : text + " B";
         edit->setText(to_qt(text));
+        *loaded = {edit->text(), settings};
       },
       [=, &setting](Settings& settings) {
+        if (edit->text() == loaded->first) {
+          std::visit([&](auto member) { settings.*member = loaded->second.*member; },
+                     setting.member);
+          return;
+        }
         QString text = edit->text().trimmed();
         // These are all small numbers, so a comma can only be a decimal one.
         if (setting.is<double>()) text.replace(',', '.');

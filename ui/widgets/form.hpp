@@ -26,6 +26,7 @@ class Form : public QWidget {
 
   explicit Form(QWidget* parent = nullptr);
 
+  /// Each setting must be within its limits.
   void load(const Settings& settings) const;
   /// Throws `InputError` if a text does not hold what it should.
   void store(Settings& settings) const;

@@ -2,11 +2,25 @@
 
 #include <QFileDialog>
 
+#include "core/base/error.hpp"
+#include "core/base/files.hpp"
+#include "core/base/user_text.hpp"
 #include "core/models/catalogue.hpp"
 #include "core/train/setup.hpp"
 #include "ui/widgets/plain_text.hpp"
 
 namespace mantissa::ui {
+namespace {
+
+bool file_holds(const ModelEntry& entry) {
+  try {
+    return find_model(entry.name).text == entry.text;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+}  // namespace
 
 ModelBox::ModelBox() {
   setMaxVisibleItems(20);
@@ -25,12 +39,15 @@ ModelBox::ModelBox() {
 
 void ModelBox::load(const Settings& settings) {
   offer(model_in(settings));
+  if (settings.model_text.empty() || is_built_in_model(entry().name) || file_holds(entry())) return;
+  as_saved_.insert(entry().name);
+  setItemText(chosen_, itemText(chosen_) + " (as saved)");
 }
 
 void ModelBox::store(Settings& settings) const {
   settings.model = entry().name;
-  const bool has_gone = !is_built_in_model(entry().name) && !QFileInfo::exists(to_qt(entry().name));
-  settings.model_text = has_gone ? entry().text : "";
+  const bool has_gone = !is_built_in_model(entry().name) && !is_there(entry().name);
+  settings.model_text = has_gone || as_saved_.contains(entry().name) ? entry().text : "";
 }
 
 void ModelBox::offer(const ModelEntry& entry) {
@@ -43,7 +60,8 @@ void ModelBox::offer(const ModelEntry& entry) {
     insertItem(place, QString());
   }
   entries_[place] = entry;
-  setItemText(place, to_qt(entry.title));
+  as_saved_.erase(entry.name);
+  setItemText(place, to_qt(one_line(entry.title)));
   const std::string file = is_built_in_model(entry.name) ? "" : "\n" + entry.name;
   setItemData(place, as_tooltip(to_qt(entry.description + file).trimmed()), Qt::ToolTipRole);
   setCurrentIndex(place);

@@ -3,6 +3,8 @@
 
 #include <QComboBox>
 
+#include <set>
+
 #include "core/models/description.hpp"
 #include "core/runs/settings.hpp"
 
@@ -18,6 +20,7 @@ class ModelBox final : public QComboBox {
   /// Throws `InputError` for a model that does not exist.
   void load(const Settings& settings);
   /// A file is read afresh for each run, so that edits count. If it has gone, its last text does.
+  /// So does a loaded text that the file no longer held, until the file is chosen again.
   void store(Settings& settings) const;
 
  Q_SIGNALS:
@@ -28,6 +31,7 @@ class ModelBox final : public QComboBox {
   void choose_file();
 
   std::vector<ModelEntry> entries_;
+  std::set<std::string> as_saved_;
   int chosen_ = 0;
 };
 

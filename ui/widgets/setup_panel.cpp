@@ -22,6 +22,14 @@
 #include "ui/widgets/recipe_list.hpp"
 
 namespace mantissa::ui {
+namespace {
+
+/// A control cannot hold a path that is not UTF-8, so while it shows `given`, it stands for that.
+std::string exact_path(const QString& shown, const std::string& given) {
+  return shown == to_qt(given) ? given : shown.toStdString();
+}
+
+}  // namespace
 
 SetupPanel::SetupPanel(QWidget* parent)
     : QWidget(parent),
@@ -152,7 +160,7 @@ void SetupPanel::add_main_rows() {
 void SetupPanel::add_column_rows() {
   labels_ = qobject_cast<QLineEdit*>(columns_->add_setting(setting_named("labels")));
   columns_->add_setting(setting_named("target"));
-  task_ = qobject_cast<QComboBox*>(columns_->add_setting(setting_named("task")));
+  columns_->add_setting(setting_named("task"));
 }
 
 void SetupPanel::add_length_row() {
@@ -185,7 +193,7 @@ Experiment SetupPanel::experiment() const {
   form_->store(settings);
   advanced_->store(settings);
   settings.device = device_->device();
-  settings.data = data_->name().toStdString();
+  settings.data = exact_path(data_->name(), given_data_);
   if (data_->is_users()) columns_->store(settings);
   (length_unit_->currentIndex() == 0 ? settings.steps : settings.epochs) = length_->value();
   return experiment;
@@ -193,6 +201,9 @@ Experiment SetupPanel::experiment() const {
 
 void SetupPanel::set_experiment(const Experiment& experiment) {
   const Settings& settings = experiment.settings;
+  // A control would quietly move a value that is out of its range.
+  for (const Setting& setting : all_settings()) setting.check(settings);
+  given_data_ = settings.data;
   model_->load(settings);
   form_->load(settings);
   advanced_->load(settings);
@@ -204,12 +215,12 @@ void SetupPanel::set_experiment(const Experiment& experiment) {
   follow_data();
   // As given, even if it does not suit the model: the estimate then says why.
   const Index resolution = settings.resolution > 0 ? settings.resolution : Settings{}.resolution;
-  resolution_->setValue(static_cast<int>(std::min(resolution, Settings::max_resolution)));
+  resolution_->setValue(static_cast<int>(resolution));
   const Index steps = settings.steps > 0 ? settings.steps : Settings::default_steps;
-  seeds_->setValue(static_cast<int>(std::clamp<Index>(experiment.seeds, 1, Experiment::max_seeds)));
+  // A folder may hold more seeds than one experiment can.
+  seeds_->setValue(static_cast<int>(std::min(experiment.seeds, Experiment::max_seeds)));
   length_unit_->setCurrentIndex(settings.epochs > 0 ? 1 : 0);
-  length_->setValue(static_cast<int>(
-      std::min(settings.epochs > 0 ? settings.epochs : steps, Settings::max_steps)));
+  length_->setValue(static_cast<int>(settings.epochs > 0 ? settings.epochs : steps));
   for (const Recipe& recipe : experiment.recipes) recipes_->add(recipe);
   recipes_->tick_only(experiment.precisions);
   Q_EMIT form_->edited();
@@ -217,11 +228,12 @@ void SetupPanel::set_experiment(const Experiment& experiment) {
 }
 
 std::filesystem::path SetupPanel::folder() const {
-  return advanced_->folder().toStdString();
+  return exact_path(advanced_->folder(), given_folder_);
 }
 
 void SetupPanel::set_folder(const std::filesystem::path& folder) {
-  advanced_->set_folder(to_qt(folder.string()));
+  given_folder_ = folder.string();
+  advanced_->set_folder(to_qt(given_folder_));
 }
 
 bool SetupPanel::is_unfolded() const {
@@ -255,7 +267,6 @@ void SetupPanel::follow_data() {
   form_->enable(resolution_, !data_->is_table());
   columns_->setVisible(data_->is_users());
   columns_->enable(labels_, !data_->is_table());
-  columns_->enable(task_, data_->is_table());
 }
 
 void SetupPanel::follow_new_data() {

@@ -34,7 +34,8 @@ class SetupPanel final : public QWidget {
 
   /// Throws `InputError` if a field does not hold what it should.
   Experiment experiment() const;
-  /// Throws `InputError` for a model or a precision that does not exist.
+  /// Throws `InputError` for a model or a precision that does not exist, or a value that is out
+  /// of its range.
   void set_experiment(const Experiment& experiment);
 
   RecipeList& recipes() { return *recipes_; }
@@ -80,7 +81,6 @@ class SetupPanel final : public QWidget {
   ModelBox* model_ = nullptr;
   DataBox* data_ = nullptr;
   QLineEdit* labels_ = nullptr;
-  QComboBox* task_ = nullptr;
   QSpinBox* resolution_ = nullptr;
   QSpinBox* batch_ = nullptr;
   QSpinBox* length_ = nullptr;
@@ -97,6 +97,7 @@ class SetupPanel final : public QWidget {
   Index fitting_batch_ = 0;
   QTimer estimate_timer_;
   QString columns_for_;  ///< The data that the labels and the target were given for.
+  std::string given_data_, given_folder_;
   Index training_examples_ = Settings::max_batch;
   bool lacks_labels_ = false;
   bool is_untouched_ = true;
