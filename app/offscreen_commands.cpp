@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <iostream>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,13 @@ void choose_probes(const ExportCommand& command, const ui::RunSet& runs,
   if (!command.layer.empty()) options.layer = place_of(command.layer, names, "layer");
 }
 
+Results open_naming_damage(const std::filesystem::path& folder) {
+  Results results = open_results(folder);
+  for (const std::string& fault : results.faults())
+    std::cerr << "mantissa: " << printable(fault) << '\n';
+  return results;
+}
+
 void without_display(char** argv, const std::function<void()>& draw) {
   const OffscreenPlatform offscreen;
   int argc = 1;
@@ -50,7 +58,7 @@ OffscreenPlatform::OffscreenPlatform() {
 }
 
 int execute(const ExportCommand& command, char** argv) {
-  const ui::RunSet runs(open_results(command.folder));
+  const ui::RunSet runs(open_naming_damage(command.folder));
   ui::ExportRequest request = command.request;
   const ui::ChartId kind = request.charts.front();
   if (kind->subject == ui::Chart::Subject::Sweep && !runs.sweep) {
@@ -63,21 +71,17 @@ int execute(const ExportCommand& command, char** argv) {
   }
   if (!command.gpu.empty()) request.options.gpu = find_gpu(command.gpu);
   if (kind->subject == ui::Chart::Subject::Probes) choose_probes(command, runs, request.options);
-  without_display(argv, [&] {
-    ui::export_file(runs, request, QString::fromStdString(command.output.string()));
-  });
+  without_display(argv, [&] { ui::export_file(runs, request, command.output); });
   return 0;
 }
 
 int execute(const ReportCommand& command, char** argv) {
-  const ui::RunSet runs(open_results(command.folder));
+  const ui::RunSet runs(open_naming_damage(command.folder));
   ui::ChartOptions options;
   const std::string gpu =
       command.gpu.empty() && runs.size() > 0 ? runs[0].settings.gpu : command.gpu;
   if (!gpu.empty()) options.gpu = find_gpu(gpu);
-  without_display(argv, [&] {
-    ui::write_report(runs, options, QString::fromStdString(command.output.string()));
-  });
+  without_display(argv, [&] { ui::write_report(runs, options, command.output); });
   return 0;
 }
 

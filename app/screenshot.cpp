@@ -1,7 +1,6 @@
 #include "app/screenshot.hpp"
 
 #include <QApplication>
-#include <QBuffer>
 #include <QTimer>
 
 #include <iostream>
@@ -9,6 +8,7 @@
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
+#include "ui/charts/chart_export.hpp"
 
 namespace mantissa {
 
@@ -35,10 +35,7 @@ int run_until_screenshot(ui::MainWindow& window, const std::filesystem::path& fi
   if (const int status = QApplication::exec(); status != 0) return status;
   if (!refusal.empty()) throw InputError(refusal);
 
-  QBuffer png;
-  png.open(QIODevice::WriteOnly);
-  window.grab().save(&png, "png");
-  write_file(file, png.data().toStdString());
+  write_file(file, ui::to_png(window.grab().toImage()).toStdString());
   const auto& runs = session.runs().records();
   const auto failed = std::find_if(runs.begin(), runs.end(), [](const RunRecord& run) {
     return run.summary.status == Status::Failed;

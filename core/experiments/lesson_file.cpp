@@ -202,7 +202,8 @@ fs::path user_lessons_folder() {
 
 Lesson find_lesson(const std::string& name) {
   std::error_code ignored;
-  if (fs::is_regular_file(name, ignored) || name.ends_with(".json")) return read_lesson(name);
+  if (fs::is_regular_file(name, ignored) || name.ends_with(".json") || name == "/dev/stdin")
+    return read_lesson(name);
   if (const fs::path own = user_lessons_folder() / (name + ".json");
       own.has_parent_path() && is_there(own))
     return read_lesson(own);

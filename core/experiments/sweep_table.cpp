@@ -44,12 +44,12 @@ SweepTable::SweepTable(const Sweep& sweep, std::span<const RunRecord> runs,
   const std::vector<Axis> axes = axes_of(sweep);
   across_ = across && std::count(axes.begin(), axes.end(), *across) > 0 ? *across : axes.front();
   // Titles need not differ, but names do.
-  std::vector<std::string> keys;
+  std::map<std::string, std::size_t> column_at;
   for (const Cell& cell : sweep.cells) {
-    if (std::count(keys.begin(), keys.end(), cell.on(across_)) > 0) continue;
-    keys.push_back(cell.on(across_));
-    columns_.push_back(value_on(cell, across_));
+    if (column_at.try_emplace(cell.on(across_), columns_.size()).second)
+      columns_.push_back(value_on(cell, across_));
   }
+  const std::vector<const RunRecord*> cell_runs = runs_of(sweep.cells, runs);
   std::map<decltype(Cell::place), std::size_t> row_at;
   for (const Cell& cell : sweep.cells) {
     auto place = cell.place;
@@ -57,11 +57,11 @@ SweepTable::SweepTable(const Sweep& sweep, std::span<const RunRecord> runs,
     const auto [entry, is_new] = row_at.try_emplace(place, rows_.size());
     if (is_new)
       rows_.push_back(
-          {label_of(cell, axes, across_), cell.recipe, std::vector<Point>(keys.size())});
+          {label_of(cell, axes, across_), cell.recipe, std::vector<Point>(columns_.size())});
     Row& row = rows_[entry->second];
-    Point& point = row.points[std::find(keys.begin(), keys.end(), cell.on(across_)) - keys.begin()];
+    Point& point = row.points[column_at.at(cell.on(across_))];
     if (!cell.skip_reason.empty()) point.skip_reason = cell.skip_reason;
-    if (const RunRecord* run = run_of(cell, runs)) {
+    if (const RunRecord* run = cell_runs[&cell - sweep.cells.data()]) {
       point.seeds.push_back(run);
       row.emulated = row.emulated || run->emulated;
       task_ = run->task;

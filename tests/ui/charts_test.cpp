@@ -38,6 +38,12 @@ TEST(Charts, LoneValuesAreDotsAndNaNIsMarked) {
   EXPECT_EQ(plot.marks.at(0).size(), 40);
 }
 
+TEST(Charts, AStepWhoseRowWasLostIsNotMarkedAsNaN) {
+  RunRecord run = made_up_run("fp32", {1, 1, not_a_number});
+  run.steps[1] = StepMetrics::missing(2);
+  EXPECT_THAT(chart_of("loss", RunSet({run}), {}, {}).marks.at(0).steps, ElementsAre(3));
+}
+
 TEST(Charts, AConstantStaysConstantWhenSmoothed) {
   const RunSet runs({made_up_run("fp32", std::vector(500, 0.7))});
   EXPECT_EQ(values_of(chart_of("loss", runs, {.raw = false}, {}).curves.at(0)),
@@ -158,7 +164,7 @@ class Export : public ::testing::Test {
  protected:
   std::string exported(const RunSet& runs, const std::string& name,
                        const ExportRequest& request = {}) const {
-    export_file(runs, request, QString::fromStdString(folder / name));
+    export_file(runs, request, folder / name);
     return read_file(folder / name);
   }
 

@@ -56,7 +56,7 @@ TEST_F(Diagnosis, TheSliderShowsWhatAScaleWouldDoAndEveryChartExports) {
 
   for (const ChartId kind : std::initializer_list<ChartId>{"quality", "heatmap", "histogram"}) {
     for (const std::string suffix : {"png", "svg", "pdf", "csv"}) {
-      export_file(runs(), {{kind}}, QString::fromStdString(folder / ("chart." + suffix)));
+      export_file(runs(), {{kind}}, folder / ("chart." + suffix));
     }
     EXPECT_THAT(read_file(folder / "chart.csv"),
                 HasSubstr("\n" + std::string(kind->key) + ",FP16 mixed (O1),"));

@@ -70,6 +70,7 @@ void Annotations::flow_legend() {
         std::min(full_width, symbol_width() + metrics.horizontalAdvance(entry.text));
     if (next.x() > 0 && next.x() + width > full_width) next = {0, next.y() + row_height};
     legend_.emplace_back(next, QSizeF(width, row_height));
+    if (next.y() > size_.height()) break;  // The rest would be cut too.
     next.rx() += width + entry_gap;
   }
 }

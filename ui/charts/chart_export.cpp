@@ -2,20 +2,22 @@
 
 #include <QBuffer>
 #include <QClipboard>
-#include <QFileInfo>
 #include <QGuiApplication>
 #include <QPainter>
 #include <QPdfWriter>
-#include <QSaveFile>
 
 #include "core/base/error.hpp"
+#include "core/base/files.hpp"
+#include "core/base/text.hpp"
 #include "ui/charts/chart_csv.hpp"
 #include "ui/charts/chart_sheet.hpp"
 
 namespace mantissa::ui {
 namespace {
 
-void write_pdf(ChartSheet page, QIODevice& output) {
+QByteArray to_pdf(ChartSheet page) {
+  QBuffer output;
+  output.open(QIODevice::WriteOnly);
   QPdfWriter pdf(&output);
   pdf.setTitle(page.title());
   pdf.setCreator("Mantissa " MANTISSA_VERSION);
@@ -24,25 +26,18 @@ void write_pdf(ChartSheet page, QIODevice& output) {
                             QPageSize::ExactMatch));
   pdf.setPageMargins({});
   page.paint(pdf, QSizeF(pdf.width(), pdf.height()));
+  return output.data();
 }
 
-QByteArray encoded(const RunSet& runs, const ExportRequest& request, const QString& path) {
-  const QString suffix = QFileInfo(path).suffix().toLower();
-  QBuffer buffer;
-  buffer.open(QIODevice::WriteOnly);
-  if (suffix == "png") {
-    export_image(runs, request).save(&buffer, "png");
-  } else if (suffix == "svg") {
-    return ChartSheet(runs, request).to_svg();
-  } else if (suffix == "pdf") {
-    write_pdf(ChartSheet(runs, request), buffer);
-  } else if (suffix == "csv") {
-    return QByteArray::fromStdString(charts_to_csv(specs_of(runs, request)));
-  } else {
-    throw InputError("Cannot tell the format of \"" + path.toStdString() +
-                     "\". End its name with .png, .svg, .pdf or .csv.");
-  }
-  return buffer.data();
+QByteArray encoded(const RunSet& runs, const ExportRequest& request,
+                   const std::filesystem::path& path) {
+  const std::string suffix = suffix_of(path);
+  if (suffix == "png") return to_png(export_image(runs, request));
+  if (suffix == "svg") return ChartSheet(runs, request).to_svg();
+  if (suffix == "pdf") return to_pdf(ChartSheet(runs, request));
+  if (suffix == "csv") return QByteArray::fromStdString(charts_to_csv(specs_of(runs, request)));
+  throw InputError("Cannot tell the format of \"" + path.string() +
+                   "\". End its name with .png, .svg, .pdf or .csv.");
 }
 
 }  // namespace
@@ -84,17 +79,27 @@ QImage export_image(const RunSet& runs, const ExportRequest& request) {
   return image.convertedTo(QImage::Format_RGB32);
 }
 
-void export_file(const RunSet& runs, const ExportRequest& request, const QString& path) {
+void export_file(const RunSet& runs, const ExportRequest& request,
+                 const std::filesystem::path& path) {
   save_whole(path, encoded(runs, request, path));
 }
 
-void save_whole(const QString& path, const QByteArray& bytes) {
-  QSaveFile file(path);
-  if (file.open(QIODevice::WriteOnly) && file.write(bytes) == bytes.size() && file.commit()) return;
-  throw InputError(
-      QString("Cannot write %1: %2. Choose a folder that exists, has room and may be written to.")
-          .arg(path, file.errorString())
-          .toStdString());
+// Qt's writers only ever fill memory, since they and QSaveFile miss a failure of the last write.
+void save_whole(const std::filesystem::path& path, const QByteArray& bytes) {
+  write_file(path, {bytes.constData(), static_cast<std::size_t>(bytes.size())});
+}
+
+std::string suffix_of(const std::filesystem::path& path) {
+  const std::string name = path.filename().string();
+  const std::size_t dot = name.rfind('.');
+  return dot == std::string::npos ? "" : lower_case(name.substr(dot + 1));
+}
+
+QByteArray to_png(const QImage& image) {
+  QBuffer output;
+  if (!image.save(&output, "png"))
+    throw std::runtime_error("Qt cannot encode the picture as a PNG. Lower its size.");
+  return output.data();
 }
 
 void export_to_clipboard(const RunSet& runs, const ExportRequest& request) {

@@ -1,7 +1,11 @@
 // Charts for reports: drawn afresh from the data, in print colours, with a caption.
 #pragma once
 
+#include <QByteArray>
 #include <QImage>
+
+#include <filesystem>
+#include <string>
 
 #include "ui/charts/plot_geometry.hpp"
 #include "ui/charts/run_charts.hpp"
@@ -33,10 +37,17 @@ QImage export_image(const RunSet& runs, const ExportRequest& request);
 
 /// The format follows the suffix: png, svg, pdf or csv. A file that is there already is replaced
 /// only by a complete new one.
-void export_file(const RunSet& runs, const ExportRequest& request, const QString& path);
+void export_file(const RunSet& runs, const ExportRequest& request,
+                 const std::filesystem::path& path);
 
-/// Likewise, and throws `InputError`.
-void save_whole(const QString& path, const QByteArray& bytes);
+/// Likewise. An absent folder is an `InputError`, and a write that fails is another exception.
+void save_whole(const std::filesystem::path& path, const QByteArray& bytes);
+
+/// In small letters, without the dot.
+std::string suffix_of(const std::filesystem::path& path);
+
+/// Throws if Qt cannot encode it.
+QByteArray to_png(const QImage& image);
 
 void export_to_clipboard(const RunSet& runs, const ExportRequest& request);
 

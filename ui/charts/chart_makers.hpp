@@ -10,6 +10,7 @@ struct ChartInput {
   const ChartOptions& options;
   Theme theme;
   SeriesCache& cache;
+  std::vector<int> visible = runs.visible();
 
   QColor colour(int run) const { return theme.run(runs.colour(run)); }
   /// It stands for all the seeds of the run.

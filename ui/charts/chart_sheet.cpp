@@ -7,18 +7,23 @@
 #include <QRegularExpression>
 #include <QStringList>
 #include <QSvgGenerator>
+#include <fmt/core.h>
 
 #include <array>
 #include <cmath>
 #include <string>
 
+#include "core/base/text.hpp"
 #include "core/planner/capacity_text.hpp"
+#include "ui/charts/drawn_spec.hpp"
 #include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
 namespace {
 
 constexpr double sheet_margin = 10;
+/// A caption that named more would leave no room for the charts.
+constexpr std::size_t max_endings = 6;
 
 QString caption_of(const RunSet& runs, const ExportRequest& request) {
   const ChartId kind = request.charts.front();
@@ -31,7 +36,7 @@ QString caption_of(const RunSet& runs, const ExportRequest& request) {
   }
   const bool is_of_one = runs.size() > 0 && kind->subject == Chart::Subject::Probes;
   std::vector<const RunRecord*> shown;
-  std::string endings;
+  std::vector<std::string> endings;
   bool emulated = false;
   std::vector<int> numbers;
   for (int run = 0; run < runs.size(); ++run) {
@@ -42,10 +47,13 @@ QString caption_of(const RunSet& runs, const ExportRequest& request) {
     const RunSummary& summary = shown.emplace_back(&runs[run])->summary;
     emulated = emulated || (runs[run].emulated && kind->subject == Chart::Subject::Runs);
     if (summary.status == Status::Finished) continue;
-    endings += " " + runs.comparisons()[run].label + ": " + std::string(to_text(summary.status)) +
-               " at step " + std::to_string(summary.metrics.steps) + ".";
+    endings.push_back(fmt::format(" {}: {} at step {}.", runs.comparisons()[run].label,
+                                  to_text(summary.status), summary.metrics.steps));
   }
-  return to_qt(caption_for(shown) + endings + (emulated ? " " + std::string(emulation_note) : ""));
+  if (endings.size() > max_endings)
+    endings = {fmt::format(" {} of {} runs did not finish.", endings.size(), shown.size())};
+  return to_qt(caption_for(shown) + join(endings, "") +
+               (emulated ? " " + std::string(emulation_note) : ""));
 }
 
 QSize sheet_size(const ExportRequest& request) {
@@ -84,7 +92,7 @@ std::vector<ChartSpec> specs_of(const RunSet& runs, const ExportRequest& request
 }
 
 ChartSheet::ChartSheet(const RunSet& runs, const ExportRequest& request)
-    : caption_(request.preset == ExportPreset::Report ? "" : caption_of(runs, request)),
+    : caption_(request.preset == ExportPreset::Report ? "" : as_line(caption_of(runs, request))),
       size_(sheet_size(request)),
       lettering_(lettering_for(request.preset)) {
   request.check_size();
@@ -115,6 +123,7 @@ void ChartSheet::paint(QPainter& painter, QRectF target) {
 
 void ChartSheet::paint(QPaintDevice& device, QSizeF target) {
   QPainter painter(&device);
+  if (!painter.isActive()) throw std::runtime_error("Qt cannot draw the chart. Lower its size.");
   paint(painter, {{}, target});
 }
 
@@ -155,7 +164,7 @@ void ChartSheet::add_metrics(std::vector<ChartSpec> specs, const ExportRequest& 
     figure->set_spec(std::move(specs[chart]), Theme{});
     widest = widest | figure->text_margins();
   }
-  title_ = titles.join(", ");
+  title_ = as_line(titles.join(", "));
   if (!in_a_row) return;
   if (widest.bottom() > cell.height() / 6) widest.setBottom(0);  // Not worth the blank space.
   for (Figure* figure : figures) figure->set_min_text_margins(widest);

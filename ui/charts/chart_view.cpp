@@ -200,6 +200,8 @@ void ChartView::hover(QPoint position) {
   viewport()->setCursor(on_legend ? Qt::PointingHandCursor : Qt::ArrowCursor);
   cursor_line_->setGeometry(position.x(), area.top(), 1, area.height());
   cursor_line_->setVisible(is_on_plot(position) && figure_->spec().bars.empty());
+  if (constexpr int max_lines = 30; lines.size() > max_lines)
+    lines = lines.mid(0, max_lines) << QString("and %1 more").arg(lines.size() - max_lines);
   if (lines.empty()) {
     QToolTip::hideText();
   } else {

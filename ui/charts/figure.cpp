@@ -9,6 +9,7 @@
 #include <QScatterSeries>
 
 #include "ui/charts/annotations.hpp"
+#include "ui/charts/drawn_spec.hpp"
 #include "ui/charts/markers.hpp"
 
 namespace mantissa::ui {
@@ -39,14 +40,15 @@ QString label_of(const QString& text, Index number) {
   return shown.toHtmlEscaped() + QString("<!--%1-->").arg(number);
 }
 
-std::vector<Tick> named_ticks(const std::vector<Tick>& all, Interval shown) {
-  std::vector<Tick> ticks;
-  for (const Tick& tick : all) {
-    if (shown.contains(tick.position))
-      ticks.push_back({tick.position, label_of(tick.label, std::ssize(ticks))});
-  }
-  std::sort(ticks.begin(), ticks.end(),
+/// Qt Charts hides labels that would overlap, but takes time in the square of their number.
+std::vector<Tick> named_ticks(std::vector<Tick> all, Interval shown) {
+  constexpr Index max_ticks = 60;
+  std::erase_if(all, [&](const Tick& tick) { return !shown.contains(tick.position); });
+  std::sort(all.begin(), all.end(),
             [](const Tick& a, const Tick& b) { return a.position < b.position; });
+  std::vector<Tick> ticks;
+  for (Index tick = 0; tick < std::ssize(all); tick += ceil_div(std::ssize(all), max_ticks))
+    ticks.push_back({all[tick].position, label_of(all[tick].label, tick)});
   return ticks;
 }
 
@@ -89,7 +91,7 @@ void Figure::set_lettering(Lettering lettering) {
 }
 
 void Figure::set_spec(ChartSpec spec, Theme theme) {
-  spec_ = std::move(spec);
+  spec_ = as_drawn(std::move(spec));
   all_bars_ = spec_.bars;
   whole_subtitle_ = spec_.subtitle;
   theme_ = theme;

@@ -135,7 +135,7 @@ class LossChart {
       bool is_finite = true;
       for (std::size_t group = 0; group < record.objective().groups.size(); ++group)
         is_finite = is_finite && std::isfinite(record.steps[step].update(group).loss);
-      return !is_finite;
+      return !is_finite && !record.steps[step].is_missing();
     };
     const auto is_skipped = [&](Index step) {
       return record.steps[step].skipped() && !is_broken(step);
@@ -174,7 +174,7 @@ class LossChart {
     spec_.legend = input_.legend(Symbol::Line);
     if (options_.loss == LossView::Difference) {
       std::erase_if(spec_.legend, [&](const LegendEntry& entry) {
-        return !entry.dimmed && std::count(drawn_.begin(), drawn_.end(), entry.run) == 0;
+        return !entry.dimmed && !std::ranges::binary_search(drawn_, entry.run);
       });
     }
     const QColor neutral = input_.theme.muted_ink();

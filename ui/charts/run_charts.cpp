@@ -1,6 +1,7 @@
 #include "ui/charts/run_charts.hpp"
 
 #include "ui/charts/chart_makers.hpp"
+#include "ui/charts/drawn_spec.hpp"
 #include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
@@ -22,9 +23,8 @@ Source ChartInput::source(int run, std::string_view kind) const {
 }
 
 QString ChartInput::seeds_note() const {
-  const std::vector<int> shown = runs.visible();
   const bool has_seeds =
-      std::any_of(shown.begin(), shown.end(), [&](int run) { return seeds(run).size() > 1; });
+      std::any_of(visible.begin(), visible.end(), [&](int run) { return seeds(run).size() > 1; });
   return has_seeds ? ". Means of the seeds, ± one standard deviation" : "";
 }
 
@@ -34,13 +34,12 @@ Source ChartInput::own_source(int run, std::string_view kind) const {
 
 Curve ChartInput::line(int run, std::string_view kind, const QString& name) const {
   Curve curve{source(run, kind), name, colour(run), 2};
-  const std::vector<int> shown = runs.visible();
-  if (shown.size() < 2) return curve;
-  const auto count = static_cast<double>(shown.size());
-  const auto rank = static_cast<double>(std::find(shown.begin(), shown.end(), run) - shown.begin());
-  curve.width = 3 - 1.6 * rank / (count - 1);
-  curve.marker_phase = (rank + 0.5) / count;
-  curve.marker = static_cast<int>(rank);
+  if (visible.size() < 2) return curve;
+  const auto rank = static_cast<int>(std::ranges::lower_bound(visible, run) - visible.begin());
+  const int count = std::min(static_cast<int>(visible.size()), max_drawn_lines);
+  curve.width = 3 - 1.6 * (rank % count) / (count - 1);
+  curve.marker_phase = (rank % count + 0.5) / count;
+  curve.marker = rank;
   return curve;
 }
 
@@ -54,7 +53,7 @@ Curve ChartInput::level_line(const Source& source, double value, double from, do
 
 std::vector<LegendEntry> ChartInput::legend(Symbol symbol) const {
   std::vector<LegendEntry> entries;
-  const bool has_markers = symbol == Symbol::Line && runs.visible().size() > 1;
+  const bool has_markers = symbol == Symbol::Line && visible.size() > 1;
   int marker = 0;
   for (const int run : runs.listed()) {
     entries.push_back({source(run, "").run, colour(run), symbol, run, runs.is_hidden(run)});

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,7 +25,9 @@ class SweepCharts {
   SweepCharts(const ChartInput& input, const Sweep& sweep)
       : input_(input),
         table_(sweep, input.runs.records(), input.options.across, input.options.gpu),
-        measure_(input.options.measure) {}
+        measure_(input.options.measure) {
+    for (const SweepTable::Row& row : table_.rows()) ++rows_in_recipe_[row.recipe.name];
+  }
 
   ChartSpec lines() const {
     ChartSpec spec = described(to_qt(table_.title(measure_)), measure_);
@@ -128,12 +131,8 @@ class SweepCharts {
 
   Curve curve_for(const ChartSpec& spec, const SweepTable::Row& row, Measure measure) const {
     const auto number = static_cast<int>(&row - table_.rows().data());
-    const auto same_recipe = [&](const SweepTable::Row& other) {
-      return other.recipe.name == row.recipe.name;
-    };
-    const bool has_default_colour =
-        default_colour(row.recipe) < std::ssize(all_presets()) &&
-        std::count_if(table_.rows().begin(), table_.rows().end(), same_recipe) == 1;
+    const bool has_default_colour = default_colour(row.recipe) < std::ssize(all_presets()) &&
+                                    rows_in_recipe_.at(row.recipe.name) == 1;
     Curve curve{{to_qt(row.label), to_qt(SweepTable::kind(row, measure))},
                 spec.y_title,
                 input_.theme.run(has_default_colour ? default_colour(row.recipe) : number + 1),
@@ -199,6 +198,7 @@ class SweepCharts {
   const ChartInput& input_;
   SweepTable table_;
   Measure measure_;
+  std::map<std::string, int> rows_in_recipe_;
 };
 
 ChartSpec sweep_chart(const ChartInput& input, ChartSpec (SweepCharts::*make)() const) {

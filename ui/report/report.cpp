@@ -1,7 +1,6 @@
 #include "ui/report/report.hpp"
 
 #include <QByteArray>
-#include <QFileInfo>
 
 #include <string>
 #include <vector>
@@ -9,6 +8,7 @@
 #include "core/base/error.hpp"
 #include "core/runs/run_table.hpp"
 #include "ui/report/report_pdf.hpp"
+#include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
 namespace {
@@ -24,14 +24,14 @@ th { font-size: 10px; border-bottom: 1px solid #555b62; vertical-align: bottom; 
 td { font-size: 10px; border-bottom: 1px solid #d5d8dc; }
 .number { white-space: nowrap; }
 td.sample { border-bottom: none; vertical-align: top; }
-pre { font-size: 10px; white-space: pre-wrap; background-color: #f2f3f5; }
+pre { font-size: 10px; white-space: pre; background-color: #f2f3f5; }
 )";
 
 constexpr const char* screen_style = R"(
 body { font: 13px/1.45 sans-serif; color: #1f2328; background: white; max-width: 672px; margin: 2em auto; padding: 0 1em; }
 @media screen and (min-width: 1000px) { body { zoom: 1.3; } }
 svg { width: 100%; height: auto; }
-pre { padding: 8px; overflow-wrap: anywhere; }
+pre { padding: 8px; overflow-x: auto; }
 )";
 
 std::string html_of(const ReportText& report) {
@@ -49,23 +49,29 @@ std::string html_of(const ReportText& report) {
   return html + "</body>\n</html>\n";
 }
 
-QByteArray encoded(const RunSet& runs, const ChartOptions& options, const QString& path) {
-  const QString suffix = QFileInfo(path).suffix().toLower();
+/// Valid UTF-8, which a path need not be.
+QByteArray as_file_text(const std::string& text) {
+  return to_qt(text).toUtf8();
+}
+
+QByteArray encoded(const RunSet& runs, const ChartOptions& options,
+                   const std::filesystem::path& path) {
+  const std::string suffix = suffix_of(path);
   if (suffix == "pdf") return report_to_pdf(report_text(runs, options), shared_style);
-  if (suffix == "html" || suffix == "htm")
-    return QByteArray::fromStdString(html_of(report_text(runs, options)));
+  if (suffix == "html" || suffix == "htm") return as_file_text(html_of(report_text(runs, options)));
   const TextTable table = table_to_paste(runs.records(), runs.comparisons());
-  if (suffix == "md") return QByteArray::fromStdString(to_markdown(table));
-  if (suffix == "tex") return QByteArray::fromStdString(to_latex(table));
-  if (suffix == "csv") return QByteArray::fromStdString(to_csv(table));
+  if (suffix == "md") return as_file_text(to_markdown(table));
+  if (suffix == "tex") return as_file_text(to_latex(table));
+  if (suffix == "csv") return as_file_text(to_csv(table));
   throw InputError(
-      "Cannot tell the format of \"" + path.toStdString() +
+      "Cannot tell the format of \"" + path.string() +
       "\". End its name with .html or .pdf, or for the table alone with .md, .tex or .csv.");
 }
 
 }  // namespace
 
-void write_report(const RunSet& runs, const ChartOptions& options, const QString& path) {
+void write_report(const RunSet& runs, const ChartOptions& options,
+                  const std::filesystem::path& path) {
   if (runs.size() == 0)
     throw InputError("There are no runs to report on yet. Train or resume them first.");
   save_whole(path, encoded(runs, options, path));

@@ -1,14 +1,15 @@
 // A report on the runs that are shown, as one file.
 #pragma once
 
-#include <QString>
+#include <filesystem>
 
 #include "ui/charts/chart_export.hpp"
 
 namespace mantissa::ui {
 
-/// The format follows the suffix: html or pdf, or for the table alone md, tex or csv. Throws
-/// `InputError`.
-void write_report(const RunSet& runs, const ChartOptions& options, const QString& path);
+/// The format follows the suffix: html or pdf, or for the table alone md, tex or csv. It is written
+/// as `save_whole` does.
+void write_report(const RunSet& runs, const ChartOptions& options,
+                  const std::filesystem::path& path);
 
 }  // namespace mantissa::ui

@@ -17,6 +17,8 @@
 #include <QTextTable>
 #include <QTextTableFormat>
 
+#include <set>
+#include <stdexcept>
 #include <string>
 
 #include "ui/session/qt_text.hpp"
@@ -28,6 +30,11 @@ namespace {
 constexpr QSizeF body(672, 990);
 constexpr QPointF corner(61, 56);
 
+bool is_command(const QTextBlock& block) {
+  return block.isValid() && block.blockFormat().nonBreakableLines() &&
+         QTextCursor(block).currentTable() == nullptr;
+}
+
 void fill(QTextDocument& document, const ReportText& report) {
   QString html;
   for (const std::string& piece : report.pieces) {
@@ -36,75 +43,117 @@ void fill(QTextDocument& document, const ReportText& report) {
   }
   document.setHtml(html);
   int number = 0;
+  QTextCursor cursor(&document);
+  cursor.beginEditBlock();
   for (QTextBlock block = document.begin(); block.isValid(); block = block.next()) {
-    QTextCursor cursor(block);
-    cursor.movePosition(QTextCursor::NextCharacter, QTextCursor::KeepAnchor);
-    if (block.length() < 2 || cursor.charFormat().toImageFormat().name() != "chart") continue;
+    if (block.length() < 2 ||
+        block.begin().fragment().charFormat().toImageFormat().name() != "chart")
+      continue;
+    cursor.setPosition(block.position());
+    cursor.setPosition(block.position() + 1, QTextCursor::KeepAnchor);
     QTextCharFormat format;
     format.setObjectType(ChartPainter::object_type);
     format.setProperty(ChartPainter::number_property, number++);
     cursor.insertText(QString(QChar::ObjectReplacementCharacter), format);
   }
+  cursor.endEditBlock();
 }
 
-/// After a change, Qt lays out only a part again, and loses the paragraphs that follow it.
-void lay_out_afresh(QTextDocument& document) {
+/// Lays the whole document out again, once. By itself, Qt would lay out a part after each change,
+/// and lose the paragraphs that follow it.
+template <class Change>
+void edit(QTextDocument& document, const Change& change) {
+  QTextCursor cursor(&document);
+  cursor.beginEditBlock();
+  change();
   document.markContentsDirty(0, document.characterCount());
+  cursor.endEditBlock();
 }
 
 /// Numbers are never broken, so a table that is wider than the page gets smaller type.
 void fit_tables(QTextDocument& document) {
-  for (QTextFrame* table : document.rootFrame()->childFrames()) {
-    for (int pixels = 9; pixels >= 6; --pixels) {
-      if (document.documentLayout()->frameBoundingRect(table).width() <= body.width() + 1) break;
-      QTextCursor cursor = table->firstCursorPosition();
-      cursor.setPosition(table->lastPosition(), QTextCursor::KeepAnchor);
-      QTextCharFormat format;
-      format.setProperty(QTextFormat::FontPixelSize, pixels);
-      cursor.mergeCharFormat(format);
-      lay_out_afresh(document);
-    }
+  QList<QTextFrame*> tables = document.rootFrame()->childFrames();
+  for (int pixels = 9; pixels >= 6; --pixels) {
+    tables.removeIf([&](QTextFrame* table) {
+      return document.documentLayout()->frameBoundingRect(table).width() <= body.width() + 1;
+    });
+    if (tables.empty()) return;
+    QTextCharFormat format;
+    format.setProperty(QTextFormat::FontPixelSize, pixels);
+    edit(document, [&] {
+      for (const QTextFrame* table : tables) {
+        QTextCursor cursor = table->firstCursorPosition();
+        cursor.setPosition(table->lastPosition(), QTextCursor::KeepAnchor);
+        cursor.mergeCharFormat(format);
+      }
+    });
   }
 }
 
-int page_of(const QTextBlock& block, bool of_its_end) {
-  const QAbstractTextDocumentLayout& pages = *block.document()->documentLayout();
-  const double top = pages.blockBoundingRect(block).top();
+int page_at(double y) {
+  return static_cast<int>(y / body.height());
+}
+
+/// Of its first line.
+int page_of(const QTextBlock& block) {
+  const double top = block.document()->documentLayout()->blockBoundingRect(block).top();
   const QTextLayout& lines = *block.layout();
-  if (lines.lineCount() == 0) return static_cast<int>(top / body.height());
-  return static_cast<int>((top + lines.lineAt(of_its_end ? lines.lineCount() - 1 : 0).y() + 1) /
-                          body.height());
+  return page_at(lines.lineCount() == 0 ? top : top + lines.lineAt(0).y() + 1);
+}
+
+/// The last page of what should not be split: a short table, commands that fit a page, or the
+/// start of a paragraph.
+int last_page_of(const QTextBlock& first) {
+  constexpr int max_rows = 12;
+  constexpr int max_command_lines = 75;
+  if (first.blockFormat().headingLevel() > 0 && first.next().isValid())
+    return page_of(first.next());
+  if (QTextTable* table = QTextCursor(first).currentTable()) {
+    if (table->rows() > max_rows) return page_of(table->cellAt(1, 0).firstCursorPosition().block());
+    return page_at(first.document()->documentLayout()->frameBoundingRect(table).bottom() - 1);
+  }
+  QTextBlock last = first;
+  for (int lines = 1; is_command(last) && is_command(last.next()); last = last.next()) {
+    if (++lines > max_command_lines) return page_of(first);
+  }
+  return page_of(last);
 }
 
 /// A heading moves to the page of what follows it, and a short table is not split.
 void keep_together(QTextDocument& document) {
-  constexpr int max_rows = 12;
   for (QTextBlock block = document.begin(); block.next().isValid(); block = block.next()) {
     QTextCursor cursor(block);
     QTextTable* table = QTextCursor(block.next()).currentTable();
     if (cursor.currentTable() != nullptr) continue;
     const bool is_heading = block.blockFormat().headingLevel() > 0;
-    QTextBlock last = table != nullptr && table->rows() <= max_rows
-                          ? table->lastCursorPosition().block()
-                          : block.next();
-    if (last.blockFormat().headingLevel() > 0 && last.next().isValid()) last = last.next();
-    if (page_of(last, table != nullptr) == page_of(is_heading ? block : block.next(), false))
-      continue;
+    if (!is_heading && table == nullptr) continue;
+    if (last_page_of(block.next()) == page_of(is_heading ? block : block.next())) continue;
     if (is_heading) {
       QTextBlockFormat format = block.blockFormat();
       format.setPageBreakPolicy(QTextFormat::PageBreak_AlwaysBefore);
-      cursor.setBlockFormat(format);
-    } else if (table != nullptr) {
+      edit(document, [&] { cursor.setBlockFormat(format); });
+    } else {
       QTextTableFormat format = table->format();
       format.setPageBreakPolicy(QTextFormat::PageBreak_AlwaysBefore);
-      table->setFormat(format);
+      edit(document, [&] { table->setFormat(format); });
     }
-    lay_out_afresh(document);
   }
+}
+
+/// The pages from which a command goes on to the next.
+std::set<int> pages_inside_commands(const QTextDocument& document) {
+  std::set<int> pages;
+  for (QTextBlock block = document.begin(); block.isValid(); block = block.next()) {
+    if (is_command(block) && is_command(block.next()) && page_of(block) != page_of(block.next()))
+      pages.insert(page_of(block));
+  }
+  return pages;
 }
 
 void paint_pages(QTextDocument& document, const QString& title, QPdfWriter& pdf) {
   QPainter painter(&pdf);
+  if (!painter.isActive()) throw std::runtime_error("Qt cannot start a PDF. Write HTML instead.");
+  const std::set<int> without_foot = pages_inside_commands(document);
   QFont small = document.defaultFont();
   small.setPixelSize(10);
   for (int page = 0; page < document.pageCount(); ++page) {
@@ -117,6 +166,7 @@ void paint_pages(QTextDocument& document, const QString& title, QPdfWriter& pdf)
     painter.setClipRect(context.clip);
     document.documentLayout()->draw(&painter, context);
     painter.restore();
+    if (without_foot.contains(page)) continue;  // It would be copied along with the command.
     const QRectF foot(corner + QPointF(0, body.height() + 18), QSizeF(body.width(), 16));
     painter.setFont(small);
     painter.setPen(Theme{}.muted_ink());
@@ -155,6 +205,8 @@ QByteArray report_to_pdf(const ReportText& report, const QString& style) {
   QFont font;
   font.setPixelSize(12);
   font.setHintingPreference(QFont::PreferNoHinting);
+  // Any spacing turns ligatures off, which would be copied as other characters.
+  font.setLetterSpacing(QFont::AbsoluteSpacing, 1.0 / 64);
   document.setDefaultFont(font);
   document.setDefaultStyleSheet(style);
   document.setUseDesignMetrics(true);

@@ -1,6 +1,5 @@
 #include "ui/report/report_text.hpp"
 
-#include <QBuffer>
 #include <QDateTime>
 #include <QImage>
 #include <fmt/core.h>
@@ -13,6 +12,7 @@
 #include <string_view>
 
 #include "core/base/text.hpp"
+#include "core/base/user_text.hpp"
 #include "core/experiments/repeat_command.hpp"
 #include "core/runs/device_text.hpp"
 #include "core/runs/run_table.hpp"
@@ -24,13 +24,15 @@ namespace {
 
 /// More runs than this make the charts of single runs unreadable; a sweep has its own.
 constexpr std::size_t max_charted = 8;
+/// Further runs with a finding of the same kind are only named.
+constexpr int max_told_of_a_kind = 8;
+constexpr std::size_t max_samples = 48;
 
 std::string data_url(const Image& samples) {
   const QImage image = view_of(samples);
-  QBuffer buffer;
   // Whole multiples keep the pixels sharp in any viewer.
-  image.scaled(image.size() * std::max(1, 400 / image.width())).save(&buffer, "png");
-  return "data:image/png;base64," + buffer.data().toBase64().toStdString();
+  const QImage large = image.scaled(image.size() * std::max(1, 400 / image.width()));
+  return "data:image/png;base64," + to_png(large).toBase64().toStdString();
 }
 
 std::vector<std::string> recipe_row(const Recipe& recipe) {
@@ -79,9 +81,20 @@ class Composer {
   }
   std::string& html() { return report_.pieces.back(); }
 
+  /// Qt takes time in the square of a table's length to lay it out, so a long one comes in parts.
+  void add_table(const TextTable& table) {
+    constexpr Index max_rows = 100;
+    for_each_piece({1, std::ssize(table)}, max_rows, [&](Range rows) {
+      TextTable part{table.front()};
+      part.insert(part.end(), table.begin() + rows.begin, table.begin() + rows.end);
+      html() += to_html(part);
+    });
+  }
+
   void add_chart(std::vector<ChartId> kinds, int height, const ChartOptions& options) {
+    const QSize size(672, std::max(height, ExportRequest::min_side));
     auto sheet = std::make_unique<ChartSheet>(
-        runs_, ExportRequest{std::move(kinds), options, {}, {672, height}, ExportPreset::Report});
+        runs_, ExportRequest{std::move(kinds), options, {}, size, ExportPreset::Report});
     if (sheet->is_empty()) return;
     report_.charts.push_back(std::move(sheet));
     report_.pieces.emplace_back();
@@ -97,6 +110,7 @@ class Composer {
                            : fmt::format("{} of {} on {}",
                                          runs_.sweep ? "A sweep" : "Precision in the training",
                                          file_name(settings.model), file_name(settings.data));
+    report_.title = one_line(report_.title);
     add("h1", report_.title);
     add_note(fmt::format("Trained on {}. Written by Mantissa " MANTISSA_VERSION ".",
                          QDateTime::fromMSecsSinceEpoch(runs_[0].created_us / 1000)
@@ -142,7 +156,7 @@ class Composer {
 
   void add_runs() {
     add("h2", "The runs");
-    html() += to_html(table_to_paste(runs_.records(), runs_.comparisons()));
+    add_table(table_to_paste(runs_.records(), runs_.comparisons()));
     add_note(
         "Loss is the mean of about the last 20 steps. Test is on the test split, with the "
         "difference from FP32 in brackets. Every number is measured.");
@@ -152,29 +166,30 @@ class Composer {
           "are distances from real images: lower is better.");
     for (const std::string& note : table_notes(runs_.records(), runs_.comparisons()))
       add_note(note);
+    for (const std::string& note : runs_.left_out) add_note(note);
     const auto shown = static_cast<int>(runs_.visible().size());
     if (runs_.sweep && runs_.visible().size() > max_charted) return;
     const int legend_height = std::min(300, 18 * (shown / 3));
     add_chart({"loss"}, 310 + legend_height, options_);
     add_chart({"quality"}, 260 + legend_height, options_);
-    add_chart({"memory"}, std::min(900, 160 + 36 * shown), options_);
-    add_chart({"speed"}, std::min(900, 150 + 36 * shown * (options_.gpu ? 2 : 1)), options_);
+    add_chart({"memory"}, std::min(900, 195 + 36 * shown), options_);
+    add_chart({"speed"}, std::min(900, 180 + 36 * shown * (options_.gpu ? 2 : 1)), options_);
   }
 
   void add_findings() {
     add("h2", "Findings");
-    std::set<std::pair<int, FindingKind>> told;
+    std::set<std::pair<int, FindingKind>> seen;
+    std::map<FindingKind, int> told;
     std::map<FindingKind, std::vector<std::string>> alike;
     std::size_t probes = 0;
     bool has_warning = false;
     for (int run = 0; run < runs_.size(); ++run) {
       probes += runs_[run].probes.size();
       for (const Finding& finding : runs_[run].summary.findings) {
+        if (!seen.emplace(runs_.first_seed(run), finding.kind).second) continue;
         // What sets the speed is much the same for many runs, so it is told once.
-        if (!told.emplace(finding.is_warning() ? runs_.first_seed(run) : no_run, finding.kind)
-                 .second) {
-          if (!finding.is_warning() && runs_.first_seed(run) == run)
-            alike[finding.kind].push_back(runs_.comparisons()[run].seeds_label);
+        if (++told[finding.kind] > (finding.is_warning() ? max_told_of_a_kind : 1)) {
+          alike[finding.kind].push_back(runs_.comparisons()[run].seeds_label);
           continue;
         }
         has_warning = has_warning || finding.is_warning();
@@ -206,6 +221,11 @@ class Composer {
     std::erase_if(shown, [&](int run) { return runs_[run].samples.pixels.empty(); });
     if (shown.empty()) return;
     add("h2", "Samples");
+    if (shown.size() > max_samples) {
+      add_note(fmt::format("These are the first {} of {}. Each run's folder has its samples.png.",
+                           max_samples, shown.size()));
+      shown.resize(max_samples);
+    }
     for_each_piece({0, std::ssize(shown)}, columns, [&](Range row) {
       html() += R"(<table class="samples" cellspacing="0" cellpadding="4"><tr>)";
       for (Index place = row.begin; place < row.end; ++place) {
@@ -228,7 +248,7 @@ class Composer {
       const std::vector<std::string> row = recipe_row(run->recipe);
       if (std::count(recipes.begin(), recipes.end(), row) == 0) recipes.push_back(row);
     }
-    html() += to_html(recipes);
+    add_table(recipes);
   }
 
   void add_hardware() {
@@ -245,11 +265,12 @@ class Composer {
 
   void add_command() {
     add("h2", "To repeat it");
-    std::string command =
-        runs_.sweep ? command_for("sweep", runs_.sweep->experiment) : commands_for(runs_.records());
-    if (const std::optional<Lesson>& lesson = runs_.lesson) command = command_for(*lesson);
-    add("pre", command);
-    add_note("On the same device and with as many threads, this gives the same bits. Times vary.");
+    const std::vector<RunRecord>& runs = runs_.records();
+    add("pre", runs_.lesson  ? commands_for(*runs_.lesson, runs)
+               : runs_.sweep ? commands_for(*runs_.sweep, runs)
+                             : commands_for(runs));
+    add_note(
+        "On the same device and with the same data files, this gives the same bits. Times vary.");
   }
 
   const RunSet& runs_;

@@ -178,7 +178,7 @@ void ExportDialog::save() {
     question.setDefaultButton(QMessageBox::No);
     if (question.exec() != QMessageBox::Yes) return;
   }
-  if (!attempt([&] { export_file(runs_, request(), path); })) return;
+  if (!attempt([&] { export_file(runs_, request(), path.toStdString()); })) return;
   last_path() = path;
   Q_EMIT exported("Exported " + path);
   accept();

@@ -107,7 +107,8 @@ void FileMenu::save_report() {
   });
   connect(dialog, &QFileDialog::fileSelected, this, [this](const QString& path) {
     main_window().attempt([&] {
-      write_report(session_.runs(), main_window().tabs().compare().as_shown().options, path);
+      write_report(session_.runs(), main_window().tabs().compare().as_shown().options,
+                   path.toStdString());
       main_window().say("Wrote " + path);
     });
   });

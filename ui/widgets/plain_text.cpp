@@ -6,6 +6,8 @@
 #include <QMessageBox>
 #include <QPushButton>
 
+#include "ui/charts/drawn_spec.hpp"
+
 namespace mantissa::ui {
 
 QString with_home(const QString& path) {
@@ -14,6 +16,10 @@ QString with_home(const QString& path) {
 
 QString as_tooltip(const QString& text) {
   return "<p>" + text.toHtmlEscaped().replace('\n', "<br>") + "</p>";
+}
+
+QString as_menu_text(const QString& text) {
+  return as_line(text).replace('&', "&&");
 }
 
 QLabel* plain_label(const QString& name, QWidget* parent) {
@@ -44,8 +50,9 @@ void set_items(QComboBox& box, const QStringList& items) {
   const QSignalBlocker quiet(box);
   while (box.count() > items.size()) box.removeItem(box.count() - 1);
   for (int item = 0; item < items.size(); ++item) {
-    if (item == box.count()) box.addItem(items[item]);
-    if (box.itemText(item) != items[item]) box.setItemText(item, items[item]);
+    const QString text = as_line(items[item]);
+    if (item == box.count()) box.addItem(text);
+    if (box.itemText(item) != text) box.setItemText(item, text);
   }
 }
 

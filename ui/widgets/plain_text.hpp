@@ -31,8 +31,6 @@ void set_items(QComboBox& box, const QStringList& items);
 void show_problem(QWidget* parent, const QString& message);
 
 /// In a menu or on a button, where an ampersand would be a mnemonic.
-inline QString as_menu_text(QString text) {
-  return text.replace('&', "&&").replace('\t', ' ');
-}
+QString as_menu_text(const QString& text);
 
 }  // namespace mantissa::ui

@@ -7,12 +7,14 @@
 #include <QGuiApplication>
 #include <QHeaderView>
 #include <QLabel>
+#include <QScrollBar>
 #include <QStyle>
 #include <QTableView>
 #include <QUrl>
 #include <QVBoxLayout>
 
 #include "core/base/text.hpp"
+#include "core/base/user_text.hpp"
 #include "core/runs/run_table.hpp"
 #include "core/runs/verdict.hpp"
 #include "ui/charts/chart_spec.hpp"
@@ -62,7 +64,8 @@ class RunTableModel final : public QAbstractTableModel {
     if (!index.isValid() || listed_[index.row()] >= runs.size()) return {};
     const int run = listed_[index.row()];
     const TableColumn& column = table_columns()[index.column()];
-    if (role == Qt::DisplayRole) return to_qt(column.text(runs[run], runs.comparisons()[run]));
+    if (role == Qt::DisplayRole)
+      return to_qt(one_line(column.text(runs[run], runs.comparisons()[run])));
     if (role == Qt::TextAlignmentRole) return alignment(column);
     if (index.column() > 0) return {};
     const RunRecord* const record = &runs[run];
@@ -97,6 +100,15 @@ class RunTableModel final : public QAbstractTableModel {
   std::vector<int> listed_;  ///< The run of each row.
 };
 
+/// In no more than `most` lines, of which the last may say where the rest are.
+QString first_notes(std::vector<std::string> notes, std::size_t most, const std::string& rest) {
+  if (notes.size() > most) {
+    notes[most - 1] = std::to_string(notes.size() - most + 1) + " more notes: " + rest + ".";
+    notes.resize(most);
+  }
+  return to_qt(printable(join(notes, "\n")));
+}
+
 }  // namespace
 
 RunTableView::RunTableView(Session& session, QWidget* parent)
@@ -112,6 +124,9 @@ RunTableView::RunTableView(Session& session, QWidget* parent)
   // Columns are fitted to their content, which would undo a drag.
   table_->horizontalHeader()->setSectionResizeMode(QHeaderView::Fixed);
   table_->horizontalHeader()->setSectionResizeMode(0, QHeaderView::Stretch);
+  // Only the rows near those in view are measured.
+  table_->horizontalHeader()->setResizeContentsPrecision(30);
+  connect(table_->verticalScrollBar(), &QScrollBar::valueChanged, this, &RunTableView::fit_columns);
   add_actions();
 
   auto* layout = new QVBoxLayout(this);
@@ -166,7 +181,9 @@ void RunTableView::add_actions() {
   connect(show, &QAction::triggered, this, [this] {
     if (current_run() == no_run) return;
     const RunRecord& run = session_.runs()[current_run()];
-    QDesktopServices::openUrl(QUrl::fromLocalFile(to_qt(run.folder.string())));
+    // By its bytes, which need not be UTF-8.
+    const QByteArray path = QByteArray::fromStdString(run.folder.string());
+    QDesktopServices::openUrl(QUrl::fromEncoded("file://" + path.toPercentEncoding("/")));
   });
   table_->addActions({remove, show});
   table_->addActions(copy_actions_);
@@ -221,13 +238,8 @@ void RunTableView::refresh() {
       !is_brief_) {
     notes.insert(notes.begin(), verdict);
   }
-  notes_->setToolTip(as_tooltip(to_qt(join(notes, "\n"))));
-  if (const std::size_t most = is_brief_ ? 2 : 3; notes.size() > most) {
-    notes[most - 1] =
-        std::to_string(notes.size() - most + 1) + " more notes: hover here to read them.";
-    notes.resize(most);
-  }
-  notes_->setText(to_qt(join(notes, "\n")));
+  notes_->setToolTip(as_tooltip(first_notes(notes, 20, "a report has them all")));
+  notes_->setText(first_notes(notes, is_brief_ ? 2 : 3, "hover here to read them"));
   notes_->setVisible(!notes_->text().isEmpty());
 }
 

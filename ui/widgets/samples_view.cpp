@@ -31,6 +31,13 @@ void SamplesView::paintEvent(QPaintEvent* /*event*/) {
                      "Choose the model DCGAN and press Start to watch it learn to draw.");
     return;
   }
+  constexpr int min_column_width = 80;
+  if (const std::size_t most = std::max(1, width() / min_column_width); shown.size() > most) {
+    painter.setPen(theme.muted_ink());
+    painter.drawText(rect(), Qt::AlignHCenter | Qt::AlignBottom,
+                     QString("Only the first %1 of %2 fit.").arg(most).arg(shown.size()));
+    shown.resize(most);
+  }
   const auto count = static_cast<int>(shown.size());
   const int column_width = std::min(width() / count, height() * 2 / 3);
   QRect column((width() - count * column_width) / 2, 0, column_width, height());
