@@ -18,6 +18,8 @@ dependencies:
   - zlib
   - libpng
   - libjpeg-turbo
+  - libtiff
+  - libwebp-base
   - libexif
   - libmagic
   - fast_float

@@ -33,6 +33,8 @@ struct Convert {
   TensorId x, y;
   double divisor = 1;
   double offset = 0;
+  /// Empty, or in place of those, one for each channel of RGB images of bytes.
+  std::vector<double> divisors, offsets;
 };
 
 /// Rounds to a format that is narrower than y's type. If `scaled`, x is first multiplied by the

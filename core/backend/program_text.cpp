@@ -28,6 +28,7 @@ struct OpText {
   using Text = std::string;
 
   Text operator()(const op::Convert& op) const {
+    if (!op.divisors.empty()) return "cast[normalised by channel]";
     const bool only_casts = op.divisor == 1 && op.offset == 0;
     return only_casts ? "cast" : fmt::format("cast[divisor {}, offset {}]", op.divisor, op.offset);
   }

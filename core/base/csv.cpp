@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <map>
-
+#include "core/base/csv_splitting.hpp"
 #include "core/base/encoding.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
@@ -11,42 +10,10 @@
 namespace mantissa {
 namespace {
 
-/// How a separator splits the first rows.
-struct Splitting {
-  Splitting(std::string_view text, char by) : separator(by) {
-    constexpr Index sampled_rows = 50;
-    std::map<std::size_t, Index> rows_by_width;
-    Index rows = 0;
-    try {
-      for (CsvReader reader(text, by); !reader.is_done() && rows < sampled_rows;) {
-        const std::size_t cells = reader.next().cells.size();
-        if (cells > 0) ++rows;
-        if (cells > 1) ++rows_by_width[cells];
-      }
-    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the real reading names it
-    }
-    Index most = 0;
-    Index split_rows = 0;
-    for (const auto& [cells, count] : rows_by_width) {
-      split_rows += count;
-      if (count >= most) std::tie(default_width, most) = std::pair(cells, count);
-    }
-    share = static_cast<double>(split_rows) / static_cast<double>(std::max<Index>(1, rows));
-  }
-
-  char separator;
-  std::size_t default_width = 1;
-  double share = 0;  ///< Of the rows, that it splits at all.
-};
-
-/// Commas may be decimal ones, so they come last, unless they split every row and the others do
-/// not.
-Splitting splitting_of(std::string_view text) {
-  const Splitting commas(text, ',');
-  const Splitting tabs(text, '\t');
-  const Splitting semicolons(text, ';');
-  const Splitting& other = semicolons.share > tabs.share ? semicolons : tabs;
-  return other.share >= (commas.share == 1 ? 1 : 0.5) ? other : commas;
+std::string in_double_quotes(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
 }
 
 }  // namespace
@@ -56,17 +23,25 @@ CsvReader::CsvReader(std::string_view text) : CsvReader(text, splitting_of(text)
 }
 
 CsvRow CsvReader::next() {
-  CsvRow row{line_, {cell()}};
-  while (take(separator_)) {
+  CsvRow row;
+  read(row);
+  return row;
+}
+
+void CsvReader::read(CsvRow& row) {
+  row.line = line_;
+  row.cells.clear();
+  read_cell(row.cells.emplace_back());
+  while (take_separator()) {
     if (row.cells.size() >= CsvTable::max_columns)
       throw InputError(fmt::format("row {} has over {} columns", row.line, CsvTable::max_columns));
-    row.cells.push_back(cell());
+    read_cell(row.cells.emplace_back());
   }
+  row.width = row.cells.size();
   while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
   take('\r');
   take('\n');
   ++line_;
-  return row;
 }
 
 bool CsvReader::take(char wanted) {
@@ -75,25 +50,59 @@ bool CsvReader::take(char wanted) {
   return found;
 }
 
-std::string CsvReader::cell() {
-  rest_.remove_prefix(std::min(rest_.size(), rest_.find_first_not_of(' ')));
-  std::string text;
+bool CsvReader::take_separator() {
+  if (separator_ != ' ') return take(separator_);
+  skip_blanks();
+  return !rest_.empty() && !ends_cell(rest_.front());
+}
+
+void CsvReader::skip_blanks() {
+  while (rest_.starts_with(' ') || (separator_ == ' ' && rest_.starts_with('\t')))
+    rest_.remove_prefix(1);
+}
+
+bool CsvReader::ends_cell(char letter) const {
+  return letter == separator_ || letter == '\r' || letter == '\n' ||
+         (separator_ == ' ' && letter == '\t');
+}
+
+// An apostrophe may also begin a word, as in '90s, so the next one must end the cell.
+bool CsvReader::is_single_quoted() const {
+  if (!rest_.starts_with('\'')) return false;
+  std::size_t close = rest_.find_first_of("'\r\n", 1);
+  while (close != std::string_view::npos && rest_.substr(close).starts_with("''"))
+    close = rest_.find_first_of("'\r\n", close + 2);
+  if (close == std::string_view::npos || rest_[close] != '\'') return false;
+  const std::size_t next = separator_ == ' ' ? close + 1 : rest_.find_first_not_of(' ', close + 1);
+  return next >= rest_.size() || ends_cell(rest_[next]);
+}
+
+void CsvReader::read_cell(std::string& text) {
+  skip_blanks();
+  const char quote = is_single_quoted() ? '\'' : '"';
+  if (quote == '\'') has_met_single_quotes_ = true;
   // Two quotes in a row stand for one.
-  for (bool is_first = true; take('"'); is_first = false) {
-    const std::size_t close = rest_.find('"');
+  bool is_quoted = false;
+  for (; take(quote); is_quoted = true) {
+    const std::size_t close = rest_.find(quote);
     if (close == std::string_view::npos)
       throw InputError(fmt::format("row {} has a quote that is never closed", line_));
-    text.append(is_first ? "" : "\"").append(rest_.substr(0, close));
+    text.append(is_quoted ? 1 : 0, quote).append(rest_.substr(0, close));
     rest_.remove_prefix(close + 1);
   }
-  line_ += std::count(text.begin(), text.end(), '\n');
-  const auto ends_cell = [&](char each) {
-    return each == separator_ || each == '\r' || each == '\n';
-  };
-  const std::string_view plain(rest_.begin(), std::find_if(rest_.begin(), rest_.end(), ends_cell));
-  rest_.remove_prefix(plain.size());
-  text.append(trimmed(plain));
-  return text;
+  if (is_quoted) line_ += std::count(text.begin(), text.end(), '\n');
+  std::size_t length = 0;
+  bool has_quote = false;
+  for (; length < rest_.size() && !ends_cell(rest_[length]); ++length)
+    has_quote = has_quote || rest_[length] == '"';
+  const std::string_view plain = trimmed(rest_.substr(0, length));
+  rest_.remove_prefix(length);
+  if (has_quote || (is_quoted && !plain.empty())) ++stray_quotes_;
+  text.append(plain);
+}
+
+std::string cell_place(Index line, std::string_view column) {
+  return fmt::format("row {}, column \"{}\"", line, column);
 }
 
 std::optional<double> csv_number(std::string cell, char separator) {
@@ -103,20 +112,14 @@ std::optional<double> csv_number(std::string cell, char separator) {
 
 CsvTable::CsvTable(std::string_view text) {
   const std::string utf8 = as_utf8(text);
-  if (utf8.find('\0') != std::string::npos) throw InputError("it is not text. Save it as CSV");
-  const Splitting splitting = splitting_of(utf8);
+  const CsvSplitting splitting = checked_splitting(utf8);
   separator_ = splitting.separator;
-  // Cells take many times their text's room, so they are counted before any is made.
-  const auto ends = std::count_if(utf8.begin(), utf8.end(),
-                                  [&](char each) { return each == separator_ || each == '\n'; });
-  if (static_cast<std::size_t>(ends) > max_cells)
-    throw InputError(fmt::format("it has over {} cells", max_cells));
   for (CsvReader reader(utf8, separator_); !reader.is_done();) {
     CsvRow row = reader.next();
     if (row.cells.empty()) continue;
     if (header_.empty()) {
       // A title is narrower than the table.
-      if (row.cells.size() >= splitting.default_width) header_ = std::move(row.cells);
+      if (row.cells.size() >= splitting.width) header_ = std::move(row.cells);
       header_line_ = row.line;
       continue;
     }
@@ -129,16 +132,6 @@ CsvTable::CsvTable(std::string_view text) {
     row.cells.resize(header_.size());
     rows_.push_back(std::move(row));
   }
-}
-
-void CsvTable::take_header_as_row() {
-  rows_.insert(rows_.begin(), {header_line_, header_});
-  for (std::size_t column = 0; column < header_.size(); ++column)
-    header_[column] = std::to_string(column + 1);
-}
-
-std::string CsvTable::place_of(const CsvRow& row, std::size_t column) const {
-  return fmt::format("row {}, column \"{}\"", row.line, header_[column]);
 }
 
 std::optional<std::size_t> CsvTable::column(std::string_view name) const {
@@ -155,16 +148,18 @@ std::optional<double> CsvTable::number(std::string cell) const {
 std::string CsvTable::line_of(const std::vector<std::string>& cells) const {
   std::vector<std::string> written;
   written.reserve(cells.size());
-  for (const std::string& cell : cells) written.push_back(csv_text_cell(cell));
+  for (const std::string& cell : cells) {
+    std::string& text = written.emplace_back(csv_text_cell(cell));
+    const bool would_split =
+        text.find(separator_) != std::string::npos || (text.empty() && separator_ == ' ');
+    if (would_split && !text.starts_with('"')) text = in_double_quotes(text);
+  }
   return join(written, std::string{separator_});
 }
 
 std::string csv_text_cell(std::string text) {
   if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, 1, '\'');
-  if (text.find_first_of(",;\t\"\r\n") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
+  return text.find_first_of(",;\t\"\r\n") == std::string::npos ? text : in_double_quotes(text);
 }
 
 }  // namespace mantissa

@@ -12,6 +12,7 @@ namespace mantissa {
 struct CsvRow {
   Index line = 0;  ///< From 1.
   std::vector<std::string> cells;
+  std::size_t width = 0;  ///< With any empty cells at its end.
 };
 
 /// Splits UTF-8 text a row at a time, so that a long file takes no memory for its cells.
@@ -19,25 +20,41 @@ class CsvReader {
  public:
   /// With the separator that `CsvTable` would choose.
   explicit CsvReader(std::string_view text);
+  /// A space stands for any run of spaces and tabs.
   CsvReader(std::string_view text, char separator) : rest_(text), separator_(separator) {}
 
   bool is_done() const { return rest_.empty(); }
   /// Without any empty cells at its end. Throws `InputError`, with a clause.
   CsvRow next();
+  /// The same, into a row whose memory is used again.
+  void read(CsvRow& row);
+
+  /// The cells so far that had a quote, but were not enclosed in it.
+  Index stray_quotes() const { return stray_quotes_; }
+  bool has_met_single_quotes() const { return has_met_single_quotes_; }
 
  private:
   bool take(char wanted);
-  std::string cell();
+  bool take_separator();
+  void skip_blanks();
+  bool ends_cell(char letter) const;
+  bool is_single_quoted() const;
+  void read_cell(std::string& text);
 
   std::string_view rest_;
   char separator_;
   Index line_ = 1;
+  Index stray_quotes_ = 0;
+  bool has_met_single_quotes_ = false;
 };
+
+/// `row 7, column "age"`
+std::string cell_place(Index line, std::string_view column);
 
 /// A decimal comma is taken too, where commas do not separate the cells.
 std::optional<double> csv_number(std::string cell, char separator);
 
-/// The cells are separated by tabs, semicolons or commas: the first that splits most rows alike.
+/// A whole table as text, for small files. `splitting_of` chooses its separator.
 class CsvTable {
  public:
   static constexpr std::size_t max_columns = 100'000;
@@ -50,10 +67,9 @@ class CsvTable {
   const std::vector<std::string>& header() const { return header_; }
   /// Each is as long as the header.
   const std::vector<CsvRow>& rows() const { return rows_; }
-  /// For a table that has none. Its columns are then named 1, 2, 3.
-  void take_header_as_row();
-  /// `row 7, column "age"`
-  std::string place_of(const CsvRow& row, std::size_t column) const;
+  std::string place_of(const CsvRow& row, std::size_t column) const {
+    return cell_place(row.line, header_[column]);
+  }
   char separator() const { return separator_; }
   /// By its name, in any case.
   std::optional<std::size_t> column(std::string_view name) const;

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "core/base/text.hpp"
 #include "core/data/example_order.hpp"
@@ -32,15 +33,43 @@ std::pair<std::vector<std::string>, Labels> number_classes(const std::vector<std
 }
 
 Division stratified(const Labels& labels) {
-  std::map<std::int32_t, Index> to_hold;
+  if (labels.empty()) return {};
+  std::vector<Index> to_hold(*std::max_element(labels.begin(), labels.end()) + 1);
   for (const std::int32_t label : labels) ++to_hold[label];
-  for (auto& entry : to_hold) entry.second = (entry.second + 2) / 5;
+  for (Index& count : to_hold) count = (count + 2) / 5;
   Division division;
+  division.test.reserve(std::accumulate(to_hold.begin(), to_hold.end(), Index{0}));
+  std::vector<bool> is_held(labels.size());
   for (const Index example : fixed_order(std::ssize(labels), true)) {
-    (to_hold[labels[example]]-- > 0 ? division.test : division.train).push_back(example);
+    if (to_hold[labels[example]]-- <= 0) continue;
+    division.test.push_back(example);
+    is_held[example] = true;
   }
-  std::sort(division.train.begin(), division.train.end());
+  division.train.reserve(labels.size() - division.test.size());
+  for (Index example = 0; example < std::ssize(labels); ++example) {
+    if (!is_held[example]) division.train.push_back(example);
+  }
   return division;
+}
+
+void note_lookalikes(const std::vector<std::string>& names, std::string_view what,
+                     std::vector<std::string>& notes) {
+  std::map<std::string, const std::string*> seen;
+  std::vector<std::string> pairs;
+  for (const std::string& name : names) {
+    std::string key = lower_case(name);
+    std::erase_if(key, [](char letter) { return letter == ' ' || letter == '_'; });
+    if (key.ends_with('.')) key.pop_back();
+    // One letter's case may well be its meaning.
+    if (name.size() < 2) continue;
+    const auto [earlier, is_new] = seen.emplace(std::move(key), &name);
+    if (!is_new) pairs.push_back(fmt::format(R"("{}" and "{}")", *earlier->second, name));
+  }
+  if (pairs.empty()) return;
+  notes.push_back(
+      fmt::format("Warning: these {} differ only in case, spaces or a full stop: {}. They are "
+                  "kept apart. If they mean the same, spell them alike.",
+                  what, some_of(pairs)));
 }
 
 void count_classes(const std::vector<std::string>& names, const Labels& train, const Labels& test,
@@ -58,6 +87,7 @@ void count_classes(const std::vector<std::string>& names, const Labels& train, c
     ++own.train_examples;
     if (own.first_examples.size() < shown) own.first_examples.push_back(example);
   }
+  note_lookalikes(names, "classes", info.notes);
 }
 
 std::string some_of(const std::vector<std::string>& names, std::size_t most) {

@@ -18,6 +18,10 @@ struct Division {
 /// A fifth of each class is held out, the same for every run.
 Division stratified(const Labels& labels);
 
+/// Warns of names such as "Rust" and "rust". `what` they are is a plural.
+void note_lookalikes(const std::vector<std::string>& names, std::string_view what,
+                     std::vector<std::string>& notes);
+
 /// Fills in all that `info` says of classes and counts.
 void count_classes(const std::vector<std::string>& names, const Labels& train, const Labels& test,
                    DataInfo& info);

@@ -3,78 +3,84 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <set>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/data/table_schema.hpp"
 
 namespace mantissa {
 namespace {
 
-bool is_missing(const std::string& cell) {
-  static const std::set<std::string> words{"", "na", "n/a", "#n/a", "nan", "null", "?", "-"};
-  return cell.size() < 5 && words.contains(lower_case(cell));
-}
+constexpr std::string_view decimal_digits = "0123456789";
 
-std::optional<double> number_in(std::string cell) {
-  constexpr std::string_view minus = "−";
-  if (cell.starts_with(minus)) cell.replace(0, minus.size(), 1, '-');
-  std::replace(cell.begin(), cell.end(), ',', '.');
-  const std::optional<double> value = parse_double(cell);
-  // Its square must be finite too.
-  return value && std::abs(*value) < 1e150 ? value : std::nullopt;
-}
-
-/// As 1,500 or $2 or 40% is: a reader would take it for a number, so it must not pass as a
-/// category.
-bool is_dressed_number(const std::string& cell) {
+/// A range or a date, as 30-39, or a bound, as 3+, is not.
+bool is_dressed_number(std::string_view cell) {
   const std::string_view marks = "0123456789.,+-−%$€£'’() \u00a0\u202f";
-  return cell.find_first_not_of(marks) == std::string::npos &&
-         cell.find_first_of("0123456789") != std::string::npos &&
-         std::count(cell.begin(), cell.end(), '-') < 2;
+  const std::size_t first = cell.find_first_of(decimal_digits);
+  if (first == std::string_view::npos || cell.find_first_not_of(marks) != std::string_view::npos)
+    return false;
+  const std::size_t sign = cell.find_first_of("+-", first);
+  return sign == std::string_view::npos || (sign + 1 == cell.size() && cell.back() == '-');
+}
+
+bool has_unit(std::string_view cell) {
+  const std::string_view unit = unit_of(cell);
+  // A unit may end in a power, as m2 does.
+  return !unit.empty() && is_dressed_number(cell.substr(0, cell.size() - unit.size())) &&
+         unit.find_first_of(decimal_digits) >= unit.size() - 1;
 }
 
 }  // namespace
 
-bool CsvNumbers::looks_like_one(std::string_view cell) {
-  return number_in(std::string(cell)).has_value();
+std::optional<double> number_in(std::string_view cell) {
+  constexpr std::string_view minus = "−";
+  std::optional<double> value = parse_double(cell);
+  if (!value && (cell.starts_with(minus) || cell.find(',') != std::string_view::npos)) {
+    std::string plain(cell);
+    if (plain.starts_with(minus)) plain.replace(0, minus.size(), 1, '-');
+    std::replace(plain.begin(), plain.end(), ',', '.');
+    value = parse_double(plain);
+  }
+  // Its square must be finite too.
+  return value && std::abs(*value) < 1e150 ? value : std::nullopt;
 }
 
-std::optional<std::vector<double>> CsvNumbers::column(std::size_t number) {
-  std::vector<double> values;
-  const CsvRow* first_other = nullptr;
-  std::size_t numeric = 0;
-  for (const CsvRow& row : table_.rows()) {
-    const std::string& cell = row.cells[number];
-    if (is_missing(cell))
-      throw InputError(table_.place_of(row, number) +
-                       " has no value. Fill it in, or delete the row or the column");
-    const std::optional<double> value = number_in(cell);
-    if (value) values.push_back(*value);
-    if (value || is_dressed_number(cell)) ++numeric;
-    if (!value && first_other == nullptr) first_other = &row;
-  }
-  if (first_other == nullptr) {
-    for (const CsvRow& row : table_.rows()) note_marks(row, number);
-    return values;
-  }
-  if (2 * numeric <= table_.rows().size()) return std::nullopt;
-  throw InputError(fmt::format(
-      "{} holds \"{}\" among numbers. Write a plain number, with no unit or thousands separator",
-      table_.place_of(*first_other, number), first_other->cells[number]));
+bool is_missing(std::string_view cell) {
+  cell = trimmed(cell);
+  if (cell.size() > 4 || (!cell.empty() && cell[0] >= '0' && cell[0] <= '9')) return false;
+  return std::count(missing_words.begin(), missing_words.end(), lower_case(cell)) > 0;
 }
 
-void CsvNumbers::note_marks(const CsvRow& row, std::size_t number) {
-  const std::string& cell = row.cells[number];
-  const std::size_t mark = cell.find_first_of(".,");
-  if (mark == std::string::npos) return;
-  std::string& first = cell[mark] == '.' ? with_point_ : with_comma_;
-  if (first.empty()) first = fmt::format("\"{}\" in {}", cell, table_.place_of(row, number));
-  if (cell[mark] == ',' && (cell.size() - mark != 4 || cell.starts_with('0')))
+CellText text_kind_of(std::string_view cell) {
+  if (is_missing(cell)) return CellText::Missing;
+  for (const std::string_view dash : {"-", "--", "–", "—", ".", "None", "none", "\\N"}) {
+    if (cell == dash) return CellText::Dash;
+  }
+  if (is_dressed_number(cell)) return CellText::Dressed;
+  return has_unit(cell) ? CellText::WithUnit : CellText::Word;
+}
+
+std::string_view unit_of(std::string_view cell) {
+  return cell.substr(std::min(cell.size(), cell.find_first_not_of("0123456789.,+- ")));
+}
+
+void DecimalMarks::note(std::string_view number, Index line, std::string_view column) {
+  const auto* mark = std::find_if(number.begin(), number.end(),
+                                  [](char each) { return each == '.' || each == ','; });
+  if (mark == number.end()) return;
+  std::string& first = *mark == '.' ? with_point_ : with_comma_;
+  if (first.empty()) first = fmt::format("\"{}\" in {}", number, cell_place(line, column));
+  if (*mark == ',' && (number.end() - mark != 4 || number.starts_with('0')))
     all_commas_may_group_ = false;
 }
 
-void CsvNumbers::check_marks() const {
+void DecimalMarks::add(const DecimalMarks& others) {
+  if (with_point_.empty()) with_point_ = others.with_point_;
+  if (with_comma_.empty()) with_comma_ = others.with_comma_;
+  all_commas_may_group_ = all_commas_may_group_ && others.all_commas_may_group_;
+}
+
+void DecimalMarks::check(char separator) const {
   if (with_comma_.empty()) return;
   if (!with_point_.empty()) {
     throw InputError(fmt::format(
@@ -82,7 +88,7 @@ void CsvNumbers::check_marks() const {
         with_comma_, with_point_));
   }
   // Spreadsheets separate cells by semicolons where the comma is the decimal mark.
-  if (!all_commas_may_group_ || table_.separator() == ';') return;
+  if (!all_commas_may_group_ || separator == ';') return;
   throw InputError(
       fmt::format("{} may have a decimal comma or a thousands separator. Write it with a decimal "
                   "point, or with neither",

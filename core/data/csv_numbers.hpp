@@ -1,27 +1,44 @@
-// Reads a table's columns as numbers, without guessing where a guess could be wrong.
+// Reads a table's cells as numbers, without guessing where a guess could be wrong.
 #pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
 
 #include "core/base/csv.hpp"
 
 namespace mantissa {
 
-class CsvNumbers {
+/// With a decimal point or a decimal comma. `DecimalMarks` says whether that was safe.
+std::optional<double> number_in(std::string_view cell);
+
+bool is_missing(std::string_view cell);
+
+/// Why a cell is no number.
+enum class CellText : std::uint8_t {
+  Missing,
+  Dash,      ///< As "-" or "None": missing among numbers, but a category among words.
+  Dressed,   ///< As 1,500.5 or $2 or 40%. A reader would take it for a number.
+  WithUnit,  ///< As "2 kg".
+  Word
+};
+
+CellText text_kind_of(std::string_view cell);
+
+/// What follows the digits that it starts with.
+std::string_view unit_of(std::string_view cell);
+
+/// The points and commas in a table's numbers.
+class DecimalMarks {
  public:
-  explicit CsvNumbers(const CsvTable& table) : table_(table) {}
+  void note(std::string_view number, Index line, std::string_view column);
+  void add(const DecimalMarks& others);
 
-  /// Nothing if the column is text. Throws `InputError`, with the row and the column, for a cell
-  /// that is missing, or that is no number among numbers.
-  std::optional<std::vector<double>> column(std::size_t number);
-
-  /// Throws if the columns so far leave it open what a comma or a point means.
-  void check_marks() const;
-
-  static bool looks_like_one(std::string_view cell);
+  /// Throws `InputError`, with a clause, if they leave it open what a comma or a point means.
+  void check(char separator) const;
+  char mark() const { return with_comma_.empty() ? '.' : ','; }
 
  private:
-  void note_marks(const CsvRow& row, std::size_t number);
-
-  const CsvTable& table_;
   /// The first cell of each kind, and its place.
   std::string with_point_, with_comma_;
   bool all_commas_may_group_ = true;

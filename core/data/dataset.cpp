@@ -12,7 +12,9 @@
 #include "core/data/csv_data.hpp"
 #include "core/data/idx_folder.hpp"
 #include "core/data/image_folder.hpp"
+#include "core/data/normalization.hpp"
 #include "core/data/shapes.hpp"
+#include "core/data/stamp.hpp"
 #include "core/data/synthetic_table.hpp"
 
 namespace mantissa {
@@ -49,6 +51,22 @@ std::optional<DataInfo> describe_packed(const std::string& name) {
   if (name == table_name) return describe_synthetic_table();
   return is_idx_folder(name) ? std::optional(describe_idx_folder(fs::canonical(name)))
                              : std::nullopt;
+}
+
+/// An option that cannot take effect is refused, and not ignored.
+void check_packed(const DataRequest& request, const DataInfo& info) {
+  const auto require = [&](bool holds, std::string_view fault) {
+    if (!holds) throw InputError(fmt::format("{} {}.", request.name, fault));
+  };
+  require(request.labels.empty() && request.target.empty(),
+          "has its own labels. Leave out the labels file and the target");
+  require(request.ignore.empty(), "has no named columns. Leave out --ignore");
+  require(request.kind != (info.classes > 0 ? TargetKind::Number : TargetKind::Class),
+          info.classes > 0 ? "has classes, so it is no regression. Leave out --task"
+                           : "has no classes. Leave out --task");
+  require(
+      !info.is_table || parse_normalization(request.normalize).kind != Normalization::Kind::Given,
+      "is generated with a mean of 0 and a standard deviation of 1. Leave out --normalize");
 }
 
 DataInfo describe_files(const DataRequest& request, const Indexing& indexing) {
@@ -90,9 +108,8 @@ std::string default_images() {
 
 DataInfo describe_data(const DataRequest& request, const Indexing& indexing) {
   if (std::optional<DataInfo> packed = describe_packed(request.name)) {
-    if (request.labels.empty() && request.target.empty()) return std::move(*packed);
-    throw InputError(fmt::format("{} has its own labels. Leave out the labels file and the target.",
-                                 request.name));
+    check_packed(request, *packed);
+    return std::move(*packed);
   }
   // A second asker waits for the first, whose answer may serve it too.
   static std::timed_mutex turn;
@@ -100,8 +117,11 @@ DataInfo describe_data(const DataRequest& request, const Indexing& indexing) {
   std::unique_lock lock(turn, std::defer_lock);
   while (!lock.try_lock_for(std::chrono::milliseconds(100)))
     indexing.report("waiting for the data");
-  if (indexing.afresh || !last || last->first != request) {
+  static std::array<std::uint64_t, 2> last_stamps{};
+  const std::array stamps{file_stamp(request.name), file_stamp(request.labels)};
+  if (indexing.afresh || !last || last->first != request || stamps != last_stamps) {
     last.reset();
+    last_stamps = stamps;
     return last.emplace(request, describe_files(request, indexing)).second;
   }
   return last->second;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <span>
 #include <string>
@@ -16,7 +17,7 @@ namespace mantissa {
 enum class Split : std::uint8_t { Train, Test };
 
 /// An image is resolution x resolution x channels bytes, and a table's features are doubles. A
-/// target is a 32-bit label, or where there are no classes, a table's double.
+/// target is a 32-bit label, or for a regression, a double.
 class Dataset {
  public:
   virtual ~Dataset() = default;
@@ -43,6 +44,8 @@ struct ClassInfo {
   std::vector<Index> first_examples;  ///< A few of the training ones, to show.
 };
 
+struct TableSchema;
+
 struct DataInfo {
   std::string name;  ///< A built-in name, or an absolute path.
   std::string credit;
@@ -60,23 +63,50 @@ struct DataInfo {
   /// Reads and checks all that is held in memory. Throws `InputError`.
   std::function<std::unique_ptr<Dataset>(Index resolution)> open;
 
-  Index target_bytes() const { return is_table && classes == 0 ? 8 : 4; }
+  /// It changes when the examples or their labels do, but not when files are touched or moved.
+  std::string fingerprint;
+  std::string split;          ///< Where the test examples come from, as a sentence.
+  std::string target;         ///< The name of its column, if it has one.
+  std::string normalization;  ///< As a sentence.
+  /// Of a regression's training targets, as the model gets them.
+  double target_variance = std::numeric_limits<double>::quiet_NaN();
+  /// How the table or the labels file was read, if there is one.
+  std::shared_ptr<const TableSchema> table;
+  /// They hold the class folders. Either is empty if there is no such folder.
+  std::string train_folder, test_folder;
+  std::vector<std::string> skipped_paths;  ///< Of the files that are no readable images.
+  /// Images have one if a labels file holds scores. It is (score - mean) / deviation.
+  bool has_numeric_target = false;
+  double target_mean = 0;
+  double target_deviation = 1;
+
+  Index target_bytes() const { return has_numeric_target || (is_table && classes == 0) ? 8 : 4; }
 };
 
-/// What a table's target is.
+/// What the target of a table or a labels file is.
 enum class TargetKind : std::uint8_t { Automatic, Number, Class };
+
+/// Whether the first row names the columns.
+enum class HeaderRow : std::uint8_t { Automatic, Yes, No };
+
+enum class MissingCells : std::uint8_t { Fill, Drop, Refuse };
 
 struct DataRequest {
   std::string name;    ///< Built in, or a path.
   std::string labels;  ///< A CSV file, for a folder of images.
   std::string target;  ///< A column of the table or of that file.
   TargetKind kind = TargetKind::Automatic;
+  HeaderRow header = HeaderRow::Automatic;
+  MissingCells missing = MissingCells::Fill;
+  std::string ignore;     ///< Columns of the table, between commas.
+  std::string normalize;  ///< As `parse_normalization` takes it.
 
   bool operator==(const DataRequest&) const = default;
 };
 
 struct Indexing {
-  /// Otherwise the last answer is given again, if it was to the same request.
+  /// Otherwise the last answer is given again, if it was to the same request and the named
+  /// files have not been written since.
   bool afresh = true;
   /// Told now and then how far it has come. False cancels it, with an `InputError`.
   std::function<bool(const std::string& progress)> watch;
@@ -93,7 +123,7 @@ bool fashion_mnist_is_installed();
 /// Fashion-MNIST where it is installed, and otherwise `shapes`.
 std::string default_images();
 
-/// It reads headers, labels and tables, but no pixels. Throws `InputError`.
+/// It reads tables and labels, and checks image files. Throws `InputError`.
 DataInfo describe_data(const DataRequest& request, const Indexing& indexing = {});
 
 inline std::unique_ptr<Dataset> open_data(const DataInfo& info, Index resolution) {

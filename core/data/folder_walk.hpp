@@ -16,6 +16,8 @@ struct FolderContent {
   std::vector<FoundImage> images;    ///< Sorted by name, with a folder's files before its folders.
   std::vector<std::string> folders;  ///< All of them, at any depth.
   std::vector<std::string> skipped;  ///< Each with the reason.
+  std::vector<std::string> unreadable;  ///< The files among those, without it.
+  std::vector<std::string> notes;
 
   static constexpr Index max_entries = 5'000'000;
   static constexpr int max_depth = 32;

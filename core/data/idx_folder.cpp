@@ -8,6 +8,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/data/classes.hpp"
+#include "core/data/fingerprint.hpp"
 #include "core/data/idx_file.hpp"
 #include "core/data/resize.hpp"
 #include "core/data/stamp.hpp"
@@ -129,6 +130,14 @@ DataInfo describe_idx_folder(const fs::path& folder) {
                 {test.labels.begin(), test.labels.end()}, info);
   info.stamp = stamped(file_stamp(train.images.path()),
                        static_cast<Index>(file_stamp(find_file(folder, "train-labels"))));
+  Fingerprint fingerprint;
+  for (const IdxSplit* split : {&train, &test}) {
+    // A gzipped file ends in a checksum of all that it holds.
+    const bool is_gzipped = split->images.path().extension() == ".gz";
+    fingerprint.add(sum_of_file(split->images.path(), (is_gzipped ? 1 : 256) * mebibyte));
+    fingerprint.add_values(split->labels);
+  }
+  info.fingerprint = fingerprint.text();
   info.open = [folder](Index resolution) {
     return std::make_unique<IdxDataset>(folder, resolution);
   };

@@ -1,5 +1,5 @@
-// Both libraries want an error handler that does not return. These throw, and the libraries' own
-// destroy functions then free all that was taken.
+// libjpeg and libpng want an error handler that does not return. These throw, and the libraries'
+// own destroy functions then free all that was taken.
 #include "core/data/image_codecs.hpp"
 
 #include <fmt/core.h>
@@ -20,24 +20,23 @@ namespace {
 
 constexpr Index rgb = 3;
 
-DecodedImage checked(Index height, Index width) {
-  if (height * width > max_image_pixels) {
-    throw InputError(fmt::format("its {}×{} pixels are over the limit of {} million", width, height,
-                                 max_image_pixels / 1'000'000));
-  }
-  return {{height, width, rgb}};
-}
-
 [[noreturn]] void fail_jpeg(j_common_ptr jpeg) {
   std::array<char, JMSG_LENGTH_MAX> message{};
   jpeg->err->format_message(jpeg, message.data());
   throw InputError(fmt::format("a damaged JPEG: {}", message.data()));
 }
 
-/// The library would fill in grey for what is missing. Its other warnings harm no pixel.
+/// The library goes on after damage, with wrong or grey pixels, so its warnings count as errors.
+/// The exceptions are oddities of the header, and the zeros that some cameras put before the end.
 void warn_jpeg(j_common_ptr jpeg, int level) {
   const int code = jpeg->err->msg_code;
-  if (level < 0 && (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER)) fail_jpeg(jpeg);
+  if (level >= 0 || code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM ||
+      code == JWRN_NOT_SEQUENTIAL)
+    return;
+  const bool is_in_header = reinterpret_cast<j_decompress_ptr>(jpeg)->input_scan_number == 0;
+  const bool is_padding =
+      jpeg->err->msg_parm.i[1] == JPEG_EOI && *static_cast<const bool*>(jpeg->client_data);
+  if (code != JWRN_EXTRANEOUS_DATA || !(is_in_header || is_padding)) fail_jpeg(jpeg);
 }
 
 void count_scans(j_common_ptr jpeg) {
@@ -91,7 +90,18 @@ struct PngReader {
 
 }  // namespace
 
-DecodedImage decode_jpeg(std::FILE* file, std::optional<Index> min_side) {
+DecodedImage image_of_size(Index height, Index width) {
+  if (height < 1 || width < 1) throw InputError("it has no pixels");
+  if (height > max_image_pixels / width) {
+    throw InputError(fmt::format("its {}×{} pixels are over the limit of {} million", width, height,
+                                 max_image_pixels / 1'000'000));
+  }
+  return {{height, width, rgb}, {height, width, rgb}};
+}
+
+DecodedImage decode_jpeg(const ImageSource& source) {
+  const std::optional<Index> min_side = source.min_side;
+  bool is_padded = source.end.ends_with(std::string_view("\0\0\xff\xd9", 4));
   jpeg_error_mgr errors{};
   jpeg_progress_mgr progress{count_scans};
   jpeg_decompress_struct jpeg{.err = jpeg_std_error(&errors)};
@@ -101,10 +111,11 @@ DecodedImage decode_jpeg(std::FILE* file, std::optional<Index> min_side) {
   const std::unique_ptr<jpeg_decompress_struct, void (*)(j_decompress_ptr)> owner(
       &jpeg, jpeg_destroy_decompress);
   jpeg.progress = &progress;
-  jpeg_stdio_src(&jpeg, file);
+  jpeg.client_data = &is_padded;
+  jpeg_stdio_src(&jpeg, source.file);
   if (min_side) jpeg_save_markers(&jpeg, JPEG_APP0 + 1, 0xffff);
   jpeg_read_header(&jpeg, TRUE);
-  DecodedImage image = checked(jpeg.image_height, jpeg.image_width);
+  DecodedImage image = image_of_size(jpeg.image_height, jpeg.image_width);
   if (!min_side) return image;
 
   image.exif = exif_of(jpeg);
@@ -121,19 +132,23 @@ DecodedImage decode_jpeg(std::FILE* file, std::optional<Index> min_side) {
     JSAMPROW row = &image.pixels[jpeg.output_scanline * line];
     jpeg_read_scanlines(&jpeg, &row, 1);
   }
+  // Damage often shows only in the bytes that are left over.
+  jpeg_finish_decompress(&jpeg);
   if (has_inks) inks_to_rgb(image.pixels, jpeg.saw_Adobe_marker != 0);
   return image;
 }
 
-DecodedImage decode_png(std::FILE* file, std::optional<Index> min_side) {
+DecodedImage decode_png(const ImageSource& source) {
   const PngReader reader;
   png_structp png = reader.png;
   png_infop info = reader.info;
   if (info == nullptr) throw std::bad_alloc();
-  png_init_io(png, file);
+  png_init_io(png, source.file);
   png_read_info(png, info);
-  DecodedImage image = checked(png_get_image_height(png, info), png_get_image_width(png, info));
-  if (!min_side) return image;
+  DecodedImage image =
+      image_of_size(png_get_image_height(png, info), png_get_image_width(png, info));
+  image.has_16_bits = png_get_bit_depth(png, info) == 16;
+  if (!source.min_side) return image;
 
   png_bytep exif = nullptr;
   png_uint_32 exif_bytes = 0;
@@ -145,7 +160,6 @@ DecodedImage decode_png(std::FILE* file, std::optional<Index> min_side) {
   png_set_gray_to_rgb(png);
   const int passes = png_set_interlace_handling(png);
   png_read_update_info(png, info);
-  image.size = image.stored;
   const Index line = image.size.width * rgb;
   image.pixels.resize(image.size.height * line);
   for (Index row = 0; row < passes * image.size.height; ++row) {

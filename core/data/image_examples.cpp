@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <cstring>
 #include <fstream>
 #include <limits>
@@ -26,10 +27,14 @@ class ImageExamples final : public Dataset {
     const std::vector<ImageIndex::Entry>& entries =
         index_->splits.at(static_cast<std::size_t>(split));
     for (Index tries = 0;; ++tries) {
-      const auto& [image, label] = entries[(example + tries) % entries.size()];
+      const auto& [image, label, score] = entries[(example + tries) % entries.size()];
       try {
         read_image(index_->folder / image.path, resolution_, input);
-        std::memcpy(target.data(), &label, sizeof label);
+        if (index_->has_scores) {
+          std::memcpy(target.data(), &score, sizeof score);
+        } else {
+          std::memcpy(target.data(), &label, sizeof label);
+        }
         return;
       } catch (const InputError& error) {
         const std::scoped_lock lock(mutex_);
@@ -44,9 +49,10 @@ class ImageExamples final : public Dataset {
   }
 
   std::uint64_t stamp(Index example) const override {
-    const auto& [image, label] = index_->splits[0][example];
+    const auto& [image, label, score] = index_->splits[0][example];
     const std::scoped_lock lock(mutex_);
-    return faults_.contains(image.path) ? 0 : stamped(image.stamp, label);
+    return faults_.contains(image.path) ? 0
+                                        : stamped(image.stamp, label + std::bit_cast<Index>(score));
   }
 
   std::vector<std::string> faults() const override {

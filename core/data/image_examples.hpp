@@ -11,10 +11,12 @@ struct ImageIndex {
   struct Entry {
     FoundImage image;
     std::int32_t label = 0;
+    double score = 0;
   };
 
   std::filesystem::path folder;
   std::array<std::vector<Entry>, 2> splits;  ///< By `Split`.
+  bool has_scores = false;                   ///< They are then the targets, and not the labels.
 };
 
 /// If an image turns out to be unreadable, the next one stands in for it, and it is named among the

@@ -1,5 +1,6 @@
 #include "core/data/image_file.hpp"
 
+#include <fmt/core.h>
 #include <libexif/exif-data.h>
 
 #include <array>
@@ -18,40 +19,54 @@ struct Signature {
   std::size_t offset;
   std::string_view bytes;
   const char* format;
+  DecodedImage (*decode)(const ImageSource&) = nullptr;  ///< Null if it is only named.
+  std::string_view end;
 };
 
-constexpr std::array other_formats{
-    Signature{0, "GIF8", "GIF"},       Signature{0, "BM", "BMP"},
-    Signature{8, "WEBP", "WebP"},      Signature{0, "II*\0"sv, "TIFF"},
-    Signature{0, "MM\0*"sv, "TIFF"},   Signature{4, "ftypavi", "AVIF"},
-    Signature{4, "ftyphe", "HEIC"},    Signature{4, "ftypmif1", "HEIC"},
-    Signature{4, "jP  ", "JPEG 2000"}, Signature{0, "\xff\x0a", "JPEG XL"},
-    Signature{4, "JXL ", "JPEG XL"},   Signature{0, "P5", "PGM"},
-    Signature{0, "P6", "PPM"},         Signature{0, "8BPS", "PSD"}};
+constexpr std::array signatures{Signature{0, "\xff\xd8\xff", "JPEG", decode_jpeg, "\xff\xd9"},
+                                Signature{0, "\x89PNG", "PNG", decode_png, "IEND\xae\x42\x60\x82"},
+                                Signature{8, "WEBP", "WebP", decode_webp},
+                                Signature{0, "BM", "BMP", decode_bmp},
+                                Signature{8, "CR\2", "Canon raw"},
+                                Signature{0, "II*\0"sv, "TIFF", decode_tiff},
+                                Signature{0, "MM\0*"sv, "TIFF", decode_tiff},
+                                Signature{0, "II+\0"sv, "TIFF", decode_tiff},
+                                Signature{0, "MM\0+"sv, "TIFF", decode_tiff},
+                                Signature{0, "GIF8", "GIF"},
+                                Signature{4, "ftypavi", "AVIF"},
+                                Signature{4, "ftyphe", "HEIC"},
+                                Signature{4, "ftypmif1", "HEIC"},
+                                Signature{4, "jP  ", "JPEG 2000"},
+                                Signature{0, "\xff\x0a", "JPEG XL"},
+                                Signature{4, "JXL ", "JPEG XL"},
+                                Signature{0, "P5", "PGM"},
+                                Signature{0, "P6", "PPM"},
+                                Signature{0, "8BPS", "PSD"}};
+
+const Signature& signature_in(const std::string& start) {
+  for (const Signature& each : signatures) {
+    if (start.find(each.bytes, each.offset) != each.offset) continue;
+    if (each.decode != nullptr) return each;
+    throw InputError(fmt::format("{}, not {}", each.format, image_formats));
+  }
+  throw InputError(start.empty() ? "empty" : fmt::format("not a {} image", image_formats));
+}
 
 class ImageFile {
  public:
-  explicit ImageFile(const std::filesystem::path& path) : file_(std::fopen(path.c_str(), "rbe")) {
+  explicit ImageFile(const std::filesystem::path& path)
+      : path_(path), file_(std::fopen(path.c_str(), "rbe")) {
     if (!file_) throw InputError(system_reason());
-    const std::string start = bytes_at(0, SEEK_SET);
-    is_jpeg_ = start.starts_with("\xff\xd8\xff");
-    if (is_jpeg_ || start.starts_with("\x89PNG")) return;
-    for (const auto& [offset, bytes, format] : other_formats) {
-      if (start.find(bytes, offset) == offset)
-        throw InputError(std::string(format) + ", not JPEG or PNG");
-    }
-    throw InputError(start.empty() ? "empty" : "not a JPEG or PNG image");
+    signature_ = &signature_in(bytes_at(0, SEEK_SET));
+    end_ = bytes_at(-sample_bytes, SEEK_END);
   }
 
   DecodedImage decode(std::optional<Index> min_side) {
     (void)std::fseek(file_.get(), 0, SEEK_SET);
-    return (is_jpeg_ ? decode_jpeg : decode_png)(file_.get(), min_side);
+    return signature_->decode({path_, file_.get(), end_, min_side});
   }
 
-  bool ends_well() {
-    const std::string end = bytes_at(-sample_bytes, SEEK_END);
-    return is_jpeg_ ? end.ends_with("\xff\xd9") : end.ends_with("IEND\xae\x42\x60\x82");
-  }
+  bool ends_well() const { return end_.ends_with(signature_->end); }
 
  private:
   static constexpr long sample_bytes = 16;
@@ -63,8 +78,10 @@ class ImageFile {
     return bytes;
   }
 
+  const std::filesystem::path& path_;
   std::unique_ptr<std::FILE, CloseFile> file_;
-  bool is_jpeg_ = false;
+  const Signature* signature_ = nullptr;
+  std::string end_;
 };
 
 /// From 1, which is upright, to 8.
@@ -81,7 +98,7 @@ int orientation_in(std::vector<std::uint8_t> exif) {
 }
 
 void turn_upright(DecodedImage& image) {
-  const int orientation = orientation_in(image.exif);
+  const int orientation = image.orientation > 0 ? image.orientation : orientation_in(image.exif);
   if (orientation == 1) return;
   const bool transposes = orientation >= 5;
   const bool flips_columns =
@@ -105,14 +122,17 @@ void turn_upright(DecodedImage& image) {
 
 }  // namespace
 
-std::string fault_of_image(const std::filesystem::path& path) {
+ImageCheck check_image(const std::filesystem::path& path, CheckDepth depth) {
   try {
     ImageFile file(path);
     // A whole file may have bytes after its end, so only decoding tells it from a cut one.
-    file.decode(file.ends_well() ? std::nullopt : std::optional<Index>(1));
-    return {};
+    const bool decodes = depth == CheckDepth::Whole || !file.ends_well();
+    const DecodedImage image = file.decode(decodes ? std::optional<Index>(1) : std::nullopt);
+    const auto brightest = std::max_element(image.pixels.begin(), image.pixels.end());
+    return {"", image.stored.height * image.stored.width, image.has_16_bits,
+            image.pixels.empty() ? 0 : *brightest};
   } catch (const InputError& error) {
-    return error.what();
+    return {error.what()};
   }
 }
 

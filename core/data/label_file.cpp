@@ -4,10 +4,9 @@
 
 #include <unordered_map>
 
-#include "core/base/csv.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/data/csv_data.hpp"
+#include "core/data/table_text.hpp"
 
 namespace mantissa {
 namespace {
@@ -59,69 +58,144 @@ class ImageNames {
   std::unordered_map<std::string, Index> by_name_;
 };
 
-/// The one that names the most different images: labels such as 0 and 1 may name a few too.
-std::size_t name_column(const CsvTable& table, const ImageNames& names) {
-  std::vector<std::ptrdiff_t> counts;
-  for (std::size_t column = 0; column < table.header().size(); ++column) {
-    std::vector<Index> found{no_image};
-    for (const CsvRow& row : table.rows()) found.push_back(names.find(row.cells[column]));
-    std::sort(found.begin(), found.end());
-    // A row index that pandas wrote has no title.
-    counts.push_back(table.header()[column].empty()
-                         ? 0
-                         : std::unique(found.begin(), found.end()) - found.begin() - 1);
+class LabelReader {
+ public:
+  LabelReader(const DataRequest& request, const std::vector<FoundImage>& images,
+              const Indexing& indexing, DataInfo& info)
+      : request_(request), names_(images), info_(info), row_of_(images.size()) {
+    // A header is told by naming no image.
+    read_rows(request.header == HeaderRow::No ? HeaderRow::No : HeaderRow::Yes, indexing);
+    schema_.name_column = name_column();
+    if (request.header == HeaderRow::Automatic &&
+        names_.find(header_.names[schema_.name_column]) != no_image) {
+      const std::size_t named_in = schema_.name_column;
+      read_rows(HeaderRow::No, indexing);
+      schema_.name_column = named_in;
+    }
+    schema_.target = label_column();
+    info.target = header_.names[schema_.target];
   }
-  const auto best = std::max_element(counts.begin(), counts.end());
-  if (best == counts.end() || *best == 0)
-    throw InputError("no column holds names of the folder's images");
-  return best - counts.begin();
-}
 
-std::size_t label_column(const CsvTable& table, const std::string& target, std::size_t names) {
-  if (const auto column = target_column(table, target)) return *column;
-  std::vector<std::size_t> others;
-  for (std::size_t column = 0; column < table.header().size(); ++column) {
-    if (column != names && !table.header()[column].empty()) others.push_back(column);
+  ImageLabels read() && {
+    drop_unlabelled();
+    for (const CsvRow& row : rows_) match(row);
+    ImageLabels labels;
+    ColumnProfile profile(info_.target);
+    for (std::size_t image = 0; image < row_of_.size(); ++image) {
+      if (row_of_[image] == nullptr) continue;
+      labels.images.push_back(image);
+      profile.add(label_in(*row_of_[image]), row_of_[image]->line, 0);
+    }
+    if (labels.images.empty()) throw InputError("none of the folder's images has a label in it");
+    labels.targets = targets_of(labels.images, profile);
+    info_.notes.push_back(fmt::format("The labels are \"{}\", taken as {}.{}", info_.target,
+                                      labels.targets.text(), labels.targets.advice()));
+    info_.table = std::make_shared<TableSchema>(std::move(schema_));
+    return labels;
   }
-  if (others.size() == 1) return others.front();
-  throw InputError(
-      fmt::format("it is not plain which of {} holds the labels. Name it as the target",
-                  join(table.header(), ", ")));
-}
+
+ private:
+  void read_rows(HeaderRow header, const Indexing& indexing) {
+    TableText text(request_.labels, {.header = header});
+    rows_.clear();
+    text.for_each_row(indexing, [&](const CsvRow& row, Index /*number*/) { rows_.push_back(row); });
+    header_ = text.header();
+    schema_ = text.schema();
+  }
+
+  /// The one that names the most different images: labels such as 0 and 1 may name a few too.
+  std::size_t name_column() const {
+    std::vector<std::ptrdiff_t> counts;
+    for (std::size_t column = 0; column < header_.names.size(); ++column) {
+      std::vector<Index> found{no_image};
+      for (const CsvRow& row : rows_) found.push_back(names_.find(row.cells[column]));
+      std::sort(found.begin(), found.end());
+      // A row index that pandas wrote has no title.
+      counts.push_back(header_.names[column].empty()
+                           ? 0
+                           : std::unique(found.begin(), found.end()) - found.begin() - 1);
+    }
+    const auto best = std::max_element(counts.begin(), counts.end());
+    if (*best == 0) throw InputError("no column holds names of the folder's images");
+    return best - counts.begin();
+  }
+
+  std::size_t label_column() const {
+    if (const auto column = header_.target_column(request_.target)) return *column;
+    std::vector<std::size_t> others;
+    for (std::size_t column = 0; column < header_.names.size(); ++column) {
+      if (column != schema_.name_column && !header_.names[column].empty()) others.push_back(column);
+    }
+    if (others.size() == 1) return others.front();
+    throw InputError(
+        fmt::format("it is not plain which of {} holds the labels. Name it as the target",
+                    some_of(header_.names, 20)));
+  }
+
+  const std::string& label_in(const CsvRow& row) const { return row.cells[schema_.target]; }
+
+  void drop_unlabelled() {
+    ColumnProfile all(info_.target);
+    for (const CsvRow& row : rows_) all.add(label_in(row), row.line, 0);
+    if (all.missing() == 0) return;
+    if (request_.missing == MissingCells::Refuse)
+      throw InputError(all.first_missing() + " has no value. Fill it in, or use --missing drop");
+    const bool are_numbers = all.content() == ColumnProfile::Content::Numbers;
+    std::erase_if(rows_, [&](const CsvRow& row) {
+      return are_numbers ? !number_in(label_in(row)) : is_missing(label_in(row));
+    });
+    info_.notes.push_back(fmt::format("Dropped {} with no label.", counted(all.missing(), "row")));
+  }
+
+  void match(const CsvRow& row) {
+    const std::string& name = row.cells[schema_.name_column];
+    const auto place = [&] { return cell_place(row.line, header_.names[schema_.name_column]); };
+    if (name.empty()) throw InputError(place() + " is empty");
+    const Index image = names_.find(name);
+    if (image == no_image) {
+      info_.skipped.push_back(
+          fmt::format("{} (row {} of the labels has no readable image)", name, row.line));
+    } else if (image == many_images ||
+               (row_of_[image] != nullptr && label_in(*row_of_[image]) != label_in(row))) {
+      throw InputError(fmt::format("{}, \"{}\", {}", place(), name,
+                                   image == many_images ? "names several images. Give its path"
+                                                        : "had another label before"));
+    } else {
+      row_of_[image] = &row;
+    }
+  }
+
+  /// Images often have hundreds of numbered classes, so only many fractions are taken for scores.
+  Targets targets_of(const std::vector<std::size_t>& images, const ColumnProfile& profile) {
+    const bool are_numbers = profile.content() == ColumnProfile::Content::Numbers;
+    const bool is_open = request_.kind == TargetKind::Automatic && are_numbers;
+    const TargetKind kind =
+        is_open && profile.values().size() <= 20 ? TargetKind::Class : request_.kind;
+    TargetReader reader(profile, kind, images.size(), std::ssize(images));
+    for (const std::size_t image : images) reader.add(label_in(*row_of_[image]));
+    if (are_numbers) profile.marks().check(schema_.separator);
+    Targets targets = std::move(reader).finish();
+    targets.is_guessed = is_open && targets.classes.size() != 2;
+    return targets;
+  }
+
+  const DataRequest& request_;
+  ImageNames names_;
+  DataInfo& info_;
+  TableHeader header_;
+  TableSchema schema_;
+  std::vector<CsvRow> rows_;
+  std::vector<const CsvRow*> row_of_;  ///< For each image.
+};
 
 }  // namespace
 
-std::vector<std::string> read_labels(const std::filesystem::path& file, const std::string& target,
-                                     const std::vector<FoundImage>& images,
-                                     std::vector<std::string>& skipped) {
+ImageLabels read_labels(const DataRequest& request, const std::vector<FoundImage>& images,
+                        const Indexing& indexing, DataInfo& info) {
   try {
-    CsvTable table = read_csv(file);
-    const ImageNames names(images);
-    const std::size_t named_in = name_column(table, names);
-    if (names.find(table.header()[named_in]) != no_image) table.take_header_as_row();
-    const std::size_t labelled_in = label_column(table, target, named_in);
-    std::vector<std::string> labels(images.size());
-    for (const CsvRow& row : table.rows()) {
-      const std::string& name = row.cells[named_in];
-      const std::string& label = row.cells[labelled_in];
-      for (const std::size_t column : {named_in, labelled_in}) {
-        if (row.cells[column].empty()) throw InputError(table.place_of(row, column) + " is empty");
-      }
-      const Index image = names.find(name);
-      if (image == no_image) {
-        skipped.push_back(
-            fmt::format("{} (row {} of the labels has no readable image)", name, row.line));
-      } else if (image == many_images || (!labels[image].empty() && labels[image] != label)) {
-        throw InputError(fmt::format("{}, \"{}\", {}", table.place_of(row, named_in), name,
-                                     image == many_images ? "names several images. Give its path"
-                                                          : "had another label before"));
-      } else {
-        labels[image] = label;
-      }
-    }
-    return labels;
+    return LabelReader(request, images, indexing, info).read();
   } catch (const InputError& error) {
-    reject_csv(file, error);
+    reject_csv(request.labels, error);
   }
 }
 

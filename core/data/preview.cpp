@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "core/base/text.hpp"
+
 namespace mantissa {
 
 DataPreview preview_of(const DataInfo& info, const std::function<bool()>& goes_on) {
@@ -24,9 +26,11 @@ DataPreview preview_of(const DataInfo& info, const std::function<bool()>& goes_o
 }
 
 std::string size_text(const DataInfo& info) {
-  return fmt::format("{} training and {} test {}{}.", info.train_examples, info.test_examples,
-                     info.is_table ? fmt::format("rows of {} features", info.channels) : "images",
-                     info.classes > 0 ? fmt::format(", in {} classes", info.classes) : "");
+  return fmt::format(
+      "{} training and {} test {}{}.", info.train_examples, info.test_examples,
+      info.is_table ? "rows of " + counted(info.channels, "feature") : "images",
+      info.classes > 0 ? fmt::format(", in {} class{}", info.classes, info.classes == 1 ? "" : "es")
+                       : "");
 }
 
 }  // namespace mantissa

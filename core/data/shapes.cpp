@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/data/classes.hpp"
+#include "core/data/fingerprint.hpp"
 #include "core/data/stamp.hpp"
 #include "core/numeric/random.hpp"
 
@@ -110,6 +111,7 @@ DataInfo describe_shapes() {
   for (std::size_t i = 0; i < labels.size(); ++i)
     labels[i] = static_cast<std::int32_t>(i % names.size());
   count_classes(names, labels, {labels.begin(), labels.begin() + 10'000}, info);
+  info.fingerprint = Fingerprint().add(shapes_name).text();
   info.stamp = stamped(0, MANTISSA_VERSION);
   info.open = [](Index resolution) { return std::make_unique<Shapes>(resolution); };
   return info;

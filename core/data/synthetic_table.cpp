@@ -4,6 +4,7 @@
 #include <cstring>
 #include <vector>
 
+#include "core/data/fingerprint.hpp"
 #include "core/numeric/random.hpp"
 
 namespace mantissa {
@@ -50,7 +51,8 @@ DataInfo describe_synthetic_table() {
           .channels = features,
           .train_examples = train_rows,
           .test_examples = test_rows,
-          .open = [](Index /*resolution*/) { return std::make_unique<SyntheticTable>(); }};
+          .open = [](Index /*resolution*/) { return std::make_unique<SyntheticTable>(); },
+          .fingerprint = Fingerprint().add(table_name).text()};
 }
 
 }  // namespace mantissa

@@ -17,7 +17,7 @@ ValueId StepBuilder::data() {
   if (model_.takes_table)
     return rescaled(step_.data.emplace(input("features", DType::F64, model_.input())), 0);
   return rescaled(step_.data.emplace(input("pixels", DType::U8, model_.input())), 0,
-                  scale_of(options_.pixel_range));
+                  options_.pixel_scales());
 }
 
 ValueId StepBuilder::targets(DType type) {
@@ -79,10 +79,10 @@ ValueId StepBuilder::input(std::string name, DType type, const Dims& example) {
 }
 
 // It takes the format of the network's first layer, so that the layer need not cast it again.
-ValueId StepBuilder::rescaled(ValueId x, std::size_t network, PixelScale scale) {
+ValueId StepBuilder::rescaled(ValueId x, std::size_t network, std::vector<PixelScale> scales) {
   Graph& graph = step_.graph;
   const ValueId y = graph.add_value({graph[x].name, graph[x].dims});
-  add({std::make_shared<ops::Rescale>(scale.divisor, scale.offset),
+  add({std::make_shared<ops::Rescale>(std::move(scales)),
        {x},
        {y},
        "convert " + graph[x].name,

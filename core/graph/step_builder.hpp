@@ -43,7 +43,7 @@ class StepBuilder {
 
  private:
   ValueId input(std::string name, DType type, const Dims& example);
-  ValueId rescaled(ValueId x, std::size_t network, PixelScale scale = {1, 0});
+  ValueId rescaled(ValueId x, std::size_t network, std::vector<PixelScale> scales = {{1, 0}});
   void add(Node node);
 
   const Model& model_;

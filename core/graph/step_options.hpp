@@ -1,6 +1,8 @@
 // The settings that are compiled into a step.
 #pragma once
 
+#include <vector>
+
 #include "core/base/index.hpp"
 #include "core/numeric/update_math.hpp"
 
@@ -23,6 +25,12 @@ struct StepOptions {
   PixelRange pixel_range = PixelRange::Signed;
   Index seed = 0;  ///< For stochastic rounding and a GAN's samples.
   double label_smoothing = 0;
+  std::vector<PixelScale> normalization;  ///< If there is any, it replaces the range.
+
+  /// One for all channels, or one for each of three.
+  std::vector<PixelScale> pixel_scales() const {
+    return normalization.empty() ? std::vector{scale_of(pixel_range)} : normalization;
+  }
 };
 
 }  // namespace mantissa

@@ -8,12 +8,15 @@
 #include "core/base/machine.hpp"
 #include "core/base/text.hpp"
 #include "core/compile/state_layout.hpp"
+#include "core/data/normalization.hpp"
 #include "core/models/catalogue.hpp"
-#include "core/models/network_builder.hpp"
 #include "core/runs/settings_table.hpp"
 
 namespace mantissa {
 namespace {
+
+/// Labels are 32-bit.
+constexpr Index max_planned_classes = std::numeric_limits<std::int32_t>::max();
 
 void require(bool holds, const std::string& message) {
   if (!holds) throw InputError(message);
@@ -26,6 +29,7 @@ void require_between(std::string_view name, Index value, Index least, Index most
 
 void check_limits(const Settings& settings) {
   for (const Setting& setting : all_settings()) setting.check(settings);
+  parse_normalization(settings.normalize);
 }
 
 void resolve_model(Settings& settings, const ModelEntry& entry) {
@@ -49,15 +53,16 @@ DataInfo resolve_data(Settings& settings, const ModelEntry& entry, const Indexin
           fmt::format("{} trains on {}, which \"{}\" is not. Use the data {}, or the model mlp.",
                       entry.name, data.is_table ? "a set of images" : "a table", settings.data,
                       default_value));
-  require(entry.traits().generates_images || data.is_table || data.classes > 0,
+  require(entry.traits().generates_images || data.is_table || data.classes > 0 ||
+              data.has_numeric_target,
           fmt::format("The images in {} have no classes. Put them in a folder for each class, name "
                       "a labels file, or train a GAN.",
                       data.name));
   require(
       entry.traits().generates_images || data.classes != 1 || !(data.has_files || data.is_table),
-      fmt::format("{} has one class alone, which leaves nothing to learn. Add another, or name "
+      fmt::format("{} has one class alone{}, which leaves nothing to learn. Add another, or name "
                   "another target.",
-                  data.name));
+                  data.name, data.target.empty() ? "" : " in its target, \"" + data.target + '"'));
   settings.data = data.name;
   if (!settings.labels.empty())
     settings.labels = std::filesystem::absolute(settings.labels).string();
@@ -81,6 +86,7 @@ void resolve_examples(Settings& settings, const ModelEntry& entry, DataInfo& dat
     require_between("number of validation examples", settings.validation, 1,
                     data.train_examples - 1);
     data.train_examples -= data.test_examples = settings.validation;
+    data.split = "The test examples are held out of the training split by --validation.";
   }
   require(settings.batch <= data.train_examples,
           fmt::format("A batch of {} is larger than the {} training examples of {}. Lower the "
@@ -116,14 +122,58 @@ void resolve_optimizer(Settings& settings, const ModelEntry& entry) {
   if (adam && settings.adam_epsilon == 0) settings.adam_epsilon = OptimizerRule{}.epsilon;
 }
 
+void resolve_normalization(Settings& settings, Index channels) {
+  // Grey pixels take the averages of ImageNet's three channels.
+  if (channels == 1 && lower_case(trimmed(settings.normalize)) == "imagenet")
+    settings.normalize = "0.449:0.226";
+  const Normalization wanted = parse_normalization(settings.normalize);
+  wanted.check_count(channels, "channel");
+  require(wanted.means.size() <= 1 || channels == 3,
+          "Only RGB images can be normalised by channel. Give --normalize one mean and one "
+          "standard deviation.");
+}
+
 Model model_for(const ModelEntry& entry, Settings& settings, const DataInfo& data) {
   if (data.is_table) {
     settings.resolution = 0;
   } else {
     require_between("resolution", settings.resolution, 1, Settings::max_resolution);
+    resolve_normalization(settings, input_of(entry, settings, data)[1]);
   }
   return build_model(entry, {input_of(entry, settings, data), data.classes, settings.width,
                              settings.depth, data.is_table});
+}
+
+/// Empty for the default, which is the pixel range.
+std::vector<PixelScale> pixel_scales_of(const Normalization& wanted) {
+  if (wanted.kind == Normalization::Kind::None) return {{1, 0}};
+  std::vector<PixelScale> scales;
+  scales.reserve(wanted.means.size());
+  for (std::size_t channel = 0; channel < wanted.means.size(); ++channel) {
+    const double deviation = wanted.deviations[channel];
+    scales.push_back({255 * deviation, -wanted.means[channel] / deviation});
+  }
+  return scales;
+}
+
+std::string pixel_normalization_text(const Settings& settings) {
+  const Normalization wanted = parse_normalization(settings.normalize);
+  switch (wanted.kind) {
+    case Normalization::Kind::None: return "Pixels keep their raw values, from 0 to 255.";
+    case Normalization::Kind::Given:
+      return fmt::format("Pixels are scaled to [0, 1], and normalised with {}.", wanted.text());
+    case Normalization::Kind::Default: break;
+  }
+  return fmt::format("Pixels are scaled to [{}, 1].",
+                     settings.pixel_range == PixelRange::Signed ? -1 : 0);
+}
+
+/// Puts what was understood before the data's other notes.
+void note_overview(const Settings& settings, DataInfo& data) {
+  if (!data.is_table) data.normalization = pixel_normalization_text(settings);
+  // Nothing is guessed about built-in data, and scripts expect no message from a plain run on it.
+  if (is_built_in_data(data.name) && settings.normalize.empty()) return;
+  data.notes.insert(data.notes.begin(), overview_of(data));
 }
 
 void check_batch_statistics(const Model& model, Index batch) {
@@ -219,7 +269,8 @@ StepOptions step_options(const Settings& settings, Task task) {
           .rule = rule,
           .pixel_range = settings.pixel_range,
           .seed = settings.seed,
-          .label_smoothing = settings.label_smoothing};
+          .label_smoothing = settings.label_smoothing,
+          .normalization = pixel_scales_of(parse_normalization(settings.normalize))};
 }
 
 Settings with_optimizer_defaults(Settings settings) {
@@ -241,7 +292,7 @@ Model resolved_model(Settings& settings, Index channels, Index classes) {
   if (channels != 0)
     require_between("number of channels", data.channels = channels, 1, Settings::max_width);
   if (classes != 0)
-    require_between("number of classes", data.classes = classes, 1, NetworkBuilder::max_extent);
+    require_between("number of classes", data.classes = classes, 1, max_planned_classes);
   return model_for(entry, settings, data);
 }
 
@@ -261,6 +312,7 @@ Resolved resolve_experiment(const Experiment& experiment, const Indexing& indexi
   resolved.model = model_for(entry, settings, resolved.data);
   require(settings.label_smoothing == 0 || resolved.model.task == Task::Classification,
           "Label smoothing needs classes, but this is a regression or a GAN. Leave it out.");
+  note_overview(settings, resolved.data);
   check_batch_statistics(resolved.model, settings.batch);
   check_changes(experiment.changes, resolved.model);
   return resolved;
@@ -268,7 +320,11 @@ Resolved resolve_experiment(const Experiment& experiment, const Indexing& indexi
 
 void check_seeds(Index first, Index count) {
   require_between("number of seeds", count, 1, Experiment::max_seeds);
-  require_between("seed", first, 0, std::numeric_limits<Index>::max() - count);
+  // One is kept spare, so that the seed after the last can be worked out.
+  const Index most = std::numeric_limits<Index>::max() - count;
+  require(first >= 0 && first <= most,
+          fmt::format("The seed cannot be {}{}. Use 0 to {}.", first,
+                      count > 1 ? fmt::format(", as {} seeds count up from it", count) : "", most));
 }
 
 std::vector<std::string> checked_pipelines(std::string_view list) {

@@ -36,9 +36,9 @@ struct Settings {
   std::string device = "auto";
   Index threads = 0;
   Index memory_limit = 0;
-  std::optional<Rounding> rounding;          ///< Replaces every recipe's.
+  std::optional<Rounding> rounding;      ///< Replaces every recipe's.
   Index probe_every = automatic_probes;  ///< Steps; zero for never.
-  Index validation = 0;  ///< So many training examples stand in for the test split.
+  Index validation = 0;                  ///< So many training examples stand in for the test split.
 
   /// What the model's file held when it was run; it stands in for the file.
   std::string model_text;
@@ -50,6 +50,10 @@ struct Settings {
   std::string pipeline{automatic};  ///< An experiment may have several, between commas.
   std::string cache_folder;
   Index cache_limit = 0;
+  HeaderRow header = HeaderRow::Automatic;
+  MissingCells missing = MissingCells::Fill;
+  std::string ignore;     ///< Columns of a table, between commas.
+  std::string normalize;  ///< As `parse_normalization` takes it.
 
   static constexpr std::string_view automatic = "auto";
   static constexpr Index all_images = -1;
@@ -63,7 +67,9 @@ struct Settings {
   static constexpr Index max_steps = 1'000'000'000;
   static constexpr Index max_threads = 1024;
 
-  DataRequest data_request() const { return {data, labels, target, target_kind}; }
+  DataRequest data_request() const {
+    return {data, labels, target, target_kind, header, missing, ignore, normalize};
+  }
   bool operator==(const Settings&) const = default;
 };
 
@@ -119,6 +125,12 @@ using Names = std::vector<std::string_view>;
 
 inline Names names_of(TargetKind /*tag*/) {
   return {"auto", "regression", "classification"};
+}
+inline Names names_of(HeaderRow /*tag*/) {
+  return {"auto", "yes", "no"};
+}
+inline Names names_of(MissingCells /*tag*/) {
+  return {"fill", "drop", "refuse"};
 }
 inline Names names_of(OptimizerKind /*tag*/) {
   return {"adam", "sgd"};

@@ -15,7 +15,8 @@ struct RunRecord;
 struct Setting {
   using Member =
       std::variant<Index Settings::*, double Settings::*, bool Settings::*, std::string Settings::*,
-                   TargetKind Settings::*, OptimizerKind Settings::*, PixelRange Settings::*,
+                   TargetKind Settings::*, HeaderRow Settings::*, MissingCells Settings::*,
+                   OptimizerKind Settings::*, PixelRange Settings::*,
                    std::optional<Rounding> Settings::*, std::optional<LossScale> Settings::*>;
   using Swept = std::variant<std::monostate, std::vector<Index> Grid::*,
                              std::vector<double> Grid::*, std::vector<std::string> Grid::*>;

@@ -76,7 +76,8 @@ CacheSize DataModule::cache_size(Pipeline pipeline) const {
   const Index share = spare_ram_ / std::ssize(setup_.compiled);
   if (pipeline == Pipeline::CacheRam)
     limit = given > 0 ? std::min(given, share - share / 4) : share / 2;
-  return {setup_.data.train_examples, shape_.input_bytes + shape_.target_bytes, limit};
+  return {setup_.data.train_examples, shape_.input_bytes + shape_.target_bytes, limit,
+          setup_.settings.resolution};
 }
 
 }  // namespace mantissa

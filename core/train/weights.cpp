@@ -4,8 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <numeric>
+#include <set>
 
 #include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "core/data/classes.hpp"
 #include "core/models/safetensors.hpp"
 #include "core/numeric/random.hpp"
 
@@ -43,14 +46,75 @@ double initial_value(const Initialiser& initialiser, const RandomStream& random,
   return initialiser.size;
 }
 
+/// A file's tensors by the model's names for them.
+class SavedWeights {
+ public:
+  SavedWeights(const Model& model, const std::filesystem::path& file) : reader(file) {
+    for (const Parameter& parameter : model.parameters) known_.insert(parameter.name);
+    std::vector<std::string> names;
+    for (const SavedTensor& saved : reader.tensors())
+      names.push_back(known_.contains(saved.name) ? saved.name : without_wrappers(saved.name));
+    const std::size_t prefix = shared_prefix(names, model.parameters.front().name);
+    for (std::size_t place = 0; place < names.size(); ++place) {
+      const SavedTensor& saved = reader.tensors()[place];
+      const std::string name = names[place].substr(prefix);
+      if (!known_.contains(name) || !by_name_.emplace(name, &saved).second)
+        unplaced_.push_back(saved.name);
+    }
+  }
+
+  const SavedTensor* find(const std::string& name) const {
+    const auto found = by_name_.find(name);
+    return found == by_name_.end() ? nullptr : found->second;
+  }
+  /// The file's names that the model has no place for.
+  const std::vector<std::string>& unplaced() const { return unplaced_; }
+  /// Another depth would leave most names of the one among those of the other.
+  bool has_other_names() const {
+    return unplaced_.size() > by_name_.size() && 2 * by_name_.size() < known_.size();
+  }
+
+  SafetensorsReader reader;
+
+ private:
+  /// torch.compile, DataParallel, FSDP and activation checkpointing each add a part to the names.
+  static std::string without_wrappers(const std::string& name) {
+    std::vector<std::string> parts;
+    for (const std::string_view part : split(name, '.')) {
+      if (part != "_orig_mod" && part != "module" && part != "_fsdp_wrapped_module" &&
+          part != "_checkpoint_wrapped_module")
+        parts.emplace_back(part);
+    }
+    return join(parts, ".");
+  }
+
+  /// The length of what all names have before the model's, as Lightning's have "model.".
+  static std::size_t shared_prefix(const std::vector<std::string>& names,
+                                   const std::string& first) {
+    if (std::count(names.begin(), names.end(), first) > 0) return 0;
+    for (const std::string& name : names) {
+      if (!name.ends_with("." + first)) continue;
+      const std::string prefix = name.substr(0, name.size() - first.size());
+      if (std::all_of(names.begin(), names.end(),
+                      [&](const std::string& other) { return other.starts_with(prefix); }))
+        return prefix.size();
+    }
+    return 0;
+  }
+
+  std::set<std::string> known_;
+  std::map<std::string, const SavedTensor*> by_name_;
+  std::vector<std::string> unplaced_;
+};
+
 /// A classifier's last layer, if the file has it for another number of classes or not at all.
-const Layer* head_to_replace(const Model& model, const SafetensorsReader& reader) {
+const Layer* head_to_replace(const Model& model, const SavedWeights& weights) {
   const std::vector<const Layer*> layers = model.trained_layers();
   const Layer* head = layers.back();
   if (model.task != Task::Classification || layers.size() == 1 || !model.is_matmul(*head))
     return nullptr;
   const Parameter& weight = model.parameters[head->parameters.front()];
-  const SavedTensor* saved = reader.find(weight.name);
+  const SavedTensor* saved = weights.find(weight.name);
   if (saved == nullptr) return head;
   const bool has_other_classes =
       saved->shape.size() == weight.dims.size() && saved->shape.front() != weight.dims.front() &&
@@ -72,17 +136,32 @@ void initialise(TrainState& train_state, std::size_t index, Index seed) {
   });
 }
 
-void check(const Model& model, const SafetensorsReader& reader, const Layer* replaced) {
+void check_names(const Model& model, const SavedWeights& weights) {
+  if (!weights.has_other_names()) return;
+  std::vector<std::string> missing;
+  for (const Parameter& parameter : model.parameters) {
+    if (weights.find(parameter.name) == nullptr) missing.push_back(parameter.name);
+  }
+  throw InputError(fmt::format(
+      "The tensors in {} have other names than the model's, so another library or another model "
+      "saved them: \"{}\" is missing. The file has {}, and the model needs {}. Rename the tensors, "
+      "or use the model that they were saved from.",
+      weights.reader.path().string(), missing.front(), some_of(weights.unplaced(), 3),
+      some_of(missing, 3)));
+}
+
+void check(const Model& model, const SavedWeights& weights, const Layer* replaced) {
+  check_names(model, weights);
   const auto reject = [&](const std::string& fault) {
     throw InputError(fmt::format(
         "The weights in {} do not fit the model: {}. Use the model, width, depth, resolution and "
         "data that they were saved with.",
-        reader.path().string(), fault));
+        weights.reader.path().string(), fault));
   };
   for (std::size_t index = 0; index < model.parameters.size(); ++index) {
     if (belongs_to(replaced, index)) continue;
     const Parameter& parameter = model.parameters[index];
-    const SavedTensor* saved = reader.find(parameter.name);
+    const SavedTensor* saved = weights.find(parameter.name);
     if (saved == nullptr && parameter.role != Role::Counter) {
       reject(fmt::format("\"{}\" is missing", parameter.name));
     }
@@ -91,12 +170,8 @@ void check(const Model& model, const SafetensorsReader& reader, const Layer* rep
                          fmt::join(saved->shape, ", "), fmt::join(parameter.dims, ", ")));
     }
   }
-  for (const SavedTensor& saved : reader.tensors()) {
-    if (std::none_of(model.parameters.begin(), model.parameters.end(),
-                     [&](const Parameter& parameter) { return parameter.name == saved.name; })) {
-      reject(fmt::format("it has no place for \"{}\"", saved.name));
-    }
-  }
+  if (!weights.unplaced().empty())
+    reject(fmt::format("it has no place for \"{}\"", weights.unplaced().front()));
 }
 
 }  // namespace
@@ -107,11 +182,11 @@ void initialise_weights(TrainState& train_state, Index seed) {
 }
 
 std::string check_weights(const Model& model, const std::filesystem::path& file) {
-  const SafetensorsReader reader(file);
-  const Layer* head = head_to_replace(model, reader);
-  check(model, reader, head);
+  const SavedWeights weights(model, file);
+  const Layer* head = head_to_replace(model, weights);
+  check(model, weights, head);
   if (head == nullptr) return {};
-  const SavedTensor* saved = reader.find(model.parameters[head->parameters.front()].name);
+  const SavedTensor* saved = weights.find(model.parameters[head->parameters.front()].name);
   return fmt::format(
       "The last layer, {}, starts from random weights: the file has it for {} classes, and the "
       "data has {}.",
@@ -120,17 +195,18 @@ std::string check_weights(const Model& model, const std::filesystem::path& file)
 
 void load_weights(TrainState& train_state, const std::filesystem::path& file, Index seed) {
   const Model& model = train_state.compiled().model;
-  SafetensorsReader reader(file);
-  const Layer* head = head_to_replace(model, reader);
-  check(model, reader, head);
+  SavedWeights weights(model, file);
+  const Layer* head = head_to_replace(model, weights);
+  check(model, weights, head);
   for (std::size_t index = 0; index < model.parameters.size(); ++index) {
-    const SavedTensor* saved = reader.find(model.parameters[index].name);
+    const SavedTensor* saved = weights.find(model.parameters[index].name);
     if (saved == nullptr || belongs_to(head, index)) {
       initialise(train_state, index, seed);
       continue;
     }
-    fill(train_state, index,
-         [&](Index first, std::span<double> values) { reader.read(*saved, first, values); });
+    fill(train_state, index, [&](Index first, std::span<double> values) {
+      weights.reader.read(*saved, first, values);
+    });
   }
 }
 

@@ -12,6 +12,7 @@ void initialise_weights(TrainState& train_state, Index seed);
 
 /// Throws `InputError` unless the file holds exactly the model's tensors. Batch counts may be
 /// absent, and a classifier's last layer may be for other classes: the result then says so.
+/// Prefixes such as `module.` and `_orig_mod.` are dropped from the names.
 std::string check_weights(const Model& model, const std::filesystem::path& file);
 
 /// `seed` is for a last layer that is replaced.

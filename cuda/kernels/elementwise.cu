@@ -33,6 +33,29 @@ struct ConvertKernel {
   }
 };
 
+/// The bytes of RGB images, with a divisor and an offset for each channel.
+template <class T>
+struct ConvertRgbKernel {
+  struct ByChannel {
+    T red, green, blue;
+
+    __device__ T at(Index channel) const {
+      return channel == 0 ? red : channel == 1 ? green : blue;
+    }
+  };
+
+  const std::uint8_t* x;
+  Values y;
+  Index count;
+  ByChannel divisors, offsets;
+
+  __device__ void operator()() const {
+    for (Index i = thread_in_grid(); i < count; i += threads_in_grid()) {
+      store_one(y, i, static_cast<T>(x[i]) / divisors.at(i % 3) + offsets.at(i % 3));
+    }
+  }
+};
+
 template <class T>
 struct BiasKernel {
   const T* sums;
@@ -113,6 +136,18 @@ void add_conversion(Binding& binding, const ConvertKernel<T>& kernel) {
   add_kernel(binding, grid_for(binding, kernel.count / ConvertKernel<T>::width), kernel);
 }
 
+template <class T>
+void add_rgb_conversion(Binding& binding, const op::Convert& op) {
+  const auto by_channel = [](const std::vector<double>& values) {
+    return typename ConvertRgbKernel<T>::ByChannel{
+        static_cast<T>(values.at(0)), static_cast<T>(values.at(1)), static_cast<T>(values.at(2))};
+  };
+  const Index count = binding[op.y].shape.elements();
+  add_kernel(binding, grid_for(binding, count),
+             ConvertRgbKernel<T>{binding.data<std::uint8_t>(op.x), binding.values(op.y), count,
+                                 by_channel(op.divisors), by_channel(op.offsets)});
+}
+
 }  // namespace
 
 void bind_copy(Binding& binding, Values from, Values to, Index count, Format format) {
@@ -133,6 +168,10 @@ void bind_bias(Binding& binding, const void* sums, Values bias, Values out, Inde
 
 void bind(Binding& binding, const op::Convert& op) {
   with_wide(binding[op.y].type, [&]<class T>(std::type_identity<T>) {
+    if (!op.divisors.empty()) {
+      add_rgb_conversion<T>(binding, op);
+      return;
+    }
     add_conversion<T>(binding,
                       {binding.values(op.x), binding.values(op.y), binding[op.y].shape.elements(),
                        static_cast<T>(op.divisor), static_cast<T>(op.offset)});

@@ -136,8 +136,12 @@ TEST_F(ImageFolders, ALabelsFileInAnyFormGivesTheSameExamples) {
     put_file(labels, text);
     return refusal_of([&] { describe_data({flat, labels, target}); });
   };
-  EXPECT_THAT(refusal_with("id,breed\ncat0,cat\ndog0,\ndog1,dog"),
-              HasSubstr("row 3, column \"breed\" is empty"));
+  put_file(labels, "id,breed\ncat0,cat\ndog0,\ndog1,dog");
+  EXPECT_THAT(describe_data({flat, labels}).notes, Contains("Dropped 1 row with no label."));
+  EXPECT_THAT(refusal_of([&] {
+                describe_data({.name = flat, .labels = labels, .missing = MissingCells::Refuse});
+              }),
+              HasSubstr("row 3, column \"breed\" has no value"));
   EXPECT_THAT(refusal_with("id,a,b\ncat0,1,2\n"), HasSubstr("Name it as the target"));
   EXPECT_THAT(refusal_with("id,a,b\ncat0,1,2\ncat0,1,3\n", "b"), HasSubstr("another label"));
   put_file(labels, "id,breed\ncat0,10\ndog0,9\nghost,9\n");

@@ -10,7 +10,7 @@ class Images : public ::testing::Test {
  protected:
   std::vector<int> read(const std::string& bytes, Index side = 8) const {
     put_file(file, bytes);
-    EXPECT_EQ(fault_of_image(file), "");
+    EXPECT_EQ(check_image(file, CheckDepth::Ends).fault, "");
     std::vector<std::uint8_t> pixels(side * side * 3);
     read_image(file, side, std::as_writable_bytes(std::span(pixels)));
     return {pixels.begin(), pixels.end()};
@@ -18,7 +18,7 @@ class Images : public ::testing::Test {
 
   std::string fault_of(const std::string& bytes) const {
     put_file(file, bytes);
-    return fault_of_image(file);
+    return check_image(file, CheckDepth::Ends).fault;
   }
 
   static int gap(const std::vector<int>& a, const std::vector<int>& b) {
@@ -106,9 +106,9 @@ TEST_F(Images, TheCentreIsKeptAndFineDetailDoesNotAlias) {
 
 TEST_F(Images, WhatCannotBeReadIsNamed) {
   EXPECT_EQ(fault_of(""), "empty");
-  EXPECT_EQ(fault_of("GIF89a....."), "GIF, not JPEG or PNG");
-  EXPECT_EQ(fault_of("RIFF....WEBPVP8 "), "WebP, not JPEG or PNG");
-  EXPECT_EQ(fault_of("<html>"), "not a JPEG or PNG image");
+  EXPECT_EQ(fault_of("GIF89a....."), "GIF, not JPEG, PNG, WebP, BMP or TIFF");
+  EXPECT_THAT(fault_of("RIFF....WEBPVP8 "), HasSubstr("a damaged WebP"));
+  EXPECT_EQ(fault_of("<html>"), "not a JPEG, PNG, WebP, BMP or TIFF image");
   for (const std::string& whole : {jpeg_bytes(picture(64, 64)), png_bytes(picture(64, 64))}) {
     EXPECT_THAT(fault_of(whole.substr(0, whole.size() - 60)), HasSubstr("a damaged"));
   }

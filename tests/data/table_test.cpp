@@ -34,7 +34,9 @@ class Tables : public ::testing::Test {
   }
 
   std::string refusal_with(const std::string& text) const {
-    return refusal_of([&] { describe_data(saved(text)); });
+    DataRequest request = saved(text);
+    request.missing = MissingCells::Refuse;
+    return refusal_of([&] { describe_data(request); });
   }
 
   TempFolder folder;

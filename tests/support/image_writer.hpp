@@ -1,4 +1,4 @@
-// JPEG and PNG files in the forms that people have them.
+// Image files in the forms that people have them.
 #pragma once
 
 #include "tests/support/helpers.hpp"
@@ -24,8 +24,17 @@ struct PngForm {
   int orientation = 0;
 };
 
+struct TiffForm {
+  bool sixteen_bits = false;
+  int orientation = 1;
+};
+
 std::string jpeg_bytes(const Image& image, const JpegForm& form = {});
 std::string png_bytes(const Image& image, const PngForm& form = {});
+std::string tiff_bytes(const Image& image, const TiffForm& form = {});
+std::string bmp_bytes(const Image& image);
+/// Lossless.
+std::string webp_bytes(const Image& image);
 
 /// It makes the folders on the way.
 /// The folders `cat`, `dog` and `eel`, each with `0.jpg`, `1.jpg` and so on.

@@ -68,7 +68,10 @@ class Reference {
   Reference(const Program& program, TensorValues& values) : program_(program), v_(values) {}
 
   void operator()(const op::Convert& op) {
-    set(op.y, [&](Index i) { return v_[op.x][i] / op.divisor + op.offset; });
+    set(op.y, [&](Index i) {
+      return op.divisors.empty() ? v_[op.x][i] / op.divisor + op.offset
+                                 : v_[op.x][i] / op.divisors[i % 3] + op.offsets[i % 3];
+    });
   }
 
   void operator()(const op::Quantize& op) {

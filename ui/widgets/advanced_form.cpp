@@ -81,6 +81,7 @@ void AdvancedForm::suit(const ModelEntry& model, bool is_table) {
   enable(findChild<QWidget*>("width"), model.default_width > 0);
   enable(findChild<QWidget*>("depth"), model.default_depth > 0);
   enable(findChild<QWidget*>("pixel_range"), !is_table);
+  enable(findChild<QWidget*>("ignore"), is_table);
 }
 
 QString AdvancedForm::folder() const {

@@ -60,10 +60,11 @@ void DataBox::follow_choice() {
   QString wanted = name();
   if (!currentData().isValid()) {
     const bool asks_table = currentText() == table_item;
-    wanted = asks_table
-                 ? QFileDialog::getOpenFileName(this, "A table", {},
-                                                "Tables (*.csv *.tsv *.txt);;All files (*)")
-                 : QFileDialog::getExistingDirectory(this, "A folder of images or of IDX files");
+    wanted =
+        asks_table
+            ? QFileDialog::getOpenFileName(this, "A table", {},
+                                           "Tables (*.csv *.tsv *.txt *.data *.dat);;All files (*)")
+            : QFileDialog::getExistingDirectory(this, "A folder of images or of IDX files");
     if (wanted.isEmpty()) wanted = asks_table ? table_ : images_;
   }
   select(wanted);

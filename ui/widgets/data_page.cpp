@@ -77,8 +77,10 @@ void DataPage::refresh() {
       "CSV table here.");
   if (!info_) return;
   const DataInfo& info = *info_;
-  summary_->setText(to_qt(info.name + ": " + size_text(info) +
-                          (info.credit.empty() ? "" : " " + info.credit + ".")));
+  summary_->setText(
+      to_qt(info.name + ": " + size_text(info) +
+            (info.notes.empty() && !info.normalization.empty() ? " " + info.normalization : "") +
+            (info.credit.empty() ? "" : " " + info.credit + ".")));
   std::vector<std::string> lines = info.notes;
   if (!info.skipped.empty())
     lines.push_back("Files that are skipped: " + std::to_string(info.skipped.size()));

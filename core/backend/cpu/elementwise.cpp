@@ -50,10 +50,35 @@ float greatest_finite(Context& context, TensorId id) {
   return *std::max_element(by_task, by_task + chunks.tasks);
 }
 
+template <class T>
+void convert_by_channel(Context& context, const op::Convert& op) {
+  const auto x = context.view<T>(op.x);
+  const auto y = context.view<T>(op.y);
+  const Chunks chunks(y.shape.elements());
+  const auto staging = context.take_lanes<T>(chunks.tasks, chunks.length);
+  if (context.measuring()) return;
+
+  const Index channels = y.shape.c;
+  chunks.run(context.pool(), [&](Range chunk, Index lane) {
+    T* to = y.target(chunk, staging[lane]);
+    const T* from = x.read(chunk, staging[lane]);
+    for (Index first = 0; first < channels; ++first) {
+      const auto divisor = static_cast<T>(op.divisors[(chunk.begin + first) % channels]);
+      const auto offset = static_cast<T>(op.offsets[(chunk.begin + first) % channels]);
+      for (Index i = first; i < chunk.size(); i += channels) to[i] = from[i] / divisor + offset;
+    }
+    y.store(chunk, to);
+  });
+}
+
 }  // namespace
 
 template <class T>
 void ElementwiseKernels<T>::run(Context& context, const op::Convert& op) {
+  if (!op.divisors.empty()) {
+    convert_by_channel<T>(context, op);
+    return;
+  }
   const auto divisor = static_cast<T>(op.divisor);
   const auto offset = static_cast<T>(op.offset);
   map_chunks<T>(context, op.x, no_tensor, op.y, [=](const T* x, const T*, T* y, Index count) {

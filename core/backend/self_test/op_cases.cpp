@@ -15,6 +15,12 @@ Claim add_ends(OpCase& ops, Shape input, Shape output) {
 void add_sum_and_conversions(OpCase& ops, Shape shape) {
   ops.add(op::Add{ops.tensor(shape), ops.tensor(shape), ops.tensor(shape)});
   ops.add(op::Convert{ops.tensor(shape, DType::U8, 0, 256), ops.tensor(shape), 127.5, -1});
+  Shape rgb = shape;
+  rgb.c = 3;
+  ops.add(op::Convert{.x = ops.tensor(rgb, DType::U8, 0, 256),
+                      .y = ops.tensor(rgb),
+                      .divisors = {64, 128, 256},
+                      .offsets = {-2, -1, 0.5}});
   ops.add(op::Convert{ops.tensor(shape, DType::F64), ops.tensor(shape)});
   ops.add(op::Convert{ops.tensor({.c = 5}, DType::F32), ops.tensor({.c = 5})});
 }

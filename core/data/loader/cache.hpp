@@ -23,7 +23,8 @@ class ExampleCache {
 struct CacheSize {
   Index examples = 0;
   Index example_bytes = 0;
-  Index limit = 0;  ///< In bytes.
+  Index limit = 0;       ///< In bytes.
+  Index resolution = 0;  ///< It tells apart shapes of as many bytes, such as 64×64×1 and 32×32×4.
 };
 
 std::unique_ptr<ExampleCache> new_ram_cache(const CacheSize& size);

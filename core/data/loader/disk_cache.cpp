@@ -54,6 +54,12 @@ fs::path with_folder(const fs::path& path) {
   return path.has_parent_path() ? path : fs::path();
 }
 
+std::string file_name_for(const DataInfo& info, const CacheSize& size) {
+  const std::uint64_t key =
+      stamped(stamped(stamped(0, info.name), size.example_bytes), size.resolution);
+  return fmt::format("{:016x}{}", key, suffix);
+}
+
 std::span<std::byte> bytes_in(Header& header) {
   return std::as_writable_bytes(std::span(header));
 }
@@ -112,8 +118,7 @@ DiskCache::DiskCache(const fs::path& folder, const DataInfo& info, const Dataset
     : data_(data),
       stamp_(stamped(info.stamp, MANTISSA_VERSION)),
       size_(size),
-      path_(folder /
-            fmt::format("{:016x}{}", stamped(stamped(0, info.name), size.example_bytes), suffix)),
+      path_(folder / file_name_for(info, size)),
       file_(with_folder(path_), SharedFile::Access::Private) {
   if (!file_.is_open()) {
     shortfall_ = fmt::format(

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/graph/op_def.hpp"
+#include "core/graph/step_options.hpp"
 
 namespace mantissa::ops {
 
@@ -17,17 +18,24 @@ class Input final : public NodeOp {
 /// x / divisor + offset, as activations. In PyTorch the data loader does it, so it costs nothing.
 class Rescale final : public NodeOp {
  public:
-  Rescale(double divisor, double offset) : divisor_(divisor), offset_(offset) {}
+  /// With one scale, or one for each channel.
+  explicit Rescale(std::vector<PixelScale> scales) : scales_(std::move(scales)) {}
 
   std::string name() const override { return "rescale"; }
   Precision precision() const override { return {{Use::AsStored}, {Result::Activation}}; }
   Cost cost(std::span<const Dims> /*inputs*/) const override { return {}; }
   void lower(Lowering& to) const override {
-    to.emit(op::Convert{to.input(0), to.output(), divisor_, offset_});
+    op::Convert convert{to.input(0), to.output(), scales_[0].divisor, scales_[0].offset};
+    for (const PixelScale& scale : scales_) {
+      if (scales_.size() == 1) break;
+      convert.divisors.push_back(scale.divisor);
+      convert.offsets.push_back(scale.offset);
+    }
+    to.emit(std::move(convert));
   }
 
  private:
-  double divisor_, offset_;
+  std::vector<PixelScale> scales_;
 };
 
 /// From a prediction and any target: the loss, and the prediction's scaled gradient. The backward
