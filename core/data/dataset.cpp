@@ -8,7 +8,6 @@
 #include <optional>
 
 #include "core/base/error.hpp"
-#include "core/base/machine.hpp"
 #include "core/data/csv_data.hpp"
 #include "core/data/idx_folder.hpp"
 #include "core/data/image_folder.hpp"
@@ -21,11 +20,6 @@ namespace mantissa {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path fashion_mnist_folder() {
-  const std::string chosen = environment("MANTISSA_FASHION_MNIST");
-  return chosen.empty() ? "/usr/share/datasets/fashion-mnist" : chosen;
-}
 
 DataInfo describe_fashion_mnist() {
   if (!fashion_mnist_is_installed()) {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/base/error.hpp"
+#include "core/base/machine.hpp"
 #include "core/base/text.hpp"
 #include "core/data/classes.hpp"
 #include "core/data/fingerprint.hpp"
@@ -142,6 +143,11 @@ DataInfo describe_idx_folder(const fs::path& folder) {
     return std::make_unique<IdxDataset>(folder, resolution);
   };
   return info;
+}
+
+fs::path fashion_mnist_folder() {
+  const std::string chosen = environment("MANTISSA_FASHION_MNIST");
+  return chosen.empty() ? "/usr/share/datasets/fashion-mnist" : chosen;
 }
 
 bool is_idx_folder(const fs::path& folder) {

@@ -10,4 +10,7 @@ namespace mantissa {
 DataInfo describe_idx_folder(const std::filesystem::path& folder);
 bool is_idx_folder(const std::filesystem::path& folder);
 
+/// Where it is looked for, whether or not it is installed.
+std::filesystem::path fashion_mnist_folder();
+
 }  // namespace mantissa
