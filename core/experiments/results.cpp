@@ -23,10 +23,16 @@ std::vector<std::string> Results::faults() const {
 }
 
 Results open_results(const std::filesystem::path& folder) {
-  Results results{.folder = folder,
-                  .tuning = read_tuning(folder),
-                  .sweep = read_sweep(folder),
-                  .lesson = read_lesson_in(folder)};
+  Results results{.folder = folder};
+  try {
+    results = {.folder = folder,
+               .tuning = read_tuning(folder),
+               .sweep = read_sweep(folder),
+               .lesson = read_lesson_in(folder)};
+  } catch (const InputError& error) {
+    if (runs_inside(folder).runs.empty()) throw;
+    results.left_out.push_back(std::string(error.what()) + " Its runs open without it.");
+  }
   // Each of these is worth opening without any run.
   FolderContents held =
       results.sweep || results.lesson || results.tuning ? runs_inside(folder) : open_folder(folder);

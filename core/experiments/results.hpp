@@ -16,7 +16,8 @@ struct Results {
   std::optional<Tuning> tuning;
   std::optional<Sweep> sweep;  ///< A lesson's too, if that is one.
   std::optional<Lesson> lesson;
-  std::vector<std::string> left_out;  ///< Why, for each run that could not be opened.
+  std::vector<std::string>
+      left_out;  ///< Why, for each run, sweep, lesson or tuning that did not open.
 
   /// Those, and each damaged file of the runs that did open.
   std::vector<std::string> faults() const;

@@ -4,9 +4,11 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/models/safetensors.hpp"
 #include "core/runs/fingerprints.hpp"
 #include "core/runs/metrics_csv.hpp"
 #include "core/runs/png_file.hpp"
+#include "core/runs/resolve.hpp"
 #include "core/runs/run_json.hpp"
 #include "core/runs/step_statistics.hpp"
 
@@ -89,7 +91,7 @@ void read_part(RunRecord& run, const char* name, const Read& read) {
   }
 }
 
-void read_history(RunRecord& run) {
+void read_other_files(RunRecord& run) {
   const Status status = run.summary.status;
   const bool may_be_cut = status == Status::Running || status == Status::Failed;
   read_part(run, metrics_file, [&](const fs::path& path) {
@@ -110,6 +112,19 @@ void read_history(RunRecord& run) {
     run.samples = read_png(path);
     return run.samples.pixels.empty() && is_there(path) ? "it is not a whole PNG image" : "";
   });
+  read_part(run, weights_file, [](const fs::path& path) {
+    return is_there(path) && SafetensorsReader(path).tensors().empty() ? "it has no tensors" : "";
+  });
+}
+
+/// Charts and reports build the model of every run that has opened.
+void require_known_model(const RunRecord& run, const fs::path& file) {
+  try {
+    model_in(run.settings);
+  } catch (const InputError& error) {
+    throw InputError(
+        fmt::format("{} is damaged, or is from a newer Mantissa. {}", file.string(), error.what()));
+  }
 }
 
 }  // namespace
@@ -217,9 +232,10 @@ RunRecord open_run(const fs::path& folder) {
                                  (folder / run_file).string()));
   }
   RunRecord run = read_run_json(folder / run_file);
+  require_known_model(run, folder / run_file);
   RunSummary& summary = run.summary;
   run.folder = fs::canonical(folder);
-  read_history(run);
+  read_other_files(run);
   StepStatistics statistics(run);
   for (const StepMetrics& step : run.steps) statistics.add(step);
   summary.metrics = statistics.metrics();

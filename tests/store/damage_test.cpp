@@ -127,7 +127,7 @@ TEST_F(Damage, AFlippedBitInAnyValueOfACheckpointIsFound) {
 }
 
 TEST_F(Damage, ARunWithoutItsDescriptionIsLeftOutAndNamed) {
-  for (const char* edit : {"truncate -s 100", "truncate -s 0", "rm"}) {
+  for (const char* edit : {"sed -i s/mlp/mlq/", "truncate -s 100", "truncate -s 0", "rm"}) {
     SCOPED_TRACE(edit);
     run(fmt::format("{} cut/fp32/run.json", edit));
     const auto before = files_of_fp32();
@@ -143,21 +143,34 @@ TEST_F(Damage, ARunWithoutItsDescriptionIsLeftOutAndNamed) {
   }
 }
 
-TEST_F(Damage, DamagedProbesAndSamplesAreNamedAndTheRestIsKept) {
+TEST_F(Damage, DamagedProbesSamplesAndWeightsAreNamedAndTheRestIsKept) {
   const std::size_t probes = open_run(folder / "cut/fp32").probes.size();
   ASSERT_GE(probes, 2U);
   for (const char* edit : {"sed -i '1s/:/;/'", "truncate -s -9"}) {
     SCOPED_TRACE(edit);
     run(fmt::format("rm -rf copy; cp -r cut copy; {} copy/fp32/probes.jsonl", edit));
     write_file(folder / "copy/bf16/samples.png", "no picture");
+    fs::resize_file(folder / "copy/bf16" / weights_file, 100);
     const Results results = open_results(folder / "copy");
     EXPECT_THAT(results.faults(),
-                ElementsAre(HasSubstr("fp32/probes.jsonl"), HasSubstr("bf16/samples.png")));
+                ElementsAre(HasSubstr("fp32/probes.jsonl"), HasSubstr("bf16/samples.png"),
+                            HasSubstr("bf16/weights.safetensors")));
     EXPECT_EQ(results.runs.at(0).probes.size(), probes - 1);
     EXPECT_THAT(results.runs.at(0).summary.reason, HasSubstr("probes.jsonl"));
     const ProcessResult outcome = run("mantissa-cli resume copy");
     EXPECT_EQ(outcome.status, 0);
     EXPECT_THAT(outcome.err, HasSubstr("fp32/probes.jsonl"));
+  }
+}
+
+TEST_F(Damage, RunsOpenWithoutTheirDamagedSweepLessonOrTuning) {
+  for (const char* name : {"sweep.json", "lesson.json", "tuning.json"}) {
+    write_file(folder / "cut" / name, "{");
+    const Results results = open_results(folder / "cut");
+    EXPECT_EQ(results.runs.size(), 4U);
+    EXPECT_THAT(results.faults(), ElementsAre(HasSubstr(name)));
+    EXPECT_EQ(run("mantissa-cli resume cut").status, 2);
+    fs::remove(folder / "cut" / name);
   }
 }
 
