@@ -29,11 +29,6 @@ bool fingerprints_differ(const std::string& saved, const std::string& fresh) {
   return !saved.empty() && saved != fresh;
 }
 
-bool names_same_examples(const Settings& a, const Settings& b) {
-  return a.data == b.data && a.labels == b.labels && a.target == b.target &&
-         a.target_kind == b.target_kind;
-}
-
 }  // namespace
 
 std::string weights_fingerprint(const Settings& settings) {
@@ -54,7 +49,7 @@ void require_same_weights(const RunRecord& begun) {
 
 void require_same_inputs(std::span<const RunRecord> earlier, const RunRecord& fresh) {
   const auto same_data = std::find_if(earlier.begin(), earlier.end(), [&](const RunRecord& run) {
-    return names_same_examples(run.settings, fresh.settings);
+    return run.settings.data_request() == fresh.settings.data_request();
   });
   if (same_data != earlier.end() &&
       fingerprints_differ(same_data->data.fingerprint, fresh.data.fingerprint)) {

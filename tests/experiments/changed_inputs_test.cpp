@@ -75,6 +75,14 @@ class ChangedInputs : public ::testing::Test {
     EXPECT_EQ(open_runs(out).size(), runs);
   }
 
+  /// Too few rows to lengthen an epoch.
+  void expect_an_appended_row_is_refused() const {
+    write_file(table, table_rows() + "1,2,yes\n");
+    expect_refused_for(table);
+    write_file(table, table_rows());
+    EXPECT_EQ(resume().status, 0);
+  }
+
   TempFolder folder;
   fs::path files = folder / "caf\xe9 100%";
   fs::path model = files / "model.json";
@@ -82,6 +90,22 @@ class ChangedInputs : public ::testing::Test {
   fs::path out = files / "out";
   Experiment experiment;
 };
+
+TEST_F(ChangedInputs, ARunRefusesAnAppendedRow) {
+  Stopper stopper(3);
+  train_comparison(experiment, out, stopper.control, stopper);
+  expect_an_appended_row_is_refused();
+}
+
+TEST_F(ChangedInputs, ASweepsNewCellsRefuseAnAppendedRow) {
+  stop_sweep();
+  expect_an_appended_row_is_refused();
+}
+
+TEST_F(ChangedInputs, ATuningRefusesAnAppendedRow) {
+  stop_tuning();
+  expect_an_appended_row_is_refused();
+}
 
 TEST_F(ChangedInputs, ASweepGoesOnWithItsSavedModel) {
   stop_sweep();

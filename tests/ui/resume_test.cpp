@@ -33,7 +33,8 @@ TEST_F(Resuming, AFolderWithADamagedRunOpensAndNamesIt) {
   ASSERT_TRUE(eventually([&] { return window->findChild<QMessageBox*>() != nullptr; }));
   EXPECT_THAT(dismiss_problem(), AllOf(HasSubstr("fp16/run.json"), HasSubstr("bf16/metrics.csv")));
   EXPECT_EQ(runs().size(), 2);
-  for (const char* command : {"runs --screenshot out.png"}) {
+  for (const char* command :
+       {"export runs -o out.svg", "report runs -o out.html", "runs --screenshot out.png"}) {
     const ProcessResult outcome = shell(folder.path(), fmt::format("mantissa {}", command));
     EXPECT_EQ(outcome.status, 0) << command;
     EXPECT_THAT(outcome.err, AllOf(HasSubstr("fp16/run.json"), HasSubstr("bf16/metrics.csv")));
