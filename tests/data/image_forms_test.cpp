@@ -216,6 +216,16 @@ TEST_F(ImageForms, EachChannelIsNormalisedAsInTorchvision) {
   EXPECT_THAT(refusal_of([&] { first_loss({}, "0,0:1,1"); }), HasSubstr("has 3 channels"));
 }
 
+TEST_F(ImageForms, AGansSamplesAreTakenBackFromTheirNormalisation) {
+  // Whatever the generator gives, so small a deviation leaves only the mean.
+  Experiment experiment = small_experiment("dcgan", {"fp32"});
+  experiment.settings.normalize = "0.2,0.4,0.8:1e-3,1e-3,1e-3";
+  const Image samples = train(experiment, folder / "out")[0].samples;
+  ASSERT_EQ(samples.channels, 3);
+  EXPECT_THAT(std::vector(samples.pixels.begin(), samples.pixels.begin() + 6),
+              ElementsAre(51, 102, 204, 51, 102, 204));
+}
+
 TEST_F(ImageForms, ShapesOfAsManyBytesHaveDiskCachesOfTheirOwn) {
   write_idx_folder(root, 12, {8, 8});
   put_file(folder / "four.json", R"({"channels": 4, "layers": [{"type": "flatten"},
