@@ -96,8 +96,8 @@ DataInfo describe_table(const DataRequest& request, const Indexing& indexing) {
   count_classes(table->schema.columns[table->schema.target].categories, labels_in(division.train),
                 labels_in(division.test), info);
   prepare_values(*table, normalization, info);
-  info.split =
-      fmt::format("{} of the {} rows are held out.", division.test.size(), table->labels.size());
+  info.split = fmt::format("For testing, {} of the {} rows are held out.", division.test.size(),
+                           table->labels.size());
   info.stamp = stamped(stamped(0, info.fingerprint), request.normalize);
   info.table = std::shared_ptr<const TableSchema>(table, &table->schema);
   info.open = [table](Index /*resolution*/) { return open_table(table); };

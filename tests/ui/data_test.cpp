@@ -4,6 +4,7 @@
 #include <QLineEdit>
 #include <QMimeData>
 #include <QPlainTextEdit>
+#include <QSpinBox>
 #include <QTableWidget>
 
 #include "tests/support/image_writer.hpp"
@@ -61,10 +62,30 @@ TEST_F(OwnData, ADroppedCsvIsLabelsForAFlatFolderAndOtherwiseATable) {
 
   put_file(data / "table.csv", "x;y\n1,5;2,5\n2;3\n4;1\n");
   drop(data / "table.csv");
-  ASSERT_TRUE(says("rows of 1 features"));
+  ASSERT_TRUE(says("rows of 1 feature."));
   const Settings settings = window->setup().experiment().settings;
   EXPECT_EQ(settings.model, "mlp");
   EXPECT_EQ(settings.labels, "");
+}
+
+TEST_F(OwnData, ControlsSettleHowATableIsRead) {
+  put_file(data / "table.csv", "7,8,9\n1,2,3\n4,,6\n3,1,2\n5,4,1\n");
+  drop(data / "table.csv");
+  ASSERT_TRUE(says("5 training and 0 test rows of 2 features"));
+  click("advanced");
+  choose("header", 1);
+  ASSERT_TRUE(says("4 training"));
+  choose("missing", 1);
+  ASSERT_TRUE(says("3 training"));
+  type(find("ignore"), "7");
+  ASSERT_TRUE(says("rows of 1 feature,"));
+  type(find("normalize"), "none");
+  find<QSpinBox>("batch").setValue(2);
+  open_tab("Data");
+  EXPECT_TRUE(eventually([&] {
+    const QString notes = find<QPlainTextEdit>("data_notes").toPlainText();
+    return notes.contains("All values are raw.") && notes.contains("Dropped 1 row");
+  }));
 }
 
 }  // namespace
