@@ -4,7 +4,6 @@
 #include <QLineEdit>
 #include <QMimeData>
 #include <QPlainTextEdit>
-#include <QSpinBox>
 #include <QTableWidget>
 
 #include "tests/support/image_writer.hpp"
@@ -80,7 +79,6 @@ TEST_F(OwnData, ControlsSettleHowATableIsRead) {
   type(find("ignore"), "7");
   ASSERT_TRUE(says("rows of 1 feature,"));
   type(find("normalize"), "none");
-  find<QSpinBox>("batch").setValue(2);
   open_tab("Data");
   EXPECT_TRUE(eventually([&] {
     const QString notes = find<QPlainTextEdit>("data_notes").toPlainText();

@@ -15,6 +15,10 @@ namespace {
 constexpr int side = DataPreview::side;
 constexpr int gap = 4;
 constexpr std::size_t max_lines = 1000;
+/// The data is read without the model, whose channels the values depend on.
+constexpr const char* pixels_note =
+    "Pixels are scaled as Pixels and Normalise say under Advanced: to [-1, 1] by default. Each run "
+    "notes the values that it used.";
 
 /// Data with neither one channel nor three shows its first.
 QPixmap strip_of(const std::vector<std::vector<std::uint8_t>>& images) {
@@ -77,11 +81,11 @@ void DataPage::refresh() {
       "CSV table here.");
   if (!info_) return;
   const DataInfo& info = *info_;
-  summary_->setText(
-      to_qt(info.name + ": " + size_text(info) +
-            (info.notes.empty() && !info.normalization.empty() ? " " + info.normalization : "") +
-            (info.credit.empty() ? "" : " " + info.credit + ".")));
-  std::vector<std::string> lines = info.notes;
+  summary_->setText(to_qt(info.name + ": " + size_text(info) +
+                          (info.credit.empty() ? "" : " " + info.credit + ".")));
+  std::vector<std::string> lines{info.split, info.is_table ? info.normalization : pixels_note};
+  std::erase(lines, "");
+  lines.insert(lines.end(), info.notes.begin(), info.notes.end());
   if (!info.skipped.empty())
     lines.push_back("Files that are skipped: " + std::to_string(info.skipped.size()));
   for (std::size_t file = 0; file < std::min(max_lines, info.skipped.size()); ++file)
