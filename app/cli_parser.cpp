@@ -149,7 +149,7 @@ CliCommand parse_over(int argc, char** argv, const std::optional<Experiment>& ba
   add_plan_options(planning, plan);
   Options profiling = add_training("profile", "Time a training step by family of ops");
   Framework framework = Framework::PyTorch;
-  Options printing = add_training("snippet", "Print recipes as PyTorch or Keras code");
+  Options printing = add_training("snippet", "Print a PyTorch training script, or Keras code");
   printing.group("The code");
   printing.choice_of<Framework>("--framework", "pytorch|keras", framework, "Default pytorch");
   const Options rounding = program.verbatim_command(

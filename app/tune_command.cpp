@@ -51,14 +51,8 @@ int execute(const TuneCommand& command) {
 }
 
 int execute(const SnippetCommand& command) {
-  const Settings settings = with_optimizer_defaults(command.experiment.settings);
-  std::vector<std::string> snippets;
-  for (const std::string& name : command.experiment.precisions) {
-    const Recipe recipe = recipe_in(command.experiment, name);
-    snippets.push_back(
-        fmt::format("# {}\n{}", recipe.name, snippet_for(command.framework, recipe, settings)));
-  }
-  fmt::print("{}", join(snippets, "\n\n"));
+  const Experiment& experiment = command.experiment;
+  fmt::print("{}", snippet_for(command.framework, experiment, recipes_in(experiment)));
   return 0;
 }
 

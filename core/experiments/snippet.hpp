@@ -1,4 +1,4 @@
-// A recipe as code for another framework.
+// An experiment as code for another framework.
 #pragma once
 
 #include "core/runs/settings.hpp"
@@ -7,7 +7,9 @@ namespace mantissa {
 
 enum class Framework : std::uint8_t { PyTorch, Keras };
 
-/// Python. Where the framework has no equivalent, it is a comment that says so, and why.
-std::string snippet_for(Framework framework, const Recipe& recipe, const Settings& settings);
+/// Python: one whole PyTorch script for all the recipes, or Keras's set-up for each. Throws
+/// `InputError`.
+std::string snippet_for(Framework framework, const Experiment& experiment,
+                        std::span<const Recipe> recipes);
 
 }  // namespace mantissa

@@ -11,6 +11,7 @@
 #include "core/base/machine.hpp"
 #include "core/base/resources.hpp"
 #include "core/base/text.hpp"
+#include "core/data/csv_numbers.hpp"
 #include "core/planner/gpu_names.hpp"
 
 namespace mantissa {
@@ -47,6 +48,16 @@ GpuSpec gpu_in(const CsvTable& table, const CsvRow& row) {
   return gpu;
 }
 
+DecimalMarks marks_in(const CsvTable& table) {
+  DecimalMarks marks;
+  for (const GpuField& spec : gpu_fields()) {
+    const std::optional<std::size_t> place = table.column(spec.column);
+    if (!place) continue;
+    for (const CsvRow& row : table.rows()) marks.note(row.cells[*place], row.line, spec.column);
+  }
+  return marks;
+}
+
 void add_gpus(std::string_view text, std::vector<GpuSpec>& gpus) {
   const CsvTable table(text);
   for (const CsvRow& row : table.rows()) {
@@ -54,6 +65,7 @@ void add_gpus(std::string_view text, std::vector<GpuSpec>& gpus) {
     std::erase_if(gpus, [&](const GpuSpec& other) { return other.name == gpu.name; });
     gpus.push_back(std::move(gpu));
   }
+  marks_in(table).check(table.separator());
 }
 
 std::string user_text() {
@@ -151,8 +163,11 @@ void add_gpu(const GpuSpec& gpu) {
   put("name", gpu.name, true);
   put("card", gpu.title, false);
   put("tensor_cores", gpu.tensor_cores ? "yes" : "no", false);
+  const char mark = marks_in(table).mark();
   for (const GpuField& spec : gpu_fields()) {
-    if (gpu.*spec.field > 0) put(spec.column, exact_text(gpu.*spec.field), true);
+    std::string number = exact_text(gpu.*spec.field);
+    std::replace(number.begin(), number.end(), '.', mark);
+    if (gpu.*spec.field > 0) put(spec.column, number, true);
   }
   text += fmt::format("{}{}\n", text.ends_with('\n') ? "" : "\n", table.line_of(cells));
   gpus_with(text);

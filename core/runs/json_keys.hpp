@@ -107,6 +107,7 @@ void fields(Is<StepWork> auto& work, const auto& visit) {
   visit("weight_values", work.weight_values);
   visit("ops", work.ops);
   visit("casts", work.casts);
+  visit("matmuls", Added(work.matmuls));
 }
 
 void fields(Is<RunSummary> auto& summary, const auto& visit) {

@@ -133,6 +133,32 @@ TEST(PyTorchEstimates, Fp8PaysForItsCasts) {
   EXPECT_THAT(plan[1]["explanation"].get<std::string>(), HasSubstr("Casting the inputs"));
 }
 
+TEST(GpuFile, MixedDecimalMarksAreRefusedAndAnAddedGpuKeepsTheFilesMark) {
+  const TempFolder folder;
+  const ScopedVariable config("XDG_CONFIG_HOME", folder.path());
+  fs::create_directories(folder / "mantissa");
+  const std::string header = "name;card;memory_gib;bandwidth_gb_s;fp32_tflops\n";
+  write_file(user_gpus_file(), header + "point;Lab card;48;1.800;91,1\n");
+  EXPECT_THAT(refusal_of([] { find_gpu("point"); }),
+              AllOf(HasSubstr("\"1.800\" in row 2"), HasSubstr("Use one decimal mark")));
+
+  write_file(user_gpus_file(), header + "plain;Lab card v1.2;48;1800;91,1\n");
+  add_gpu({"new", "New", 7.5, 200, 0, 5.25});
+  EXPECT_EQ(find_gpu("plain").fp32_tflops, 91.1);
+  EXPECT_EQ(find_gpu("new").fp32_tflops, 5.25);
+}
+
+TEST(Planner, PlansMillionsOfClassesInBothFrameworks) {
+  const nlohmann::json plan = planned_json(
+      "--model mlp --depth 1 --resolution 8 --classes 2000000 --gpu h100 --precision fp32")[0];
+  constexpr Index head = Index{513} * 2'000'000;
+  EXPECT_GT(plan["parameters"], head);
+  for (const auto& capacity : plan["frameworks"]) {
+    EXPECT_GT(capacity["bytes"], 16 * head);
+    EXPECT_GT(capacity["recommended_batch"], 1000);
+  }
+}
+
 TEST(GpuNames, AreMatchedAsPeopleWriteThem) {
   for (const auto& [written, name] : {std::pair{"RTX 3090", "rtx-3090"},
                                       {"rtx3090", "rtx-3090"},

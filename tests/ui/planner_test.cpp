@@ -1,13 +1,16 @@
 // The planner's tab, estimates beside measured speed, and models from files.
 #include <QDialog>
 #include <QDoubleSpinBox>
+#include <QFileDialog>
 #include <QLabel>
+#include <QPushButton>
 #include <QTableWidget>
 
 #include "core/base/files.hpp"
 #include "tests/ui/window_fixture.hpp"
 #include "ui/charts/chart_export.hpp"
 #include "ui/widgets/gpu_box.hpp"
+#include "ui/widgets/snippet_dialog.hpp"
 
 namespace mantissa::test {
 namespace {
@@ -61,6 +64,21 @@ TEST_F(Planning, AGpuShowsBothFrameworksAndAdamsFormChangesPyTorchsRow) {
   ASSERT_TRUE(eventually([&] { return table.item(1, 1)->text() != with_foreach; }));
   EXPECT_EQ(plan().options.adam_impl, AdamImpl::Fused);
   EXPECT_EQ(table.item(0, 1)->text(), own);
+}
+
+TEST_F(Planning, ExportedCodeIsSavedAndARefusalIsShownInItsPlace) {
+  const Recipe& recipe = find_recipe("o2");
+  SnippetDialog dialog({{"Good", recipe, {.data = "shapes"}}, {"Bad", recipe, {.data = "nowhere"}}},
+                       nullptr);
+  auto* save = dialog.findChild<QPushButton*>("save_code");
+  save->click();
+  Q_EMIT dialog.findChild<QFileDialog*>()->fileSelected((folder / "train.py").c_str());
+  EXPECT_THAT(read_file(folder / "train.py"), HasSubstr("self.masters"));
+
+  dialog.findChild<QComboBox*>("snippet_recipe")->setCurrentIndex(1);
+  EXPECT_THAT(dialog.findChild<QLabel*>("code_message")->text().toStdString(),
+              HasSubstr("nowhere"));
+  EXPECT_FALSE(save->isEnabled());
 }
 
 TEST_F(Planning, AddsAGpuOfTheUsers) {

@@ -4,55 +4,108 @@
 #include <QClipboard>
 #include <QComboBox>
 #include <QDialogButtonBox>
+#include <QFileDialog>
 #include <QFontDatabase>
 #include <QGuiApplication>
+#include <QLabel>
 #include <QPlainTextEdit>
 #include <QPushButton>
 
+#include "core/base/files.hpp"
 #include "core/experiments/snippet.hpp"
 #include "ui/widgets/plain_text.hpp"
 
 namespace mantissa::ui {
 
-SnippetDialog::SnippetDialog(const std::vector<Offer>& offers, QWidget* parent) : QDialog(parent) {
+SnippetDialog::SnippetDialog(std::vector<Offer> offers, QWidget* parent)
+    : QDialog(parent),
+      offers_(std::move(offers)),
+      recipe_(new QComboBox),
+      framework_(new QComboBox),
+      view_(new QPlainTextEdit),
+      message_(plain_label("code_message", this)) {
   setWindowTitle("Export code");
-  auto* recipe = new QComboBox;
-  recipe->setObjectName("snippet_recipe");
-  recipe->setAccessibleName("Recipe");
-  for (const Offer& offer : offers) recipe->addItem(to_qt(offer.label));
-  auto* framework = new QComboBox;
-  framework->setObjectName("framework");
-  framework->setAccessibleName("Framework");
-  framework->addItems({"PyTorch", "Keras"});
-  auto* code = new QPlainTextEdit;
-  code->setObjectName("code");
-  code->setReadOnly(true);
-  code->setLineWrapMode(QPlainTextEdit::NoWrap);
-  code->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
+  recipe_->setObjectName("snippet_recipe");
+  recipe_->setAccessibleName("Recipe");
+  for (const Offer& offer : offers_) recipe_->addItem(to_qt(offer.label));
+  framework_->setObjectName("framework");
+  framework_->setAccessibleName("Framework");
+  framework_->addItems({"PyTorch", "Keras"});
+  view_->setObjectName("code");
+  view_->setReadOnly(true);
+  view_->setLineWrapMode(QPlainTextEdit::NoWrap);
+  view_->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
   auto* buttons = new QDialogButtonBox(QDialogButtonBox::Close);
   QPushButton* copy = buttons->addButton("Copy to clip&board", QDialogButtonBox::ActionRole);
   copy->setObjectName("copy_code");
+  QPushButton* saving = buttons->addButton("&Save…", QDialogButtonBox::ActionRole);
+  saving->setObjectName("save_code");
+  outputs_ = {copy, saving};
 
   auto* row = new QHBoxLayout;
-  row->addWidget(recipe, 1);
-  row->addWidget(framework);
+  row->addWidget(recipe_, 1);
+  row->addWidget(framework_);
   auto* column = new QVBoxLayout(this);
   column->addLayout(row);
-  column->addWidget(code);
+  column->addWidget(view_);
+  column->addWidget(message_);
   column->addWidget(buttons);
-  resize(780, 520);
+  resize(880, 560);
 
-  const auto show_code = [=] {
-    const Offer& offer = offers.at(recipe->currentIndex());
-    code->setPlainText(to_qt(snippet_for(static_cast<Framework>(framework->currentIndex()),
-                                         offer.recipe, offer.settings)));
-  };
-  for (QComboBox* box : {recipe, framework})
-    connect(box, &QComboBox::currentIndexChanged, this, show_code);
+  for (QComboBox* box : {recipe_, framework_})
+    connect(box, &QComboBox::currentIndexChanged, this, &SnippetDialog::show_code);
   connect(copy, &QPushButton::clicked, this,
-          [=] { QGuiApplication::clipboard()->setText(code->toPlainText()); });
+          [this] { QGuiApplication::clipboard()->setText(to_qt(code_)); });
+  connect(saving, &QPushButton::clicked, this, &SnippetDialog::save);
   connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
   show_code();
+}
+
+void SnippetDialog::show_code() {
+  const Offer& offer = offers_.at(recipe_->currentIndex());
+  const auto framework = static_cast<Framework>(framework_->currentIndex());
+  code_.clear();
+  QGuiApplication::setOverrideCursor(Qt::WaitCursor);  // The data may have to be read.
+  try {
+    code_ = snippet_for(framework, {.settings = offer.settings, .changes = offer.changes},
+                        {&offer.recipe, 1});
+    report(framework == Framework::PyTorch
+               ? "A whole script: the data, the model, the recipe, training and evaluation."
+               : "The recipe's policy and optimizer, for a Keras model of your own.",
+           false);
+  } catch (const std::exception& error) {
+    report(error.what(), true);
+  }
+  QGuiApplication::restoreOverrideCursor();
+  view_->setPlainText(to_qt(code_));
+  for (QPushButton* button : outputs_) button->setEnabled(!code_.empty());
+  // What differs between the recipes lies far down, so the view opens there.
+  view_->moveCursor(QTextCursor::End);
+  if (!view_->find("class Trainer",
+                   QTextDocument::FindBackward | QTextDocument::FindCaseSensitively))
+    view_->moveCursor(QTextCursor::Start);
+  view_->moveCursor(QTextCursor::StartOfLine);
+}
+
+void SnippetDialog::save() {
+  auto* chooser = new QFileDialog(this, "Save the code", "train.py", "Python (*.py)");
+  chooser->setAttribute(Qt::WA_DeleteOnClose);
+  chooser->setAcceptMode(QFileDialog::AcceptSave);
+  chooser->setDefaultSuffix("py");
+  connect(chooser, &QFileDialog::fileSelected, this, [this](const QString& name) {
+    try {
+      write_file(QFile::encodeName(name).toStdString(), code_);
+      report("Saved " + name.toStdString() + ".", false);
+    } catch (const std::exception& error) {
+      report(error.what(), true);
+    }
+  });
+  chooser->open();
+}
+
+void SnippetDialog::report(const std::string& text, bool is_error) {
+  message_->setText(to_qt(text));
+  show_as_error(*message_, is_error);
 }
 
 }  // namespace mantissa::ui

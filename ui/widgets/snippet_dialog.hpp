@@ -1,9 +1,13 @@
-// Shows a recipe as PyTorch or Keras code, to copy.
+// Shows a run or a recipe as PyTorch or Keras code, to copy or to save.
 #pragma once
 
 #include <QDialog>
 
 #include "core/runs/settings.hpp"
+
+class QComboBox;
+class QLabel;
+class QPlainTextEdit;
 
 namespace mantissa::ui {
 
@@ -12,11 +16,25 @@ class SnippetDialog final : public QDialog {
   struct Offer {
     std::string label;
     Recipe recipe;
-    Settings settings;  ///< With the optimizer's defaults filled in.
+    Settings settings;
+    std::vector<Change> changes;
   };
 
   /// There must be one offer or more.
-  SnippetDialog(const std::vector<Offer>& offers, QWidget* parent);
+  SnippetDialog(std::vector<Offer> offers, QWidget* parent);
+
+ private:
+  void show_code();
+  void save();
+  void report(const std::string& text, bool is_error);
+
+  std::vector<Offer> offers_;
+  QComboBox* recipe_;
+  QComboBox* framework_;
+  QPlainTextEdit* view_;
+  QLabel* message_;
+  std::vector<QPushButton*> outputs_;  ///< The buttons that need some code.
+  std::string code_;
 };
 
 }  // namespace mantissa::ui

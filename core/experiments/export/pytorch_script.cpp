@@ -1,0 +1,87 @@
+#include "core/experiments/export/pytorch_script.hpp"
+
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "core/compile/state_layout.hpp"
+#include "core/experiments/export/python_text.hpp"
+#include "core/experiments/export/pytorch_parts.hpp"
+#include "core/train/weights.hpp"
+
+namespace mantissa {
+namespace {
+
+std::string changes_code(const std::vector<Change>& changes) {
+  std::vector<std::string> rates;
+  std::string remarks;
+  for (const Change& change : changes) {
+    if (change.kind == Change::Kind::LearningRate) {
+      rates.push_back(fmt::format("{}: {}", change.step, exact_text(change.value)));
+      continue;
+    }
+    remarks +=
+        fmt::format("# Mantissa's run changed its {} after step {}. This script does not.\n",
+                    change.kind == Change::Kind::Fork ? "recipe" : "loss scale", change.step);
+  }
+  return fmt::format("LEARNING_RATE_AFTER_STEP: dict[int, float] = {}\n{}",
+                     python_list(rates, "{}"), remarks);
+}
+
+std::string settings_code(const Resolved& resolved, const std::vector<Change>& changes,
+                          bool needs_fp64) {
+  const auto& [settings, data, model] = resolved;
+  std::string code =
+      fmt::format("SEED = {}\nSTEPS = {}\nBATCH = {}\nSHUFFLE = {}\nLEARNING_RATE = {}\n{}",
+                  settings.seed, settings.steps, settings.batch, python_bool(settings.shuffle),
+                  exact_text(settings.learning_rate), changes_code(changes));
+  if (model.task == Task::Classification)
+    code += fmt::format("LABEL_SMOOTHING = {}\n", exact_text(settings.label_smoothing));
+  if (model.task == Task::Generation)
+    code += fmt::format("LATENT = {}\n", model.networks.back().input()[1]);
+  return code + fmt::format(
+                    "TRAIN_EXAMPLES = {}\nEVAL_EXAMPLES = {}\n"
+                    "VALIDATION = {}  # So many training examples stand in for the test split.\n"
+                    "VALIDATION_IS_RANDOM = {}  # Otherwise they are the last ones.\n"
+                    "FULL_PRECISION = torch.{}\n",
+                    data.train_examples, settings.eval_images, settings.validation,
+                    python_bool(data.is_sorted), needs_fp64 ? "float64" : "float32");
+}
+
+void add_training_code(Task task, Script& script) {
+  if (task == Task::Generation) {
+    script.include("gan");
+  } else {
+    script.include(task == Task::Classification ? "classification" : "regression");
+    script.include("supervised");
+  }
+  script.include("command_line");
+}
+
+}  // namespace
+
+std::string pytorch_script(const Experiment& experiment, std::span<const Recipe> recipes) {
+  Resolved resolved = resolve_experiment(experiment, {.afresh = false});
+  for (const Recipe& recipe : recipes) check_recipe(recipe, resolved.model);
+  if (std::string& weights = resolved.settings.weights; !weights.empty()) {
+    check_weights(resolved.model, weights);
+    weights = std::filesystem::absolute(weights).string();
+  }
+  const bool needs_fp64 = std::any_of(recipes.begin(), recipes.end(), [](const Recipe& recipe) {
+    return recipe.weights == Format::FP64;
+  });
+  Script script;
+  script.add(settings_code(resolved, experiment.changes, needs_fp64));
+  add_data_code(resolved, script);
+  add_model_code(resolved, script);
+  add_trainer_code(resolved, recipes, script);
+  add_training_code(resolved.model.task, script);
+  return script.text(fmt::format(
+      "#!/usr/bin/env python3\n"
+      "\"\"\"Trains and evaluates in PyTorch what Mantissa {} would. See --help for its "
+      "options.\n\n"
+      "It needs Python 3.10 and PyTorch 2.3 or later, and the other libraries that it imports.\n"
+      "\"\"\"\n",
+      MANTISSA_VERSION));
+}
+
+}  // namespace mantissa

@@ -1,0 +1,49 @@
+# An optimizer for emulated formats.
+from typing import Any
+
+import torch
+from emulation import Format, rounded
+
+
+class RoundingOptimizer(torch.optim.Optimizer):  # type: ignore[misc]
+    """Adam if it has `betas`, and otherwise SGD. It rounds its state and the new weights."""
+
+    def __init__(
+        self,
+        groups: list[dict[str, Any]],
+        lr: float,
+        betas: tuple[float, float] | None = None,
+        eps: float = 0,
+        momentum: float = 0,
+        weight_decay: float = 0,
+    ) -> None:
+        super().__init__(groups, {"lr": lr})
+        self.betas, self.eps, self.momentum, self.weight_decay = betas, eps, momentum, weight_decay
+
+    def step(self) -> None:
+        for group in self.param_groups:
+            own = group["formats"]
+            for parameter in group["params"]:
+                weight = parameter.detach()
+                gradient = parameter.grad + self.weight_decay * weight
+                change = self.direction(gradient, self.state[parameter], own.optimizer_state)
+                updated = weight - group["lr"] * change
+                weight.copy_(
+                    rounded(updated, group["weight_format"], stochastic=own.stochastic_rounding)
+                )
+
+    def direction(
+        self, gradient: torch.Tensor, state: dict[str, Any], kept_in: Format
+    ) -> torch.Tensor:
+        if self.betas is None:
+            if self.momentum == 0:
+                return gradient
+            state["first"] = rounded(self.momentum * state.get("first", 0) + gradient, kept_in)
+            return state["first"]
+        beta1, beta2 = self.betas
+        step = state["step"] = state.get("step", 0) + 1
+        first = beta1 * state.get("first", 0) + (1 - beta1) * gradient
+        second = beta2 * state.get("second", 0) + (1 - beta2) * gradient * gradient
+        state["first"], state["second"] = rounded(first, kept_in), rounded(second, kept_in)
+        denominator = state["second"].sqrt() / (1 - beta2**step) ** 0.5 + self.eps
+        return state["first"] / rounded(denominator, kept_in) / (1 - beta1**step)

@@ -1,0 +1,107 @@
+"""Made-up data in the forms that people have, for snippets.py."""
+
+import gzip
+import json
+import os
+import struct
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+RANDOM = np.random.default_rng(0)
+# Each would break a script that pasted it into code, a string or a comment.
+AWKWARD = ['say "hi"', "back\\slash", "it's {x}", "Müller\u00a0№", '""" #']
+
+
+def picture(label: int, width: int, height: int) -> Image.Image:
+    pixels = RANDOM.integers(0, 120, (height, width, 3))
+    pixels[: height // 2, :, label % 3] += 130
+    return Image.fromarray(pixels.astype(np.uint8))
+
+
+def write_images(folder: Path, label: int, count: int) -> None:
+    """In several sizes, formats and orientations."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for number in range(count):
+        image = picture(label, 12 + 7 * (number % 11), 14 + 9 * (number % 7))
+        exif = Image.Exif()
+        exif[0x0112] = 1 + number % 8
+        suffix = ["png", "jpg", "png", "bmp", "jpg"][number % 5]
+        image = image.convert("L") if number % 6 == 5 else image
+        image.save(
+            folder / f"{label}-{number}.{suffix}", **({} if suffix == "bmp" else {"exif": exif})
+        )
+    (folder / "notes (old).txt").write_text("no image")
+
+
+def write_image_folders(root: Path) -> None:
+    for label, name in enumerate([*AWKWARD[:3], "two\nlines", os.fsdecode(b"caf\xe9")]):
+        write_images(root / "class folders" / name, label, 12)
+    picture(0, 20, 20).save(root / "class folders" / "stray.png")
+    for label in range(3):
+        write_images(root / "splits" / "training_set" / f"c{label}", label, 14)
+        write_images(root / "splits" / "test_set" / f"c{label}", label, 5)
+        write_images(root / "flat", label, 15)
+    names = sorted(path.stem for path in (root / "flat").glob("*-*"))
+    rows = [f"{name};{name[0]}.0;{int(name[0]) + RANDOM.normal():.3f}" for name in names[2:]]
+    (root / "labels.csv").write_text("\n".join(["image;label;score", *rows, f"{names[0]};;"]))
+
+
+def write_idx(folder: Path) -> None:
+    folder.mkdir()
+    for split, count in (("train", 96), ("t10k", 40)):
+        labels = RANDOM.integers(0, 3, count).astype(np.uint8)
+        images = np.stack([np.array(picture(int(label), 13, 21)) for label in labels])
+        for kind, values in (("images", images), ("labels", labels)):
+            header = struct.pack(f">HBB{values.ndim}I", 0, 8, values.ndim, *values.shape)
+            (folder / f"{split}-{kind}.gz").write_bytes(gzip.compress(header + values.tobytes()))
+
+
+def write_tables(root: Path) -> None:
+    def quoted(text: str) -> str:
+        return '"' + text.replace('"', '""') + '"'
+
+    rows = []
+    for number in range(200):
+        size, colour = RANDOM.normal(), int(RANDOM.integers(3))
+        kind = AWKWARD[3] if size + colour > 1 else AWKWARD[4]
+        price = 300_000 + 90_000 * size + 20_000 * colour
+        cells = [str(number), f"{size:.4f}", quoted(AWKWARD[colour]), "7", f"{price:.1f}"]
+        rows.append([*cells, quoted(kind)])
+    for number in range(0, 200, 9):
+        rows[number][[1, 2, 5][number // 9 % 3]] = ["", "NA", "?", "nan"][number % 4]
+    header = ["id", quoted("size\n(m)"), quoted(AWKWARD[0]), "constant", "price", "kind"]
+    lines = [header, *rows]
+    (root / 'it\'s a "table".csv').write_text("\n".join(",".join(row) for row in lines))
+    german = "\r\n".join(";".join(row).replace(".", ",").replace("№", "ß") for row in lines)
+    (root / "german.csv").write_bytes(f"Title\r\n\r\n{german}\r\n;;;;;\r\n".encode("cp1252"))
+    (root / "wide.txt").write_text("\n".join("\t".join(row) for row in lines), "utf-16")
+    values = RANDOM.normal(size=(120, 3))
+    spaced = [f"  {a:8.3f}\t{b:8.3f} {c:8.3f}  {int(a > b) + 1}" for a, b, c in values]
+    (root / "spaces.data").write_text("\n".join(spaced))
+    named = [f'"r{n}",{a:.3f},{b:.3f},{a - c:.3f}' for n, (a, b, c) in enumerate(values)]
+    (root / "row-names.csv").write_text("\n".join(['"a","b","y"', *named]))
+
+
+def write_recipes(root: Path) -> None:
+    raised = {"4": "fp32", "5": "fp32", "14": "fp32"}
+    recipes = [
+        {"name": "o1-raised", "title": 'A "title"\nprint(1)', "base": "fp16", "layers": raised},
+        {"name": "o2-raised", "base": "fp16-master", "layers": raised | {"8": "bf16"}},
+        {"name": "o3-raised", "base": "fp16-pure", "layers": raised},
+        {"name": "fp32-state", "base": "fp16-pure", "optimizer_state": "fp32"},
+        {"name": "coarse", "base": "fp16", "operands": "e5m3", "layers": {"0": "fp32"}},
+        {"name": "coarse-weights", "weights": "e5m4", "activations": "e6m6", "operands": "e6m6"},
+        {"name": "stochastic", "base": "bf16-pure", "rounding": "stochastic"},
+    ]
+    (root / "recipes.json").write_text(json.dumps({"recipes": recipes}))
+    changes = [{"after_step": 5, "kind": "lr", "value": 0.02}]
+    (root / "changes.json").write_text(json.dumps({"changes": changes}))
+
+
+def write_all(root: Path) -> None:
+    write_image_folders(root)
+    write_idx(root / "idx")
+    write_tables(root)
+    write_recipes(root)
