@@ -93,6 +93,15 @@ def write_recipes(root: Path) -> None:
         {"name": "fp32-state", "base": "fp16-pure", "optimizer_state": "fp32"},
         {"name": "coarse", "base": "fp16", "operands": "e5m3", "layers": {"0": "fp32"}},
         {"name": "coarse-weights", "weights": "e5m4", "activations": "e6m6", "operands": "e6m6"},
+        {
+            "name": "few-bits",
+            "base": "fp16",
+            "weights": "e5m6",
+            "operands": "e5m3",
+            "gradient_operands": "e5m2",
+            "optimizer_state": "e8m4",
+            "loss_scale": "256",
+        },
         {"name": "stochastic", "base": "bf16-pure", "rounding": "stochastic"},
     ]
     (root / "recipes.json").write_text(json.dumps({"recipes": recipes}))

@@ -38,14 +38,14 @@ QUOTED = shlex.quote('it\'s a "table".csv')
 IMAGES = "--model cnn --width 4 --resolution 16 --batch 8 --steps 12 --precision fp64"
 SMALL = "--model cnn --width 8 --resolution 16 --batch 32 --eval-images 500"
 RECIPE = f"recipes.json {SMALL} --data idx --steps 24 --lr 0.003 --precision"
-TINY = "recipes.json --model tiny --steps 30 --lr 0.01 --eval-images 500 --precision"
+TINY = "recipes.json --model mlp --width 16 --data synthetic-table --steps 12 --lr 0.01 --precision"
 GAN = "--model dcgan --width 8 --resolution 16 --batch 16 --steps 6 --eval-images 300"
 LARGE = "--data shapes --resolution 32 --batch 4 --steps 2 --eval-images 8 --precision fp64 --model"
 
 # The largest difference that is allowed, as a share of the first loss.
 EXACT = 1e-8  # Only the order of the sums differs.
 PIXELS = 2e-3  # A resized pixel may round the other way.
-EMULATED = 2e-4  # In a small model, hardly any value lies so near a tie.
+EMULATED = 1e-5  # Sums of values with few bits are nearly exact, so they round alike.
 ROUNDED = 0.01  # Narrow formats round at slightly different places.
 
 
@@ -89,9 +89,8 @@ CASES = [
     Case(f"{GAN} --data fashion-mnist --precision fp8", ROUNDED),
     Case(f"{TINY} fp8", EMULATED),
     Case(f"{TINY} fp8-unscaled --batch 4096", EMULATED),
-    Case(f"{TINY} coarse", EMULATED),
-    Case(f"{TINY} coarse-weights", EMULATED),
-    Case(f"{TINY} fp16-pure --loss-scale 256 --adam-eps 1e-3", EMULATED),
+    Case(f"{TINY} few-bits", EMULATED),
+    Case(f"{TINY} few-bits --optimizer sgd --momentum 0.9 --weight-decay 0.1", EMULATED),
     recipe("tf32", "float32"),
     recipe("fp16", "float16"),
     recipe("fp16 --loss-scale 128 --optimizer sgd --lr 0.05 --momentum 0.9", "float16"),

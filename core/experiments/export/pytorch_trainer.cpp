@@ -191,9 +191,10 @@ class TrainerWriter {
     // GradScaler counts its steps in 32 bits.
     const double interval = std::min<double>(std::ceil(scale.growth_interval),
                                              std::numeric_limits<std::int32_t>::max());
-    setup_.push_back(
-        fmt::format("self.scaler = torch.amp.GradScaler(\n            self.device.type, init_scale={:#}, " "growth_interval={:.0f}\n        )",
-                    scale.initial, interval));
+    setup_.push_back(fmt::format(
+        "self.scaler = torch.amp.GradScaler(\n            self.device.type, init_scale={:#}, "
+        "growth_interval={:.0f}\n        )",
+        scale.initial, interval));
   }
 
   std::vector<std::string> forward_lines() const {
