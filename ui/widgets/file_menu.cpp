@@ -146,14 +146,14 @@ void FileMenu::export_code() {
                         with_optimizer_defaults(runs.tuning->settings)});
     }
     for (int run = runs.size(); run-- > 0;)
-      offers.push_back(
-          {"Run: " + runs.comparisons()[run].label, runs[run].recipe, runs[run].settings});
+      offers.push_back({"Run: " + runs.comparisons()[run].label, runs[run].recipe,
+                        runs[run].settings, runs[run].changes});
     const Experiment experiment = main_window().setup().experiment();
     std::vector<Recipe> recipes = experiment.recipes;
     for (const Preset& preset : all_presets()) recipes.push_back(preset.recipe);
     for (const Recipe& recipe : recipes) {
       offers.push_back({recipe.title, recipe_in(experiment, recipe.name),
-                        with_optimizer_defaults(experiment.settings)});
+                        with_optimizer_defaults(experiment.settings), experiment.changes});
     }
     auto* dialog = new SnippetDialog(offers, &main_window());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
