@@ -21,6 +21,11 @@ struct Share {
   }
 };
 
+/// Over all layers.
+struct UpdateShares {
+  Share lost, zero_moments, squared_inflation;
+};
+
 Values unscaled(Values values, double scale) {
   for (double& value : values) value /= scale;
   return values;
@@ -56,11 +61,11 @@ class LayerMeter {
         control_(control),
         state_(step.compiled.state.parameters[layer.parameters.front()]) {}
 
-  LayerProbe measure(Share& lost, Share& zero_moments) const {
+  LayerProbe measure(UpdateShares& shares) const {
     LayerProbe probe{layer_.name};
     measure_ranges(probe);
     if (step_.replay_samples != nullptr) measure_gradients(probe);
-    if (control_.skipped == 0) measure_update(probe, lost, zero_moments);
+    if (control_.skipped == 0) measure_update(probe, shares);
     return probe;
   }
 
@@ -126,7 +131,7 @@ class LayerMeter {
 
   // What counts is how far the weights went along the intended step, not how many moved: under
   // stochastic rounding few do, and yet the step is whole.
-  void measure_update(LayerProbe& probe, Share& all_lost, Share& zero_moments) const {
+  void measure_update(LayerProbe& probe, UpdateShares& shares) const {
     const UpdateTerms<double> terms(step_.compiled.options.rule, control_);
     const Values& gradient = own(&LayerTaps::weight_gradient);
     const Values before = state_sample(step_.before, state_.kept());
@@ -141,13 +146,16 @@ class LayerMeter {
       double direction = first.empty() ? terms.gradient(gradient[i], before[i]) : first[i];
       if (!second.empty()) {
         direction /= terms.denominator(second[i]);
-        if (gradient[i] != 0) zero_moments.add(second[i] == 0 ? each : 0, each);
+        if (gradient[i] != 0) shares.zero_moments.add(second[i] == 0 ? each : 0, each);
+        const double size = std::max(std::abs(gradient[i] * terms.unscale), std::abs(first[i]));
+        const double sound = second[i] == 0 ? first[i] / (size + terms.epsilon) : direction;
+        shares.squared_inflation.add(each * direction * direction, each * sound * sound);
       }
       const double intended = terms.stepped(0, direction);
       lost.add(each * intended * (intended - (after[i] - before[i])), each * intended * intended);
     }
     probe.lost_updates = std::clamp(lost.value(), 0.0, 1.0);
-    all_lost.add(lost.part, lost.whole);
+    shares.lost.add(lost.part, lost.whole);
   }
 
   const ProbedStep& step_;
@@ -160,18 +168,18 @@ class LayerMeter {
 }  // namespace
 
 void measure_layers(const ProbedStep& step, Probe& probe) {
-  Share lost;
-  Share zero_moments;
+  UpdateShares shares;
   std::vector<UpdateControl> controls;
   controls.reserve(step.compiled.state.controls.size());
   for (std::size_t group = 0; group < step.compiled.state.controls.size(); ++group)
     controls.push_back(read_control(step.compiled, step.after, group));
   for (const Layer* layer : step.compiled.model.trained_layers()) {
     const LayerMeter meter(step, *layer, probe.layers.size(), controls[layer->network]);
-    probe.layers.push_back(meter.measure(lost, zero_moments));
+    probe.layers.push_back(meter.measure(shares));
   }
-  probe.lost_updates = std::clamp(lost.value(), 0.0, 1.0);
-  probe.zero_moments = zero_moments.value();
+  probe.lost_updates = std::clamp(shares.lost.value(), 0.0, 1.0);
+  probe.zero_moments = shares.zero_moments.value();
+  probe.step_inflation = std::sqrt(shares.squared_inflation.value());
 }
 
 }  // namespace mantissa

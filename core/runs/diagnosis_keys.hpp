@@ -14,10 +14,13 @@ void fields(Is<Fix> auto& fix, const auto& visit) {
   visit("lr", fix.learning_rate);
   visit("adam_eps", fix.adam_epsilon);
   visit("pipeline", fix.pipeline);
+  visit("resets_loss_scale", Added(fix.resets_loss_scale));
+  visit("outcome", Added(fix.outcome));
 }
 
 void fields(Is<Finding> auto& finding, const auto& visit) {
   visit("kind", finding.kind);
+  visit("step", Added(finding.step));
   visit("text", finding.text);
   visit("tensor", finding.tensor);
   visit("op", finding.op);
@@ -26,6 +29,9 @@ void fields(Is<Finding> auto& finding, const auto& visit) {
 
 void fields(Is<Diagnosis> auto& diagnosis, const auto& visit) {
   visit("probes", diagnosis.probes);
+  visit("replayed_steps", diagnosis.replayed_steps);
+  visit("replays", diagnosis.replays);
+  visit("note", diagnosis.note);
 }
 
 void fields(Is<Histogram> auto& histogram, const auto& visit) {
@@ -62,6 +68,7 @@ void fields(Is<Probe> auto& probe, const auto& visit) {
   visit("fault", probe.fault);
   visit("lost_updates", probe.lost_updates);
   visit("zero_moments", probe.zero_moments);
+  visit("step_inflation", Added(probe.step_inflation));
   visit("layers", probe.layers);
 }
 

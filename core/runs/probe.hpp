@@ -52,6 +52,8 @@ struct Probe {
   std::optional<Fault> fault;
   double lost_updates = not_a_number;  ///< Over all weights.
   double zero_moments = not_a_number;  ///< Adam's second, among the weights that have a gradient.
+  /// How many times longer Adam's step is than if each of those were its gradient's square.
+  double step_inflation = not_a_number;
 };
 
 }  // namespace mantissa
