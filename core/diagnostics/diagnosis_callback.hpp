@@ -1,32 +1,50 @@
-// Probes a run as it trains, and turns what the probes show into findings.
+// Probes a run as it trains, and has its symptoms investigated when it ends.
 #pragma once
 
-#include "core/diagnostics/findings.hpp"
-#include "core/diagnostics/prober.hpp"
+#include "core/diagnostics/investigation.hpp"
 #include "core/train/callback.hpp"
-#include "core/train/time_budget.hpp"
 
 namespace mantissa {
 
+/// What the diagnoses of a comparison's runs share.
+struct DiagnosisContext {
+  DiagnosisContext(TrainContext& context, Index spare_bytes)
+      : training(context), room(context.backend(), spare_bytes) {}
+
+  TrainContext& training;
+  ProbeRoom room;
+  /// That of the comparison's FP32 run so far, and the learning rates that were set in it.
+  std::shared_ptr<const Trace> baseline;
+  std::vector<std::pair<Index, double>> baseline_rates;
+};
+
 class DiagnosisCallback final : public Callback {
  public:
-  DiagnosisCallback(ProbeRoom& room, const Settings& settings)
-      : room_(room), budget_(0.08, settings.steps) {}
+  explicit DiagnosisCallback(DiagnosisContext& shared) : shared_(shared) {}
+  ~DiagnosisCallback() override;
+  DiagnosisCallback(const DiagnosisCallback&) = delete;
+  DiagnosisCallback& operator=(const DiagnosisCallback&) = delete;
 
   Index before_steps(Run& run) override;
-  void after_turn(Run& run) override;
+  void on_step(const Run& run, const StepMetrics& metrics, bool non_finite_weights) override;
   void after_end(Run& run) override;
   void summarise(Run& run) override;
 
  private:
-  /// Returns the time that it took, without setting up.
-  double probe(Run& run);
+  void probe(Run& run, bool is_light);
+  void keep_snapshot(Run& run);
+  void check_statistics(Run& run);
+  Evidence evidence(const RunRecord& record) const;
+  std::optional<Index> behind_from(const RunRecord& record) const;
 
-  ProbeRoom& room_;
-  TimeBudget budget_;
+  DiagnosisContext& shared_;
+  std::shared_ptr<Trace> trace_;        ///< From its first step on.
   std::shared_ptr<TrainState> probed_;  ///< Kept for the prober, which refers to it.
   std::optional<Prober> prober_;
-  std::string corrupt_statistic_;
+  std::vector<Snapshot> snapshots_;
+  std::optional<CorruptStatistic> corrupt_;
+  std::optional<Stall> stall_;
+  std::optional<std::vector<Finding>> tested_;
 };
 
 }  // namespace mantissa

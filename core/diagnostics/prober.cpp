@@ -15,6 +15,17 @@ std::optional<Format> reference_for(const Recipe& recipe) {
 
 }  // namespace
 
+std::string corrupt_statistic(const TrainState& train_state) {
+  const std::vector<Parameter>& parameters = train_state.compiled().model.parameters;
+  for (std::size_t index = 0; index < parameters.size(); ++index) {
+    if (parameters[index].role != Role::Statistic) continue;
+    const std::vector<double> values = train_state.read_parameter(index, {0, 1});
+    if (!std::all_of(values.begin(), values.end(), [](double v) { return std::isfinite(v); }))
+      return parameters[index].name;
+  }
+  return {};
+}
+
 bool ProbeRoom::take(Index bytes) {
   if (bytes > spare_bytes_) return false;
   spare_bytes_ -= bytes;
@@ -38,7 +49,8 @@ ShadowStep* ProbeRoom::replay_in(Format format, const CompiledModel& run) {
   return replay.step.get();
 }
 
-Prober::Prober(TrainState& train_state, ProbeRoom& room) : train_state_(train_state), room_(room) {
+Prober::Prober(TrainState& train_state, ProbeRoom& room, bool is_light)
+    : train_state_(train_state), room_(room) {
   const CompiledModel& compiled = train_state.compiled();
   note_ = "It was not probed: there is no memory for a copy of its weights. Lower the batch.";
   if (!room.take(compiled.state.bytes)) return;
@@ -50,6 +62,7 @@ Prober::Prober(TrainState& train_state, ProbeRoom& room) : train_state_(train_st
   }
   note_.clear();
   if (const std::optional<Format> reference = reference_for(compiled.recipe)) {
+    if (is_light && reference == Format::FP64) return;
     replay_ = room.replay_in(*reference, compiled);
     if (replay_ != nullptr) return;
     note_ = fmt::format(

@@ -30,10 +30,13 @@ class ProbeRoom {
   std::map<Format, Replay> replays_;
 };
 
+/// The name of the first running statistic that is not finite, or nothing.
+std::string corrupt_statistic(const TrainState& train_state);
+
 class Prober {
  public:
-  /// Both must outlive it.
-  Prober(TrainState& train_state, ProbeRoom& room);
+  /// Both must outlive it. A light one does not replay a run that is in FP32 already.
+  Prober(TrainState& train_state, ProbeRoom& room, bool is_light = false);
   ~Prober();
   Prober(const Prober&) = delete;
   Prober& operator=(const Prober&) = delete;

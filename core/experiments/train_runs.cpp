@@ -21,14 +21,14 @@ Index spare_bytes(const Setup& setup, Backend& backend) {
 void train_runs(TrainContext& context, std::span<const std::size_t> numbers,
                 const JobProgress& job_progress) {
   const Setup& setup = context.setup;
-  ProbeRoom probe_room(context.backend(), spare_bytes(setup, context.backend()));
+  DiagnosisContext diagnosis(context, spare_bytes(setup, context.backend()));
   const std::unique_ptr<Evaluator> evaluator =
       evaluator_for(setup.compiled.front().model, context.data_module.data(), setup.data);
   train_in_turns(context, numbers, job_progress, [&] {
     Callbacks callbacks;
     callbacks.push_back(std::make_unique<SampleCallback>(*evaluator));
-    callbacks.push_back(std::make_unique<DiagnosisCallback>(probe_room, setup.settings));
-    callbacks.push_back(std::make_unique<EvaluationCallback>(*evaluator, setup.settings));
+    callbacks.push_back(std::make_unique<DiagnosisCallback>(diagnosis));
+    callbacks.push_back(std::make_unique<EvaluationCallback>(*evaluator));
     callbacks.push_back(std::make_unique<CheckpointCallback>(context.job.control));
     return callbacks;
   });

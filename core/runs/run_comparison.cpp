@@ -143,6 +143,32 @@ void add_ratios(const RunRecord& run, const RunRecord& baseline, RunComparison& 
   }
 }
 
+bool is_paired(const RunRecord& run, const RunRecord* baseline) {
+  return baseline != nullptr && baseline != &run &&
+         run.summary.metrics.steps == baseline->summary.metrics.steps &&
+         run.summary.quality.examples == baseline->summary.quality.examples &&
+         std::isfinite(quality_of(run) - quality_of(*baseline));
+}
+
+std::optional<PairedDifference> difference_of(const Seeds& seeds, std::span<const RunRecord> runs,
+                                              std::span<const RunComparison> comparisons) {
+  constexpr double accuracy_margin = 1;  // In points.
+  constexpr double error_margin = 0.05;  // As a share of FP32's error.
+  std::vector<double> differences;
+  Seeds baselines;
+  for (const RunRecord* run : seeds) {
+    const RunRecord* baseline = comparisons[run - runs.data()].baseline;
+    if (!is_paired(*run, baseline)) continue;
+    differences.push_back(quality_of(*run) - quality_of(*baseline));
+    baselines.push_back(baseline);
+  }
+  if (differences.size() < 2) return std::nullopt;
+  if (!seeds.front()->objective().metric.is_accuracy)
+    return paired_difference(differences, error_margin * over_seeds(baselines, quality_of).mean);
+  const auto examples = static_cast<double>(baselines.front()->summary.quality.examples);
+  return paired_difference(differences, accuracy_margin, examples > 0 ? 100 / examples : 0);
+}
+
 }  // namespace
 
 std::vector<RunComparison> compare_runs(std::span<const RunRecord> runs) {
@@ -171,7 +197,42 @@ std::vector<RunComparison> compare_runs(std::span<const RunRecord> runs) {
     add_ratios(runs[run], *comparison.baseline, comparison);
     comparison.baseline_seeds = comparisons[comparison.baseline - runs.data()].seeds;
   }
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    RunComparison& comparison = comparisons[run];
+    comparison.difference = comparison.is_first(runs[run])
+                                ? difference_of(comparison.seeds, runs, comparisons)
+                                : comparisons[comparison.seeds.front() - runs.data()].difference;
+  }
   return comparisons;
+}
+
+std::optional<Experiment> more_seeds(std::span<const RunRecord> runs,
+                                     std::span<const RunComparison> comparisons) {
+  constexpr Index first_seeds = 3;
+  std::optional<Experiment> more;
+  const RunRecord* baseline = nullptr;
+  for (std::size_t number = runs.size(); number-- > 0;) {
+    const RunRecord& run = runs[number];
+    const RunComparison& own = comparisons[number];
+    if (!own.is_first(run) || !is_paired(run, own.baseline) || run.forked_at() > 0 ||
+        run.summary.first_warning() != nullptr || (more && own.baseline != baseline))
+      continue;
+    const Index seeds = std::ssize(own.seeds);
+    const Index needed = own.difference
+                             ? own.difference->pairs_needed(Experiment::max_seeds).value_or(0)
+                             : first_seeds;
+    if (needed <= seeds) continue;
+    if (!more) {
+      baseline = own.baseline;
+      more = Experiment{.settings = run.settings, .precisions = {"fp32"}, .changes = run.changes};
+    }
+    more->add(run.recipe);
+    more->seeds = std::max(more->seeds, needed - seeds);
+    for (const RunRecord* seed : own.seeds)
+      more->settings.seed = std::max(more->settings.seed, seed->settings.seed + 1);
+  }
+  if (more) std::reverse(more->precisions.begin() + 1, more->precisions.end());
+  return more;
 }
 
 double RunComparison::mean_speed_ratio() const {

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "core/runs/paired_difference.hpp"
 #include "core/runs/spread.hpp"
 
 namespace mantissa {
@@ -22,6 +23,8 @@ struct RunComparison {
   Seeds seeds;
   Seeds baseline_seeds;
   std::string seeds_label;  ///< The label, without the seed if there are several.
+  /// Of `quality_of` from FP32's, over the seeds on which both finished, if there are two or more.
+  std::optional<PairedDifference> difference;
 
   bool is_first(const RunRecord& run) const { return seeds.front() == &run; }
   /// `speed_ratio`, of the means over the seeds.
@@ -29,6 +32,11 @@ struct RunComparison {
 };
 
 std::vector<RunComparison> compare_runs(std::span<const RunRecord> runs);
+
+/// More seeds for the latest setting whose difference from FP32 cannot be told yet, and for the
+/// others of its comparison. Empty if there is none, or if no number of seeds is likely to tell.
+std::optional<Experiment> more_seeds(std::span<const RunRecord> runs,
+                                     std::span<const RunComparison> comparisons);
 
 /// The settings that all the runs share, their hardware and the data's credit, in sentences.
 std::string caption_for(std::span<const RunRecord* const> runs);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <set>
 
 #include "core/base/text.hpp"
 #include "core/runs/device_text.hpp"
@@ -89,7 +90,8 @@ std::string quality(const RunRecord& run, const RunComparison& comparison) {
   std::string text = own.count > 1 ? fmt::format("{:.1f} ± {:.1f}%", own.mean, own.deviation)
                                    : fmt::format("{:.1f}%", own.mean);
   if (comparison.baseline != &run && !std::isnan(comparison.accuracy_gap)) {
-    const double gap = own.mean - over_seeds(comparison.baseline_seeds, quality_of).mean;
+    const double gap =
+        comparison.difference ? comparison.difference->mean : 100 * comparison.accuracy_gap;
     text += fmt::format(" ({:+.1f})", std::abs(gap) < 0.05 ? 0 : gap);  // Not "-0.0".
   }
   return text;
@@ -229,6 +231,7 @@ TextTable table_to_paste(std::span<const RunRecord> runs,
 std::vector<std::string> table_notes(std::span<const RunRecord> runs,
                                      std::span<const RunComparison> comparisons) {
   std::vector<std::string> notes;
+  std::set<std::string_view> told;
   bool emulated = false;
   bool unmatched = false;
   for (std::size_t run = 0; run < runs.size(); ++run) {
@@ -238,7 +241,7 @@ std::vector<std::string> table_notes(std::span<const RunRecord> runs,
                                   summary.reason));
     }
     for (const std::string& note : summary.input_notes) {
-      if (std::find(notes.begin(), notes.end(), note) == notes.end()) notes.push_back(note);
+      if (told.insert(note).second) notes.push_back(note);
     }
     emulated = emulated || runs[run].emulated;
     unmatched = unmatched || comparisons[run].baseline == nullptr;

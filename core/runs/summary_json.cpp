@@ -1,5 +1,6 @@
 // The summaries that run.json holds and that --json prints.
 #include "core/runs/json_fields.hpp"
+#include "core/runs/run_comparison.hpp"
 #include "core/runs/run_json.hpp"
 #include "core/runs/summary_fields.hpp"
 
@@ -17,6 +18,28 @@ Json epoch_json(const MeanStep& mean) {
   return json;
 }
 
+/// In the units of the summary's own key for the metric, where an accuracy is a share.
+Json difference_json(const RunRecord& run, const PairedDifference& difference) {
+  constexpr std::array conclusions{"same", "different", "cannot_tell_yet"};
+  const bool is_accuracy = run.objective().metric.is_accuracy;
+  const double unit = is_accuracy ? 0.01 : 1;
+  const char* error = run.objective().generates_images ? "frechet" : "test_error";
+  return {{"metric", is_accuracy ? "accuracy" : error},
+          {"pairs", difference.pairs},
+          {"mean", unit * difference.mean},
+          {"low", unit * difference.low},
+          {"high", unit * difference.high},
+          {"margin", unit * difference.margin},
+          {"conclusion", conclusions.at(static_cast<std::size_t>(difference.conclusion()))}};
+}
+
+Json compared_summary(const RunRecord& run, const RunComparison& comparison) {
+  Json json = summary_of(run);
+  if (comparison.difference)
+    json["difference_from_fp32"] = difference_json(run, *comparison.difference);
+  return json;
+}
+
 }  // namespace
 
 Json summary_of(const RunRecord& run) {
@@ -31,8 +54,11 @@ Json summary_of(const RunRecord& run) {
             {"final_loss", metrics.final_loss},
             {"accuracy", run.summary.quality.accuracy},
             {"test_error", run.summary.quality.test_error},
+            {"test_loss", run.summary.quality.test_loss},
+            {"classes", run.data.classes},
             {"step_ms", metrics.step_ms},
             {"images_per_second", metrics.images_per_second},
+            {"examples_per_second", metrics.images_per_second},
             {"data_wait_share", metrics.data_wait_share},
             {"pipeline", to_text(run.pipeline)},
             {"first_epoch", epoch_json(metrics.first_epoch)},
@@ -44,11 +70,22 @@ Json summary_of(const RunRecord& run) {
 
 std::string summaries_to_json(std::span<const RunRecord> runs) {
   Json list = Json::array();
-  for (const RunRecord& run : runs) list.push_back(summary_of(run));
+  const std::vector<RunComparison> comparisons = compare_runs(runs);
+  for (std::size_t run = 0; run < runs.size(); ++run)
+    list.push_back(compared_summary(runs[run], comparisons[run]));
   return text_of(list);
 }
 
 std::string cells_to_json(std::span<const Cell> cells, std::span<const RunRecord* const> runs) {
+  std::vector<RunRecord> trained;
+  for (const RunRecord* run : runs) {
+    if (run == nullptr) continue;
+    RunRecord& copy = trained.emplace_back(*run);
+    copy.steps = std::vector<StepMetrics>();
+    copy.probes = std::vector<Probe>();
+  }
+  const std::vector<RunComparison> comparisons = compare_runs(trained);
+  auto comparison = comparisons.begin();
   Json list = Json::array();
   for (std::size_t number = 0; number < cells.size(); ++number) {
     const Cell& cell = cells[number];
@@ -65,7 +102,7 @@ std::string cells_to_json(std::span<const Cell> cells, std::span<const RunRecord
               {"status", cell.skip_reason.empty() ? "waiting" : "does_not_fit"},
               {"reason", cell.skip_reason},
               {"estimated_seconds_left", cell.seconds}};
-    if (run != nullptr) json.update(summary_of(*run));
+    if (run != nullptr) json.update(compared_summary(*run, *comparison++));
     list.push_back(std::move(json));
   }
   return text_of(list);

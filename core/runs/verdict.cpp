@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "core/base/text.hpp"
 
 namespace mantissa {
@@ -46,20 +48,25 @@ std::string quality_clause(const RunRecord& run, const RunComparison& comparison
                      against(other.scores.frechet));
 }
 
-/// A few seeds may lie close together by chance, so their spread alone would be too little.
-double noise_between(const Spread& a, const Spread& b, const RunRecord& run) {
-  // Student's t at 95%, from 2 degrees of freedom on. With more, the deviations' sum is the larger.
-  constexpr std::array students_t{4.30, 3.18, 2.78, 2.57, 2.45};
-  const auto variance_of_mean = [](const Spread& of) {
-    return of.deviation * of.deviation / static_cast<double>(of.count);
+std::string difference_clause(const PairedDifference& difference, bool is_accuracy) {
+  const auto text = [&](double value) {
+    const bool is_small = std::max(-difference.low, difference.high) < 1;
+    return is_accuracy ? fmt::format("{:+.{}f}", value, is_small ? 2 : 1)
+                       : fmt::format("{:+.3g}", value);
   };
-  const double by_test =
-      students_t.at(std::min<Index>(a.count + b.count - 4, std::ssize(students_t) - 1)) *
-      std::sqrt(variance_of_mean(a) + variance_of_mean(b));
-  const auto examples = static_cast<double>(run.summary.quality.examples);
-  const bool counts_examples = run.objective().metric.is_accuracy && examples > 0;
-  return std::max({a.deviation + b.deviation, by_test,
-                   counts_examples ? std::sqrt(b.mean * (100 - b.mean) / examples) : 0});
+  const std::string interval = fmt::format(
+      "{}{} over {} paired seeds, 95% interval {} to {}", text(difference.mean),
+      is_accuracy ? " points" : "", difference.pairs, text(difference.low), text(difference.high));
+  switch (difference.conclusion()) {
+    case Conclusion::Same:
+      return fmt::format(", the same as FP32 to within {} ({})",
+                         is_accuracy ? "a point" : score_text(difference.margin), interval);
+    case Conclusion::Different:
+      return fmt::format(", {} than FP32 ({})",
+                         (difference.mean > 0) == is_accuracy ? "better" : "worse", interval);
+    case Conclusion::CannotTell: break;
+  }
+  return fmt::format(" (the seeds cannot tell yet whether it differs from FP32: {})", interval);
 }
 
 /// For a setting with several seeds, all of which have ended.
@@ -84,14 +91,28 @@ std::string seeds_clause(const RunComparison& comparison) {
   std::string result =
       is_accuracy ? fmt::format("reaches {} accuracy", text(own))
                   : fmt::format("has a {} of {}", first.objective().metric.noun, text(own));
-  const Spread fp32 = over_seeds(comparison.baseline_seeds, quality_of);
-  if (fp32.count < 2 || comparison.baseline == &first ||
-      comparison.baseline->settings.steps != first.settings.steps)
-    return result;
-  if (!(std::abs(own.mean - fp32.mean) > noise_between(own, fp32, first)))
-    return result + ", no difference beyond noise from FP32";
-  return fmt::format("{}, {} than FP32 by more than the seeds' spread", result,
-                     (own.mean > fp32.mean) == is_accuracy ? "better" : "worse");
+  if (comparison.difference) result += difference_clause(*comparison.difference, is_accuracy);
+  return result;
+}
+
+/// How many seeds would settle a difference that cannot be told yet. Zero for any other.
+Index seeds_needed(const RunComparison& comparison) {
+  const std::optional<PairedDifference>& difference = comparison.difference;
+  const bool is_open = difference && difference->conclusion() == Conclusion::CannotTell &&
+                       std::all_of(comparison.seeds.begin(), comparison.seeds.end(),
+                                   [](const RunRecord* run) { return is_sound(*run); });
+  if (!is_open) return 0;
+  return difference->pairs_needed(Experiment::max_seeds).value_or(Experiment::max_seeds + 1);
+}
+
+std::string seeds_advice(Index needed) {
+  if (needed > Experiment::max_seeds) {
+    return fmt::format(
+        "The seeds differ so much that it would take more than {} of them to tell. Longer runs or "
+        "a lower learning rate may steady them.",
+        Experiment::max_seeds);
+  }
+  return fmt::format("More seeds would tell: by estimate, {0} in all (--seeds {0}).", needed);
 }
 
 std::string cost_clause(const RunRecord& run, const RunComparison& comparison) {
@@ -106,9 +127,17 @@ std::string cost_clause(const RunRecord& run, const RunComparison& comparison) {
   return text;
 }
 
+/// Runs that differ only in the pipeline have the same, and few others in a sweep do.
+auto pipeline_key(const RunRecord& run) {
+  const Settings& settings = run.settings;
+  return std::tuple(run.recipe.name, settings.batch, settings.resolution, settings.width,
+                    settings.learning_rate, settings.seed);
+}
+
 /// Against the first run that differs from it in nothing else, so that precision has no part in it.
-std::string pipeline_sentence(std::span<const RunRecord> earlier, const RunRecord& run) {
-  for (const RunRecord& other : earlier) {
+std::string pipeline_sentence(std::span<const RunRecord* const> earlier, const RunRecord& run) {
+  for (const RunRecord* each : earlier) {
+    const RunRecord& other = *each;
     Settings alike = other.settings;
     alike.pipeline = run.settings.pipeline;
     if (other.recipe != run.recipe || alike != run.settings || other.pipeline == run.pipeline ||
@@ -137,6 +166,10 @@ std::string_view harm_of(FindingKind kind) {
                              "has an underflow in Adam's state",
                              "skips its updates",
                              "has corrupt statistics",
+                             "falls behind from rounding errors",
+                             "is unstable at this learning rate",
+                             "does not learn",
+                             "has a discriminator that always wins",
                              "waits for its input",
                              "is bound by overhead"};
   static_assert(harms.size() == finding_names.size());
@@ -147,6 +180,8 @@ std::string verdict_on(std::span<const RunRecord> runs,
                        std::span<const RunComparison> comparisons) {
   std::vector<std::string> sentences;
   bool compares = false;
+  Index needed = 0;
+  std::map<decltype(pipeline_key(runs.front())), std::vector<const RunRecord*>> earlier;
   for (std::size_t run = 0; run < runs.size(); ++run) {
     const RunComparison& comparison = comparisons[run];
     const auto is_running = [](const RunRecord* seed) {
@@ -161,11 +196,15 @@ std::string verdict_on(std::span<const RunRecord> runs,
     sentences.push_back(fmt::format(
         "{} {}{}.", comparison.seeds_label,
         has_seeds ? seeds_clause(comparison) : quality_clause(runs[run], comparison), cost));
-    if (std::string gain = pipeline_sentence(runs.first(run), runs[run]); !gain.empty())
+    needed = std::max(needed, seeds_needed(comparison));
+    std::vector<const RunRecord*>& alike = earlier[pipeline_key(runs[run])];
+    if (std::string gain = pipeline_sentence(alike, runs[run]); !gain.empty())
       sentences.push_back(std::move(gain));
+    alike.push_back(&runs[run]);
   }
   if (compares)
     sentences.emplace_back("Each comparison is on one seed, so a small difference may be chance.");
+  if (needed > 0) sentences.push_back(seeds_advice(needed));
   const std::string paragraph = join(sentences, " ");
   return paragraph.size() <= longest_verdict_paragraph ? paragraph : join(sentences, "\n");
 }

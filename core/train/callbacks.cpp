@@ -1,6 +1,7 @@
 #include "core/train/callbacks.hpp"
 
 #include "core/train/run.hpp"
+#include "core/train/watch_schedule.hpp"
 
 namespace mantissa {
 namespace {
@@ -26,28 +27,24 @@ void SampleCallback::sample(Run& run) {
   run.observer().sampled(run.number(), run.record().samples);
 }
 
-void EvaluationCallback::after_turn(Run& run) {
+Index EvaluationCallback::before_steps(Run& run) {
   RunRecord& record = run.record();
-  const RunMetrics& metrics = record.summary.metrics;
   const Index examples = std::min(record.settings.eval_images, examples_midway);
-  const auto batches = static_cast<double>(ceil_div(examples, record.settings.batch));
-  const double guess_ms = batches * metrics.step_ms / 3 + evaluator_.scoring_ms();
-  if (examples == 0 || !budget_.is_due(metrics, guess_ms)) return;
-  evaluator_.prepare(examples);
-  const auto start = run.control().now();
-  if (const auto quality = evaluate(run, examples)) record.summary.progress.push_back(*quality);
-  budget_.note(run.steps(), run.control().milliseconds_since(start));
+  if (examples == 0) return Settings::max_steps;
+  const Index every = evaluation_interval(record, examples, evaluator_.scoring_flops());
+  std::vector<Quality>& progress = record.summary.progress;
+  if (run.steps() % every == 0 && run.steps() > (progress.empty() ? 0 : progress.back().step)) {
+    if (const auto quality = evaluate(run, examples)) progress.push_back(*quality);
+  }
+  return round_up(run.steps() + 1, every);
 }
 
 void EvaluationCallback::on_end(Run& run) {
   RunSummary& summary = run.record().summary;
   const Index examples = run.record().settings.eval_images;
   if (!run.is_complete() || examples == 0) return;
-  std::optional<Quality> quality = evaluate(run, std::min(examples, examples_midway));
-  if (quality) summary.progress.push_back(*quality);
-  if (examples > examples_midway) quality = evaluate(run, examples);
-  if (quality) {
-    summary.quality = *quality;
+  if (const std::optional<Quality> quality = evaluate(run, examples)) {
+    summary.progress.push_back(summary.quality = *quality);
   } else if (run.control().is_stopped()) {
     run.leave_incomplete();
   }

@@ -4,7 +4,6 @@
 #include "core/train/callback.hpp"
 #include "core/train/control.hpp"
 #include "core/train/evaluator.hpp"
-#include "core/train/time_budget.hpp"
 
 namespace mantissa {
 
@@ -23,20 +22,18 @@ class SampleCallback final : public Callback {
   Index last_step_ = 0;
 };
 
-/// Evaluates on a few examples as time allows, and on all that were asked for after the last step.
+/// Evaluates on a few examples along the way, and on all that were asked for after the last step.
 class EvaluationCallback final : public Callback {
  public:
-  EvaluationCallback(Evaluator& evaluator, const Settings& settings)
-      : evaluator_(evaluator), budget_(0.05, settings.steps) {}
+  explicit EvaluationCallback(Evaluator& evaluator) : evaluator_(evaluator) {}
 
-  void after_turn(Run& run) override;
+  Index before_steps(Run& run) override;
   void on_end(Run& run) override;
 
  private:
   std::optional<Quality> evaluate(Run& run, Index examples);
 
   Evaluator& evaluator_;
-  TimeBudget budget_;
 };
 
 /// A crash loses at most a fifth of the run so far, or a minute, unless saving would take over 2%.

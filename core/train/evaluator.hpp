@@ -11,10 +11,8 @@ class Evaluator {
  public:
   virtual ~Evaluator() = default;
 
-  /// Does the work that only the first evaluation would, so that each takes as long as the next.
-  virtual void prepare(Index /*examples*/) {}
-  /// About what an evaluation takes besides the model's forward passes.
-  virtual double scoring_ms() const { return 0; }
+  /// The FLOPs that scoring takes for each example, besides the model's forward pass.
+  virtual double scoring_flops() const { return 0; }
   /// On the first `examples` of the test split. Empty if the gate ended it.
   virtual std::optional<Quality> evaluate(TrainState& train_state, Index examples,
                                           const Gate& gate) = 0;

@@ -75,10 +75,6 @@ void paint(Image& grid, Index left, Index top, const ImageSize& shape,
 
 }  // namespace
 
-void GanEvaluator::prepare(Index examples) {
-  if (examples >= 2) real_images(examples);
-}
-
 std::optional<Quality> GanEvaluator::evaluate(TrainState& train_state, Index examples,
                                               const Gate& gate) {
   FeatureMaker drawn(image_);

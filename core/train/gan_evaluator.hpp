@@ -15,8 +15,7 @@ class GanEvaluator final : public Evaluator {
   GanEvaluator(const Dims& image, const Dataset& data, const DataInfo& info)
       : image_{image[2], image[3], image[1]}, data_(data), info_(info) {}
 
-  void prepare(Index examples) override;
-  double scoring_ms() const override { return 200; }
+  double scoring_flops() const override { return 2e7; }
   /// On as many generated images as test images.
   std::optional<Quality> evaluate(TrainState& train_state, Index examples,
                                   const Gate& gate) override;

@@ -91,7 +91,9 @@ void Run::go_back_to(Index step) {
   folder().start_from(record_);
   for (const StepMetrics& metrics : std::exchange(record_.steps, {})) {
     statistics_.add(metrics);
-    if (!metrics.is_missing()) divergence_.add(last_step_ = metrics, false);
+    if (metrics.is_missing()) continue;
+    divergence_.add(metrics, false);
+    for (const auto& callback : callbacks_) callback->on_step(*this, metrics, false);
   }
   record_.summary.metrics = statistics_.metrics();
 }
@@ -107,10 +109,10 @@ void Run::checkpoint() {
   loop().save(folder().checkpoint_path(), record_);
 }
 
-void Run::rewind_to(Index step) {
-  TrainLoop& again = open_loop();
-  while (again.steps() < step && control().proceed() && !control().is_called())
-    again.train_until(step, [](const StepResult&) { return true; });
+Index Run::free_memory() {
+  note_input();
+  loop_.reset();
+  return record_.memory.peak.total();
 }
 
 template <class Work>
@@ -129,14 +131,10 @@ void Run::attempt(const Work& work) {
   }
 }
 
-TrainLoop& Run::open_loop() {
-  return loop_.emplace(context_, record_.recipe, record_.changes, record_.pipeline,
-                       folder().checkpoint_path());
-}
-
 TrainLoop& Run::loop() {
   if (loop_) return *loop_;
-  TrainLoop& made = open_loop();
+  TrainLoop& made = loop_.emplace(context_, record_.recipe, record_.changes, record_.pipeline,
+                                  folder().checkpoint_path());
   note_memory(*made.train_state());
   folder().save(record_);
   return made;
@@ -198,16 +196,16 @@ void Run::close() {
 }
 
 bool Run::record_step(const StepResult& result) {
-  last_step_ = result.metrics;
   statistics_.add(result.metrics);
   record_.summary.metrics = statistics_.metrics();
   observer().stepped(number_, result.metrics);
   folder().append(result.metrics);
   if (!is_open()) return false;
+  for (const auto& callback : callbacks_)
+    callback->on_step(*this, result.metrics, result.non_finite_weights);
   if (auto reason = divergence_.add(result.metrics, result.non_finite_weights)) {
     record_.summary.status = Status::Diverged;
     record_.summary.reason = std::move(*reason);
-    if (result.non_finite_weights) weights_broke_at_ = steps();
   }
   return is_open();
 }
@@ -231,7 +229,8 @@ void Run::note_input() {
   skipped.insert(
       skipped.end(), data.skipped.begin(),
       data.skipped.begin() + static_cast<Index>(std::min(max_named, data.skipped.size())));
-  summary.input_notes = loop_ ? loop_->input_notes() : std::vector<std::string>{};
+  if (loop_) loader_notes_ = loop_->input_notes();
+  summary.input_notes = loader_notes_;
   if (!skipped.empty())
     summary.input_notes.insert(summary.input_notes.begin(),
                                skipped_note(summary.skipped_images, skipped));

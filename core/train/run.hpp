@@ -42,20 +42,16 @@ class Run {
   RunFolder& folder();
   TrainLoop& loop();
   TrainState& train_state() { return *loop().train_state(); }
-  const StepMetrics& last_step() const { return last_step_; }
-  /// The step after which a weight was not finite.
-  std::optional<Index> weights_broke_at() const { return weights_broke_at_; }
 
   /// While it closes: whether it will count as finished.
   bool is_complete() const { return is_complete_; }
   /// It has work left, so it is saved as stopped.
   void leave_incomplete() { is_complete_ = false; }
   void checkpoint();
-  /// Trains again from the last checkpoint up to this step, and records nothing of it.
-  void rewind_to(Index step);
+  /// Once it has ended and is saved. Returns the bytes that were planned for it.
+  Index free_memory();
 
  private:
-  TrainLoop& open_loop();
   void go_back_to(Index step);
   bool record_step(const StepResult& result);
   void note_memory(const TrainState& of);
@@ -74,9 +70,8 @@ class Run {
   Gate gate_ = [&control = control()](std::size_t) { return control.proceed(); };
   StepStatistics statistics_{record_};
   DivergenceWatch divergence_{record_.task, record_.recipe.loss_scale};
-  StepMetrics last_step_;
-  std::optional<Index> weights_broke_at_;
   Index missing_rows_ = 0;  ///< Of metrics.csv, up to the checkpoint.
+  std::vector<std::string> loader_notes_;
   bool is_complete_ = false;
 };
 

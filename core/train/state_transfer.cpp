@@ -89,9 +89,9 @@ void convert_state(const CompiledModel& compiled, const Buffer& from,
   }
   for (std::size_t group = 0; group < compiled.model.networks.size(); ++group) {
     UpdateControl control = read_control(compiled, from, group);
-    if (to_compiled.recipe.loss_scale != compiled.recipe.loss_scale) {
-      control = {to_compiled.recipe.loss_scale.initial, control.learning_rate, control.updates};
-    }
+    const LossScale& scaler = to_compiled.recipe.loss_scale;
+    if (scaler != compiled.recipe.loss_scale || scaler.mode == ScaleMode::None)
+      control = {scaler.initial, control.learning_rate, control.updates};
     write_control(to_compiled, to, group, control);
   }
 }

@@ -17,7 +17,8 @@ void copy_weights(const CompiledModel& compiled, const Buffer& from,
                   const CompiledModel& to_compiled, Buffer& to,
                   std::optional<std::size_t> group = std::nullopt);
 
-/// All that training goes on from. The loss scale starts afresh unless its policy is the same.
+/// All that training goes on from. The loss scale carries over only to a recipe that has the same
+/// loss scaler.
 void convert_state(const CompiledModel& compiled, const Buffer& from,
                    const CompiledModel& to_compiled, Buffer& to);
 

@@ -15,17 +15,33 @@ TrainLoop::TrainLoop(TrainContext& context, Recipe recipe, std::vector<Change> c
       order_(example_order(context.setup)),
       pipeline_(pipeline),
       loader_(context.data_module.new_loader(pipeline)) {
-  const Settings& settings = context_.setup.settings;
   const Position position = checkpoint_position(checkpoint);
   steps_ = position.steps;
   changes_made_ = std::min<std::size_t>(position.changes_made, changes_.size());
   train_state_ = new_train_state();
   if (steps_ > 0) {
     load_checkpoint(checkpoint, *train_state_);
-  } else if (settings.weights.empty()) {
-    initialise_weights(*train_state_, settings.seed);
   } else {
-    load_weights(*train_state_, settings.weights, settings.seed);
+    set_initial_weights();
+  }
+}
+
+TrainLoop::TrainLoop(TrainContext& context, Recipe recipe, const StepOptions& options,
+                     std::vector<Change> changes, Pipeline pipeline, const Snapshot* from)
+    : context_(context),
+      recipe_(std::move(recipe)),
+      options_(options),
+      is_replay_(true),
+      changes_(std::move(changes)),
+      order_(example_order(context.setup)),
+      pipeline_(pipeline),
+      loader_(context.data_module.new_loader(pipeline)),
+      train_state_(new_train_state()),
+      steps_(from != nullptr ? from->steps : 0) {
+  if (from != nullptr) {
+    convert_state(from->compiled, *from->state, train_state_->compiled(), train_state_->buffer());
+  } else {
+    set_initial_weights();
   }
 }
 
@@ -46,6 +62,14 @@ TrainLoop::TrainLoop(TrainLoop& parent, Recipe recipe)
 
 void TrainLoop::save(const std::filesystem::path& checkpoint, const RunRecord& run) const {
   save_checkpoint(checkpoint, run, *train_state_, {steps_, static_cast<Index>(changes_made_)});
+}
+
+Snapshot TrainLoop::snapshot() {
+  make_due_changes();
+  const CompiledModel& compiled = train_state_->compiled();
+  Snapshot copy{steps_, compiled, context_.backend().allocate(compiled.state.bytes)};
+  copy_state(compiled, train_state_->buffer(), *copy.state);
+  return copy;
 }
 
 void TrainLoop::change(Change::Kind kind, double value) {
@@ -69,8 +93,17 @@ std::shared_ptr<TrainState> TrainLoop::new_train_state() const {
   };
   const CompiledModel& like = context_.setup.compiled.front();
   const auto both = std::make_shared<Planned>(
-      compile_model(like.model, *recipe, like.options, context_.backend()), context_);
+      compile_model(like.model, *recipe, options_, context_.backend()), context_);
   return {both, &both->train_state};
+}
+
+void TrainLoop::set_initial_weights() {
+  const Settings& settings = context_.setup.settings;
+  if (settings.weights.empty()) {
+    initialise_weights(*train_state_, settings.seed);
+  } else {
+    load_weights(*train_state_, settings.weights, settings.seed);
+  }
 }
 
 bool TrainLoop::is_change_due(Index step) const {
@@ -108,7 +141,7 @@ void TrainLoop::take_steps(Index last_step, const Listener& listener) {
   bool diverged = false;
   while (true) {
     const Index begun = steps_ + std::ssize(open_steps_);
-    if (control.is_called() && !diverged) last_step = begun;
+    if (control.is_called() && !is_replay_ && !diverged) last_step = begun;
     const bool must_drain = control.is_paused() || is_change_due(begun);
     if (begun < last_step && std::ssize(open_steps_) < (must_drain ? 1 : max_open)) {
       if (!begin_step()) last_step = begun;

@@ -8,6 +8,13 @@
 
 namespace mantissa {
 
+/// A loop's state after some step, without the memory that it takes to train.
+struct Snapshot {
+  Index steps = 0;
+  CompiledModel compiled;
+  std::unique_ptr<Buffer> state;
+};
+
 class TrainLoop {
  public:
   /// False if the run has diverged.
@@ -20,6 +27,11 @@ class TrainLoop {
   /// Goes on in another recipe from where `parent` is. The changes so far are taken over.
   TrainLoop(TrainLoop& parent, Recipe recipe);
 
+  /// A replay, from a snapshot or with null from step zero. It makes all the `changes`, and
+  /// commands do not end its steps early.
+  TrainLoop(TrainContext& context, Recipe recipe, const StepOptions& options,
+            std::vector<Change> changes, Pipeline pipeline, const Snapshot* from);
+
   Index steps() const { return steps_; }
   const std::vector<Change>& changes() const { return changes_; }
   std::vector<std::string> input_notes() const { return loader_->notes(); }
@@ -27,6 +39,9 @@ class TrainLoop {
   const std::shared_ptr<TrainState>& train_state() const { return train_state_; }
 
   void save(const std::filesystem::path& checkpoint, const RunRecord& run) const;
+
+  /// With the changes that are due made.
+  Snapshot snapshot();
 
   /// From the next step on.
   void change(Change::Kind kind, double value);
@@ -47,6 +62,7 @@ class TrainLoop {
   };
 
   std::shared_ptr<TrainState> new_train_state() const;
+  void set_initial_weights();
   bool is_change_due(Index step) const;
   void make_due_changes();
   void take_steps(Index last_step, const Listener& listener);
@@ -55,6 +71,8 @@ class TrainLoop {
 
   TrainContext& context_;
   Recipe recipe_;
+  StepOptions options_ = context_.setup.compiled.front().options;
+  bool is_replay_ = false;
   std::vector<Change> changes_;
   std::size_t changes_made_ = 0;
   ExampleOrder order_;

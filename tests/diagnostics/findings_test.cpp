@@ -1,6 +1,5 @@
 // Small forms of the known failures: each gets its finding, and its fix gets none.
-#include "core/diagnostics/findings.hpp"
-
+#include "core/diagnostics/fixes.hpp"
 #include "core/runs/verdict.hpp"
 #include "tests/support/small_run.hpp"
 

@@ -5,7 +5,7 @@
 namespace mantissa::ui {
 namespace {
 
-/// Runs are tested as time allows, so two seeds seldom at the same step.
+/// Runs of version 1 were evaluated at steps of their own, so it interpolates.
 double quality_at(const RunRecord& run, Index step, double GanScores::*score) {
   const std::vector<Quality>& tests = run.summary.progress;
   const auto after = std::find_if(tests.begin(), tests.end(),
@@ -53,10 +53,11 @@ ChartSpec quality_chart(const ChartInput& input) {
     spec.curves.push_back(std::move(curve));
   }
   const Quality& last = latest.summary.progress.back();
-  spec.subtitle =
-      QString("Measured on %1 %2")
-          .arg(last.examples)
-          .arg(is_gan ? "images, times 1000. Lower is better; this is not FID" : "test examples");
+  const Index midway = latest.summary.progress.front().examples;
+  spec.subtitle = QString("Measured on %1 %2").arg(midway).arg(is_gan ? "images" : "test examples");
+  if (last.examples != midway)
+    spec.subtitle += QString(", and at the end on %1").arg(last.examples);
+  if (is_gan) spec.subtitle += ", times 1000. Lower is better; this is not FID";
   spec.subtitle += input.seeds_note();
   if (spec.scale != Scale::Linear) spec.y_title += " (log)";
   if (is_gan) {

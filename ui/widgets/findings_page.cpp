@@ -5,7 +5,7 @@
 #include <QPushButton>
 
 #include "core/base/text.hpp"
-#include "core/diagnostics/findings.hpp"
+#include "core/diagnostics/fixes.hpp"
 #include "core/runs/verdict.hpp"
 #include "ui/session/session.hpp"
 #include "ui/widgets/plain_text.hpp"
