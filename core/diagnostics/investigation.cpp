@@ -171,14 +171,21 @@ class Investigator {
     }
   }
 
+  // Steps that are too long may do well by luck, but they are not the optimizer that was chosen.
+  bool overshoots(Index last) const {
+    if (find_kind(symptoms_, FindingKind::OptimizerUnderflow) == nullptr) return false;
+    for (Index end = last; end > start_; end -= brief_steps) {
+      const Lag lag = trials_.lag(trace_, end);
+      if (std::abs(lag.gap) > std::max(lag.tolerance(), 3 * lag.error)) return true;
+    }
+    return false;
+  }
+
   /// For a run whose values stay finite. False if precision does it no harm.
   bool weigh_lag(std::vector<Finding>& findings) {
     const Index last = control_->trace.end();
     const Lag lag = trials_.lag(trace_, last);
-    // Steps that are too long may do well by luck, but they are not the optimizer that was chosen.
-    const bool runs_ahead = -lag.gap > lag.tolerance() &&
-                            find_kind(symptoms_, FindingKind::OptimizerUnderflow) != nullptr;
-    if (trials_.keeps_up(trace_, last) && !runs_ahead) return false;
+    if (trials_.keeps_up(trace_, last) && !overshoots(last)) return false;
 
     const Index brief = within_run(round_up(std::min(last, trouble_ + 10) - start_, brief_steps));
     const Index end = end_of_lag(std::min(last, brief + brief_steps)).value_or(brief);
@@ -217,7 +224,9 @@ class Investigator {
     const auto named = std::find_if(symptoms_.begin(), symptoms_.end(), [](const Finding& symptom) {
       return !symptom.op.empty() && !is_silent(symptom.kind);
     });
-    if (named != symptoms_.end()) std::tie(finding.tensor, finding.op) = {named->tensor, named->op};
+    if (named == symptoms_.end()) return finding;
+    finding.tensor = named->tensor;
+    finding.op = named->op;
     return finding;
   }
 
@@ -264,7 +273,7 @@ Investigation investigate(const Case& found, TrainContext& context, ProbeRoom& r
   if (symptoms.empty() && !found.behind_from) return result;
   try {
     Investigator(found, std::move(symptoms), context, room, diagnosis).fill(result);
-  } catch (const ReplayEnded& ended) {
+  } catch (const std::exception& ended) {  // The run's own result stands, whatever a replay meets.
     if (result.findings.empty()) {
       result.findings = untested_findings(found.evidence, ended.what());
     } else {

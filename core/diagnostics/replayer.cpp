@@ -19,30 +19,30 @@ StepOptions options_under(const TrainContext& context, const Fix& fix) {
   return options;
 }
 
-/// Takes from the probes' room what a fixed run needs, for as long as it lives.
-class Reservation {
- public:
-  Reservation(ProbeRoom& room, const TrainContext& context, const Fix& fix)
-      : room_(room),
-        bytes_(compile_model(context.setup.compiled.front().model, fix.recipe,
-                             options_under(context, fix), room.backend())
-                   .planned_bytes()) {
-    if (!room.take(bytes_)) throw ReplayEnded(no_memory);
-  }
-  ~Reservation() { room_.give_back(bytes_); }
-  Reservation(const Reservation&) = delete;
-  Reservation& operator=(const Reservation&) = delete;
-
- private:
-  ProbeRoom& room_;
-  Index bytes_;
-};
+Index planned_bytes(const TrainContext& context, const Fix& fix) {
+  return compile_model(context.setup.compiled.front().model, fix.recipe,
+                       options_under(context, fix), context.backend())
+      .planned_bytes();
+}
 
 }  // namespace
 
+/// A loop that takes its memory from the probes' room, for as long as it lives.
 struct Replayer::Loop {
+  struct Reservation {
+    Reservation(ProbeRoom& from, Index taken) : room(from), bytes(taken) {
+      if (!room.take(bytes)) throw ReplayEnded(no_memory);
+    }
+    ~Reservation() { room.give_back(bytes); }
+    Reservation(const Reservation&) = delete;
+    Reservation& operator=(const Reservation&) = delete;
+
+    ProbeRoom& room;
+    Index bytes;
+  };
+
   Loop(Replayer& owner, const Fix& fix, std::vector<Change> changes)
-      : reservation(owner.room_, owner.context_, fix),
+      : reservation(owner.room_, planned_bytes(owner.context_, fix)),
         loop(owner.context_, fix.recipe, options_under(owner.context_, fix), std::move(changes),
              replay_pipeline(owner.run_.pipeline), owner.from_) {}
 

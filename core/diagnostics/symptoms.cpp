@@ -41,7 +41,7 @@ Symptom adam_underflow(const Evidence& run) {
   const bool has_no_epsilon = round_to(run.recipe.optimizer, run.adam_epsilon) == 0;
   const bool is_fatal = has_no_epsilon && failure && failure->phase == Phase::Update;
   const auto shown = std::find_if(run.probes.begin(), run.probes.end(), [&](const Probe* probe) {
-    return probe->step_inflation > 1.5 || (is_fatal && probe->zero_moments >= 0);
+    return probe->step_inflation > 2.5 || (is_fatal && probe->zero_moments >= 0);
   });
   if (shown == run.probes.end()) {
     if (!is_fatal) return std::nullopt;
@@ -62,7 +62,7 @@ Symptom adam_underflow(const Evidence& run) {
                   format, probe.step, percent(probe.zero_moments), run.adam_epsilon,
                   has_no_epsilon
                       ? fmt::format("is itself zero in {}, so it divides by zero", format)
-                      : fmt::format("is too small to stand in, so its step was about {:.1f} times "
+                      : fmt::format("is too small to stand in, so its step was about {:.0f} times "
                                     "too long",
                                     probe.step_inflation)),
       fault ? fault->tensor : probe.layers.front().layer + " second moment", "update"};
