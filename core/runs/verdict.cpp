@@ -176,6 +176,21 @@ std::string_view harm_of(FindingKind kind) {
   return harms.at(static_cast<std::size_t>(kind));
 }
 
+std::string evidence_without_warning(std::span<const RunRecord> runs) {
+  Index probes = 0;
+  Index unprobed = 0;
+  for (const RunRecord& run : runs) {
+    probes += std::ssize(run.probes);
+    unprobed += run.probes.empty() ? 1 : 0;
+  }
+  if (probes == 0)
+    return "No run has been probed, so lost updates or flushed gradients would not have shown.";
+  const std::string probed = fmt::format("No warning has come from {}.", counted(probes, "probe"));
+  if (unprobed == 0) return probed;
+  return fmt::format("{} That says nothing of the {} with no probe.", probed,
+                     unprobed == 1 ? "run" : counted(unprobed, "run"));
+}
+
 std::string verdict_on(std::span<const RunRecord> runs,
                        std::span<const RunComparison> comparisons) {
   std::vector<std::string> sentences;

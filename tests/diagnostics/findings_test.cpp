@@ -1,65 +1,12 @@
 // Small forms of the known failures: each gets its finding, and its fix gets none.
-#include "core/diagnostics/fixes.hpp"
+#include "core/diagnostics/speed_findings.hpp"
 #include "core/runs/verdict.hpp"
-#include "tests/support/small_run.hpp"
+#include "tests/diagnostics/findings_fixture.hpp"
 
 namespace mantissa::test {
 namespace {
 
 using enum FindingKind;
-
-class Findings : public ::testing::Test {
- protected:
-  RunRecord trained(Experiment experiment) {
-    experiment.settings.probe_every = 10;
-    return train(experiment, folder / std::to_string(++runs)).front();
-  }
-
-  static std::vector<FindingKind> warnings(const RunRecord& run) {
-    std::vector<FindingKind> kinds;
-    for (const Finding& finding : run.summary.findings) {
-      if (finding.is_warning()) kinds.push_back(finding.kind);
-    }
-    return kinds;
-  }
-
-  /// Returns the first finding, once each of its fixes has trained cleanly.
-  Finding fixed(const Experiment& experiment, const std::vector<FindingKind>& wanted) {
-    const RunRecord run = trained(experiment);
-    EXPECT_EQ(warnings(run), wanted);
-    const Finding& finding = run.summary.findings.at(0);
-    EXPECT_FALSE(finding.fixes.empty());
-    for (const Fix& fix : finding.fixes) {
-      const RunRecord again = trained(fixed_experiment(run, fix));
-      EXPECT_EQ(again.summary.status, Status::Finished) << fix.title;
-      EXPECT_THAT(warnings(again), ElementsAre()) << fix.title;
-    }
-    return finding;
-  }
-
-  static Experiment longer(const std::string& model, const std::string& recipe) {
-    Experiment experiment = small_experiment(model, {recipe});
-    experiment.settings.width = model == "mlp" ? 32 : 6;
-    experiment.settings.steps = 70;
-    return experiment;
-  }
-
-  /// Starts the experiment from its own weights, with one parameter edited.
-  void edit_weights(Experiment& experiment, const std::string& name,
-                    const std::function<void(double&)>& edit) {
-    SmallRun start(experiment);
-    for (std::size_t parameter = 0; parameter < start.parameters().size(); ++parameter) {
-      if (start.parameters()[parameter].name != name) continue;
-      std::vector<double> values = start.weights()[parameter];
-      std::for_each(values.begin(), values.end(), edit);
-      start.train_state.write_parameter(parameter, start.items(parameter), values);
-    }
-    save_weights(start.train_state, experiment.settings.weights = folder / "start.safetensors");
-  }
-
-  TempFolder folder;
-  int runs = 0;
-};
 
 TEST_F(Findings, LostUpdates) {
   Experiment experiment = longer("mlp", "bf16-pure");
@@ -116,8 +63,11 @@ TEST_F(Findings, WeightsThatBreakLateStillGetTheirCause) {
   const RunRecord run = trained(experiment);
   EXPECT_THAT(run.summary.reason, HasSubstr("A weight became"));
   EXPECT_GT(run.steps.size(), 60);
-  ASSERT_THAT(warnings(run), ElementsAre(ForwardOverflow));
-  EXPECT_THAT(run.summary.findings.front().op, HasSubstr("linear"));
+  ASSERT_THAT(warnings(run), ElementsAre(TrainingUnstable));
+  const Finding& finding = run.summary.findings.front();
+  EXPECT_THAT(finding.op, HasSubstr("linear"));
+  EXPECT_EQ(finding.step, 62);
+  EXPECT_TRUE(fixed_experiment(run, finding.fixes.at(0)).changes.empty());
 }
 
 TEST_F(Findings, CorruptStatisticsAreReportedThoughTheLossIsFine) {
@@ -150,11 +100,11 @@ TEST(SpeedFindings, SayWhenNoPrecisionCanHelp) {
   run.memory.ops.resize(20);
   run.summary.metrics.step_ms = 0.05;
   run.summary.metrics.data_wait_share = 0.1;
-  EXPECT_TRUE(diagnose(run, {}).empty());
+  EXPECT_TRUE(speed_findings(run, {}).empty());
   run.device.id = "cuda:0";
-  EXPECT_THAT(diagnose(run, {}).at(0).text, HasSubstr("Overhead sets its time"));
+  EXPECT_THAT(speed_findings(run, {}).at(0).text, HasSubstr("Overhead sets its time"));
   run.summary.metrics.data_wait_share = 0.7;
-  EXPECT_THAT(diagnose(run, {}).at(0).text,
+  EXPECT_THAT(speed_findings(run, {}).at(0).text,
               AllOf(HasSubstr("no precision can help"), HasSubstr("cache")));
 }
 

@@ -17,12 +17,12 @@
 namespace mantissa::test {
 namespace {
 
-class Diagnosis : public Window {
+class DiagnosisTabs : public Window {
  protected:
   const ChartSpec& spec(const char* name) const { return find<ChartView>(name).figure().spec(); }
 };
 
-TEST_F(Diagnosis, AFindingsButtonTrainsTheFixedRunBesideIt) {
+TEST_F(DiagnosisTabs, AFindingsButtonTrainsTheFixedRunBesideIt) {
   window->setup().set_experiment(small_experiment("mlp", {"fp16-pure"}));
   train_to_the_end();
   open_tab("Findings (1)");
@@ -32,10 +32,31 @@ TEST_F(Diagnosis, AFindingsButtonTrainsTheFixedRunBesideIt) {
   ASSERT_TRUE(eventually([&] { return is_idle(); }));
   ASSERT_EQ(runs().size(), 2);
   EXPECT_EQ(runs()[1].summary.status, Status::Finished);
-  EXPECT_EQ(runs()[1].settings.adam_epsilon, 1e-3);
+  EXPECT_EQ(runs()[1].recipe.optimizer, Format::FP32);
 }
 
-TEST_F(Diagnosis, TheSliderShowsWhatAScaleWouldDoAndEveryChartExports) {
+TEST_F(DiagnosisTabs, MoreSeedsAreOfferedAndPairedWithTheFirst) {
+  window->setup().set_experiment(small_experiment("tiny", {"fp32", "bf16"}));
+  train_to_the_end();
+  open_tab("Findings");
+  EXPECT_THAT(find<QLabel>("full_verdict").text().toStdString(),
+              AllOf(HasSubstr("one seed"), HasSubstr("No warning has come from 2 probes.")));
+  click("more_seeds");
+  ASSERT_TRUE(eventually([&] { return is_idle() && runs().size() == 6; }));
+  EXPECT_EQ(runs().comparisons()[1].difference.value_or(PairedDifference{}).pairs, 3);
+}
+
+TEST_F(DiagnosisTabs, RunsWithNoProbeAreNotCalledSound) {
+  Experiment experiment = small_experiment("tiny", {"fp16"});
+  experiment.settings.probe_every = 0;
+  window->setup().set_experiment(experiment);
+  train_to_the_end();
+  open_tab("Findings");
+  EXPECT_THAT(find<QLabel>("full_verdict").text().toStdString(),
+              HasSubstr("No run has been probed"));
+}
+
+TEST_F(DiagnosisTabs, TheSliderShowsWhatAScaleWouldDoAndEveryChartExports) {
   Experiment experiment = small_experiment("cnn", {"fp32", "fp16"});
   experiment.settings.probe_every = 2;
   experiment.settings.loss_scale = LossScale{};
@@ -64,7 +85,7 @@ TEST_F(Diagnosis, TheSliderShowsWhatAScaleWouldDoAndEveryChartExports) {
   }
 }
 
-TEST_F(Diagnosis, APausedRunIsSteppedChangedAndForked) {
+TEST_F(DiagnosisTabs, APausedRunIsSteppedChangedAndForked) {
   Experiment experiment = small_experiment("cnn", {"fp32"});
   experiment.settings.steps = 1'000'000;
   window->setup().set_experiment(experiment);
@@ -96,7 +117,7 @@ TEST_F(Diagnosis, APausedRunIsSteppedChangedAndForked) {
   EXPECT_THAT(spec("loss").marks.back().labels, ElementsAre("lr 0.01", "forked from FP32"));
 }
 
-TEST_F(Diagnosis, ARecipeFromTheEditorTrainsAndAMistakeKeepsItOpen) {
+TEST_F(DiagnosisTabs, ARecipeFromTheEditorTrainsAndAMistakeKeepsItOpen) {
   find<QPushButton>("new_recipe").click();
   type(find("recipe_title"), "<i>Mine</i> & co");
   type(find("activations"), "e9m9");
@@ -114,7 +135,7 @@ TEST_F(Diagnosis, ARecipeFromTheEditorTrainsAndAMistakeKeepsItOpen) {
   EXPECT_EQ(runs().comparisons()[2].label, "<i>Mine</i> & co");
 }
 
-TEST_F(Diagnosis, AutoTunesChoiceCanBeUsedAndTakenHome) {
+TEST_F(DiagnosisTabs, AutoTunesChoiceCanBeUsedAndTakenHome) {
   Experiment experiment = small_experiment("cnn", {"bf16"});
   experiment.settings.validation = 40;
   window->setup().set_experiment(experiment);
@@ -133,7 +154,7 @@ TEST_F(Diagnosis, AutoTunesChoiceCanBeUsedAndTakenHome) {
               HasSubstr("dtype=torch.bfloat16"));
 }
 
-TEST_F(Diagnosis, TheFormatsTabShowsANumberEverywhereAndFlipsItsBits) {
+TEST_F(DiagnosisTabs, TheFormatsTabShowsANumberEverywhereAndFlipsItsBits) {
   open_tab("Formats");
   const auto& table = find<QTableWidget>("formats");
   const auto cell = [&](Format format, int column) {

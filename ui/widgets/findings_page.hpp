@@ -6,6 +6,7 @@
 #include "core/runs/record.hpp"
 
 class QLabel;
+class QPushButton;
 
 namespace mantissa::ui {
 
@@ -18,6 +19,7 @@ class FindingsPage final : public QScrollArea {
   explicit FindingsPage(const Session& session);
 
  Q_SIGNALS:
+  /// For a fix, or for more seeds.
   void fix_requested(const mantissa::Experiment& experiment);
   void look_requested(int run);
   void warnings_counted(int count);
@@ -25,13 +27,15 @@ class FindingsPage final : public QScrollArea {
  private:
   void refresh();
   void rebuild();
-  QWidget* make_gpu(int run, std::size_t number);
+  QWidget* make_card(int run, std::size_t number);
+  QString summary_text(int warnings, Index hidden) const;
 
   const Session& session_;
-  /// What the GPUs stand for. They are kept while it holds, so that a click is never lost.
+  /// What the cards stand for. They are kept while it holds, so that a click is never lost.
   QStringList headings_;
   std::vector<QLabel*> texts_;
   QLabel* verdict_ = nullptr;
+  QPushButton* more_seeds_ = nullptr;
 };
 
 }  // namespace mantissa::ui
