@@ -108,6 +108,8 @@ void print_runs(const std::vector<RunRecord>& runs) {
     const std::string label = one_line(comparisons[run].label);
     for (const Finding& finding : summary.findings)
       fmt::print("\n{}: {}\n", label, printable(finding.text));
+    if (!summary.diagnosis.note.empty())
+      fmt::print("\n{}: {}\n", label, printable(summary.diagnosis.note));
     if (!summary.probe_note.empty()) fmt::print("\n{}: {}\n", label, printable(summary.probe_note));
   }
 

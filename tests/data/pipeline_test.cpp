@@ -2,7 +2,7 @@
 #include <atomic>
 
 #include "core/data/loader/data_loader.hpp"
-#include "core/diagnostics/fixes.hpp"
+#include "core/diagnostics/speed_findings.hpp"
 #include "core/runs/verdict.hpp"
 #include "core/train/data_module.hpp"
 #include "tests/support/examples.hpp"
@@ -209,14 +209,14 @@ TEST_F(Pipelines, ARunGoesOnWhenItsCachesDiskTakesNoMore) {
 TEST(InputFinding, OffersACacheAndJudgesOneByItsLaterEpochs) {
   RunRecord run = made_up_run("fp32", std::vector(30, 1.0));
   run.summary.metrics.data_wait_share = 0.8;
-  EXPECT_EQ(fixed_experiment(run, diagnose(run, {}).at(0).fixes.at(0)).settings.pipeline,
+  EXPECT_EQ(fixed_experiment(run, speed_findings(run, {}).at(0).fixes.at(0)).settings.pipeline,
             "cache-ram");
   run.pipeline = Pipeline::CacheRam;
-  EXPECT_THAT(diagnose(run, {}).at(0).text, HasSubstr("still filling"));
+  EXPECT_THAT(speed_findings(run, {}).at(0).text, HasSubstr("still filling"));
   run.summary.metrics.later_epochs = {10, {0.1, 0, 4, 8, 1, 0.1}};
-  EXPECT_TRUE(diagnose(run, {}).empty());
+  EXPECT_TRUE(speed_findings(run, {}).empty());
   run.summary.metrics.later_epochs.ms.back() = 20;
-  EXPECT_EQ(diagnose(run, {}).at(0).kind, FindingKind::OverheadBound);
+  EXPECT_EQ(speed_findings(run, {}).at(0).kind, FindingKind::OverheadBound);
 }
 
 }  // namespace

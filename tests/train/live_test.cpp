@@ -64,6 +64,16 @@ TEST(LiveChanges, AForkIntoTheSameRecipeGoesOnExactlyAsItsParent) {
   EXPECT_EQ(losses_of(runs[1]), losses_of(runs[0]));
 }
 
+TEST(LiveChanges, AForkWithNoLossScalerNeverInheritsAScale) {
+  const TempFolder folder;
+  const auto runs = Hand({{3, {LossScale, std::nullopt, 0x1p30}},
+                          {5, {Fork, std::nullopt, 0, find_recipe("fp16-pure")}}})
+                        .train(twelve_steps("tiny", {"fp32", "fp16", "bf16"}), folder.path());
+  ASSERT_EQ(runs.size(), 6);
+  for (const RunRecord& fork : std::span(runs).last(3))
+    EXPECT_EQ(fork.steps.at(fork.forked_at()).main.loss_scale, 1);
+}
+
 TEST(LiveChanges, EveryRunReplaysToTheBit) {
   const TempFolder folder;
   Experiment experiment = twelve_steps("cnn", {"fp16"});

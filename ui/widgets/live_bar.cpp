@@ -30,7 +30,8 @@ LiveBar::LiveBar(Session& session, std::function<std::vector<Recipe>()> custom)
             "there.");
   QPushButton* fork =
       make_button("fork", "Fork into",
-                  "A copy of the run continues from this step in another recipe, beside it.");
+                  "A copy of the run continues from this step in another recipe, beside it. It "
+                  "keeps the loss scale only if that recipe has the same loss scaler.");
   auto* menu = new QMenu(fork);
   fork->setMenu(menu);
   row->addWidget(fork);
