@@ -2,6 +2,7 @@
 #include <atomic>
 
 #include "core/data/loader/data_loader.hpp"
+#include "core/diagnostics/fixes.hpp"
 #include "core/diagnostics/speed_findings.hpp"
 #include "core/runs/verdict.hpp"
 #include "core/train/data_module.hpp"
