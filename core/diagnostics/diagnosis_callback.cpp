@@ -92,13 +92,15 @@ void DiagnosisCallback::after_end(Run& run) {
   if (!trace_->failure() && !has_learned) stall_ = stall_of(*trace_, guess);
   if (record.settings.probe_every == 0) return;
 
+  const Case found{record, evidence(record), behind_from(record), guess, snapshots_};
+  if (!found.has_trouble()) return;
+  if (run.is_complete()) run.checkpoint();  // So that a stop in the replays loses no training.
   prober_.reset();
   probed_.reset();
   const Index freed = run.free_memory();
   shared_.room.give_back(freed);
   Investigation result =
-      investigate({record, evidence(record), behind_from(record), guess, snapshots_},
-                  shared_.training, shared_.room, record.summary.diagnosis);
+      investigate(found, shared_.training, shared_.room, record.summary.diagnosis);
   shared_.room.give_back(-freed);
   if (result.fault && is_after_last_probe(record, result.fault->step))
     record_probe(run, std::move(*result.fault));

@@ -48,14 +48,13 @@ const Snapshot* latest_by(std::span<const Snapshot> snapshots, Index step) {
 
 class Investigator {
  public:
-  Investigator(const Case& found, std::vector<Finding> symptoms, TrainContext& context,
-               ProbeRoom& room, Diagnosis& diagnosis)
+  Investigator(const Case& found, TrainContext& context, ProbeRoom& room, Diagnosis& diagnosis)
       : case_(found),
         run_(found.run),
         trace_(found.evidence.trace),
         model_(context.setup.compiled.front().model),
         diagnosis_(diagnosis),
-        symptoms_(std::move(symptoms)),
+        symptoms_(symptoms_in(found.evidence)),
         trouble_(trouble_step(found, symptoms_)),
         start_(start_before(trace_, trouble_)),
         replayer_(context, room, run_, start_, latest_by(found.snapshots, start_)),
@@ -269,11 +268,10 @@ class Investigator {
 Investigation investigate(const Case& found, TrainContext& context, ProbeRoom& room,
                           Diagnosis& diagnosis) {
   Investigation result;
-  std::vector<Finding> symptoms = symptoms_in(found.evidence);
-  if (symptoms.empty() && !found.behind_from) return result;
   try {
-    Investigator(found, std::move(symptoms), context, room, diagnosis).fill(result);
+    Investigator(found, context, room, diagnosis).fill(result);
   } catch (const std::exception& ended) {  // The run's own result stands, whatever a replay meets.
+    diagnosis.was_stopped = context.job.control.is_stopped();
     if (result.findings.empty()) {
       result.findings = untested_findings(found.evidence, ended.what());
     } else {

@@ -15,6 +15,8 @@ struct Case {
   std::optional<Index> behind_from;
   Guess guess;
   std::span<const Snapshot> snapshots;  ///< Oldest first.
+
+  bool has_trouble() const { return behind_from || !symptoms_in(evidence).empty(); }
 };
 
 struct Investigation {
@@ -22,8 +24,7 @@ struct Investigation {
   std::optional<Probe> fault;     ///< Of the step at which the run failed.
 };
 
-/// Takes no time for a run with no symptom. If the replays are stopped or do not fit in memory, the
-/// findings say so.
+/// If the replays are stopped or do not fit in memory, the findings say so.
 Investigation investigate(const Case& found, TrainContext& context, ProbeRoom& room,
                           Diagnosis& diagnosis);
 

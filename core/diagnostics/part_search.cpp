@@ -191,11 +191,13 @@ class PartSearch {
     for (const Replay* replay = &fault_.own; replay->trace.failure();) {
       const std::optional<Fault> fault =
           replay->probes.empty() ? std::nullopt : replay->probes.back().fault;
-      const std::string key = fault ? layer_key(fault->op) : "";
-      if (keys.size() == max_layers || std::count(all.begin(), all.end(), key) == 0 ||
-          std::count(keys.begin(), keys.end(), key) > 0)
-        return {};
-      keys.push_back(key);
+      if (!fault || keys.size() == max_layers) return {};
+      auto key = std::find(all.begin(), all.end(), layer_key(fault->op));
+      // A cast belongs to no layer by its name, but it is for the one after the last raised.
+      if (key == all.end() && !keys.empty())
+        key = std::find(all.begin(), all.end(), keys.back()) + 1;
+      if (key == all.end() || std::count(keys.begin(), keys.end(), *key) > 0) return {};
+      keys.push_back(*key);
       replay = &trials_.replay_to_fault(with_layers_raised(run_, keys), fault_.end);
     }
     return keys;

@@ -6,7 +6,7 @@ namespace mantissa {
 namespace {
 
 constexpr const char* no_memory = "a replay would not fit in memory. Lower the batch.";
-constexpr const char* stopped = "the replays were stopped.";
+constexpr const char* stopped = "the replays were stopped. Resume the run to finish them.";
 
 /// A replay's batches are used once, so a cache would only take memory.
 Pipeline replay_pipeline(Pipeline pipeline) {
@@ -128,13 +128,11 @@ void Replayer::train(TrainLoop& loop, Index until, Index end, std::string_view w
   constexpr Index steps_between_reports = 10;
   Control& control = context_.job.control;
   const auto has_failed = [&] { return trace != nullptr && trace->failure(); };
-  const Index first = from_ != nullptr ? from_->steps : 0;
-  const double step_ms = std::fmax(0, run_.summary.metrics.step_ms);
   while (loop.steps() < until && !has_failed()) {
     if (!control.proceed()) throw ReplayEnded(stopped);
     context_.job.observer.progressed(
-        {loop.steps() - first, end - first, static_cast<double>(end - loop.steps()) * step_ms / 1e3,
-         false, fmt::format("replaying {} {}", run_.recipe.name, what)});
+        {.stage = fmt::format("replaying {}, step {}/{}, {}", run_.recipe.name, loop.steps(), end,
+                              what)});
     loop.train_until(std::min(until, loop.steps() + steps_between_reports),
                      [&](const StepResult& result) {
                        if (has_failed()) return false;

@@ -32,6 +32,7 @@ void fields(Is<Diagnosis> auto& diagnosis, const auto& visit) {
   visit("replayed_steps", diagnosis.replayed_steps);
   visit("replays", diagnosis.replays);
   visit("note", diagnosis.note);
+  visit("stopped", diagnosis.was_stopped);
 }
 
 void fields(Is<Histogram> auto& histogram, const auto& visit) {

@@ -63,6 +63,7 @@ struct Diagnosis {
   Index replayed_steps = 0;
   std::vector<std::string> replays;  ///< Each with its outcome, in a sentence.
   std::string note;                  ///< On a symptom that the replays cleared.
+  bool was_stopped = false;          ///< The run can then be resumed, to finish its replays.
 };
 
 }  // namespace mantissa

@@ -180,7 +180,8 @@ struct RunRecord {
 
   /// If not, it can be resumed.
   bool has_ended() const {
-    return summary.status == Status::Finished || summary.status == Status::Diverged;
+    return (summary.status == Status::Finished || summary.status == Status::Diverged) &&
+           !summary.diagnosis.was_stopped;
   }
 
   /// The last step in another recipe, or zero.

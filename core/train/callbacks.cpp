@@ -44,6 +44,7 @@ void EvaluationCallback::on_end(Run& run) {
   const Index examples = run.record().settings.eval_images;
   if (!run.is_complete() || examples == 0) return;
   if (const std::optional<Quality> quality = evaluate(run, examples)) {
+    std::erase_if(summary.progress, [&](const Quality& each) { return each.step == run.steps(); });
     summary.progress.push_back(summary.quality = *quality);
   } else if (run.control().is_stopped()) {
     run.leave_incomplete();

@@ -43,7 +43,7 @@ bool generate(TrainState& train_state, Index count, const Gate& gate,
               const std::function<void(std::span<const std::uint8_t>)>& use) {
   const StepOptions& options = train_state.compiled().options;
   const BoundProgram& inference = train_state.compiled().inference;
-  const PixelScale scale = scale_of(options.pixel_range);
+  const std::vector<PixelScale> scales = options.pixel_scales();
   const Index latent = inference.program[inference.noise].shape.per_item();
   std::vector<std::uint8_t> pixels;
   for (Index image = 0; image < count; ++image) {
@@ -53,6 +53,7 @@ bool generate(TrainState& train_state, Index count, const Gate& gate,
     }
     pixels.clear();
     for (const double value : train_state.prediction(image % options.batch)) {
+      const PixelScale& scale = scales[pixels.size() % scales.size()];
       const double level = (value - scale.offset) * scale.divisor;
       pixels.push_back(
           static_cast<std::uint8_t>(level > 0 ? std::lround(std::min(level, 255.0)) : 0));

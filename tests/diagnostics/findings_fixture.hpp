@@ -32,7 +32,8 @@ class Findings : public ::testing::Test {
       EXPECT_THAT(fix.outcome, HasSubstr(" step"));
       const RunRecord again = trained(fixed_experiment(run, fix));
       EXPECT_EQ(again.summary.status, Status::Finished) << fix.title;
-      EXPECT_THAT(warnings(again), ElementsAre()) << fix.title;
+      EXPECT_THAT(warnings(again), ElementsAre())
+          << fix.title << again.summary.first_warning()->text;
     }
     return finding;
   }

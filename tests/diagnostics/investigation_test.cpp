@@ -228,10 +228,10 @@ TEST_F(Replays, AHealthyRunIsProbedButNotReplayed) {
   }
 }
 
-TEST_F(Replays, ShowAsProgressAndCanBeStopped) {
+TEST_F(Replays, ShowAsProgressAndCanBeStoppedAndResumed) {
   struct StopAtReplay final : Observer {
     void progressed(const Progress& progress) override {
-      if (progress.stage.starts_with("replaying fp16 with FP32")) control.stop();
+      if (progress.stage == "replaying fp16, step 0/200, with FP32") control.stop();
     }
     Control control;
   } stopper;
@@ -240,6 +240,10 @@ TEST_F(Replays, ShowAsProgressAndCanBeStopped) {
   EXPECT_EQ(run.summary.status, Status::Diverged);
   EXPECT_THAT(run.summary.findings.at(0).text, HasSubstr("not tested: the replays were stopped"));
   EXPECT_THAT(run.summary.findings.at(0).fixes, IsEmpty());
+  Control control;
+  Observer observer;
+  EXPECT_EQ(warning_texts(resume_runs(open_runs(run.folder), control, observer).at(0)),
+            warning_texts(trained(sgd_at_rate_one(1, {"fp16"}))));
 }
 
 TEST_F(Replays, ThatWouldNotFitAreLeftOutAndSaySo) {
