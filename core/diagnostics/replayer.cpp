@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "core/runs/fingerprints.hpp"
+
 namespace mantissa {
 namespace {
 
@@ -91,6 +93,7 @@ Replay Replayer::replay(const Variant& variant, const Request& request) try {
 
 // A run repeats bit for bit, so its state at any step can be had by training it again.
 void Replayer::reach_start() {
+  if (from_ == nullptr && replayed_steps_ == 0) require_same_weights(run_);
   if (start_ == (from_ != nullptr ? from_->steps : 0)) return;
   const Fix own = as_it_ran(run_).fix;
   Loop reserved(*this, own, from_ != nullptr ? changes_for(own, 1) : run_.changes);

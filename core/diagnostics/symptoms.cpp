@@ -201,8 +201,10 @@ Symptom lost_updates(const Evidence& run) {
                    [](const LayerProbe& each) { return each.lost_updates > too_many; });
   const LayerProbe& layer = worst != first->layers.end() ? *worst : first->layers.front();
   const Format format = run.recipe.master_copy ? Format::FP32 : layer.weights.format;
-  return Finding{holds(format, Format::FP32) ? FindingKind::NotLearning : FindingKind::LostUpdates,
-                 first->step,
+  // No recipe does better than FP32, so there it counts only if nearly nothing moves.
+  const bool is_wide = holds(format, Format::FP32);
+  if (is_wide && lost.value() < 0.9) return std::nullopt;
+  return Finding{is_wide ? FindingKind::NotLearning : FindingKind::LostUpdates, first->step,
                  fmt::format("Updates are lost: rounding the weights to {} undoes {} of each step, "
                              "since updates are below half the gap between neighbouring values.",
                              info(format).title(), percent(lost.value())),

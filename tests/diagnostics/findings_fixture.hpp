@@ -33,7 +33,7 @@ class Findings : public ::testing::Test {
       const RunRecord again = trained(fixed_experiment(run, fix));
       EXPECT_EQ(again.summary.status, Status::Finished) << fix.title;
       EXPECT_THAT(warnings(again), ElementsAre())
-          << fix.title << again.summary.first_warning()->text;
+          << fix.title << ": " << again.summary.first_warning()->text;
     }
     return finding;
   }

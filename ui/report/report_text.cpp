@@ -181,10 +181,8 @@ class Composer {
     std::set<std::pair<int, FindingKind>> seen;
     std::map<FindingKind, int> told;
     std::map<FindingKind, std::vector<std::string>> alike;
-    std::size_t probes = 0;
     bool has_warning = false;
     for (int run = 0; run < runs_.size(); ++run) {
-      probes += runs_[run].probes.size();
       for (const Finding& finding : runs_[run].summary.findings) {
         if (!seen.emplace(runs_.first_seed(run), finding.kind).second) continue;
         // What sets the speed is much the same for many runs, so it is told once.
@@ -199,10 +197,10 @@ class Composer {
     }
     for (const auto& [kind, labels] : alike)
       add("p", fmt::format("Each of these too {}: {}.", harm_of(kind), join(labels, "; ")));
-    if (!has_warning)
-      add("p", probes == 0 ? "No run was probed, and none failed."
-                           : fmt::format("No harm from precision showed in {} probes.", probes));
-    if (!has_warning) return;
+    if (!has_warning) {
+      add("p", evidence_without_warning(runs_.records()));
+      return;
+    }
     const RunRecord& probed = runs_[probed_run(runs_, options_)];
     if (probed.probes.empty()) return;
     ChartOptions options = options_;
