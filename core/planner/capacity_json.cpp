@@ -39,8 +39,8 @@ std::string plan_to_json(const CapacityPlan& plan) {
             capacity_entry(capacity);
       if (capacity.is_for_pytorch()) entry["adam_impl"] = option_word(plan.options.adam_impl);
     }
-    if (each.speed && plan.gpu) {
-      const SpeedEstimate& speed = *each.speed;
+    if (plan.gpu) {
+      const SpeedEstimate speed = each.speed.value_or(SpeedEstimate{});
       entry["gpu"] = plan.gpu->name;
       entry["images_per_second"] = {
           {"low", speed.low()}, {"central", speed.central()}, {"high", speed.high()}};

@@ -78,9 +78,9 @@ TextTable capacity_table(const CapacityPlan& plan) {
     for (const Capacity& capacity : each.frameworks()) {
       table.push_back({row_title(each, capacity), bytes_text(capacity.memory.total()),
                        batch_text(capacity.max_batch), batch_text(capacity.recommended_batch)});
-      if (!each.speed) continue;
+      if (!plan.gpu) continue;
       const bool has_speed = capacity.is_for_pytorch() && capacity.memory.total() <= plan.memory;
-      table.back().push_back(has_speed ? range_text(*each.speed) : "–");
+      table.back().push_back(has_speed ? range_text(each.speed.value_or(SpeedEstimate{})) : "–");
     }
   }
   return table;

@@ -134,6 +134,7 @@ GpuSpec find_gpu(std::string_view name) {
   const GpuMatch match = match_gpu(name, gpus);
   if (match.found) return *match.found;
   std::vector<std::string> names;
+  names.reserve(gpus.size());
   for (const GpuSpec& gpu : match.candidates)
     names.push_back(fmt::format("{} ({})", gpu.name, gpu.title));
   if (!names.empty()) {
