@@ -171,6 +171,16 @@ TEST_F(Report, ControlCharactersInNamesLeaveEveryFormatSound) {
   }
 }
 
+TEST_F(Report, ControlCharactersInNamesLeaveTheTerminalSound) {
+  write_file(folder / "e.json", R"({"settings": {"model": "tiny", "steps": 5}, "recipes":
+      [{"name": "own", "base": "fp16-pure", "title": "one\ntwo\u001b[31m"}]})");
+  for (const std::string command : {"run", "sweep --batch 4,8", "plan --gpu t4"}) {
+    EXPECT_THAT(output_of("mantissa-cli " + command + " e.json 2>&1"),
+                AllOf(HasSubstr("one two?[31m"), Not(HasSubstr("\x1b"))))
+        << command;
+  }
+}
+
 TEST_F(Report, FoldersAndFilesMayHaveSpacesAndLatin1InTheirNames) {
   const std::string name = "caf\xe9 runs";
   output_of(fmt::format(
