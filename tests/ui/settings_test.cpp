@@ -42,6 +42,15 @@ TEST_F(Window, ItsControlsHoldTheExtremesOfEverySetting) {
   }
 }
 
+TEST_F(Window, ATableWhoseNameIsNotUtf8KeepsItsSettings) {
+  const std::string table = folder / "caf\xe9.csv";
+  write_file(table, "a,b,label\n1,2,x\n3,4,y\n");
+  Experiment given{{.model = "mlp", .data = table, .steps = 5}};
+  given.settings.ignore = "a";
+  window->set_experiment(given);
+  EXPECT_EQ(window->experiment().settings, given.settings);
+}
+
 TEST_F(Window, ALargeSeedCanBeTypedAndAValueOutOfRangeIsRefused) {
   click("advanced");
   type(find("seed"), "5000000000");

@@ -263,10 +263,14 @@ void SetupPanel::follow_model() {
 }
 
 void SetupPanel::follow_data() {
-  advanced_->suit(model_->entry(), data_->is_table());
-  form_->enable(resolution_, !data_->is_table());
+  std::error_code ignored;
+  const bool is_table = data_->is_users() ? std::filesystem::is_regular_file(
+                                                exact_path(data_->name(), given_data_), ignored)
+                                          : data_->is_table();
+  advanced_->suit(model_->entry(), is_table);
+  form_->enable(resolution_, !is_table);
   columns_->setVisible(data_->is_users());
-  columns_->enable(labels_, !data_->is_table());
+  columns_->enable(labels_, !is_table);
 }
 
 void SetupPanel::follow_new_data() {
