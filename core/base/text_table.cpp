@@ -97,18 +97,19 @@ std::string to_csv(const TextTable& table) {
 // Qt's layout would squeeze names and titles to a few letters a line, so the first column has a
 // width, and titles break only where they are told to.
 std::string to_html(const TextTable& table) {
-  constexpr std::size_t longest_unbroken = 17;
+  constexpr std::size_t longest_unbroken = 20;
   std::string text = R"(<table width="100%" cellspacing="0" cellpadding="4"><thead>)";
   for (const std::vector<std::string>& row : table) {
     const bool is_head = &row == table.data();
     text += fmt::format(R"(<tr><{0} align="left" width="104">{1}</{0}>)", is_head ? "th" : "td",
                         html_text(row.front()));
     for (const std::string& cell : std::span(row).subspan(1)) {
-      text += is_head ? fmt::format(R"(<th align="right" class="number">{}</th>)",
-                                    replaced(html_text(cell), {{" vs ", "<br>vs "}}))
-                      : fmt::format(R"(<td align="right"{}>{}</td>)",
-                                    cell.size() <= longest_unbroken ? R"( class="number")" : "",
-                                    html_text(cell));
+      text += is_head
+                  ? fmt::format(R"(<th align="right" class="number">{}</th>)",
+                                replaced(html_text(cell), {{" vs ", "<br>vs "}}))
+                  : fmt::format(R"(<td align="right"{}>{}</td>)",
+                                characters(cell) <= longest_unbroken ? R"( class="number")" : "",
+                                html_text(cell));
     }
     text += is_head ? "</tr></thead>\n" : "</tr>\n";
   }

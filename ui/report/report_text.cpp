@@ -171,7 +171,7 @@ class Composer {
     if (runs_.sweep && runs_.visible().size() > max_charted) return;
     const int legend_height = std::min(300, 18 * (shown / 3));
     add_chart({"loss"}, 310 + legend_height, options_);
-    add_chart({"quality"}, 260 + legend_height, options_);
+    add_chart({"quality"}, 290 + legend_height, options_);
     add_chart({"memory"}, std::min(900, 195 + 36 * shown), options_);
     add_chart({"speed"}, std::min(900, 180 + 36 * shown * (options_.gpu ? 2 : 1)), options_);
   }
