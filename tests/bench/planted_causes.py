@@ -28,6 +28,8 @@ Json = dict[str, Any]
 
 SPEED_KINDS = {"input_bound", "overhead_bound"}
 TRAINING_KINDS = {"training_unstable", "not_learning", "discriminator_wins"}
+SAFE_RECIPES = ["fp32", "tf32", "fp16", "fp16-master", "bf16"]
+RISKY_RECIPES = ["fp16-pure", "bf16-pure", "fp8"]
 CAUSES = [
     "rate_too_high", "forward_overflow", "gradient_underflow", "lost_updates",
     "optimizer_underflow", "scale_collapse", "none",
@@ -160,7 +162,10 @@ class Bench:
             return Setup(sound_settings(rng, "adam") | {"adam_eps": epsilon}, "fp16-pure")
         if cause == "scale_collapse":
             return Setup(sound_settings(rng), scaled, f"2^{rng.randint(17, 40)}")
-        return Setup(sound_settings(rng), rng.choice(["fp32", "tf32", "fp16", "fp16-master", "bf16"]))
+        setup = Setup(sound_settings(rng), rng.choice(SAFE_RECIPES + RISKY_RECIPES))
+        if setup.precision == "fp16-pure" and setup.settings["optimizer"] == "adam":
+            setup.settings["adam_eps"] = 1e-3
+        return setup
 
 
 def learns(run: Outcome) -> bool:
@@ -168,14 +173,21 @@ def learns(run: Outcome) -> bool:
 
 
 def fails(run: Outcome) -> bool:
-    return run.last_loss > 1.5 * run.first_loss or (
-        run.summary["classes"] and run.last_loss >= math.log(len(run.summary["classes"]))
-    )
+    classes = len(run.summary["classes"])
+    is_at_chance = classes > 0 and run.last_loss >= math.log(classes)
+    return run.last_loss > 1.5 * run.first_loss or is_at_chance
 
 
-def is_harmed(run: Outcome, fp32: Outcome) -> bool:
-    """It has lost a third of what FP32 gained."""
-    return run.last_loss - fp32.last_loss > (fp32.first_loss - fp32.last_loss) / 3
+def has_cause(cause: str, setup: Setup, run: Outcome, fp32: Outcome) -> bool:
+    """A harmed run has lost a third of what FP32 gained, and a healthy one under a hundredth."""
+    if cause == "rate_too_high":
+        return fails(fp32) and fails(run)
+    if not learns(fp32):
+        return False
+    lost = (run.last_loss - fp32.last_loss) / (fp32.first_loss - fp32.last_loss)
+    if cause == "none":
+        return setup.precision in SAFE_RECIPES or lost < 0.01
+    return lost > 1 / 3
 
 
 def names_cause(cause: str, setup: Setup, finding: Json | None) -> bool:
@@ -212,16 +224,13 @@ def main() -> int:
                 run = bench.train(setup, "auto")
                 finding = run.warning()
                 is_blamed = fails(fp32) and finding is not None and finding["kind"] not in TRAINING_KINDS
-                fp32_failures += bool(fails(fp32))
-                wrongly_blamed += bool(is_blamed)
-                if cause == "rate_too_high":
-                    counts = fails(fp32) and fails(run)
-                else:
-                    counts = learns(fp32) and is_harmed(run, fp32) == (cause != "none")
+                fp32_failures += fails(fp32)
+                wrongly_blamed += is_blamed
+                counts = has_cause(cause, setup, run, fp32)
                 is_right = names_cause(cause, setup, finding)
                 redrawn += not counts
-                total[cause] += bool(counts)
-                right[cause] += bool(counts and is_right)
+                total[cause] += counts
+                right[cause] += counts and is_right
                 if is_blamed or (counts and not is_right):
                     print(f"WRONG {cause} {seed - 1}: {setup}\n  {finding and finding['text']}")
                     print(f"  {run.summary['diagnosis']}; losses {run.last_loss:.3g}, {fp32.last_loss:.3g}")
