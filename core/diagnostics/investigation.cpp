@@ -25,6 +25,7 @@ Index trouble_step(const Case& found, const std::vector<Finding>& symptoms) {
   if (const std::optional<Failure>& failure = trace.failure()) return failure->step;
   if (trace.ends_exploded()) return trace.surge().exploded_at;
   if (is_stuck(found.evidence)) return trace.longest_skip().begin + 1;
+  if (risks_adams_state(found.evidence)) return trace.start() + 1;
   Index step = found.behind_from.value_or(trace.end());
   for (const Finding& symptom : symptoms) step = std::min(step, symptom.step);
   return step;
@@ -172,7 +173,9 @@ class Investigator {
 
   // Steps that are too long may do well by luck, but they are not the optimizer that was chosen.
   bool overshoots(Index last) const {
-    if (find_kind(symptoms_, FindingKind::OptimizerUnderflow) == nullptr) return false;
+    if (!risks_adams_state(case_.evidence) &&
+        find_kind(symptoms_, FindingKind::OptimizerUnderflow) == nullptr)
+      return false;
     for (Index end = last; end > start_; end -= brief_steps) {
       const Lag lag = trials_.lag(trace_, end);
       if (std::abs(lag.gap) > std::max(lag.tolerance(), 3 * lag.error)) return true;
@@ -232,6 +235,7 @@ class Investigator {
   void blame_training(const std::string& control, std::vector<Finding>& findings) {
     std::optional<Finding> found = training_fault();
     if (!found) {
+      if (symptoms_.empty() && !case_.behind_from) return;
       diagnosis_.note =
           fmt::format("{} Replays found no harm from precision beyond chance.",
                       symptoms_.empty() ? "It ended behind the FP32 run." : symptoms_.front().text);

@@ -16,7 +16,9 @@ struct Case {
   Guess guess;
   std::span<const Snapshot> snapshots;  ///< Oldest first.
 
-  bool has_trouble() const { return behind_from || !symptoms_in(evidence).empty(); }
+  bool has_trouble() const {
+    return behind_from || risks_adams_state(evidence) || !symptoms_in(evidence).empty();
+  }
 };
 
 struct Investigation {

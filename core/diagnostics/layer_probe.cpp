@@ -23,7 +23,7 @@ struct Share {
 
 /// Over all layers.
 struct UpdateShares {
-  Share lost, zero_moments, squared_inflation;
+  Share lost, layer_lost, zero_moments, squared_inflation;
 };
 
 Values unscaled(Values values, double scale) {
@@ -156,6 +156,8 @@ class LayerMeter {
     }
     probe.lost_updates = std::clamp(lost.value(), 0.0, 1.0);
     shares.lost.add(lost.part, lost.whole);
+    if (step_.compiled.model.is_matmul(layer_) && !std::isnan(probe.lost_updates))
+      shares.layer_lost.add(probe.lost_updates, 1);
   }
 
   const ProbedStep& step_;
@@ -178,6 +180,7 @@ void measure_layers(const ProbedStep& step, Probe& probe) {
     probe.layers.push_back(meter.measure(shares));
   }
   probe.lost_updates = std::clamp(shares.lost.value(), 0.0, 1.0);
+  probe.layer_lost_updates = shares.layer_lost.value();
   probe.zero_moments = shares.zero_moments.value();
   probe.step_inflation = std::sqrt(shares.squared_inflation.value());
 }

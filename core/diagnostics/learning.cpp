@@ -110,11 +110,15 @@ std::optional<Stall> stall_of(const Trace& trace, const Guess& guess) {
   constexpr Index steps_to_level_off = 100;
   if (!guess || trace.steps() < steps_to_worsen) return std::nullopt;
   const double level = final_level(trace, trace.all());
-  const bool has_worsened = level > 2 * first_level(trace, trace.all());
-  if (!has_worsened && (trace.steps() < steps_to_level_off || is_falling(trace)))
+  const double first = trace.losses(trace.all()).front();
+  const bool is_long = trace.steps() >= steps_to_level_off;
+  const bool has_worsened = level > 1.2 * first;
+  if (!has_worsened && (!is_long || (trace.surge().step == 0 && is_falling(trace))))
     return std::nullopt;
+  // One batch's loss may be low by chance, so a short run must be plainly worse than guessing.
   const double guessed = guess(last_quarter(trace.all()));
-  return level > 0.98 * guessed ? std::optional(Stall{level, guessed}) : std::nullopt;
+  return level > (is_long ? 0.98 : 1.5) * guessed ? std::optional(Stall{level, guessed})
+                                                  : std::nullopt;
 }
 
 }  // namespace mantissa

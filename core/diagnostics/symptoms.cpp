@@ -188,12 +188,16 @@ Symptom gradient_underflow(const Evidence& run) {
 Symptom lost_updates(const Evidence& run) {
   constexpr double too_many = 0.4;
   RunningMedian lost;
+  RunningMedian overall;
   const Probe* first = nullptr;
   for (const Probe* probe : run.probes) {
     if (std::isnan(probe->lost_updates)) continue;
-    lost.add(probe->lost_updates);
-    if (first == nullptr && probe->lost_updates > too_many) first = probe;
+    const double share = std::fmax(probe->lost_updates, probe->layer_lost_updates);
+    lost.add(share);
+    overall.add(probe->lost_updates);
+    if (first == nullptr && share > too_many) first = probe;
   }
+  const bool is_overall = overall.value() > too_many;
   if (first == nullptr || !(lost.value() > too_many) || run.recipe.rounding == Rounding::Stochastic)
     return std::nullopt;
   const auto worst =
@@ -203,12 +207,14 @@ Symptom lost_updates(const Evidence& run) {
   const Format format = run.recipe.master_copy ? Format::FP32 : layer.weights.format;
   // No recipe does better than FP32, so there it counts only if nearly nothing moves.
   const bool is_wide = holds(format, Format::FP32);
-  if (is_wide && lost.value() < 0.9) return std::nullopt;
-  return Finding{is_wide ? FindingKind::NotLearning : FindingKind::LostUpdates, first->step,
-                 fmt::format("Updates are lost: rounding the weights to {} undoes {} of each step, "
-                             "since updates are below half the gap between neighbouring values.",
-                             info(format).title(), percent(lost.value())),
-                 layer.layer + " weight", "update"};
+  if (is_wide && overall.value() < 0.9) return std::nullopt;
+  return Finding{
+      is_wide ? FindingKind::NotLearning : FindingKind::LostUpdates, first->step,
+      fmt::format("Updates are lost: rounding the weights to {} undoes {} of {}, "
+                  "since updates are below half the gap between neighbouring values.",
+                  info(format).title(), percent(is_overall ? overall.value() : lost.value()),
+                  is_overall ? "each step" : "the average layer's step"),
+      layer.layer + " weight", "update"};
 }
 
 Symptom not_learning(const Evidence& run) {
@@ -286,6 +292,11 @@ bool is_stuck(const Evidence& evidence) {
 bool has_failed(const Evidence& evidence) {
   return evidence.trace.failure() || evidence.trace.ends_exploded() || is_stuck(evidence) ||
          evidence.corrupt;
+}
+
+bool risks_adams_state(const Evidence& evidence) {
+  return evidence.adam_epsilon > 0 && evidence.adam_epsilon < 1e-3 &&
+         has_narrow_range(evidence.recipe.optimizer);
 }
 
 bool is_silent(FindingKind kind) {

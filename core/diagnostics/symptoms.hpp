@@ -36,6 +36,9 @@ bool is_stuck(const Evidence& evidence);
 /// Whether it overflowed, exploded or is stuck.
 bool has_failed(const Evidence& evidence);
 
+/// Adam's state may do its harm in the first few steps, before any probe.
+bool risks_adams_state(const Evidence& evidence);
+
 /// Whether it is one that may or may not harm a run whose values stay finite.
 bool is_silent(FindingKind kind);
 

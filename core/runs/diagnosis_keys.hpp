@@ -68,6 +68,7 @@ void fields(Is<Probe> auto& probe, const auto& visit) {
   visit("reference", probe.reference);
   visit("fault", probe.fault);
   visit("lost_updates", probe.lost_updates);
+  visit("layer_lost_updates", Added(probe.layer_lost_updates));
   visit("zero_moments", probe.zero_moments);
   visit("step_inflation", Added(probe.step_inflation));
   visit("layers", probe.layers);

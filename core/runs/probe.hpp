@@ -51,6 +51,8 @@ struct Probe {
   std::vector<LayerProbe> layers;   ///< Those that have weights.
   std::optional<Fault> fault;
   double lost_updates = not_a_number;  ///< Over all weights.
+  /// The mean of the linear and convolution layers' own, in which a small layer counts as much.
+  double layer_lost_updates = not_a_number;
   double zero_moments = not_a_number;  ///< Adam's second, among the weights that have a gradient.
   /// How many times longer Adam's step is than if each of those were its gradient's square.
   double step_inflation = not_a_number;

@@ -126,6 +126,7 @@ std::string label_of(const RunRecord& run, const std::string& differences,
   std::string label = run.recipe.title;
   if (const Index fork = run.forked_at(); fork > 0) label += fmt::format(" from step {}", fork);
   if (!differences.empty()) label += ", " + differences;
+  label = one_line(label);
   if (const int use = ++uses[label]; use > 1) label += fmt::format(" #{}", use);
   return label;
 }

@@ -257,6 +257,9 @@ std::vector<std::string> table_notes(std::span<const RunRecord> runs,
   add_speed_notes(runs, comparisons, notes);
   if (!runs.empty()) {
     const RunRecord& latest = runs.back();
+    // The user's own data has a longer note among the input notes.
+    if (is_built_in_data(latest.settings.data) && !latest.data.classes.empty())
+      notes.push_back("The classes are " + join(latest.data.classes, ", ") + ".");
     if (!latest.device_note.empty()) notes.push_back(latest.device_note);
     if (!latest.weights_note.empty()) notes.push_back(latest.weights_note);
     if (latest.summary.gpu) notes.push_back(gpu_note(latest.summary));

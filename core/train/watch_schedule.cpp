@@ -41,8 +41,9 @@ ProbeSchedule probe_schedule(const RunRecord& run, Index layers) {
       4 + (1e3 * static_cast<double>(run.parameters) + 1e8 * static_cast<double>(layers)) /
               step_flops(run.work);
   const Index probes = std::min(affordable(run, cost), max_probes);
-  const Index first = std::min(settled_step, ceil_div(settings.steps, 2));
-  if (probes < 2) return {first, Settings::max_steps, probes == 0};
+  const Index middle = ceil_div(settings.steps, 2);
+  if (probes < 2) return {middle, Settings::max_steps, probes == 0};
+  const Index first = std::min(settled_step, middle);
   return {first, (settings.steps - first) / (probes - 1)};
 }
 

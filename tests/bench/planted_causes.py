@@ -47,6 +47,7 @@ class Setup:
 class Outcome:
     summary: Json
     first_loss: float
+    early_loss: float  # The mean of the second quarter.
     last_loss: float  # The mean of the last quarter; infinite if the run did not stay finite.
 
     def warning(self) -> Json | None:
@@ -114,7 +115,8 @@ class Bench:
             losses = [float(row["loss"]) for row in csv.DictReader(file)]
         last = statistics.fmean(losses[-max(1, len(losses) // 4) :])
         is_finite = summary["status"] == "finished" and math.isfinite(last)
-        return Outcome(summary, statistics.fmean(losses[:3]), last if is_finite else math.inf)
+        early = statistics.fmean(losses[len(losses) // 4 : len(losses) // 2 + 1])
+        return Outcome(summary, losses[0], early, last if is_finite else math.inf)
 
     def with_large_activations(self, rng: random.Random) -> Json:
         """Batch norm follows the first layer, so FP32 does not mind how large its weights are."""
@@ -173,9 +175,11 @@ def learns(run: Outcome) -> bool:
 
 
 def fails(run: Outcome) -> bool:
+    """It ends worse than it began, or at chance and no longer improving."""
     classes = len(run.summary["classes"])
     is_at_chance = classes > 0 and run.last_loss >= math.log(classes)
-    return run.last_loss > 1.5 * run.first_loss or is_at_chance
+    is_worse = run.last_loss > 1.5 * max(run.first_loss, 1)
+    return is_worse or (is_at_chance and run.last_loss >= min(run.early_loss, run.first_loss))
 
 
 def has_cause(cause: str, setup: Setup, run: Outcome, fp32: Outcome) -> bool:

@@ -174,6 +174,35 @@ TEST_F(Replays, RunsThatFailWhileFiniteGetFindings) {
   }
 }
 
+TEST_F(Replays, AnOverflowAfterASurgeThatFp32NeverRecoversFromIsBlamedOnTheRate) {
+  const Experiment experiment{{.model = "cnn",
+                               .width = 8,
+                               .data = "shapes",
+                               .resolution = 8,
+                               .batch = 16,
+                               .steps = 120,
+                               .eval_images = 0,
+                               .learning_rate = 10,
+                               .seed = 967028,
+                               .threads = 1},
+                              {"fp16"}};
+  EXPECT_THAT(warnings(trained(experiment)), ElementsAre(TrainingUnstable));
+}
+
+TEST_F(Replays, UpdatesThatOnlySmallLayersLoseAreFound) {
+  const Experiment experiment{{.model = "mlp",
+                               .width = 16,
+                               .depth = 4,
+                               .data = "shapes",
+                               .resolution = 16,
+                               .steps = 600,
+                               .eval_images = 0,
+                               .learning_rate = 1.5e-4,
+                               .threads = 1},
+                              {"bf16-pure"}};
+  EXPECT_THAT(fixed(experiment, {LostUpdates}).text, HasSubstr("the average layer's step"));
+}
+
 TEST_F(Replays, ARateTooLowToLearnIsToldToRise) {
   Experiment experiment = sgd_at_rate_one(0, {"bf16-pure"});
   experiment.settings.learning_rate = 1e-6;
