@@ -3,9 +3,9 @@
 
     diagnosis_time.py build/bin/mantissa-cli [--pairs N]
 
-Each case runs with probes and with `--probes off`, in turns. The steps are the same work in both and
-their time varies, so it is taken from metrics.csv and subtracted. It exits with 1 if a median is
-over 10%.
+Each case runs with probes and with `--probes off`, in turns. The steps are the same work in both
+and their time varies, so it is taken from metrics.csv and subtracted. It exits with 1 if a median
+is over 10%.
 """
 
 import argparse

@@ -4,9 +4,9 @@
     planted_causes.py build/bin/mantissa-cli [--first-seed N] [--count N] [CAUSE ...]
 
 What each run suffers is decided without the diagnosis, from a run in FP32 with probes off and the
-same settings. A set-up in which the planted fault does no harm is drawn again. It exits with 1 unless
-the first finding is right in 95%, precision is never blamed where FP32 fails too, and at most 2%
-of the healthy runs get a warning.
+same settings. A set-up in which the planted fault does no harm is drawn again. It exits with 1
+unless the first finding is right in 95%, precision is never blamed where FP32 fails too, and at
+most 2% of the healthy runs get a warning.
 """
 
 import argparse
@@ -128,7 +128,9 @@ class Bench:
             layers.append({"type": "linear", "out": 1 if is_table else "classes"})
             model = self.folder / f"model-{self.runs}.json"
             text = {"takes": "tables"} if is_table else {}
-            model.write_text(json.dumps(text | {"layers": layers if is_table else ["flatten", *layers]}))
+            model.write_text(
+                json.dumps(text | {"layers": layers if is_table else ["flatten", *layers]})
+            )
             settings["model"] = str(model)
         start = self.train(Setup(settings | {"steps": 1}), "off")
         weights = Path(start.summary["dir"]) / "weights.safetensors"
@@ -158,7 +160,9 @@ class Bench:
             settings = sound_settings(rng)
             settings["lr"] /= log_uniform(rng, 5, 100)
             is_sgd = settings["optimizer"] == "sgd"
-            return Setup(settings, rng.choice(["bf16-pure", "fp16-pure"]) if is_sgd else "bf16-pure")
+            return Setup(
+                settings, rng.choice(["bf16-pure", "fp16-pure"]) if is_sgd else "bf16-pure"
+            )
         if cause == "optimizer_underflow":
             epsilon = rng.choice([1e-8, 1e-7, 1e-6, 1e-5])
             return Setup(sound_settings(rng, "adam") | {"adam_eps": epsilon}, "fp16-pure")
@@ -212,7 +216,9 @@ def main() -> int:
     parser.add_argument("cli")
     parser.add_argument("causes", nargs="*", default=CAUSES)
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--count", type=int, default=20, help="of each fault; five times as many are healthy")
+    parser.add_argument(
+        "--count", type=int, default=20, help="of each fault; five times as many are healthy"
+    )
     args = parser.parse_intermixed_args()
     right = collections.Counter[str]()
     total = collections.Counter[str]()
@@ -227,7 +233,9 @@ def main() -> int:
                 fp32 = bench.train(Setup(setup.settings), "off")
                 run = bench.train(setup, "auto")
                 finding = run.warning()
-                is_blamed = fails(fp32) and finding is not None and finding["kind"] not in TRAINING_KINDS
+                is_blamed = (
+                    fails(fp32) and finding is not None and finding["kind"] not in TRAINING_KINDS
+                )
                 fp32_failures += fails(fp32)
                 wrongly_blamed += is_blamed
                 counts = has_cause(cause, setup, run, fp32)
@@ -237,7 +245,8 @@ def main() -> int:
                 right[cause] += counts and is_right
                 if is_blamed or (counts and not is_right):
                     print(f"WRONG {cause} {seed - 1}: {setup}\n  {finding and finding['text']}")
-                    print(f"  {run.summary['diagnosis']}; losses {run.last_loss:.3g}, {fp32.last_loss:.3g}")
+                    print(f"  {run.summary['diagnosis']}")
+                    print(f"  It ends at {run.last_loss:.3g}, and {fp32.last_loss:.3g} in FP32.")
             print(f"{cause}: {right[cause]} of {total[cause]} right", flush=True)
     warned = total["none"] - right["none"]
     planted, named = total.total() - total["none"], right.total() - right["none"]
