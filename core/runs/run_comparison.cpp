@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/base/text.hpp"
+#include "core/base/user_text.hpp"
 #include "core/runs/settings_table.hpp"
 #include "core/runs/step_statistics.hpp"
 

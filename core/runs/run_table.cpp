@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/base/text.hpp"
+#include "core/data/dataset.hpp"
 #include "core/runs/device_text.hpp"
 #include "core/runs/measured_speed.hpp"
 #include "core/runs/tensor_cores.hpp"
