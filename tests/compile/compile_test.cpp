@@ -129,19 +129,39 @@ double status_bytes(const std::string& key) {
   return 1024 * std::stod(status.substr(status.find(key) + key.size()));
 }
 
+/// One run that is mostly activations, and one that is mostly weights.
+std::array<Settings, 2> large_runs() {
+  return {
+      Settings{.model = "cnn", .data = "shapes", .resolution = 128, .steps = 1, .eval_images = 1},
+      Settings{.model = "mlp", .width = 2500, .data = "shapes", .steps = 1, .eval_images = 1}};
+}
+
+/// The run in FP16, and the bytes by which it raised the process's resident peak.
+std::pair<RunRecord, double> run_and_growth(const Settings& settings) {
+  const TempFolder folder;
+  std::ofstream("/proc/self/clear_refs") << "5";  // resets the high-water mark
+  const double before = status_bytes("VmRSS:");
+  RunRecord run = train({settings, {"fp16"}}, folder.path()).front();
+  return {std::move(run), status_bytes("VmHWM:") - before};
+}
+
 TEST(MemoryPlan, ResidentMemoryGrowsByWhatWasPlanned) {
-  // One run that is mostly activations, and one that is mostly weights.
-  for (const Settings& settings :
-       {Settings{.model = "cnn", .data = "shapes", .resolution = 128, .steps = 1, .eval_images = 1},
-        Settings{.model = "mlp", .width = 2500, .data = "shapes", .steps = 1, .eval_images = 1}}) {
-    const TempFolder folder;
-    std::ofstream("/proc/self/clear_refs") << "5";  // resets the high-water mark
-    const double before = status_bytes("VmRSS:");
-    const RunRecord run = train({settings, {"fp16"}}, folder.path()).front();
+  for (Settings settings : large_runs()) {
+    settings.probe_every = 0;
+    const auto [run, growth] = run_and_growth(settings);
     const auto planned = static_cast<double>(run.memory.peak.total());
     EXPECT_GT(planned, 150e6);
-    EXPECT_NEAR((status_bytes("VmHWM:") - before) / planned, 1, 0.1);
+    EXPECT_NEAR(growth / planned, 1, 0.1);
     EXPECT_NEAR(static_cast<double>(run.summary.peak_bytes) / planned, 1, 0.01);
+  }
+}
+
+TEST(MemoryPlan, ProbesStayWithinTheMemoryLimit) {
+  for (Settings settings : large_runs()) {
+    settings.memory_limit = 2 * plan_of(settings, "fp16").planned_bytes();
+    const auto [run, growth] = run_and_growth(settings);
+    EXPECT_EQ(run.probes.size(), 1);
+    EXPECT_LT(growth, static_cast<double>(settings.memory_limit));
   }
 }
 #endif
