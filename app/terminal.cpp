@@ -15,10 +15,14 @@
 namespace mantissa {
 namespace {
 
-Control control;  // A signal handler can reach nothing else.
+/// A signal handler can reach nothing else. It must exist before the handler is installed.
+Control& process_control() {
+  static Control control;
+  return control;
+}
 
 extern "C" void stop_training(int /*signal*/) {
-  control.stop();
+  process_control().stop();
 }
 
 /// A terminal that has hung up takes nothing more, and that must not fail a run.
@@ -29,6 +33,7 @@ void write_to_terminal(const std::string& text) {
 }  // namespace
 
 Control& interruptible_control() {
+  Control& control = process_control();
   on_termination(stop_training);
   survive_broken_pipe();
   return control;

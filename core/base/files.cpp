@@ -39,7 +39,7 @@ std::string write_fault(const fs::path& path, const std::string& reason) {
 fs::path link_target(const fs::path& path) {
   std::error_code error;
   if (!fs::is_symlink(path, error) || !fs::is_regular_file(path, error)) return path;
-  fs::path target = fs::canonical(path, error);
+  const fs::path target = fs::canonical(path, error);
   return error ? path : target;
 }
 

@@ -67,12 +67,15 @@ class Investigator {
     const bool is_control = is_full_precision(run_);
     if (!is_control) run_control();
     const Replay* own = fails ? &replay_failure(result) : nullptr;
-    if (is_control) return blame_training("", result.findings);
-    if (const Replay* failed = failed_control())
-      return blame_training(control_sentence(*failed, true), result.findings);
-    if (own != nullptr) return blame_precision(*own, failure_end(), result.findings);
-    if (!weigh_lag(result.findings))
+    if (is_control) {
+      blame_training("", result.findings);
+    } else if (const Replay* failed = failed_control()) {
+      blame_training(control_sentence(*failed, true), result.findings);
+    } else if (own != nullptr) {
+      blame_precision(*own, failure_end(), result.findings);
+    } else if (!weigh_lag(result.findings)) {
       blame_training(control_sentence(*control_, true), result.findings);
+    }
   }
 
  private:

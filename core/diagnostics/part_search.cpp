@@ -178,8 +178,9 @@ class PartSearch {
   /// A few layers that are enough to raise, or none.
   std::vector<std::string> layers_at_fault() {
     std::vector<std::string> all;
+    all.reserve(model_.layers.size());
     for (const Layer& layer : model_.layers) all.push_back(layer.key());
-    std::vector<std::string> keys =
+    const std::vector<std::string> keys =
         fault_.own.trace.failure() ? layers_that_overflow(all) : layers_by_halving(all);
     return keys.size() < all.size() ? keys : std::vector<std::string>();
   }

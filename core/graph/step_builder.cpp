@@ -4,8 +4,8 @@
 
 namespace mantissa {
 
-StepBuilder::StepBuilder(const Model& model, const StepOptions& options, Mode mode)
-    : model_(model), options_(options), mode_(mode) {
+StepBuilder::StepBuilder(const Model& model, StepOptions options, Mode mode)
+    : model_(model), options_(std::move(options)), mode_(mode) {
   for (const Parameter& parameter : model.parameters) {
     step_.graph.add_value(
         {.name = parameter.name, .dims = parameter.dims, .parameter = step_.graph.values.size()});

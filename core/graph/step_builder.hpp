@@ -20,7 +20,7 @@ class StepBuilder {
   enum class Mode : std::uint8_t { Training, Inference };
 
   /// The model must outlive it.
-  StepBuilder(const Model& model, const StepOptions& options, Mode mode);
+  StepBuilder(const Model& model, StepOptions options, Mode mode);
 
   const StepOptions& options() const { return options_; }
 

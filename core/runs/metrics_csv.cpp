@@ -69,7 +69,8 @@ class MetricsParser {
       // No cell has thousands separators, so a comma in one is decimal whatever splits the row.
       const auto value = csv_number(cell, ';');
       if (!value) reject_row(row, fmt::format("the {} \"{}\" is not a number", name, cell));
-      if (name == "step" && !(*value >= 1 && *value <= static_cast<double>(last_step)))
+      const bool is_a_step = *value >= 1 && *value <= static_cast<double>(last_step);
+      if (name == "step" && !is_a_step)
         reject_row(row, fmt::format("the run has no step {}", cell));
       field = static_cast<T>(*value);
     });

@@ -185,7 +185,7 @@ std::string evidence_without_warning(std::span<const RunRecord> runs) {
   }
   if (probes == 0)
     return "No run has been probed, so lost updates or flushed gradients would not have shown.";
-  const std::string probed = fmt::format("No warning has come from {}.", counted(probes, "probe"));
+  std::string probed = fmt::format("No warning has come from {}.", counted(probes, "probe"));
   if (unprobed == 0) return probed;
   return fmt::format("{} That says nothing of the {} with no probe.", probed,
                      unprobed == 1 ? "run" : counted(unprobed, "run"));

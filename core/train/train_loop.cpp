@@ -26,11 +26,11 @@ TrainLoop::TrainLoop(TrainContext& context, Recipe recipe, std::vector<Change> c
   }
 }
 
-TrainLoop::TrainLoop(TrainContext& context, Recipe recipe, const StepOptions& options,
+TrainLoop::TrainLoop(TrainContext& context, Recipe recipe, StepOptions options,
                      std::vector<Change> changes, Pipeline pipeline, const Snapshot* from)
     : context_(context),
       recipe_(std::move(recipe)),
-      options_(options),
+      options_(std::move(options)),
       is_replay_(true),
       changes_(std::move(changes)),
       order_(example_order(context.setup)),

@@ -29,8 +29,8 @@ class TrainLoop {
 
   /// A replay, from a snapshot or with null from step zero. It makes all the `changes`, and
   /// commands do not end its steps early.
-  TrainLoop(TrainContext& context, Recipe recipe, const StepOptions& options,
-            std::vector<Change> changes, Pipeline pipeline, const Snapshot* from);
+  TrainLoop(TrainContext& context, Recipe recipe, StepOptions options, std::vector<Change> changes,
+            Pipeline pipeline, const Snapshot* from);
 
   Index steps() const { return steps_; }
   const std::vector<Change>& changes() const { return changes_; }

@@ -222,7 +222,7 @@ def main() -> int:
     args = parser.parse_intermixed_args()
     right = collections.Counter[str]()
     total = collections.Counter[str]()
-    redrawn = fp32_failures = wrongly_blamed = 0
+    redrawn = fp32_failures = wrongly_blamed = healthy_replayed = 0
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(args.cli, Path(scratch))
         for cause in args.causes:
@@ -241,6 +241,8 @@ def main() -> int:
                 counts = has_cause(cause, setup, run, fp32)
                 is_right = names_cause(cause, setup, finding)
                 redrawn += not counts
+                if counts and cause == "none":
+                    healthy_replayed += run.summary["diagnosis"]["replayed_steps"] > 0
                 total[cause] += counts
                 right[cause] += counts and is_right
                 if is_blamed or (counts and not is_right):
@@ -252,7 +254,8 @@ def main() -> int:
     planted, named = total.total() - total["none"], right.total() - right["none"]
     print(f"The first finding names the planted cause in {named} of {planted}.")
     print(f"Precision is blamed in {wrongly_blamed} of {fp32_failures} in which FP32 fails too.")
-    print(f"{warned} of {total['none']} healthy runs get a warning. {redrawn} were drawn again.")
+    print(f"{warned} of {total['none']} healthy runs get a warning, {healthy_replayed} a replay.")
+    print(f"{redrawn} set-ups were drawn again.")
     return int(named < 0.95 * planted or wrongly_blamed > 0 or warned > 0.02 * total["none"])
 
 

@@ -68,8 +68,8 @@ TEST_F(Planning, AGpuShowsBothFrameworksAndAdamsFormChangesPyTorchsRow) {
 
 TEST_F(Planning, ExportedCodeIsSavedAndARefusalIsShownInItsPlace) {
   const Recipe& recipe = find_recipe("o2");
-  SnippetDialog dialog({{"Good", recipe, {.data = "shapes"}}, {"Bad", recipe, {.data = "nowhere"}}},
-                       nullptr);
+  const SnippetDialog dialog(
+      {{"Good", recipe, {.data = "shapes"}}, {"Bad", recipe, {.data = "nowhere"}}}, nullptr);
   auto* save = dialog.findChild<QPushButton*>("save_code");
   save->click();
   Q_EMIT dialog.findChild<QFileDialog*>()->fileSelected((folder / "train.py").c_str());
