@@ -176,12 +176,13 @@ class Investigator {
 
   // Steps that are too long may do well by luck, but they are not the optimizer that was chosen.
   bool overshoots(Index last) const {
-    if (!risks_adams_state(case_.evidence) &&
-        find_kind(symptoms_, FindingKind::OptimizerUnderflow) == nullptr)
-      return false;
+    const bool was_seen = find_kind(symptoms_, FindingKind::OptimizerUnderflow) != nullptr;
+    if (!was_seen && !risks_adams_state(case_.evidence)) return false;
+    // Once a probe has measured such a step, a smaller departure from FP32 confirms it.
+    const double share = was_seen ? 0.5 : 1;
     for (Index end = last; end > start_; end -= brief_steps) {
       const Lag lag = trials_.lag(trace_, end);
-      if (std::abs(lag.gap) > std::max(lag.tolerance(), 3 * lag.error)) return true;
+      if (std::abs(lag.gap) > std::max(share * lag.tolerance(), 3 * lag.error)) return true;
     }
     return false;
   }

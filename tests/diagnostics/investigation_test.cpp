@@ -105,6 +105,12 @@ TEST_F(Replays, AdamsStateIsFoundThoughTheRunStaysFiniteOrEvenDoesBetter) {
   }
 }
 
+TEST_F(Replays, AdamsStateIsFoundWhereTheRunDepartsOnlyALittleFromFp32) {
+  Experiment experiment = with_many_classes(0.01);
+  experiment.settings.seed = 1;
+  EXPECT_THAT(warnings(trained(experiment)), ElementsAre(OptimizerUnderflow));
+}
+
 TEST_F(Replays, AnOverflowThatAdamsStateCausesIsBlamedOnThat) {
   Experiment experiment = longer("mlp", "fp16-pure");
   experiment.settings.adam_epsilon = 1e-7;
