@@ -164,8 +164,10 @@ void TableColumns::check_cells() {
 std::vector<std::string> TableColumns::left_out_for(Reason reason) const {
   std::vector<std::string> names;
   for (std::size_t column = 0; column < reasons_.size(); ++column) {
-    if (reasons_[column] == reason)
-      names.push_back(fmt::format("\"{}\"", schema_.columns[column].name));
+    if (reasons_[column] != reason) continue;
+    const std::string& name = schema_.columns[column].name;
+    names.push_back(name.empty() ? fmt::format("column {}", column + 1)
+                                 : fmt::format("\"{}\"", name));
   }
   return names;
 }
