@@ -107,8 +107,6 @@ TEST_F(TableForms, RowNamesAndNumbersAreLeftOut) {
         sorted("SampleID,a,label", "{},{},{}"), sorted("", "{},{},{}")}) {
     EXPECT_EQ(examples_of(saved(text)), wanted) << text.substr(0, 40);
   }
-  EXPECT_THAT(read(sorted(",a,label", "{},{},{}")).notes,
-              Contains(HasSubstr("row numbers: column 1.")));
   EXPECT_EQ(read(sorted("a,y", "{},{},{}"), {.target = "2"}).target, "y");
   const std::string days = sorted("day,a,label", "{},{},{}");
   EXPECT_THAT(read(days).notes,

@@ -95,7 +95,8 @@ TEST_F(Tables, WholeNumbersAreClassesUnlessTheUserSaysOtherwise) {
   DataRequest request = saved(",name,x,y\n0,Ann,1.5,3\n1,Bo,2.5,10\n2,Cy,0,3.0\n");
   const DataInfo info = describe_data(request);
   EXPECT_EQ(std::pair(info.classes, info.channels), std::pair(2L, 1L));
-  EXPECT_THAT(info.notes, ElementsAre(HasSubstr(R"("", "name")"), HasSubstr("taken as 2 classes")));
+  EXPECT_THAT(info.notes,
+              ElementsAre(HasSubstr("column 1, \"name\""), HasSubstr("taken as 2 classes")));
   request.kind = TargetKind::Number;
   EXPECT_EQ(describe_data(request).classes, 0);
 }
