@@ -22,6 +22,7 @@ dependencies:
   - libwebp-base
   - libexif
   - libmagic
+  - libzip
   - fast_float
   - gtest
   - gmock

@@ -20,8 +20,8 @@ void add_plan_options(Options& options, PlanCommand& command) {
                "Plan for this much memory, instead of the device's or the GPU's");
   options.choice_of<PlannedFramework>("--framework", "mantissa|pytorch", plan.framework,
                                       "Default mantissa");
-  options.choice_of<Layout>("--layout", "nchw|nhwc", plan.layout,
-                            "PyTorch's, for its speed (default nchw)");
+  options.choice_of<ImageLayout>("--layout", "nchw|nhwc", plan.layout,
+                                 "PyTorch's, for its speed (default nchw)");
   options.choice_of<AdamImpl>(
       "--adam-impl", "foreach|fused|single", plan.adam_impl,
       "The form of PyTorch's optimizer, for its memory (default foreach, as on a GPU)");

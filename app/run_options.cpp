@@ -81,7 +81,8 @@ void add_run_options(Options& options, Experiment& experiment, std::filesystem::
 
 void settle_run_options(const Options& options, Experiment& experiment) {
   Settings& settings = experiment.settings;
-  if (options.was_given("--model")) settings.model_text.clear();
+  if (options.was_given("--model") || options.was_given("--discriminator"))
+    settings.model_text.clear();
   if (options.was_given("--data")) {
     if (!options.was_given("--labels")) settings.labels.clear();
     if (!options.was_given("--target")) settings.target.clear();

@@ -16,9 +16,9 @@ std::string text_of(const Shape& shape) {
 
 std::string text_of(const ConvolutionProblem& problem) {
   constexpr std::array results{"output", "input", "filter"};
-  return fmt::format("convolution {} {} {} stride {} padding {}",
+  return fmt::format("convolution {} {} {} {}",
                      results.at(static_cast<std::size_t>(problem.result)), text_of(problem.input),
-                     text_of(problem.filter), problem.window.stride, problem.window.padding);
+                     text_of(problem.filter), to_text(problem.window));
 }
 
 /// One of the op's tensors, or some of its images.

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <numeric>
 
 namespace mantissa::cuda {
 namespace {
@@ -39,13 +40,30 @@ std::uint64_t refused_numerics(const Demand& demand) {
 using Layout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
 
 /// To cuBLASLt, which stores by columns, a row-major matrix is its own transpose.
-Layout row_major(Format format, Index rows, Index columns, bool transposed) {
+Layout row_major(Format format, Index batches, Index rows, Index columns, bool transposed) {
   const Index length = transposed ? rows : columns;
   const Index lines = transposed ? columns : rows;
   cublasLtMatrixLayout_t layout = nullptr;
   check_cublas(cublasLtMatrixLayoutCreate(&layout, cublas_type(format), length, lines, length),
                describing_matmul);
-  return Layout(layout);
+  Layout owned(layout);
+  const auto set = [&](cublasLtMatrixLayoutAttribute_t name, auto value) {
+    check_cublas(cublasLtMatrixLayoutSetAttribute(layout, name, &value, sizeof value),
+                 describing_matmul);
+  };
+  if (batches > 1) {
+    set(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, static_cast<std::int32_t>(batches));
+    set(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, std::int64_t{rows * columns});
+  }
+  return owned;
+}
+
+/// Of every matrix, in bytes: only the first of a batch starts where its tensor does.
+std::uint32_t alignment_of(const op::MatMul& op, Format format) {
+  if (op.batches == 1) return tensor_alignment;
+  const Index values = std::gcd(op.depth * std::gcd(op.rows, op.columns), op.rows * op.columns);
+  return static_cast<std::uint32_t>(
+      std::gcd(values * size_of(storage_of(format)), tensor_alignment));
 }
 
 /// The library computes out' = b' a', so its first operand is the op's second.
@@ -54,10 +72,11 @@ class Problem {
   Problem(cublasLtHandle_t handle, const op::MatMul& op, Format format)
       : handle_(handle),
         in_double_(format == Format::FP64),
-        a_(row_major(format, op.rows, op.depth, op.transpose_a)),
-        b_(row_major(format, op.depth, op.columns, op.transpose_b)),
-        out_(row_major(op.bias == no_tensor || in_double_ ? format : Format::FP32, op.rows,
-                       op.columns, false)) {
+        alignment_(alignment_of(op, format)),
+        a_(row_major(format, op.batches, op.rows, op.depth, op.transpose_a)),
+        b_(row_major(format, op.batches, op.depth, op.columns, op.transpose_b)),
+        out_(row_major(op.bias == no_tensor || in_double_ ? format : Format::FP32, op.batches,
+                       op.rows, op.columns, false)) {
     cublasLtMatmulDesc_t matmul = nullptr;
     check_cublas(cublasLtMatmulDescCreate(&matmul, compute_type(format),
                                           in_double_ ? CUDA_R_64F : CUDA_R_32F),
@@ -78,6 +97,10 @@ class Problem {
     prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
            static_cast<std::uint64_t>(demand.workspace_bytes));
     prefer(CUBLASLT_MATMUL_PREF_IMPL_MASK, ~refused_numerics(demand));
+    for (const auto name :
+         {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
+          CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES})
+      prefer(name, alignment_);
     // The other schemes would add up the parts of a split sum in 16 bits.
     prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
            std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
@@ -114,6 +137,7 @@ class Problem {
 
   cublasLtHandle_t handle_;
   bool in_double_;
+  std::uint32_t alignment_;
   Layout a_, b_, out_;
   Owned<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy> matmul_;
 };

@@ -63,10 +63,10 @@ Descriptor describe_window(const Window& window, Format format) {
            format == Format::FP64 ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT)
       .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_TYPE_CONVOLUTION_MODE, CUDNN_CROSS_CORRELATION)
       .set_integers(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, {2})
-      .set_integers(CUDNN_ATTR_CONVOLUTION_DILATIONS, {1, 1})
-      .set_integers(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, {window.stride, window.stride})
-      .set_integers(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, {window.padding, window.padding})
-      .set_integers(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, {window.padding, window.padding})
+      .set_integers(CUDNN_ATTR_CONVOLUTION_DILATIONS, {window.y.dilation, window.x.dilation})
+      .set_integers(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, {window.y.stride, window.x.stride})
+      .set_integers(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, {window.y.padding, window.x.padding})
+      .set_integers(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, {window.y.padding, window.x.padding})
       .finalize();
 }
 

@@ -8,8 +8,9 @@ namespace mantissa::cuda {
 namespace {
 
 std::string text_of(const op::MatMul& op) {
-  return fmt::format("matmul {}x{}x{} {}{}{}", op.rows, op.columns, op.depth,
-                     op.transpose_a ? 'T' : 'N', op.transpose_b ? 'T' : 'N',
+  return fmt::format("matmul {}{}x{}x{} {}{}{}",
+                     op.batches > 1 ? fmt::format("{} of ", op.batches) : "", op.rows, op.columns,
+                     op.depth, op.transpose_a ? 'T' : 'N', op.transpose_b ? 'T' : 'N',
                      op.bias == no_tensor ? "" : " before a bias");
 }
 

@@ -22,7 +22,8 @@ void add_workspaces(Program& program, WorkspaceRule& device) {
 std::vector<Range> lifetimes(const Program& program) {
   const Index ops = std::ssize(program.instructions);
   std::vector<Range> lives(program.tensors.size(), Range{ops, 0});
-  const auto touch = [&](TensorId id, Index op) {
+  const auto touch = [&](TensorId used, Index op) {
+    const TensorId id = program.storage_of(used);
     lives[id] = {std::min(lives[id].begin, op), std::max(lives[id].end, op + 1)};
   };
   for (const TensorId id : program.inputs) touch(id, 0);
@@ -43,15 +44,17 @@ std::vector<TensorId> owners(const Program& program, const std::vector<Range>& l
   std::iota(owner.begin(), owner.end(), 0);
   for (Index op = 0; op < std::ssize(program.instructions); ++op) {
     const Access access = access_of(program.instructions[op].op);
-    const TensorId from = access.reusable;
-    if (from == no_tensor || lives[from].end != op + 1) continue;
-    const TensorId to = access.writes.front();
-    const bool is_output = std::count(program.outputs.begin(), program.outputs.end(), from) > 0;
-    if (!is_output && program[from].space == Space::Arena &&
-        program[from].type == program[to].type) {
+    if (access.reusable == no_tensor) continue;
+    const TensorId from = program.storage_of(access.reusable);
+    const TensorId to = program.storage_of(access.writes.front());
+    const auto shares_it = [&](TensorId id) { return program.storage_of(id) == from; };
+    if (lives[from].end == op + 1 && lives[to].begin == op && program[from].space == Space::Arena &&
+        program[from].type == program[to].type && program[from].bytes() == program[to].bytes() &&
+        std::none_of(program.outputs.begin(), program.outputs.end(), shares_it)) {
       owner[to] = owner[from];
     }
   }
+  for (TensorId id = 0; id < std::ssize(owner); ++id) owner[id] = owner[program.storage_of(id)];
   return owner;
 }
 
@@ -100,7 +103,8 @@ std::vector<ArenaBlock> plan_arena(Program& program, WorkspaceRule& device) {
 std::vector<Breakdown> memory_by_op(const Program& program, const std::vector<ArenaBlock>& blocks) {
   Breakdown state;
   for (const Tensor& tensor : program.tensors) {
-    if (tensor.space == Space::State) state[tensor.purpose] += tensor.padded_bytes();
+    if (tensor.space == Space::State && tensor.view_of == no_tensor)
+      state[tensor.purpose] += tensor.padded_bytes();
   }
   std::vector<Breakdown> changes(program.instructions.size() + 1);
   for (const ArenaBlock& block : blocks) {

@@ -93,7 +93,7 @@ Access uses(const op::Loss& op) {
 }
 
 Access uses(const op::Update& op) {
-  Access access{{op.control}, {op.control}};
+  Access access{{op.control, op.clock}, {op.control}};
   for (const op::UpdateSlot& slot : op.slots) {
     access.reads.push_back(slot.gradient);
     for (const TensorId kept : {slot.weight, slot.master, slot.first_moment, slot.second_moment}) {
@@ -104,7 +104,93 @@ Access uses(const op::Update& op) {
   return access;
 }
 
+bool lie_alike(const Strided& a, const Strided& b) {
+  return a.strides == b.strides && a.offset == b.offset;
+}
+
+Access uses(const op::Map& op) {
+  const std::array inputs{&op.dy, op.operands.data(), &op.operands[1], &op.operands[2]};
+  Access access{{}, {op.out.tensor}};
+  for (const Strided* input : inputs) {
+    access.reads.push_back(input->tensor);
+    const bool is_read_in_step =
+        std::all_of(inputs.begin(), inputs.end(), [&](const Strided* other) {
+          return other->tensor != input->tensor || lie_alike(*other, op.out);
+        });
+    if (access.reusable == no_tensor && is_read_in_step) access.reusable = input->tensor;
+  }
+  return access;
+}
+
+Access uses(const op::Reduce& op) {
+  return {{op.x.tensor}, {op.out.tensor}};
+}
+
+Access uses(const op::Resample& op) {
+  return {{op.x, op.table}, {op.y}};
+}
+
+Access uses(const op::Dropout& op) {
+  return {
+      {op.x.tensor, op.mask.clock}, {op.y.tensor}, lie_alike(op.x, op.y) ? op.x.tensor : no_tensor};
+}
+
+Access uses(const op::Augment& op) {
+  return {{op.x, op.clock}, {op.y}};
+}
+
+Access uses(const op::Embed& op) {
+  return {{op.table, op.indices}, {op.y}};
+}
+
+Access uses(const op::EmbedBackward& op) {
+  return {{op.dy, op.indices}, {op.dtable}};
+}
+
+Access uses(const op::RowNorm& op) {
+  return {{op.x, op.terms.gamma, op.terms.beta}, {op.y}};
+}
+
+Access uses(const op::RowNormBackward& op) {
+  return {{op.x, op.dy, op.terms.gamma}, {op.dx, op.dgamma, op.dbeta}};
+}
+
+Access uses(const op::Softmax& op) {
+  return {{op.x}, {op.y}, op.x};
+}
+
+Access uses(const op::SoftmaxBackward& op) {
+  return {{op.y, op.dy}, {op.dx}, op.dy};
+}
+
+std::vector<TensorId> read_by(const op::AttentionTerms& terms) {
+  return {terms.q.tensor, terms.k.tensor, terms.v.tensor, terms.mask.tensor, terms.dropout.clock};
+}
+
+Access uses(const op::Attention& op) {
+  return {read_by(op.terms), {op.terms.y.tensor, op.terms.log_sums}};
+}
+
+Access uses(const op::AttentionBackward& op) {
+  Access access{read_by(op.terms), {op.dq.tensor, op.dk.tensor, op.dv.tensor}};
+  access.reads.insert(access.reads.end(), {op.terms.y.tensor, op.terms.log_sums, op.dy.tensor});
+  return access;
+}
+
 }  // namespace
+
+// Losses, counters, tables and control blocks are always F64, so they say nothing of the recipe.
+bool computes_in_double(std::span<const Tensor> tensors, const Op& op) {
+  const Access access = access_of(op);
+  TensorId typical = access.writes.front();
+  if (const auto* update = std::get_if<op::Update>(&op)) typical = update->slots.front().weight;
+  if (const auto* loss = std::get_if<op::Loss>(&op)) typical = loss->gradient;
+  const auto is_double = [&](TensorId id) { return tensors[id].type == DType::F64; };
+  const bool compares_values =
+      std::holds_alternative<op::Map>(op) && !is_floating(tensors[typical].type);
+  return compares_values ? std::any_of(access.reads.begin(), access.reads.end(), is_double)
+                         : is_double(typical);
+}
 
 Access access_of(const Op& op) {
   Access access = std::visit([](const auto& each) { return uses(each); }, op);

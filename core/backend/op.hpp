@@ -5,26 +5,14 @@
 #include <variant>
 #include <vector>
 
-#include "core/backend/tensor.hpp"
-#include "core/numeric/element_math.hpp"
+#include "core/backend/strided.hpp"
+#include "core/backend/window.hpp"
+#include "core/numeric/pointwise_math.hpp"
+#include "core/numeric/random.hpp"
 #include "core/numeric/rounder.hpp"
 #include "core/numeric/update_math.hpp"
 
 namespace mantissa {
-
-/// A square window that slides over an image.
-struct Window {
-  Index size = 1;
-  Index stride = 1;
-  Index padding = 0;
-
-  constexpr Index output_extent(Index input) const {
-    return (input + 2 * padding - size) / stride + 1;
-  }
-  constexpr Index input_extent(Index output) const {
-    return (output - 1) * stride + size - 2 * padding;
-  }
-};
 
 namespace op {
 
@@ -58,6 +46,7 @@ struct MatMul {
   bool transpose_b = false;
   Format compute_format = Format::FP32;
   TensorId bias = no_tensor;
+  Index batches = 1;  ///< Each tensor holds so many matrices in a row. Several take no bias.
 };
 
 /// Sums over everything but the channels: a bias's gradient.
@@ -163,14 +152,166 @@ struct AveragePoolBackward {
   TensorId dy, dx;
 };
 
-/// `Real` and `Fake` are the logistic loss against all ones and all zeros; they take no target.
-enum class LossKind : std::uint8_t { CrossEntropy, SquaredError, Real, Fake };
+/// out = function(operands), at each position of the extents. The tensors may have any types.
+struct Map {
+  Function function;
+  std::vector<Index> extents;
+  Strided out;
+  std::array<Strided, 3> operands;
+  /// If it is not -1, `out` is this operand's gradient, before any sum over its broadcast axes.
+  int gradient_of = -1;
+  Strided dy;
+};
 
-/// The mean loss (F64), and its gradient times the loss scale in `control`.
+enum class Reduction : std::uint8_t { Sum, Max };
+
+/// out = factor times the reduction of x over the axes along which out's stride is zero.
+struct Reduce {
+  Reduction kind;
+  std::vector<Index> extents;
+  Strided x, out;
+  double factor = 1;
+};
+
+/// y(outer, j, inner) = the sum of weight times x(outer, source, inner) over the table's row j. The
+/// table (F64) holds where each row's pairs start, where the last ends, and the (source, weight)
+/// pairs. It resizes, pools, pads or reorders along one axis, and its transpose is the gradient.
+struct Resample {
+  TensorId x, table, y;
+  Index outer, from, to, inner;
+};
+
+/// Which values dropout zeroes. It depends only on the seed, the step, the node and a value's place
+/// in PyTorch's order, so every recipe and every replay draws the same.
+struct DropoutMask {
+  double probability = 0;
+  TensorId clock = no_tensor;
+  Index seed = 0;
+  Index node = 0;
+};
+
+/// A `DropoutMask` in one step.
+template <class T>
+class MaskDraws {
+ public:
+  MANTISSA_SHARED MaskDraws(const DropoutMask& mask, const StepClock* clock)
+      : random_(mask.seed, Draw::Dropout, clock == nullptr ? 0 : static_cast<Index>(clock->step)),
+        first_(mask.node << 42),
+        threshold_(static_cast<std::uint64_t>(mask.probability * 0x1p53)),
+        kept_(static_cast<T>(mask.probability < 1 ? 1 / (1 - mask.probability) : 0)) {}
+
+  /// What the value at this place is multiplied by.
+  MANTISSA_SHARED T factor(Index place) const {
+    return threshold_ > 0 && random_.bits(first_ + place) >> 11 < threshold_ ? T{0} : kept_;
+  }
+
+ private:
+  RandomStream random_;
+  Index first_;
+  std::uint64_t threshold_;
+  T kept_;
+};
+
+/// It is its own gradient.
+struct Dropout {
+  DropoutMask mask;
+  std::vector<Index> extents;
+  Strided x, y;
+};
+
+/// Moves each image by up to `max_shift` pixels each way, fills in zeros, and mirrors half of them.
+struct Augment {
+  TensorId x, y, clock;
+  Index seed = 0;
+  bool flips = false;
+  Index max_shift = 0;
+
+  struct Move {
+    Index down, across;
+    bool is_flipped;
+  };
+
+  constexpr Move move_of(Index step, Index image) const {
+    const RandomStream random(seed, Draw::Augment, step);
+    return {random.below(3 * image, 2 * max_shift + 1) - max_shift,
+            random.below(3 * image + 1, 2 * max_shift + 1) - max_shift,
+            flips && random.below(3 * image + 2, 2) == 1};
+  }
+};
+
+/// Row i of y is the table's row `indices[i]` (I32), or NaN if there is no such row.
+struct Embed {
+  TensorId table, indices, y;
+};
+
+struct EmbedBackward {
+  TensorId indices, dy, dtable;
+  Index padding_row = -1;  ///< Its gradient stays zero.
+};
+
+/// Layer norm over the channels, or RMS norm if it does not subtract the mean.
+struct RowNormTerms {
+  TensorId gamma = no_tensor;
+  TensorId beta = no_tensor;
+  bool subtracts_mean = true;
+  double epsilon = 1e-5;
+};
+
+struct RowNorm {
+  RowNormTerms terms;
+  TensorId x, y;
+};
+
+struct RowNormBackward {
+  RowNormTerms terms;
+  TensorId x, dy, dx;
+  TensorId dgamma = no_tensor;
+  TensorId dbeta = no_tensor;
+};
+
+/// Over the channels.
+struct Softmax {
+  TensorId x, y;
+  bool is_log = false;
+};
+
+struct SoftmaxBackward {
+  TensorId y, dy, dx;
+  bool is_log = false;
+};
+
+/// dropout(softmax(scale q k' + mask)) v, with scores that are never stored or rounded. The axes
+/// are (batch, head, position, depth), and the last has a stride of 1. A row that sees no key is
+/// zero.
+struct AttentionTerms {
+  Index batch, heads;
+  Index key_heads;  ///< Each serves a group of neighbouring heads.
+  Index queries, keys, depth, value_depth;
+  double scale;
+  bool is_causal;
+  Strided q, k, v, y;
+  /// Each row's log of the softmax's denominator, in the type of the sums.
+  TensorId log_sums;
+  /// Over (batch, head, query, key). It is added, or if it is U8, is 0 for a key that is hidden.
+  Strided mask;
+  DropoutMask dropout;
+};
+
+struct Attention {
+  AttentionTerms terms;
+};
+
+struct AttentionBackward {
+  AttentionTerms terms;
+  Strided dy, dq, dk, dv;
+};
+
+/// The mean loss (F64), and its gradient times the loss scale in `control`. A row is an item.
 struct Loss {
   LossKind kind;
   TensorId prediction, target, control, loss, gradient;
   double smoothing = 0;  ///< Of the labels, for cross-entropy.
+  double weight = 1;     ///< Multiplies both results: a batch's share of a step.
 };
 
 struct UpdateSlot {
@@ -182,6 +323,7 @@ struct UpdateSlot {
   std::optional<Format> weight_format;
   std::optional<Format> moment_format;
   Rounding rounding = Rounding::Nearest;  ///< To `weight_format`.
+  bool decays = true;
 };
 
 /// Unscales and checks all of a network's gradients, then updates its weights or skips.
@@ -192,18 +334,20 @@ struct Update {
   std::vector<UpdateSlot> slots;
   /// An element's stochastic rounding takes draw number `rounding_draw` of this seed and update.
   Index seed = 0;
+  TensorId clock = no_tensor;  ///< Absent if the learning rate has no schedule.
 
   static constexpr Index rounding_draw(Index slot, Index element) { return (slot << 42) + element; }
 };
 
 }  // namespace op
 
-using Op =
-    std::variant<op::Convert, op::Quantize, op::Add, op::MatMul, op::ChannelSum, op::AddBias,
-                 op::ScaleChannels, op::GateGradient, op::Convolve, op::Depthwise, op::Activate,
-                 op::ActivateBackward, op::BatchStatistics, op::Normalize, op::NormalizeBackward,
-                 op::TrackStatistics, op::MaxPool, op::MaxPoolBackward, op::AveragePool,
-                 op::AveragePoolBackward, op::Loss, op::Update>;
+using Op = std::variant<
+    op::Convert, op::Quantize, op::Add, op::MatMul, op::ChannelSum, op::AddBias, op::ScaleChannels,
+    op::GateGradient, op::Convolve, op::Depthwise, op::Activate, op::ActivateBackward,
+    op::BatchStatistics, op::Normalize, op::NormalizeBackward, op::TrackStatistics, op::MaxPool,
+    op::MaxPoolBackward, op::AveragePool, op::AveragePoolBackward, op::Loss, op::Update, op::Map,
+    op::Reduce, op::Resample, op::Dropout, op::Augment, op::Embed, op::EmbedBackward, op::RowNorm,
+    op::RowNormBackward, op::Softmax, op::SoftmaxBackward, op::Attention, op::AttentionBackward>;
 
 struct Access {
   std::vector<TensorId> reads;
@@ -213,5 +357,8 @@ struct Access {
 };
 
 Access access_of(const Op& op);
+
+/// Whether its arithmetic is in FP64.
+bool computes_in_double(std::span<const Tensor> tensors, const Op& op);
 
 }  // namespace mantissa

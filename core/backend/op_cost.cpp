@@ -14,7 +14,9 @@ OpCost cost_of(const Program& program, const Op& op) {
       "elementwise", "elementwise", "elementwise", "linear",     "broadcast",   "broadcast",
       "broadcast",   "broadcast",   "convolution", "depthwise",  "elementwise", "elementwise",
       "batch_norm",  "batch_norm",  "batch_norm",  "batch_norm", "pooling",     "pooling",
-      "pooling",     "pooling",     "loss",        "update"};
+      "pooling",     "pooling",     "loss",        "update",     "pointwise",   "reduction",
+      "resample",    "dropout",     "dropout",     "embedding",  "embedding",   "layer_norm",
+      "layer_norm",  "softmax",     "softmax",     "attention",  "attention"};
   static_assert(families.size() == std::variant_size_v<Op>);
   constexpr std::array results{"_output", "_input", "_filter"};
   const Access access = access_of(op);
@@ -30,7 +32,17 @@ OpCost cost_of(const Program& program, const Op& op) {
   add_convolution(std::get_if<op::Convolve>(&op));
   add_convolution(std::get_if<op::Depthwise>(&op));
   if (const auto* matmul = std::get_if<op::MatMul>(&op))
-    cost.flops = 2 * count_of({matmul->rows, matmul->columns, matmul->depth});
+    cost.flops = 2 * count_of({matmul->rows, matmul->columns, matmul->depth, matmul->batches});
+  // The backward pass computes the scores again, so it takes five matmuls to the forward's two.
+  const auto add_attention = [&](const auto* attention, double passes) {
+    if (attention == nullptr) return;
+    const op::AttentionTerms& terms = attention->terms;
+    cost.flops = passes * (terms.is_causal ? 1 : 2) *
+                 count_of({terms.batch * terms.heads, terms.queries, terms.keys,
+                           terms.depth + terms.value_depth});
+  };
+  add_attention(std::get_if<op::Attention>(&op), 1);
+  add_attention(std::get_if<op::AttentionBackward>(&op), 2.5);
   return cost;
 }
 

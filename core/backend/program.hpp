@@ -26,6 +26,11 @@ struct Program {
 
   const Tensor& operator[](TensorId id) const { return tensors[id]; }
 
+  /// The tensor that owns its memory.
+  TensorId storage_of(TensorId id) const {
+    return tensors[id].view_of == no_tensor ? id : tensors[id].view_of;
+  }
+
   Index bytes_of(const std::vector<TensorId>& ids) const {
     Index bytes = 0;
     for (const TensorId id : ids) bytes += tensors[id].bytes();

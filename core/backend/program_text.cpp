@@ -1,6 +1,7 @@
 #include "core/backend/program_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 
@@ -10,8 +11,7 @@ namespace mantissa {
 namespace {
 
 std::string sliding(std::string_view name, Window window, std::string_view more = {}) {
-  return fmt::format("{}[kernel {}, stride {}, padding {}{}{}]", name, window.size, window.stride,
-                     window.padding, more.empty() ? "" : ", ", more);
+  return fmt::format("{}[{}{}{}]", name, to_text(window), more.empty() ? "" : ", ", more);
 }
 
 std::string with_result(std::string_view name, op::ConvResult result) {
@@ -21,6 +21,15 @@ std::string with_result(std::string_view name, op::ConvResult result) {
 
 std::string with_terms(std::string_view name, const op::NormTerms& terms) {
   return fmt::format("{}[eps {}, {}]", name, terms.epsilon, to_text(terms.activation));
+}
+
+std::string with_terms(std::string_view name, const op::AttentionTerms& terms) {
+  return fmt::format("{}[heads {}, queries {}, keys {}, depth {}{}]", name, terms.heads,
+                     terms.queries, terms.keys, terms.depth, terms.is_causal ? ", causal" : "");
+}
+
+std::string name_of(const op::RowNormTerms& terms) {
+  return terms.subtracts_mean ? "layer_norm" : "rms_norm";
 }
 
 /// An op's name with its attributes.
@@ -36,9 +45,10 @@ struct OpText {
     return fmt::format("quantize[{}{}]", info(op.format).name, op.scaled ? ", scaled" : "");
   }
   Text operator()(const op::MatMul& op) const {
-    return fmt::format("matmul[{}{}, m {}, n {}, k {}, {}]", op.transpose_a ? 'T' : 'N',
-                       op.transpose_b ? 'T' : 'N', op.rows, op.columns, op.depth,
-                       info(op.compute_format).name);
+    return fmt::format("matmul[{}{}, {}m {}, n {}, k {}, {}]", op.transpose_a ? 'T' : 'N',
+                       op.transpose_b ? 'T' : 'N',
+                       op.batches > 1 ? fmt::format("batch {}, ", op.batches) : "", op.rows,
+                       op.columns, op.depth, info(op.compute_format).name);
   }
   Text operator()(const op::Convolve& op) const {
     return sliding(with_result("conv2d", op.result), op.window, info(op.compute_format).name);
@@ -64,12 +74,40 @@ struct OpText {
   }
   Text operator()(const op::Loss& op) const {
     if (op.smoothing != 0) return fmt::format("cross_entropy[smoothing {}]", op.smoothing);
-    constexpr std::array names{"cross_entropy", "mse", "bce[real]", "bce[fake]"};
+    constexpr std::array names{"cross_entropy", "bce", "mse", "l1", "bce[real]", "bce[fake]"};
     return names.at(static_cast<std::size_t>(op.kind));
   }
   Text operator()(const op::Update& op) const {
-    return op.rule.kind == OptimizerKind::Adam ? "adam" : "sgd";
+    constexpr std::array names{"adam", "sgd", "adamw"};
+    return names.at(static_cast<std::size_t>(op.rule.kind));
   }
+  Text operator()(const op::Map& op) const {
+    return fmt::format("{}{}[{}]", info(op.function).name, op.gradient_of < 0 ? "" : ".gradient",
+                       fmt::join(op.extents, "×"));
+  }
+  Text operator()(const op::Reduce& op) const {
+    return fmt::format("{}[{}]", op.kind == op::Reduction::Sum ? "sum" : "max",
+                       fmt::join(op.extents, "×"));
+  }
+  Text operator()(const op::Resample& op) const {
+    return fmt::format("resample[{} to {}]", op.from, op.to);
+  }
+  Text operator()(const op::Dropout& op) const {
+    return fmt::format("dropout[{}]", op.mask.probability);
+  }
+  Text operator()(const op::RowNorm& op) const { return name_of(op.terms); }
+  Text operator()(const op::RowNormBackward& op) const { return name_of(op.terms) + ".gradient"; }
+  Text operator()(const op::Softmax& op) const { return op.is_log ? "log_softmax" : "softmax"; }
+  Text operator()(const op::SoftmaxBackward& op) const {
+    return op.is_log ? "log_softmax.gradient" : "softmax.gradient";
+  }
+  Text operator()(const op::Attention& op) const { return with_terms("attention", op.terms); }
+  Text operator()(const op::AttentionBackward& op) const {
+    return with_terms("attention.gradient", op.terms);
+  }
+  Text operator()(const op::Augment&) const { return "augment"; }
+  Text operator()(const op::Embed&) const { return "embedding"; }
+  Text operator()(const op::EmbedBackward&) const { return "embedding.gradient"; }
   Text operator()(const op::Add&) const { return "add"; }
   Text operator()(const op::ChannelSum&) const { return "channel_sum"; }
   Text operator()(const op::AddBias&) const { return "add_bias"; }
@@ -86,6 +124,7 @@ class TensorNames {
   explicit TensorNames(const Program& program) : program_(program) {}
 
   std::string name_of(TensorId id) {
+    id = program_.storage_of(id);
     if (program_[id].space == Space::State) return std::string(trimmed(program_[id].name));
     return fmt::format("t{}", numbers_.try_emplace(id, numbers_.size()).first->second);
   }

@@ -40,6 +40,7 @@ struct Tensor {
   Purpose purpose = Purpose::Activations;
   Space space = Space::Arena;
   Index offset = 0;
+  TensorId view_of = no_tensor;  ///< The tensor whose memory this one names in another shape.
 
   Index bytes() const { return shape.elements() * size_of(type); }
   Index padded_bytes() const { return round_up(bytes(), tensor_alignment); }

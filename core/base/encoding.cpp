@@ -85,8 +85,8 @@ std::string as_utf8(std::string_view bytes, const std::string& encoding) {
   return text;
 }
 
-std::string read_text(const std::filesystem::path& path) {
-  const std::string bytes = read_file(path);
+std::string read_text(const std::filesystem::path& path, Index max_bytes) {
+  const std::string bytes = read_file(path, max_bytes);
   try {
     return as_utf8(bytes);
   } catch (const InputError& error) {

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/base/files.hpp"
+
 namespace mantissa {
 
 inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
@@ -20,7 +22,7 @@ inline std::string as_utf8(std::string_view bytes) {
   return as_utf8(bytes, encoding_of(bytes));
 }
 
-/// The same for a file of settings. Its errors name the file.
-std::string read_text(const std::filesystem::path& path);
+/// The same for a file. Its errors name the file.
+std::string read_text(const std::filesystem::path& path, Index max_bytes = max_text_bytes);
 
 }  // namespace mantissa

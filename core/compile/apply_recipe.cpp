@@ -3,9 +3,11 @@
 
 #include <map>
 #include <numeric>
+#include <set>
 
 #include "core/compile/passes.hpp"
 #include "core/graph/ops/step.hpp"
+#include "core/graph/ops/views.hpp"
 
 namespace mantissa {
 namespace {
@@ -24,8 +26,16 @@ class Cast final : public NodeOp {
     return Cost::memory_bound(0, 2 * count_of(inputs[0]));
   }
   void lower(Lowering& to) const override {
-    to.emit(format_ ? Op(op::Quantize{to.input(0), to.output(), *format_, is_scaled_})
-                    : Op(op::Convert{to.input(0), to.output()}));
+    const Layout layout = to.layout_of(0);
+    const Strided x = to.strided_input(0);
+    const bool is_whole = x.offset == 0 && is_dense(to.output_dims(), x.strides, layout.order);
+    if (format_) {
+      to.emit(op::Quantize{to.input(0, layout), to.output(0, layout), *format_, is_scaled_});
+    } else if (is_whole) {
+      to.emit(op::Convert{to.input(0, layout), to.output(0, layout)});
+    } else {
+      to.emit(ops::copy_op(to.output_dims(), to.strided_output(0, layout), x));
+    }
   }
 
  private:
@@ -34,27 +44,43 @@ class Cast final : public NodeOp {
 };
 
 struct LayerFormats {
-  explicit LayerFormats(const Recipe& recipe)
+  explicit LayerFormats(const Recipe& recipe, bool is_named = false, bool is_imported = false)
       : activations(recipe.activations),
         operands(recipe.compute_format),
         gradient_operands(recipe.gradient_compute_format),
         is_scaled(recipe.scaled_operands),
-        compute(kernel_format(recipe)) {}
+        compute(kernel_format(recipe)),
+        wide(is_named ? activations : format_of(accumulator_of(storage_of(activations)))),
+        stays_wide(is_imported && is_named && activations == Format::FP32) {}
 
   Format activations, operands, gradient_operands;
   bool is_scaled;
   Format compute;
+  Format wide;  ///< Of what autocast keeps in FP32, unless the recipe names this layer's format.
+  /// Its outputs stay in FP32 up to the next matmul, as those of a user's module do in PyTorch.
+  bool stays_wide;
 };
 
 class RecipeApplier {
  public:
   RecipeApplier(Graph graph, const Model& model, const Recipe& recipe)
-      : graph_(std::move(graph)), rounded_(graph_.values.size()), default_formats_(recipe) {
+      : graph_(std::move(graph)),
+        rounded_(graph_.values.size()),
+        is_wide_(graph_.values.size()),
+        autocasts_(holds(recipe.weights, Format::FP32)),
+        default_formats_(recipe) {
     std::iota(rounded_.begin(), rounded_.end(), ValueId{0});
-    for (const Layer& layer : model.layers)
-      layer_formats_.emplace_back(recipe.for_layer(layer.key()));
-    for (std::size_t id = 0; id < model.parameters.size(); ++id)
-      graph_.values[id].dtype = storage_of(stored_format(model, recipe, id));
+    for (const Layer& layer : model.layers) {
+      const bool is_named =
+          std::any_of(recipe.layers.begin(), recipe.layers.end(), [&](const LayerFormat& each) {
+            return each.layer == layer.key() && !is_fp8(each.format);
+          });
+      layer_formats_.emplace_back(recipe.for_layer(layer.key()), is_named, model.is_imported);
+    }
+    for (std::size_t id = 0; id < model.parameters.size(); ++id) {
+      graph_.values[id].dtype = stored_type(model, recipe, id);
+      is_wide_[id] = autocasts_ && is_floating(type_of(id));
+    }
   }
 
   Graph run() && {
@@ -69,6 +95,7 @@ class RecipeApplier {
     phase_ = node.phase;
     formats_ = origin_.layer ? &layer_formats_[*origin_.layer] : &default_formats_;
     const Precision precision = node.op->precision();
+    activations_ = note_width(node, precision) ? formats_->wide : formats_->activations;
     if (node.as<ops::OptimizerStep>() != nullptr) forget_casts_of_updated_weights(node);
     for (std::size_t number = 0; number < node.outputs.size(); ++number) {
       if (precision.outputs[number] != Result::View)
@@ -85,20 +112,40 @@ class RecipeApplier {
       finish_output(node, node.outputs[number], precision.outputs[number]);
   }
 
+  /// Whether the node works in FP32, by its class and its inputs. Its outputs then count as wide.
+  bool note_width(const Node& node, const Precision& precision) {
+    if (node.phase != Phase::Forward) return wide_calls_.contains(node.origin.call);
+    bool is_wide = (formats_->stays_wide && !node.op->is_view()) ||
+                   precision.autocast == Autocast::Float ||
+                   (precision.autocast == Autocast::Fp32 && autocasts_);
+    for (std::size_t number = 0; number < std::min(node.inputs.size(), precision.inputs.size());
+         ++number) {
+      const bool counts = precision.inputs[number] != Use::AsStored || node.op->is_view();
+      is_wide |= precision.autocast != Autocast::Lower && counts && is_wide_[node.inputs[number]];
+    }
+    if (is_wide) wide_calls_.insert(node.origin.call);
+    for (const ValueId id : node.outputs) is_wide_[id] = is_wide;
+    return is_wide;
+  }
+
   DType type_for(const Node& node, std::size_t number, Result result) const {
     const ValueId output = node.outputs[number];
     const ValueId primal = graph_[output].gradient_of.value_or(output);
     switch (result) {
-      case Result::Activation: return storage_of(formats_->activations);
+      case Result::Activation: return storage_of(activations_);
       case Result::MatmulSum: return storage_of(formats_->compute);
       case Result::Statistic: return accumulator_of(storage_of(formats_->activations));
       case Result::GradientSum:
-        return type_of(rounded_[graph_[primal].parameter ? node.inputs[0] : primal]);
-      case Result::LikePrimal: return type_of(rounded_[primal]);
+        if (!graph_[primal].parameter) break;
+        return type_of(rounded_[node.inputs[size_of(type_of(rounded_[node.inputs[1]])) >
+                                                    size_of(type_of(rounded_[node.inputs[0]]))
+                                                ? 1
+                                                : 0]]);
+      case Result::LikePrimal: break;
       case Result::View:
-      case Result::Fixed: break;
+      case Result::Fixed: return type_of(output);
     }
-    return type_of(output);
+    return type_of(rounded_[primal]);
   }
 
   void finish_output(const Node& node, ValueId output, Result result) {
@@ -110,13 +157,16 @@ class RecipeApplier {
     } else if (result == Result::Activation || result == Result::MatmulSum) {
       // A node's own gradient reads its output as the node wrote it.
       casts_[{origin_.call, output, Use::Activation}] = output;
-      rounded_[output] = converted(output, formats_->activations);
+      rounded_[output] = converted(output, activations_);
     }
   }
 
   ValueId input_for(const Node& node, ValueId id, Use use) {
+    if (!is_floating(type_of(rounded_[id]))) return id;
     switch (use) {
       case Use::Activation: return activation(id);
+      case Use::Promoted:
+        return holds(activations_, held_format(rounded_[id])) ? rounded_[id] : activation(id);
       case Use::Operand:
       case Use::GradientOperand:
         return once(casts_, {origin_.call, id, use}, [&] {
@@ -139,7 +189,7 @@ class RecipeApplier {
 
   ValueId activation(ValueId id) {
     return once(casts_, {origin_.call, id, Use::Activation},
-                [&] { return converted(rounded_[id], formats_->activations); });
+                [&] { return converted(rounded_[id], activations_); });
   }
 
   ValueId operand(ValueId id, Format format) {
@@ -155,8 +205,8 @@ class RecipeApplier {
 
   /// `id` as values of `format` in a tensor of `type`, with a new node only if one is needed.
   ValueId converted(ValueId id, Format format, DType type, bool is_scaled) {
-    const Format held = narrowed_.contains(id) ? narrowed_.at(id) : format_of(type_of(id));
-    const bool type_does_it = !is_scaled && (format == format_of(type) || holds(format, held));
+    const bool type_does_it =
+        !is_scaled && (format == format_of(type) || holds(format, held_format(id)));
     if (type_does_it && type_of(id) == type) return id;
     const Value source = graph_[id];
     const ValueId result = graph_.add_value(
@@ -181,6 +231,9 @@ class RecipeApplier {
   }
 
   DType type_of(ValueId id) const { return graph_[id].type(); }
+  Format held_format(ValueId id) const {
+    return narrowed_.contains(id) ? narrowed_.at(id) : format_of(type_of(id));
+  }
 
   using CastKey = std::tuple<std::size_t, ValueId, Use>;
   using Casts = std::map<CastKey, ValueId>;
@@ -193,6 +246,9 @@ class RecipeApplier {
 
   Graph graph_;
   std::vector<ValueId> rounded_;  ///< For each traced value, the one that other nodes read.
+  std::vector<bool> is_wide_;     ///< By traced value.
+  std::set<std::size_t> wide_calls_;
+  bool autocasts_;  ///< Otherwise the weights are narrow too, and no op is widened for its class.
   LayerFormats default_formats_;
   std::vector<LayerFormats> layer_formats_;
   Casts casts_;                         ///< By call, so that backward nodes reuse the forward ones.
@@ -202,6 +258,7 @@ class RecipeApplier {
   Origin origin_;
   Phase phase_ = Phase::Forward;
   const LayerFormats* formats_ = nullptr;
+  Format activations_ = Format::FP32;
 };
 
 }  // namespace

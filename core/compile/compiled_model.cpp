@@ -5,7 +5,6 @@
 #include "core/backend/backend.hpp"
 #include "core/compile/passes.hpp"
 #include "core/graph/op_def.hpp"
-#include "core/graph/ops/step.hpp"
 #include "core/graph/step_builder.hpp"
 
 namespace mantissa {
@@ -23,49 +22,25 @@ TracedStep traced_and_transformed(const Model& model, const Recipe& recipe,
   step.graph = fuse(std::move(step.graph));
   step.graph = differentiate(std::move(step.graph), model);
   step.graph = apply_recipe(std::move(step.graph), model, recipe);
+  if (options.recompute == Recompute::Blocks)
+    step.graph = recompute_blocks(std::move(step.graph), model);
   step.graph = recompute(std::move(step.graph));
   return step;
 }
 
-std::vector<LayerTaps> find_taps(const Model& model, const Graph& graph,
-                                 const std::vector<TensorId>& tensors) {
-  std::vector<LayerTaps> taps(model.layers.size());
-  std::vector<TensorId> updates_from(model.parameters.size(), no_tensor);
-  std::vector<bool> has_run(model.layers.size());
-  std::optional<std::size_t> running;
-  for (const Node& node : graph.nodes) {
-    const std::optional<std::size_t> layer = node.origin.layer;
-    if (running && running != layer) has_run[*running] = true;
-    running = layer;
-    if (layer && !has_run[*layer]) taps[*layer].output = tensors[node.outputs[0]];
-    for (const ValueId id : node.inputs) {
-      const std::optional<ValueId> of = graph[id].gradient_of;
-      if (of && node.as<ops::OptimizerStep>() != nullptr) updates_from[*of] = tensors[id];
-      if (of && layer && node.as<GradientOp>() != nullptr &&
-          taps[*layer].output_gradient == no_tensor)
-        taps[*layer].output_gradient = tensors[id];
-    }
-  }
-  std::vector<LayerTaps> of_trained;
-  for (const Layer* layer : model.trained_layers()) {
-    of_trained.push_back(taps[layer - model.layers.data()]);
-    of_trained.back().weight_gradient = updates_from[layer->parameters.front()];
-  }
-  return of_trained;
-}
-
 BoundProgram bound_program(const CompiledModel& compiled, const TracedStep& step,
-                           std::span<const Shape> layouts, WorkspaceRule& device) {
+                           WorkspaceRule& device) {
   LoweredGraph lowered =
-      lower(step.graph, layouts, compiled.state, compiled.recipe, compiled.options);
+      lower(step.graph, compiled.model, compiled.state, compiled.recipe, compiled.options);
   const auto tensor_of = [&](std::optional<ValueId> id) {
-    return id ? lowered.tensors[*id] : no_tensor;
+    return id ? lowered.places[*id].tensor : no_tensor;
   };
   BoundProgram bound{.program = std::move(lowered.program),
                      .inputs = tensor_of(step.data),
                      .targets = tensor_of(step.targets),
                      .noise = tensor_of(step.noise),
-                     .taps = find_taps(compiled.model, step.graph, lowered.tensors)};
+                     .clock = tensor_of(step.graph.clock),
+                     .taps = find_taps(compiled.model, step.graph, lowered.places)};
   if (step.losses.empty()) bound.prediction = bound.program.outputs.front();
   for (std::size_t group = 0; group < step.losses.size(); ++group) {
     bound.program.reported.push_back(compiled.state.controls[group]);
@@ -81,7 +56,8 @@ BoundProgram bound_program(const CompiledModel& compiled, const TracedStep& step
 std::vector<std::string> recomputed_in(const Graph& graph) {
   std::set<std::string> names;
   for (const Node& node : graph.nodes) {
-    if (node.phase != Phase::Backward || node.as<OpDef>() == nullptr) continue;
+    if (node.phase != Phase::Backward || node.as<OpDef>() == nullptr || node.op->is_view())
+      continue;
     if (const Value& output = graph[node.outputs[0]]; !output.gradient_of)
       names.insert(output.name);
   }
@@ -115,14 +91,22 @@ CompiledModel compile_model(Model model, Recipe recipe, const StepOptions& optio
       traced_and_transformed(model, recipe, options, StepBuilder::Mode::Training);
   const TracedStep inference =
       traced_and_transformed(model, recipe, options, StepBuilder::Mode::Inference);
-  const std::vector<Shape> layouts = assign_layouts(step.graph);
 
   CompiledModel compiled{std::move(model), std::move(recipe), options};
-  compiled.state = lay_out_state(compiled.model, layouts, compiled.recipe, options.rule);
-  compiled.step = bound_program(compiled, step, layouts, device);
-  compiled.inference = bound_program(compiled, inference, assign_layouts(inference.graph), device);
+  compiled.state = lay_out_state(compiled.model, step.graph, compiled.recipe, options.rule);
+  compiled.step = bound_program(compiled, step, device);
+  compiled.inference = bound_program(compiled, inference, device);
   compiled.arena_bytes =
       std::max(compiled.step.program.arena_bytes, compiled.inference.program.arena_bytes);
+  if (compiled.model.task == Task::Language) {
+    StepOptions few = options;
+    few.batch = compiled.model.input().front();
+    compiled.generation = bound_program(
+        compiled,
+        traced_and_transformed(compiled.model, compiled.recipe, few, StepBuilder::Mode::Inference),
+        device);
+    compiled.arena_bytes = std::max(compiled.arena_bytes, compiled.generation->program.arena_bytes);
+  }
   compiled.memory = memory_profile(compiled);
   compiled.memory.recomputed = recomputed_in(step.graph);
   return compiled;

@@ -3,28 +3,23 @@
 
 #include "core/backend/memory_plan.hpp"
 #include "core/compile/state_layout.hpp"
+#include "core/compile/taps.hpp"
 #include "core/graph/step_options.hpp"
 
 namespace mantissa {
-
-/// Where a probe finds a layer's values in a step. A layer that runs twice shows its first pass.
-struct LayerTaps {
-  TensorId output = no_tensor;
-  TensorId output_gradient = no_tensor;  ///< As the layer's backward ops read it.
-  TensorId weight_gradient = no_tensor;  ///< As the optimizer reads it.
-};
 
 /// A program, and the tensors through which the host talks to it. Any may be absent.
 struct BoundProgram {
   Program program;
   std::vector<ArenaBlock> blocks;
-  TensorId inputs = no_tensor;   ///< Pixels (U8), or a table's features (F64).
-  TensorId targets = no_tensor;  ///< Labels (I32), or a table's targets (F64).
+  TensorId inputs = no_tensor;   ///< In the model's `input_type`.
+  TensorId targets = no_tensor;  ///< In its `target_type`.
   TensorId noise = no_tensor;    ///< A generator's input (F32).
+  TensorId clock = no_tensor;
   TensorId prediction = no_tensor;
   /// For each parameter group, the terms of its loss. The program reports its control, then these.
   std::vector<std::vector<TensorId>> losses;
-  std::vector<LayerTaps> taps;  ///< In the order of `Model::trained_layers`.
+  std::vector<LayerTaps> taps;  ///< In the order of `Model::probed_layers`.
 };
 
 struct CompiledModel {
@@ -35,7 +30,9 @@ struct CompiledModel {
   BoundProgram step;
   /// Reads the state and writes none: a classifier's predictions, or a generator's images.
   BoundProgram inference;
-  Index arena_bytes = 0;  ///< Both programs use the same arena.
+  /// The same for as few examples as the model can take, if it generates text token by token.
+  std::optional<BoundProgram> generation;
+  Index arena_bytes = 0;  ///< All the programs use the same arena.
   MemoryProfile memory;
 
   Index planned_bytes() const { return memory.peak.total(); }

@@ -1,51 +1,103 @@
+#include <map>
+
 #include "core/compile/passes.hpp"
-#include "core/graph/ops/elementwise.hpp"
+#include "core/graph/ops/views.hpp"
 
 namespace mantissa {
 namespace {
 
 class Lowerer final : private Lowering {
  public:
-  Lowerer(const Graph& graph, std::span<const Shape> layouts, const StateLayout& state,
-          const Recipe& recipe, const StepOptions& options)
+  Lowerer(const Graph& graph, const Model& model, const StateLayout& state, const Recipe& recipe,
+          const StepOptions& options)
       : graph_(graph),
-        layouts_(layouts),
+        model_(model),
         state_(state),
         recipe_(recipe),
         options_(options),
         program_{state.tensors},
-        tensors_(graph.values.size(), no_tensor) {
+        places_(graph.values.size()) {
     for (std::size_t id = 0; id < state.parameters.size(); ++id)
-      tensors_[id] = state.parameters[id].value;
+      places_[id] = {state.parameters[id].value,
+                     dense_strides(graph[id].dims, default_layout(graph[id].dims).order)};
   }
 
   LoweredGraph run() && {
     for (const Node& node : graph_.nodes) {
       node_ = &node;
-      if (node.as<ops::View>() != nullptr) tensors_[node.outputs[0]] = input(0);
       node.op->lower(*this);
     }
-    for (const ValueId id : graph_.inputs) program_.inputs.push_back(tensors_[id]);
-    for (const ValueId id : graph_.outputs) program_.outputs.push_back(tensors_[id]);
-    return {std::move(program_), std::move(tensors_)};
+    for (const ValueId id : graph_.inputs) program_.inputs.push_back(places_[id].tensor);
+    for (const ValueId id : graph_.outputs) program_.outputs.push_back(places_[id].tensor);
+    return {std::move(program_), std::move(places_)};
   }
 
  private:
-  TensorId input(std::size_t number) const override {
-    return number < node_->inputs.size() ? tensors_[node_->inputs[number]] : no_tensor;
+  TensorId input(std::size_t number, const Layout& layout) override {
+    if (number >= node_->inputs.size()) return no_tensor;
+    return in_shape(dense_tensor(node_->inputs[number], layout), layout.shape);
+  }
+
+  TensorId output(std::size_t number, const Layout& layout) override {
+    if (number >= node_->outputs.size()) return no_tensor;
+    return in_shape(strided_output(number, layout).tensor, layout.shape);
+  }
+
+  TensorId input(std::size_t number) override {
+    if (number >= node_->inputs.size()) return no_tensor;
+    return input(number, default_layout(graph_[node_->inputs[number]].dims));
   }
 
   TensorId output(std::size_t number) override {
-    if (number >= node_->outputs.size()) return no_tensor;
-    const ValueId id = node_->outputs[number];
-    if (tensors_[id] == no_tensor) tensors_[id] = new_tensor(id);
-    return tensors_[id];
+    return number < node_->outputs.size() ? output(number, default_layout(output_dims(number)))
+                                          : no_tensor;
   }
 
-  TensorId temporary() override { return new_tensor(node_->outputs[0]); }
+  Strided strided_input(std::size_t number, const std::optional<Layout>& layout) override {
+    const ValueId id = node_->inputs[number];
+    if (!layout) return places_[id];
+    return {dense_tensor(id, *layout), dense_strides(graph_[id].dims, layout->order)};
+  }
+
+  Strided strided_output(std::size_t number, const Layout& layout) override {
+    const ValueId id = node_->outputs[number];
+    if (places_[id].tensor == no_tensor)
+      places_[id] = {new_tensor(id, layout.shape, graph_[id].type()),
+                     dense_strides(graph_[id].dims, layout.order)};
+    return places_[id];
+  }
+
+  void view(Strided part) override {
+    part.tensor = program_.storage_of(part.tensor);
+    places_[node_->outputs[0]] = std::move(part);
+  }
+
+  Layout layout_of(std::size_t input) const override {
+    return nearest_layout(node_->inputs[input]);
+  }
+
+  Layout layout_of_primal(std::size_t output) const override {
+    return nearest_layout(graph_[node_->outputs[output]].gradient_of.value_or(0));
+  }
+
+  TensorId temporary(const Layout& layout, DType type) override {
+    return new_tensor(node_->outputs[0], layout.shape, type);
+  }
+  DType type_of(TensorId tensor) const override { return program_[tensor].type; }
   std::vector<Dims> input_dims() const override { return graph_.dims_of(node_->inputs); }
+  Dims output_dims(std::size_t number) const override {
+    return graph_[node_->outputs[number]].dims;
+  }
   Format compute_format() const override { return node_->compute_format; }
   TensorId control(std::size_t group) const override { return state_.controls[group]; }
+  TensorId clock() const override {
+    return graph_.clock ? places_[*graph_.clock].tensor : no_tensor;
+  }
+
+  op::DropoutMask dropout_mask(double probability) const override {
+    return {probability, probability > 0 ? clock() : no_tensor, options_.seed,
+            static_cast<Index>(node_->origin.call)};
+  }
 
   void emit(Op op, std::string_view suffix) override {
     program_.instructions.push_back(
@@ -57,48 +109,91 @@ class Lowerer final : private Lowering {
   }
 
   void emit_optimizer_step(std::size_t group) override {
-    for (Instruction& instruction : std::exchange(waiting_, {}))
-      program_.instructions.push_back(std::move(instruction));
-    op::Update update{options_.rule, recipe_.loss_scale, control(group), {}, options_.seed};
-    for (const ValueId gradient : node_->inputs) {
-      const ParameterState& kept =
-          state_.parameters.at(graph_[gradient].gradient_of.value_or(gradient));
+    op::Update update{options_.rule,  recipe_.loss_scale,
+                      control(group), {},
+                      options_.seed,  options_.schedule.is_constant() ? no_tensor : clock()};
+    for (std::size_t number = 0; number < node_->inputs.size(); ++number) {
+      const std::size_t parameter = graph_[node_->inputs[number]].gradient_of.value_or(0);
+      const ParameterState& kept = state_.parameters.at(parameter);
       op::UpdateSlot& slot = update.slots.emplace_back(op::UpdateSlot{
-          kept.value, tensors_[gradient], kept.master, kept.first_moment, kept.second_moment});
+          kept.value, input(number), kept.master, kept.first_moment, kept.second_moment});
       if (kept.master == no_tensor && !holds(kept.format, Format::FP32))
         slot.rounding = recipe_.rounding;
       if (!is_storable(kept.format) || slot.rounding == Rounding::Stochastic)
         slot.weight_format = kept.format;
       if (!is_storable(kept.moment_format)) slot.moment_format = kept.moment_format;
+      slot.decays = options_.decays(model_.parameters[parameter].dims.size());
     }
+    for (Instruction& instruction : std::exchange(waiting_, {}))
+      program_.instructions.push_back(std::move(instruction));
     emit(std::move(update), {});
   }
 
-  TensorId new_tensor(ValueId id) {
+  /// A value that is broadcast has no order of its own.
+  Layout nearest_layout(ValueId id) const {
+    const Dims& dims = graph_[id].dims;
+    const Dims& strides = places_[id].strides;
+    Layout usual = default_layout(dims);
+    AxisOrder order = memory_order(strides);
+    const bool is_broadcast = std::any_of(order.begin(), order.end(), [&](std::size_t axis) {
+      return dims[axis] > 1 && strides[axis] == 0;
+    });
+    if (is_broadcast || is_dense(dims, dense_strides(dims, order), usual.order)) return usual;
+    return row_layout(dims, std::move(order));
+  }
+
+  /// The tensor that holds the whole value and nothing else. A copy serves the backward pass too.
+  TensorId dense_tensor(ValueId id, const Layout& layout) {
+    const Dims& dims = graph_[id].dims;
+    const Strided& place = places_[id];
+    if (is_dense(dims, place.strides, layout.order) &&
+        program_[place.tensor].shape.elements() == numel(dims))
+      return place.tensor;
+    std::vector<Strided>& copies = copies_[id];
+    for (const Strided& copy : copies) {
+      if (is_dense(dims, copy.strides, layout.order)) return copy.tensor;
+    }
+    copies.push_back(
+        {new_tensor(id, layout.shape, graph_[id].type()), dense_strides(dims, layout.order)});
+    emit(ops::copy_op(dims, copies.back(), place), " copy");
+    return copies.back().tensor;
+  }
+
+  TensorId in_shape(TensorId tensor, const Shape& shape) {
+    if (program_[tensor].shape == shape) return tensor;
+    Tensor view = program_[tensor];
+    view.shape = shape;
+    view.view_of = tensor;
+    program_.tensors.push_back(std::move(view));
+    return static_cast<TensorId>(program_.tensors.size() - 1);
+  }
+
+  TensorId new_tensor(ValueId id, const Shape& shape, DType type) {
     const Value& value = graph_[id];
     Purpose purpose = Purpose::Activations;
     if (value.gradient_of && graph_[*value.gradient_of].parameter) purpose = Purpose::Gradients;
     if (value.cast_of && graph_[*value.cast_of].parameter) purpose = Purpose::Weights;
-    program_.tensors.push_back({value.name, value.type(), layouts_[id], purpose});
+    program_.tensors.push_back({value.name, type, shape, purpose});
     return static_cast<TensorId>(program_.tensors.size() - 1);
   }
 
   const Graph& graph_;
-  std::span<const Shape> layouts_;
+  const Model& model_;
   const StateLayout& state_;
   const Recipe& recipe_;
   const StepOptions& options_;
   Program program_;
-  std::vector<TensorId> tensors_;
+  std::vector<Strided> places_;
+  std::map<ValueId, std::vector<Strided>> copies_;
   std::vector<Instruction> waiting_;  ///< For the next optimizer step.
   const Node* node_ = nullptr;
 };
 
 }  // namespace
 
-LoweredGraph lower(const Graph& graph, std::span<const Shape> layouts, const StateLayout& state,
+LoweredGraph lower(const Graph& graph, const Model& model, const StateLayout& state,
                    const Recipe& recipe, const StepOptions& options) {
-  return Lowerer(graph, layouts, state, recipe, options).run();
+  return Lowerer(graph, model, state, recipe, options).run();
 }
 
 }  // namespace mantissa

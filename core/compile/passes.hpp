@@ -9,7 +9,8 @@
 namespace mantissa {
 
 /// Merges an activation into the batch norm before it, if both are in one layer and nothing else
-/// reads the norm's output.
+/// reads the norm's output. Lets a linear layer read an image in place of its flattened copy, by
+/// giving the weight an image's shape too.
 Graph fuse(Graph graph);
 
 /// Adds the backward nodes after each loss, and gives each optimizer step its gradients.
@@ -22,21 +23,29 @@ Graph apply_recipe(Graph graph, const Model& model, const Recipe& recipe);
 /// weights' gradients, have its type.
 Format kernel_format(const Recipe& recipe);
 
+/// For each layer, the number of the block that activation checkpointing runs again as a whole.
+std::vector<std::size_t> blocks_of(const Model& model);
+
+/// Activation checkpointing: each block runs again just before its backward pass, so that only its
+/// input is kept. With `whole_blocks` even the nodes that no gradient needs do, as in PyTorch.
+Graph recompute_blocks(Graph graph, const Model& model, bool whole_blocks = false);
+
 /// Computes a batch norm's output again for the weight gradient that reads it. The norm's own
 /// gradient keeps its input anyway, so its output then need not be kept.
 Graph recompute(Graph graph);
 
-/// How each value lies in memory: images and filters with their channels last, and all else row by
-/// row. Throws `InputError` for a graph that would need a copy to change a layout.
-std::vector<Shape> assign_layouts(const Graph& graph);
+/// A batch norm's node in evaluation mode, but with the batch's statistics in place of the running
+/// ones, so that it gives the same output and changes no state. Any other node as it is.
+Node with_kept_statistics(Node node);
 
 struct LoweredGraph {
-  Program program;                ///< With no offsets yet: `plan_arena` is the last pass.
-  std::vector<TensorId> tensors;  ///< For each value, or `no_tensor`.
+  Program program;              ///< With no offsets yet: `plan_arena` is the last pass.
+  std::vector<Strided> places;  ///< For each value, where it lies, if it does anywhere.
 };
 
-/// Turns nodes into the ops of a back end, and values into tensors.
-LoweredGraph lower(const Graph& graph, std::span<const Shape> layouts, const StateLayout& state,
+/// Turns nodes into the ops of a back end, and values into tensors or views of them. It adds a copy
+/// wherever a kernel needs a value in another layout than it has.
+LoweredGraph lower(const Graph& graph, const Model& model, const StateLayout& state,
                    const Recipe& recipe, const StepOptions& options);
 
 }  // namespace mantissa

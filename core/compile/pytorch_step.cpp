@@ -6,20 +6,22 @@
 
 namespace mantissa {
 
-Graph pytorch_step(const Model& model, Index batch) {
-  StepBuilder builder(model, {.batch = batch}, StepBuilder::Mode::Training);
+Graph pytorch_step(const Model& model, const StepOptions& options) {
+  StepBuilder builder(model, options, StepBuilder::Mode::Training);
   model.objective().pytorch_step(builder);
-  return differentiate(std::move(builder).finish().graph, model);
+  Graph graph = differentiate(std::move(builder).finish().graph, model);
+  if (options.recompute == Recompute::None) return graph;
+  return recompute_blocks(std::move(graph), model, true);
 }
 
-StepWork work_of(const Model& model, Index batch) {
+StepWork work_of(const Model& model, const StepOptions& options) {
   StepWork work;
-  for (const StepWork& part : work_by_layer(model, batch)) work += part;
+  for (const StepWork& part : work_by_layer(model, options)) work += part;
   return work;
 }
 
-std::vector<StepWork> work_by_layer(const Model& model, Index batch) {
-  const Graph graph = pytorch_step(model, batch);
+std::vector<StepWork> work_by_layer(const Model& model, const StepOptions& options) {
+  const Graph graph = pytorch_step(model, options);
   std::vector<StepWork> work(model.layers.size() + 1);
   for (const Node& node : graph.nodes) {
     work[node.origin.layer.value_or(model.layers.size())] +=
@@ -33,7 +35,8 @@ std::vector<double> forward_flops(const Model& model) {
   for (const auto& [name, graph] : model.networks) {
     for (const Node& node : graph.nodes) {
       if (const auto layer = node.origin.layer)
-        flops[*layer] += node.op->cost(graph.dims_of(node.inputs)).flops;
+        flops[*layer] += node.op->cost(graph.dims_of(node.inputs)).flops /
+                         static_cast<double>(model.input().front());
     }
   }
   return flops;

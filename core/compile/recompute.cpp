@@ -5,6 +5,16 @@
 
 namespace mantissa {
 
+Node with_kept_statistics(Node node) {
+  const auto* norm = node.as<ops::BatchNorm>();
+  if (norm == nullptr || !norm->attributes().is_training) return node;
+  node.op = norm->for_inference();
+  node.inputs[ops::BatchNorm::Mean] = node.outputs[1];
+  node.inputs[ops::BatchNorm::Variance] = node.outputs[2];
+  node.outputs.resize(1);
+  return node;
+}
+
 Graph recompute(Graph graph) {
   std::map<ValueId, const Node*> norms;  // By their outputs.
   const std::vector<Node> nodes = std::exchange(graph.nodes, {});
@@ -16,11 +26,7 @@ Graph recompute(Graph graph) {
       graph.nodes.push_back(node);
       continue;
     }
-    // In evaluation mode, but with the batch's statistics in place of the running ones.
-    Node again = *norms.at(node.inputs[0]);
-    again.op = again.as<ops::BatchNorm>()->for_inference();
-    again.inputs[ops::BatchNorm::Mean] = again.outputs[1];
-    again.inputs[ops::BatchNorm::Variance] = again.outputs[2];
+    Node again = with_kept_statistics(*norms.at(node.inputs[0]));
     again.outputs = {graph.add_value(graph[node.inputs[0]])};
     again.label = "recompute " + again.label;
     again.phase = Phase::Backward;

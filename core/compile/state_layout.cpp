@@ -1,5 +1,7 @@
 #include "core/compile/state_layout.hpp"
 
+#include "core/graph/layout.hpp"
+
 namespace mantissa {
 namespace {
 
@@ -10,13 +12,18 @@ Recipe recipe_of(const Model& model, const Recipe& recipe, std::size_t parameter
 }  // namespace
 
 Format stored_format(const Model& model, const Recipe& recipe, std::size_t parameter) {
-  const Role role = model.parameters[parameter].role;
-  if (role == Role::Counter) return Format::FP64;
-  const Recipe own = recipe_of(model, recipe, parameter);
-  return role == Role::Matrix ? own.weights : own.norm;
+  const Parameter& own = model.parameters[parameter];
+  if (own.role == Role::Counter || own.type) return Format::FP64;
+  const Recipe formats = recipe_of(model, recipe, parameter);
+  return own.has_weights_format() ? formats.weights : formats.norm;
 }
 
-StateLayout lay_out_state(const Model& model, std::span<const Shape> layouts, const Recipe& recipe,
+DType stored_type(const Model& model, const Recipe& recipe, std::size_t parameter) {
+  return model.parameters[parameter].type.value_or(
+      storage_of(stored_format(model, recipe, parameter)));
+}
+
+StateLayout lay_out_state(const Model& model, const Graph& step, const Recipe& recipe,
                           const OptimizerRule& rule) {
   StateLayout layout;
   const auto place = [&](std::string name, DType type, Shape shape, Purpose purpose) {
@@ -27,12 +34,13 @@ StateLayout lay_out_state(const Model& model, std::span<const Shape> layouts, co
 
   for (std::size_t index = 0; index < model.parameters.size(); ++index) {
     const Parameter& parameter = model.parameters[index];
-    const Shape& shape = layouts[index];
+    const Shape shape = default_layout(step[index].dims).shape;
     const Recipe own = recipe_of(model, recipe, index);
     ParameterState& state = layout.parameters.emplace_back();
     state.format = stored_format(model, recipe, index);
     state.moment_format = own.optimizer;
-    state.value = place(parameter.name, storage_of(state.format), shape, Purpose::Weights);
+    state.value = place(parameter.name, stored_type(model, recipe, index), shape, Purpose::Weights);
+    if (parameter.role == Role::Constant) layout.constants.push_back(state.value);
     if (!parameter.is_trained()) continue;
     if (own.master_copy && !holds(state.format, Format::FP32))
       state.master = place(parameter.name + " master", DType::F32, shape, Purpose::MasterCopy);
@@ -40,7 +48,7 @@ StateLayout lay_out_state(const Model& model, std::span<const Shape> layouts, co
       return place(parameter.name + suffix, storage_of(own.optimizer), shape,
                    Purpose::OptimizerState);
     };
-    const bool adam = rule.kind == OptimizerKind::Adam;
+    const bool adam = is_adam(rule.kind);
     if (adam || rule.beta1 != 0) state.first_moment = moment(" first moment");
     if (adam) state.second_moment = moment(" second moment");
   }
@@ -51,6 +59,14 @@ StateLayout lay_out_state(const Model& model, std::span<const Shape> layouts, co
         place(network.name + " control", DType::F64, control, Purpose::OptimizerState));
   }
   return layout;
+}
+
+std::vector<Tensor> StateLayout::saved_tensors() const {
+  std::vector<Tensor> saved;
+  for (TensorId id = 0; id < std::ssize(tensors); ++id) {
+    if (!std::binary_search(constants.begin(), constants.end(), id)) saved.push_back(tensors[id]);
+  }
+  return saved;
 }
 
 void check_recipe(const Recipe& recipe, const Model& model) {

@@ -24,13 +24,18 @@ struct StateLayout {
   std::vector<Tensor> tensors;
   std::vector<ParameterState> parameters;  ///< In the model's order.
   std::vector<TensorId> controls;          ///< An `UpdateControl` for each parameter group.
+  std::vector<TensorId> constants;         ///< Those that follow from the model, in order.
   Index bytes = 0;
+
+  /// All the others, which a checkpoint holds.
+  std::vector<Tensor> saved_tensors() const;
 };
 
 Format stored_format(const Model& model, const Recipe& recipe, std::size_t parameter);
+DType stored_type(const Model& model, const Recipe& recipe, std::size_t parameter);
 
-/// `layouts` begins with the parameters'.
-StateLayout lay_out_state(const Model& model, std::span<const Shape> layouts, const Recipe& recipe,
+/// The parameters have the shapes that they have in the graph of a `step`.
+StateLayout lay_out_state(const Model& model, const Graph& step, const Recipe& recipe,
                           const OptimizerRule& rule);
 
 /// Throws `InputError` if its fields cannot go together, or if it names a layer that the model

@@ -15,6 +15,8 @@
 #include "core/data/shapes.hpp"
 #include "core/data/stamp.hpp"
 #include "core/data/synthetic_table.hpp"
+#include "core/data/tensor_data.hpp"
+#include "core/data/text_data.hpp"
 
 namespace mantissa {
 namespace {
@@ -65,12 +67,24 @@ void check_packed(const DataRequest& request, const DataInfo& info) {
 
 DataInfo describe_files(const DataRequest& request, const Indexing& indexing) {
   std::error_code ignored;
+  const bool is_file = fs::is_regular_file(request.name, ignored);
+  if (is_built_in_text(request.name) ||
+      (is_file && (request.context > 0 || is_tensor_file(request.name)))) {
+    if (!request.labels.empty() || !request.target.empty() || !request.ignore.empty() ||
+        request.kind != TargetKind::Automatic ||
+        parse_normalization(request.normalize).kind == Normalization::Kind::Given)
+      throw InputError(fmt::format(
+          "{} is used as it is. Leave out --labels, --target, --task, --ignore and --normalize.",
+          request.name));
+    return is_tensor_file(request.name) ? describe_tensors(request.name, indexing)
+                                        : describe_text(request.name, request.context);
+  }
   if (fs::is_directory(request.name, ignored)) return describe_image_folder(request, indexing);
-  if (fs::is_regular_file(request.name, ignored)) return describe_csv(request, indexing);
-  throw InputError(
-      fmt::format("The data \"{}\" is neither built in nor a folder or a file. Use {}, {}, a "
-                  "folder of images or of IDX files, or a CSV table.",
-                  request.name, fashion_mnist_name, shapes_name));
+  if (is_file) return describe_csv(request, indexing);
+  throw InputError(fmt::format(
+      "The data \"{}\" is neither built in nor a folder or a file. Use {}, {}, a "
+      "folder of images or of IDX files, a CSV table, a .safetensors file or a text file.",
+      request.name, fashion_mnist_name, shapes_name));
 }
 
 }  // namespace

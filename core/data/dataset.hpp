@@ -1,23 +1,26 @@
 // Sources of examples, and how a name or a path becomes one.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <functional>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "core/base/index.hpp"
+#include "core/graph/dims.hpp"
+#include "core/numeric/dtype.hpp"
 
 namespace mantissa {
 
 enum class Split : std::uint8_t { Train, Test };
 
 /// An image is resolution x resolution x channels bytes, and a table's features are doubles. A
-/// target is a 32-bit label, or for a regression, a double.
+/// target is a 32-bit label, or for a regression, a double. Tensors and text say what theirs are.
 class Dataset {
  public:
   virtual ~Dataset() = default;
@@ -45,6 +48,23 @@ struct ClassInfo {
 };
 
 struct TableSchema;
+
+/// The inputs or the targets of data that comes as tensors. An example lies in row-major order.
+struct ExampleTensor {
+  Dims dims{1};             ///< With a batch of one.
+  DType type = DType::I32;  ///< Or F32 or F64.
+  /// Over both splits. The labels that cross-entropy ignores do not count.
+  double min = 0;
+  double max = 0;
+  bool has_ignored_labels = false;
+
+  Index bytes() const { return numel(dims) * size_of(type); }
+};
+
+struct TensorData {
+  ExampleTensor inputs, targets;
+  bool is_text = false;  ///< The inputs are then bytes, and each target is the next byte.
+};
 
 struct DataInfo {
   std::string name;  ///< A built-in name, or an absolute path.
@@ -80,7 +100,17 @@ struct DataInfo {
   double target_mean = 0;
   double target_deviation = 1;
 
-  Index target_bytes() const { return has_numeric_target || (is_table && classes == 0) ? 8 : 4; }
+  std::optional<TensorData> tensors;
+
+  bool has_pixels() const { return !is_table && !tensors; }
+  bool is_text() const { return tensors && tensors->is_text; }
+  ExampleTensor targets() const {
+    if (tensors) return tensors->targets;
+    if (has_numeric_target || (is_table && classes == 0))
+      return {{1, 1}, DType::F64, -HUGE_VAL, HUGE_VAL};
+    return {{1, 1}, DType::I32, 0, static_cast<double>(classes - 1)};
+  }
+  Index target_bytes() const { return targets().bytes(); }
 };
 
 /// What the target of a table or a labels file is.
@@ -100,6 +130,7 @@ struct DataRequest {
   MissingCells missing = MissingCells::Fill;
   std::string ignore;     ///< Columns of the table, between commas.
   std::string normalize;  ///< As `parse_normalization` takes it.
+  Index context = 0;      ///< If it is not zero, a file is text, in examples of so many bytes.
 
   bool operator==(const DataRequest&) const = default;
 };
@@ -117,6 +148,8 @@ struct Indexing {
 inline constexpr std::string_view fashion_mnist_name = "fashion-mnist";
 inline constexpr std::string_view shapes_name = "shapes";
 inline constexpr std::string_view table_name = "synthetic-table";
+inline constexpr std::string_view fortunes_name = "fortunes";
+inline constexpr std::string_view generated_text_name = "generated-text";
 
 bool fashion_mnist_is_installed();
 
@@ -130,8 +163,13 @@ inline std::unique_ptr<Dataset> open_data(const DataInfo& info, Index resolution
   return info.open(resolution);
 }
 
+constexpr bool is_built_in_text(std::string_view name) {
+  return name == fortunes_name || name == generated_text_name;
+}
+
 constexpr bool is_built_in_data(std::string_view name) {
-  return name == fashion_mnist_name || name == shapes_name || name == table_name;
+  return name == fashion_mnist_name || name == shapes_name || name == table_name ||
+         is_built_in_text(name);
 }
 
 }  // namespace mantissa

@@ -10,7 +10,7 @@ namespace mantissa {
 
 DataPreview preview_of(const DataInfo& info, const std::function<bool()>& goes_on) {
   DataPreview preview;
-  if (info.is_table) return preview;
+  if (!info.has_pixels()) return preview;
   const std::unique_ptr<Dataset> data = open_data(info, DataPreview::side);
   std::array<std::byte, sizeof(double)> label{};
   for (const ClassInfo& each : info.class_list) {
@@ -26,9 +26,15 @@ DataPreview preview_of(const DataInfo& info, const std::function<bool()>& goes_o
 }
 
 std::string size_text(const DataInfo& info) {
+  std::string examples = info.is_table ? "rows of " + counted(info.channels, "feature") : "images";
+  if (const std::optional<TensorData>& tensors = info.tensors) {
+    examples = tensors->is_text
+                   ? "sequences of " + counted(tensors->inputs.dims[1], "byte")
+                   : fmt::format("examples of {}, each with {}", example_text(tensors->inputs.dims),
+                                 counted(numel(tensors->targets.dims), "target"));
+  }
   return fmt::format(
-      "{} training and {} test {}{}.", info.train_examples, info.test_examples,
-      info.is_table ? "rows of " + counted(info.channels, "feature") : "images",
+      "{} training and {} test {}{}.", info.train_examples, info.test_examples, examples,
       info.classes > 0 ? fmt::format(", in {} class{}", info.classes, info.classes == 1 ? "" : "es")
                        : "");
 }

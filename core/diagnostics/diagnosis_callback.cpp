@@ -60,7 +60,7 @@ Index DiagnosisCallback::before_steps(Run& run) {
   const RunRecord& record = run.record();
   if (record.settings.probe_every == 0) return Settings::max_steps;
   const Model& model = run.context().setup.compiled.front().model;
-  const ProbeSchedule schedule = probe_schedule(record, std::ssize(model.trained_layers()));
+  const ProbeSchedule schedule = probe_schedule(record, std::ssize(model.probed_layers()));
   const Index step = run.steps() + 1;
   // A fork's own steps may all come after the last probe that is planned.
   const bool is_first_of_fork = step > 1 && step == record.forked_at() + 1;
@@ -166,14 +166,13 @@ void DiagnosisCallback::check_statistics(Run& run) {
 
 Evidence DiagnosisCallback::evidence(const RunRecord& record) const {
   const Settings& settings = record.settings;
-  Evidence found{
-      .task = record.task,
-      .recipe = record.recipe,
-      .adam_epsilon = settings.optimizer == OptimizerKind::Adam ? settings.adam_epsilon : 0,
-      .changes = record.changes,
-      .trace = *trace_,
-      .corrupt = corrupt_,
-      .stall = stall_};
+  Evidence found{.task = record.task,
+                 .recipe = record.recipe,
+                 .adam_epsilon = is_adam(settings.optimizer) ? settings.adam_epsilon : 0,
+                 .changes = record.changes,
+                 .trace = *trace_,
+                 .corrupt = corrupt_,
+                 .stall = stall_};
   for (const Probe& probe : record.probes) {
     if (probe.step > trace_->start()) found.probes.push_back(&probe);
   }

@@ -36,13 +36,13 @@ bool had_its_scale_set(const RunRecord& run) {
 }
 
 std::optional<Variant> with_raised_optimizer(const Variant& base, const Settings& settings) {
-  const bool is_adam = settings.optimizer == OptimizerKind::Adam;
-  if (is_wide(base.fix.recipe.optimizer) || (!is_adam && settings.momentum == 0))
+  const bool uses_adam = is_adam(settings.optimizer);
+  if (is_wide(base.fix.recipe.optimizer) || (!uses_adam && settings.momentum == 0))
     return std::nullopt;
   const Words adam{"Keep Adam's state in FP32", "Adam's state in FP32", "adam32", "FP32 Adam"};
   const Words sgd{"Keep the momentum in FP32", "the momentum in FP32", "momentum32",
                   "FP32 momentum"};
-  return edited(base, is_adam ? adam : sgd, [](Recipe& r) { r.optimizer = Format::FP32; });
+  return edited(base, uses_adam ? adam : sgd, [](Recipe& r) { r.optimizer = Format::FP32; });
 }
 
 /// Gradients have the format of their activations, so their range is raised by a loss scale.
@@ -150,7 +150,7 @@ std::vector<Variant> usual_fixes(FindingKind kind, const RunRecord& run, const M
   };
   if (kind == FindingKind::OptimizerUnderflow) {
     add_raised(Part::Optimizer);
-    if (run.settings.optimizer == OptimizerKind::Adam && run.settings.adam_epsilon < 1e-3)
+    if (is_adam(run.settings.optimizer) && run.settings.adam_epsilon < 1e-3)
       fixes.push_back({{"Raise epsilon to 1e-3", recipe, 0, 1e-3}, "an epsilon of 1e-3"});
     return fixes;
   }

@@ -59,25 +59,25 @@ class LayerMeter {
         layer_(layer),
         number_(number),
         control_(control),
-        state_(step.compiled.state.parameters[layer.parameters.front()]) {}
+        parameter_(step.compiled.model.trained_parameter(layer).value_or(
+            layer.parameters.empty() ? 0 : layer.parameters.front())),
+        state_(layer.parameters.empty() ? ParameterState()
+                                        : step.compiled.state.parameters[parameter_]) {}
 
   LayerProbe measure(UpdateShares& shares) const {
     LayerProbe probe{layer_.name};
     measure_ranges(probe);
     if (step_.replay_samples != nullptr) measure_gradients(probe);
-    if (control_.skipped == 0) measure_update(probe, shares);
+    if (control_.skipped == 0 && !own(&Taps::weight_gradient).empty())
+      measure_update(probe, shares);
     return probe;
   }
 
  private:
-  using Tap = TensorId LayerTaps::*;
+  using Taps = Samples::value_type;
 
-  const Values& own(Tap tap) const {
-    return step_.samples.at(step_.compiled.step.taps[number_].*tap);
-  }
-  const Values& replayed(Tap tap) const {
-    return step_.replay_samples->at(step_.replay_compiled->step.taps[number_].*tap);
-  }
+  const Values& own(Values Taps::*tap) const { return step_.samples[number_].*tap; }
+  const Values& replayed(Values Taps::*tap) const { return (*step_.replay_samples)[number_].*tap; }
   Values state_sample(const Buffer& state, TensorId id) const {
     return id == no_tensor ? Values() : sample_of(state, step_.compiled.state.tensors[id]);
   }
@@ -86,9 +86,9 @@ class LayerMeter {
     const Recipe recipe = step_.compiled.recipe.for_layer(layer_.key());
     const bool has_replay = step_.replay_samples != nullptr;
     const double scale = control_.used_scale;
-    const Values& outputs = has_replay ? replayed(&LayerTaps::output) : own(&LayerTaps::output);
-    const Values gradients = has_replay ? replayed(&LayerTaps::output_gradient)
-                                        : unscaled(own(&LayerTaps::output_gradient), scale);
+    const Values& outputs = has_replay ? replayed(&Taps::output) : own(&Taps::output);
+    const Values gradients = has_replay ? replayed(&Taps::output_gradient)
+                                        : unscaled(own(&Taps::output_gradient), scale);
     const bool narrows = step_.compiled.model.is_matmul(layer_) &&
                          holds(recipe.activations, recipe.gradient_compute_format);
     const Format format = narrows ? recipe.gradient_compute_format : recipe.activations;
@@ -107,8 +107,8 @@ class LayerMeter {
   // Flushed values are counted against the replay: a gradient that vanished in a later layer is
   // zero before this layer rounds it.
   void measure_gradients(LayerProbe& probe) const {
-    const Values& narrow = own(&LayerTaps::output_gradient);
-    const Values& wide = replayed(&LayerTaps::output_gradient);
+    const Values& narrow = own(&Taps::output_gradient);
+    const Values& wide = replayed(&Taps::output_gradient);
     Share number;
     Share energy;
     for (std::size_t i = 0; i < wide.size(); ++i) {
@@ -120,8 +120,8 @@ class LayerMeter {
     probe.flushed_share = number.value();
     probe.flushed_energy = energy.value();
 
-    const Values got = unscaled(own(&LayerTaps::weight_gradient), control_.used_scale);
-    const Values& wanted = replayed(&LayerTaps::weight_gradient);
+    const Values got = unscaled(own(&Taps::weight_gradient), control_.used_scale);
+    const Values& wanted = replayed(&Taps::weight_gradient);
     Share error;
     for (std::size_t i = 0; i < got.size(); ++i) {
       error.add(std::pow(got[i] - wanted[i], 2), wanted[i] * wanted[i]);
@@ -132,8 +132,11 @@ class LayerMeter {
   // What counts is how far the weights went along the intended step, not how many moved: under
   // stochastic rounding few do, and yet the step is whole.
   void measure_update(LayerProbe& probe, UpdateShares& shares) const {
-    const UpdateTerms<double> terms(step_.compiled.options.rule, control_);
-    const Values& gradient = own(&LayerTaps::weight_gradient);
+    const StepOptions& options = step_.compiled.options;
+    const auto terms =
+        UpdateTerms<double>(options.rule, control_, step_.rate_share)
+            .with_decay(options.decays(step_.compiled.model.parameters[parameter_].dims.size()));
+    const Values& gradient = own(&Taps::weight_gradient);
     const Values before = state_sample(step_.before, state_.kept());
     const Values after = state_sample(step_.after, state_.kept());
     const Values first = state_sample(step_.after, state_.first_moment);
@@ -151,7 +154,7 @@ class LayerMeter {
         const double sound = second[i] == 0 ? first[i] / (size + terms.epsilon) : direction;
         shares.squared_inflation.add(each * direction * direction, each * sound * sound);
       }
-      const double intended = terms.stepped(0, direction);
+      const double intended = terms.stepped(-terms.shrink * before[i], direction);
       lost.add(each * intended * (intended - (after[i] - before[i])), each * intended * intended);
     }
     probe.lost_updates = std::clamp(lost.value(), 0.0, 1.0);
@@ -164,7 +167,8 @@ class LayerMeter {
   const Layer& layer_;
   std::size_t number_;
   const UpdateControl& control_;
-  const ParameterState& state_;
+  std::size_t parameter_;
+  ParameterState state_;  ///< It has no tensors if the layer has only attention scores.
 };
 
 }  // namespace
@@ -175,7 +179,7 @@ void measure_layers(const ProbedStep& step, Probe& probe) {
   controls.reserve(step.compiled.state.controls.size());
   for (std::size_t group = 0; group < step.compiled.state.controls.size(); ++group)
     controls.push_back(read_control(step.compiled, step.after, group));
-  for (const Layer* layer : step.compiled.model.trained_layers()) {
+  for (const Layer* layer : step.compiled.model.probed_layers()) {
     const LayerMeter meter(step, *layer, probe.layers.size(), controls[layer->network]);
     probe.layers.push_back(meter.measure(shares));
   }

@@ -10,8 +10,8 @@ struct ProbedStep {
   const Buffer& before;  ///< The state.
   const Buffer& after;
   const Samples& samples;
-  const CompiledModel* replay_compiled;  ///< Null, as the next is, if there was no replay.
-  const Samples* replay_samples;
+  const Samples* replay_samples;  ///< Null if there was no replay.
+  double rate_share;              ///< By the learning rate's schedule.
 };
 
 /// Fills in the probe's layers, and its metrics over all of them.

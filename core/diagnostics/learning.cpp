@@ -1,6 +1,5 @@
 #include "core/diagnostics/learning.hpp"
 
-#include <cstring>
 #include <map>
 
 #include "core/runs/spread.hpp"
@@ -41,25 +40,44 @@ double label_entropy(std::span<const double> labels, Index classes, double smoot
   return entropy;
 }
 
-/// Of the last few thousand examples of these steps.
+/// Of the last few thousand examples of these steps, or of fewer with many targets each.
 std::vector<double> targets_of(const TrainContext& context, Range steps) {
   constexpr std::size_t max_examples = 4096;
+  constexpr std::size_t max_targets = 1 << 20;
   const Setup& setup = context.setup;
   const BoundProgram& step = setup.compiled.front().step;
-  std::vector<std::byte> input(step.program[step.inputs].bytes() / setup.settings.batch);
+  std::vector<std::byte> input(step.program[step.inputs].bytes() / setup.settings.step_examples());
   std::vector<std::byte> target(setup.data.target_bytes());
   ExampleOrder order = example_order(setup);
   std::vector<double> targets;
-  for (Index number = steps.end; number-- > steps.begin && targets.size() < max_examples;) {
+  std::vector<double> own(numel(setup.data.targets().dims));
+  const std::size_t enough = std::min(max_examples * own.size(), max_targets);
+  for (Index number = steps.end; number-- > steps.begin && targets.size() < enough;) {
     for (const Index example : order.batch(number)) {
       context.data_module.data().read(Split::Train, example, input, target);
-      std::int32_t label = 0;
-      std::memcpy(&label, target.data(), sizeof label);
-      double& value = targets.emplace_back(label);
-      if (setup.data.classes == 0) std::memcpy(&value, target.data(), sizeof value);
+      decode(setup.data.targets().type, target.data(), own);
+      targets.insert(targets.end(), own.begin(), own.end());
     }
   }
   return targets;
+}
+
+/// The loss of the best prediction that is the same for every target.
+double constant_loss(const CompiledModel& compiled, std::vector<double> targets) {
+  const LossKind loss = compiled.model.loss;
+  if (loss == LossKind::CrossEntropy) {
+    std::erase(targets, ignored_label);
+    return label_entropy(targets, compiled.model.classes(), compiled.options.label_smoothing);
+  }
+  double best = spread_of(targets, std::identity()).mean;
+  if (loss == LossKind::BinaryCrossEntropy)
+    best = std::clamp(std::log(best / (1 - best)), -40.0, 40.0);
+  if (loss == LossKind::AbsoluteError) {
+    const auto median = targets.begin() + std::ssize(targets) / 2;
+    std::nth_element(targets.begin(), median, targets.end());
+    best = *median;
+  }
+  return spread_of(targets, [&](double target) { return loss_term(loss, best, target).loss; }).mean;
 }
 
 }  // namespace
@@ -95,13 +113,7 @@ Lag lag_of(const Trace& run, const Trace& control, Range steps) {
 
 Guess guess_for(const TrainContext& context) {
   return [&context](Range steps) {
-    const Setup& setup = context.setup;
-    const std::vector<double> targets = targets_of(context, steps);
-    if (setup.data.classes > 0)
-      return label_entropy(targets, setup.data.classes, setup.settings.label_smoothing);
-    const Spread spread = spread_of(targets, std::identity());
-    const auto count = static_cast<double>(spread.count);
-    return spread.deviation * spread.deviation * (count - 1) / count;
+    return constant_loss(context.setup.compiled.front(), targets_of(context, steps));
   };
 }
 

@@ -19,7 +19,8 @@ std::string corrupt_statistic(const TrainState& train_state) {
   const std::vector<Parameter>& parameters = train_state.compiled().model.parameters;
   for (std::size_t index = 0; index < parameters.size(); ++index) {
     if (parameters[index].role != Role::Statistic) continue;
-    const std::vector<double> values = train_state.read_parameter(index, {0, 1});
+    const std::vector<double> values =
+        train_state.read_parameter(index, train_state.items_of(index));
     if (!std::all_of(values.begin(), values.end(), [](double v) { return std::isfinite(v); }))
       return parameters[index].name;
   }
@@ -96,8 +97,8 @@ std::optional<Probe> Prober::probe(const Gate& gate) {
     if (!wide) return std::nullopt;
     probe.reference = wide_compiled.recipe.compute_format;
   }
-  measure_layers({compiled, train_state_.buffer(), own_->state(), *own,
-                  replay_ != nullptr ? &replay_->compiled() : nullptr, wide ? &*wide : nullptr},
+  measure_layers({compiled, train_state_.buffer(), own_->state(), *own, wide ? &*wide : nullptr,
+                  batch.clock.rate_share},
                  probe);
   if (own_->went_wrong()) {
     copy_state(compiled, train_state_.buffer(), own_->state());

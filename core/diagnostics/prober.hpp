@@ -1,6 +1,8 @@
 // Looks inside a run's next step, and replays it in higher precision, without changing the run.
 #pragma once
 
+#include <map>
+
 #include "core/diagnostics/shadow_step.hpp"
 
 namespace mantissa {

@@ -57,7 +57,7 @@ Evidence Replay::evidence(const RunRecord& run) const {
   const double epsilon = fix.adam_epsilon > 0 ? fix.adam_epsilon : run.settings.adam_epsilon;
   Evidence found{.task = run.task,
                  .recipe = fix.recipe,
-                 .adam_epsilon = run.settings.optimizer == OptimizerKind::Adam ? epsilon : 0,
+                 .adam_epsilon = is_adam(run.settings.optimizer) ? epsilon : 0,
                  .changes = changes_under(run, fix),
                  .trace = trace,
                  .corrupt = corrupt,

@@ -1,5 +1,6 @@
 #include "core/diagnostics/shadow_step.hpp"
 
+#include <map>
 #include <set>
 
 #include "core/train/state_transfer.hpp"
@@ -14,32 +15,70 @@ void read_values(const Buffer& buffer, const Tensor& tensor, Index first,
   decode(tensor.type, stored.data(), values);
 }
 
-}  // namespace
-
-std::vector<double> sample_of(const Buffer& buffer, const Tensor& tensor) {
-  const Index elements = tensor.shape.elements();
+std::vector<double> sample_of(const Buffer& buffer, const Tensor& tensor, const Walk& walk) {
+  const Index elements = walk.count();
   const Index runs = elements > sample_size ? 32 : 1;
+  const Index bytes = size_of(tensor.type);
+  const bool is_dense = walk.rank == 1 && walk.strides[0] == 1;
+  std::vector<std::byte> whole(is_dense ? 0 : tensor.bytes());
+  if (!is_dense) buffer.read(tensor.offset, whole);
   std::vector<double> values(std::min(elements, sample_size));
   const Index length = std::ssize(values) / runs;
   for (Index run = 0; run < runs; ++run) {
     // Not at whole fractions of the tensor, which would be the same corner of every image.
     const Index first = run == 0 ? 0 : (elements - length) / (runs - 1) * run;
-    read_values(buffer, tensor, first, std::span(values).subspan(run * length, length));
+    const std::span into = std::span(values).subspan(run * length, length);
+    if (is_dense) read_values(buffer, tensor, walk.offset + first, into);
+    for (Index i = 0; !is_dense && i < length; ++i)
+      decode(tensor.type, &whole[walk.at(first + i) * bytes], into.subspan(i, 1));
   }
   return values;
 }
 
-bool is_finite(const Buffer& buffer, const Tensor& tensor) {
+template <class Holds>
+bool all_values(const Buffer& buffer, const Tensor& tensor, const Holds& holds) {
   const Range all{0, tensor.shape.elements()};
   constexpr Index length = Index{1} << 16;
   std::vector<double> values;
   for (Index number = 0; number < all.pieces(length); ++number) {
     values.resize(all.piece(number, length).size());
     read_values(buffer, tensor, number * length, values);
-    if (!std::all_of(values.begin(), values.end(), [](double v) { return std::isfinite(v); }))
-      return false;
+    if (!std::all_of(values.begin(), values.end(), holds)) return false;
   }
   return true;
+}
+
+/// A mask hides a score with minus infinity, or with a number that becomes it in FP16.
+bool is_masking(double value) {
+  return value < -info(Format::FP16).largest;
+}
+
+bool writes_mask(const Op& op) {
+  const auto* map = std::get_if<op::Map>(&op);
+  return map != nullptr &&
+         std::any_of(map->operands.begin(), map->operands.end(), [&](const Strided& operand) {
+           return is_masking(operand.constant) && map->function != Function::Clamp;
+         });
+}
+
+/// For each tensor, the op that completes it: some are written piece by piece.
+std::vector<std::size_t> last_writers(const Program& program) {
+  std::vector<std::size_t> last(program.tensors.size());
+  for (std::size_t number = 0; number < program.instructions.size(); ++number) {
+    for (const TensorId id : access_of(program.instructions[number].op).writes) last[id] = number;
+  }
+  return last;
+}
+
+}  // namespace
+
+std::vector<double> sample_of(const Buffer& buffer, const Tensor& tensor) {
+  return sample_of(buffer, tensor,
+                   Walk(std::array{tensor.shape.elements()}, {0}, {.strides = {1}}));
+}
+
+bool is_finite(const Buffer& buffer, const Tensor& tensor) {
+  return all_values(buffer, tensor, [](double value) { return std::isfinite(value); });
 }
 
 ShadowStep::ShadowStep(const CompiledModel& compiled, Backend& backend, Buffer& arena)
@@ -51,16 +90,21 @@ ShadowStep::ShadowStep(const CompiledModel& compiled, Backend& backend, Buffer& 
 std::optional<Samples> ShadowStep::sample_step(
     const Batch& batch, const Gate& gate, const std::function<void(std::size_t)>& after_update) {
   const Program& program = compiled_.step.program;
-  std::set<TensorId> wanted;
-  for (const LayerTaps& taps : compiled_.step.taps) {
-    wanted.insert({taps.output, taps.output_gradient, taps.weight_gradient});
+  Samples samples(compiled_.step.taps.size());
+  std::multimap<TensorId, std::pair<const Walk*, std::vector<double>*>> wanted;
+  for (std::size_t layer = 0; layer < samples.size(); ++layer) {
+    for (std::size_t kind = 0; kind < LayerTaps::all.size(); ++kind) {
+      if (const std::optional<Tap>& tap = compiled_.step.taps[layer].*LayerTaps::all.at(kind))
+        wanted.insert(
+            {tap->tensor, {&tap->walk, &(samples[layer].*Samples::value_type::all.at(kind))}});
+    }
   }
-  Samples samples;
   std::size_t group = 0;
   const bool whole = run(batch, gate, [&](std::size_t number) {
     const Op& op = program.instructions[number].op;
     for (const TensorId id : access_of(op).writes) {
-      if (wanted.contains(id)) samples[id] = sample_of(arena_, program[id]);
+      for (auto [entry, end] = wanted.equal_range(program.storage_of(id)); entry != end; ++entry)
+        *entry->second.second = sample_of(arena_, program[id], *entry->second.first);
     }
     const bool is_last = number + 1 == program.instructions.size();
     if (after_update && !is_last && std::holds_alternative<op::Update>(op)) after_update(group++);
@@ -88,18 +132,36 @@ std::optional<Fault> ShadowStep::find_fault(const Batch& batch, const Gate& gate
     return Fault{"", program[state.value].name, state.format, Phase::Update};
   }
   std::optional<Fault> fault;
+  const std::vector<std::size_t> completed_by = last_writers(program);
+  std::set<TensorId> masked;
+  for (std::size_t parameter = 0; parameter < compiled_.model.parameters.size(); ++parameter) {
+    const TensorId id = compiled_.state.parameters[parameter].value;
+    if (!compiled_.model.parameters[parameter].is_weight() &&
+        !all_values(*state_, program[id], std::not_fn(is_masking)))
+      masked.insert(id);
+  }
   run(batch, gate, [&](std::size_t number) {
     const Instruction& instruction = program.instructions[number];
     // Broken running statistics harm no step, and a control only repeats what a gradient shows.
     if (std::holds_alternative<op::TrackStatistics>(instruction.op)) return true;
     const auto* loss = std::get_if<op::Loss>(&instruction.op);
     const auto* rounding = std::get_if<op::Quantize>(&instruction.op);
-    for (const TensorId id : access_of(instruction.op).writes) {
+    const Access access = access_of(instruction.op);
+    const bool masks = writes_mask(instruction.op) ||
+                       std::any_of(access.reads.begin(), access.reads.end(), [&](TensorId id) {
+                         return masked.contains(program.storage_of(id));
+                       });
+    for (const TensorId id : access.writes) {
       const Tensor& tensor = program[id];
       const auto& controls = compiled_.state.controls;
-      if (std::count(controls.begin(), controls.end(), id) > 0 ||
+      if (std::count(controls.begin(), controls.end(), id) > 0 || completed_by[id] != number ||
           is_finite(home_of(tensor), tensor))
         continue;
+      if (masks &&
+          all_values(home_of(tensor), tensor, [](double value) { return value < HUGE_VAL; })) {
+        masked.insert(program.storage_of(id));
+        continue;
+      }
       fault = {instruction.label, tensor.name,
                rounding != nullptr ? rounding->format : format_of(tensor.type), instruction.phase};
       if (loss != nullptr && id == loss->loss) {

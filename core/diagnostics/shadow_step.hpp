@@ -2,8 +2,6 @@
 // read as they are written.
 #pragma once
 
-#include <map>
-
 #include "core/runs/probe.hpp"
 #include "core/train/train_state.hpp"
 
@@ -15,7 +13,8 @@ inline constexpr Index sample_size = 16384;
 std::vector<double> sample_of(const Buffer& buffer, const Tensor& tensor);
 bool is_finite(const Buffer& buffer, const Tensor& tensor);
 
-using Samples = std::map<TensorId, std::vector<double>>;
+/// By probed layer. A tap that a layer lacks has no values.
+using Samples = std::vector<ByTap<std::vector<double>>>;
 
 class ShadowStep {
  public:

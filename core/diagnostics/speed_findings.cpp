@@ -61,7 +61,8 @@ std::vector<Finding> speed_findings(const RunRecord& run, const std::optional<Gp
   if (std::optional<Finding> measured = measured_limit(run)) found.push_back(std::move(*measured));
   if (!gpu || (run.device.is_gpu() && !run.emulated)) return found;
   if (!found.empty() && found.back().kind == FindingKind::OverheadBound) return found;
-  const SpeedEstimate speed = estimate_speed(run.work, run.settings.batch, run.recipe, *gpu);
+  const SpeedEstimate speed =
+      estimate_speed(run.work, run.settings.step_examples(), run.recipe, *gpu);
   if (speed.is_overhead_bound()) {
     found.push_back(overhead_bound(
         run, fmt::format("By the estimate for eager PyTorch on {}, overhead would set its time: "

@@ -141,7 +141,7 @@ class Tuner final : Observer {
 
   double speed_of(const RunRecord& run) const {
     if (!gpu_) return run.summary.metrics.images_per_second;
-    return estimate_speed(run.work, run.settings.batch, run.recipe, *gpu_).central();
+    return estimate_speed(run.work, run.settings.step_examples(), run.recipe, *gpu_).central();
   }
 
   std::vector<RunRecord> train(const std::vector<Recipe>& recipes, Index seed) {

@@ -65,8 +65,8 @@ std::vector<Choice> lengths_of(const Experiment& experiment) {
   const Choice same_images{
       "equal images", "images", [=](Cell& cell) {
         if (epochs_do_it) return;
-        const double share =
-            std::round(images / static_cast<double>(std::max<Index>(1, cell.settings.batch)));
+        const double share = std::round(
+            images / static_cast<double>(std::max<Index>(1, cell.settings.step_examples())));
         cell.settings.steps = static_cast<Index>(std::clamp(share, 1.0, 1e18));
         cell.settings.epochs = 0;
       }};

@@ -37,7 +37,8 @@ class Stopwatch {
     const Settings& settings = entry.settings;
     const auto steps = static_cast<double>(settings.steps);
     const Times times = times_of(entry);
-    const auto tests = static_cast<double>(ceil_div(settings.eval_images, settings.batch));
+    const auto tests =
+        static_cast<double>(ceil_div(settings.eval_images, settings.step_examples()));
     const bool caches = settings.pipeline != "serial" && settings.pipeline != "prefetch";
     const double reads =
         caches ? std::min(steps, static_cast<double>(entry.steps_per_epoch)) : steps;
@@ -73,7 +74,7 @@ class Stopwatch {
     auto start = control_.now();
     load_examples(train_state, *data_, Split::Train, examples);
     const double input_ms = control_.milliseconds_since(start) *
-                            static_cast<double>(entry.settings.batch) /
+                            static_cast<double>(entry.settings.step_examples()) /
                             static_cast<double>(examples.size());
     double step_ms = 0;
     double spent_ms = 0;
@@ -118,7 +119,7 @@ void dry_run(std::vector<Cell>& cells, const std::vector<bool>& wanted, Control&
       makes_sense = true;
       if (wanted[number])
         entries.push_back({&cell, setup.settings,
-                           work_of(setup.largest().model, setup.settings.batch).matmul_flops,
+                           work_of(setup.largest().model, setup.largest().options).matmul_flops,
                            setup.steps_per_epoch()});
     } catch (const NoRoom& error) {
       makes_sense = true;

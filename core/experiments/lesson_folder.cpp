@@ -31,7 +31,7 @@ void check_cells(std::vector<Cell>& cells) {
   const auto backend = open_device(cells.front().settings).backend;
   for (Cell& cell : cells) {
     const Setup setup = plan_cells({&cell, 1}, {}, *backend, {.afresh = &cell == cells.data()});
-    cell.seconds = 1e-11 * work_of(setup.largest().model, setup.settings.batch).matmul_flops *
+    cell.seconds = 1e-11 * work_of(setup.largest().model, setup.largest().options).matmul_flops *
                    static_cast<double>(setup.settings.steps);
   }
 }

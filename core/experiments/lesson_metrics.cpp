@@ -168,8 +168,8 @@ std::optional<double> LessonMetrics::of_runs(std::string_view owner,
   if (metric.starts_with("card_")) {
     of_run = [of_estimate = metric_in(estimate_metrics(), metric)](Record run) {
       if (run.settings.gpu.empty()) return not_a_number;
-      return of_estimate(
-          estimate_speed(run.work, run.settings.batch, run.recipe, find_gpu(run.settings.gpu)));
+      return of_estimate(estimate_speed(run.work, run.settings.step_examples(), run.recipe,
+                                        find_gpu(run.settings.gpu)));
     };
   } else {
     of_run = metric_in(run_metrics(), metric);

@@ -65,8 +65,8 @@ std::vector<std::string> options_of(const Experiment& experiment) {
   if (grid.equal != Equal::Steps || grid.images > 0) {
     const Index steps = settings.steps > 0 ? settings.steps : Settings::default_steps;
     if (grid.images > 0 || settings.epochs == 0)
-      options.push_back(
-          option_text("--images", grid.images > 0 ? grid.images : steps * settings.batch));
+      options.push_back(option_text(
+          "--images", grid.images > 0 ? grid.images : steps * settings.step_examples()));
   }
   std::erase(options, "");
   return options;

@@ -15,6 +15,7 @@ Settings with_full_paths(Settings settings) {
   if (!is_built_in_data(settings.data)) complete(settings.data);
   complete(settings.labels);
   complete(settings.weights);
+  complete(settings.discriminator);
   return settings;
 }
 
@@ -25,7 +26,8 @@ void keep_model(Settings& settings, std::span<const RunRecord> earlier) {
   const auto saved = std::find_if(earlier.begin(), earlier.end(),
                                   [&](const RunRecord& run) { return run.settings.model == file; });
   const bool is_saved = saved != earlier.end();
-  settings.model_text = is_saved ? saved->settings.model_text : find_model(settings.model).text;
+  settings.model_text = is_saved ? saved->settings.model_text
+                                 : find_model(settings.model, settings.discriminator).text;
   settings.model = file;
 }
 

@@ -79,11 +79,12 @@ Spread SweepTable::metric(const Point& point, Measure measure) const {
       case Measure::Speed: return speed_of(run);
       case Measure::Memory: return static_cast<double>(memory_of(run)) / (1 << 20);
       case Measure::Time:
-        return static_cast<double>(metrics.steps * run.settings.batch) / speed_of(run);
+        return static_cast<double>(metrics.steps * run.settings.step_examples()) / speed_of(run);
       case Measure::EstimatedSpeed: break;
     }
-    return gpu_ ? estimate_speed(run.work, run.settings.batch, run.recipe, *gpu_).central()
-                : not_a_number;
+    return gpu_
+               ? estimate_speed(run.work, run.settings.step_examples(), run.recipe, *gpu_).central()
+               : not_a_number;
   });
 }
 

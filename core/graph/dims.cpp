@@ -25,6 +25,27 @@ Dims with_batch(Dims dims, Index batch) {
   return dims;
 }
 
+Dims broadcast(std::span<const Dims> shapes) {
+  Dims result;
+  for (const Dims& dims : shapes) {
+    if (dims.size() > result.size()) result.insert(result.begin(), dims.size() - result.size(), 1);
+    auto extent = result.rbegin();
+    for (auto own = dims.rbegin(); own != dims.rend(); ++own, ++extent) {
+      if (*extent == 1) *extent = *own;
+      if (*own == 1 || *own == *extent) continue;
+      throw InputError(
+          fmt::format("{} and {} do not broadcast", to_text(shapes.front()), to_text(dims)));
+    }
+  }
+  return result;
+}
+
+BatchedDims BatchedDims::rebatched(Index from, Index to) const {
+  BatchedDims result = *this;
+  if (batch_axis) result.dims[*batch_axis] = dims[*batch_axis] / from * to;
+  return result;
+}
+
 std::string to_text(const Dims& dims) {
   return dims.empty() ? "scalar" : fmt::format("{}", fmt::join(dims, "×"));
 }

@@ -1,6 +1,8 @@
 // A tensor's logical shape: any rank, in PyTorch's order.
 #pragma once
 
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +19,22 @@ Index numel(const Dims& dims);
 double count_of(const Dims& dims);
 
 Dims with_batch(Dims dims, Index batch);
+
+/// The axis of a prediction that cross-entropy takes its classes from.
+inline std::size_t class_axis(const Dims& prediction) {
+  return prediction.size() == 4 ? 1 : prediction.size() - 1;
+}
+
+/// What tensors of these shapes broadcast to. Throws `InputError`, with a clause, if they do not.
+Dims broadcast(std::span<const Dims> shapes);
+
+/// A shape that an op holds, one of whose dimensions may grow with the batch.
+struct BatchedDims {
+  Dims dims;
+  std::optional<std::size_t> batch_axis;
+
+  BatchedDims rebatched(Index from, Index to) const;
+};
 
 /// `64×3×32×32`
 std::string to_text(const Dims& dims);

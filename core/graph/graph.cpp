@@ -35,6 +35,27 @@ std::vector<ValueId> Graph::apply(std::shared_ptr<const OpDef> op, std::vector<V
   return results;
 }
 
+ValueId inline_graph(Graph& graph, const Graph& callee, ValueId x, bool for_inference) {
+  const Index own_batch = callee[callee.inputs.front()].dims.front();
+  const Index batch = graph[x].dims.front();
+  std::vector<ValueId> placed(callee.values.size());
+  placed[callee.inputs.front()] = x;
+  for (const Node& node : callee.nodes) {
+    auto op = std::dynamic_pointer_cast<const OpDef>(node.op);
+    if (auto other = for_inference ? op->for_inference() : nullptr) op = std::move(other);
+    if (auto other = op->rebatched(own_batch, batch)) op = std::move(other);
+    std::vector<ValueId> arguments;
+    arguments.reserve(node.inputs.size());
+    for (const ValueId id : node.inputs)
+      arguments.push_back(callee[id].parameter.value_or(placed[id]));
+    const std::vector<ValueId> results =
+        graph.apply(std::move(op), std::move(arguments), node.label, node.origin.layer);
+    for (std::size_t number = 0; number < results.size(); ++number)
+      placed[node.outputs[number]] = results[number];
+  }
+  return placed[callee.outputs.front()];
+}
+
 std::string to_text(const Graph& graph) {
   std::string text;
   for (const Node& node : graph.nodes) {

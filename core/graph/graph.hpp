@@ -58,6 +58,7 @@ struct Graph {
   std::vector<Value> values;
   std::vector<Node> nodes;  ///< In the order in which they run.
   std::vector<ValueId> inputs, outputs;
+  std::optional<ValueId> clock;  ///< The input that holds a `StepClock`, if any node needs one.
 
   const Value& operator[](ValueId id) const { return values[id]; }
   std::vector<Dims> dims_of(const std::vector<ValueId>& ids) const;
@@ -71,6 +72,10 @@ struct Graph {
   std::vector<ValueId> apply(std::shared_ptr<const OpDef> op, std::vector<ValueId> arguments,
                              std::string label, std::optional<std::size_t> layer);
 };
+
+/// Appends `callee`'s nodes to `graph`, at the batch of `x`, and returns its output there. The
+/// first values of `graph` must be the model's parameters.
+ValueId inline_graph(Graph& graph, const Graph& callee, ValueId x, bool for_inference);
 
 /// A line a node, as in `%7: bf16[64×10] = linear(%5, %6)  # fc (linear)`.
 std::string to_text(const Graph& graph);

@@ -11,7 +11,7 @@ namespace mantissa {
 class StepBuilder;
 
 /// Names an objective in files.
-enum class Task : std::uint8_t { Classification, Regression, Generation };
+enum class Task : std::uint8_t { Classification, Regression, Generation, Language };
 
 class Objective {
  public:

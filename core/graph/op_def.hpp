@@ -6,6 +6,7 @@
 #include <span>
 
 #include "core/backend/op.hpp"
+#include "core/graph/constant.hpp"
 #include "core/graph/graph.hpp"
 #include "core/graph/step_work.hpp"
 
@@ -14,7 +15,8 @@ namespace mantissa {
 /// Which of the recipe's formats an op wants an input in.
 enum class Use : std::uint8_t {
   Activation,
-  Operand,          ///< An activation that enters a matmul or a convolution.
+  Promoted,  ///< The same, but one in a narrower format stays in it, since the kernel widens it.
+  Operand,   ///< An activation that enters a matmul or a convolution.
   GradientOperand,  ///< A gradient that does.
   Weight,           ///< A parameter that does. It is cast once, and kept until it is updated.
   Bias,             ///< Added to the sums, so it is cast but not rounded as an operand is.
@@ -28,15 +30,25 @@ enum class Result : std::uint8_t {
   MatmulSum,    ///< In the compute format's type, and then rounded as an activation.
   Statistic,    ///< FP32, or FP64 in an FP64 run.
   LikePrimal,   ///< A gradient in the type of the value that it belongs to.
-  GradientSum,  ///< The same, but a parameter's gradients keep the type in which they come.
-  View,         ///< The first input itself.
+  GradientSum,  ///< The same, but a parameter's gradients keep the wider of the types they come in.
+  View,         ///< The first input's own values, in another shape.
   Fixed         ///< The value has its type already.
+};
+
+/// The format of an op's activations, by the classes of `torch.autocast` on CUDA. Its backward
+/// nodes have the same.
+enum class Autocast : std::uint8_t {
+  Promote,  ///< The recipe's, or FP32 if an input has been kept in FP32.
+  Lower,    ///< The recipe's.
+  Fp32,     ///< FP32, unless the recipe narrows the weights too, as `model.half()` does.
+  Float     ///< FP32 in every recipe, as after `x.float()`.
 };
 
 /// An entry for each input and output that the op can have.
 struct Precision {
   std::vector<Use> inputs;
   std::vector<Result> outputs;
+  Autocast autocast = Autocast::Promote;
 };
 
 struct Cost {
@@ -54,7 +66,9 @@ struct Saved {
   bool inputs = false;
   bool output = false;
   double extra_bytes = 0;
-  double scratch_values = 0;  ///< Activations that live only during the backward pass.
+  double scratch_values = 0;         ///< Activations that live only during the backward pass.
+  bool what_gradients_read = false;  ///< Of its inputs, only those that its backward nodes read.
+  bool is_in_place = false;          ///< Its output takes no new memory.
 };
 
 struct Output {
@@ -68,12 +82,31 @@ class Lowering {
  public:
   virtual ~Lowering() = default;
 
-  /// These give `no_tensor` if the node has no such input or output.
-  virtual TensorId input(std::size_t number) const = 0;
+  /// A tensor in that layout, which is a copy if the input lies otherwise. These give `no_tensor`
+  /// if the node has no such input or output.
+  virtual TensorId input(std::size_t number, const Layout& layout) = 0;
+  virtual TensorId output(std::size_t number, const Layout& layout) = 0;
+  /// The same in the default layout.
+  virtual TensorId input(std::size_t number) = 0;
   virtual TensorId output(std::size_t number = 0) = 0;
-  /// Another tensor like the first output.
-  virtual TensorId temporary() = 0;
+
+  /// An input as it lies, or with a layout, as `input` gives it.
+  virtual Strided strided_input(std::size_t number, const std::optional<Layout>& layout = {}) = 0;
+  virtual Strided strided_output(std::size_t number, const Layout& layout) = 0;
+  /// The first output takes no memory, and is this part of an input.
+  virtual void view(Strided part) = 0;
+  /// The layout that is nearest to how an input lies, or the value whose gradient an output is.
+  virtual Layout layout_of(std::size_t input) const = 0;
+  virtual Layout layout_of_primal(std::size_t output) const = 0;
+
+  /// A tensor that lives only within the node.
+  virtual TensorId temporary(const Layout& layout, DType type) = 0;
+  virtual DType type_of(TensorId tensor) const = 0;
   virtual std::vector<Dims> input_dims() const = 0;
+  virtual Dims output_dims(std::size_t number = 0) const = 0;
+  /// The same for a node and its backward nodes.
+  virtual op::DropoutMask dropout_mask(double probability) const = 0;
+  virtual TensorId clock() const = 0;
   virtual Format compute_format() const = 0;
   /// The tensor that holds a parameter group's loss scale.
   virtual TensorId control(std::size_t group) const = 0;
@@ -97,6 +130,11 @@ class NodeOp {
   /// In eager PyTorch.
   virtual Cost cost(std::span<const Dims> inputs) const = 0;
   virtual void lower(Lowering& to) const = 0;
+
+  bool is_view() const {
+    const std::vector<Result> outputs = precision().outputs;
+    return !outputs.empty() && outputs.front() == Result::View;
+  }
 };
 
 /// A backward op. `OpDef::gradient` describes it in place, and its outputs take their shapes from
@@ -126,6 +164,20 @@ class GradientOp final : public NodeOp {
   Lower lower_;
 };
 
+/// `count` places along one axis, `step` apart.
+struct AxisPart {
+  std::size_t axis = 0;
+  Index start = 0;
+  Index count = 0;
+  Index step = 1;
+
+  Strided of(Strided whole) const {
+    whole.offset += start * whole.strides[axis];
+    whole.strides[axis] *= step;
+    return whole;
+  }
+};
+
 /// What an op may ask for while it adds the backward nodes of one forward node.
 class Backprop {
  public:
@@ -144,6 +196,8 @@ class Backprop {
                     std::string_view suffix = " backward") = 0;
   /// `dy` itself is the gradient of this input.
   virtual void pass_through(std::size_t input, Use use) = 0;
+  /// `dy` is the gradient of this part of the first input.
+  virtual void pass_to_part(const AxisPart& part) = 0;
 };
 
 /// An op that networks are made of. One that lacks any of its parts does not compile.
@@ -153,11 +207,24 @@ class OpDef : public NodeOp {
   virtual std::vector<Output> infer(std::span<const Dims> inputs) const = 0;
   virtual void gradient(Backprop& back) const = 0;
   virtual Saved saved_by_pytorch(std::span<const Dims> inputs) const = 0;
-  /// The module that an exported script makes for it, such as `nn.ReLU()`.
-  virtual std::string pytorch_module(std::span<const Dims> inputs) const = 0;
+  /// The module that an exported script makes for it, such as `nn.ReLU()`, if a model file's layer
+  /// can be this op alone.
+  virtual std::string pytorch_module(std::span<const Dims> /*inputs*/) const { return {}; }
 
-  /// The op to use after `model.eval()`, or null if that is this one.
+  // Each gives null if that op is this one.
+  /// The op to use after `model.eval()`.
   virtual std::shared_ptr<const OpDef> for_inference() const { return nullptr; }
+  virtual std::shared_ptr<const OpDef> rebatched(Index /*from*/, Index /*to*/) const {
+    return nullptr;
+  }
+
+  /// Whether it draws random numbers, for which a step needs its clock.
+  virtual bool is_random() const { return false; }
+  /// Its output, whose shape is `dims`, for constant inputs. Empty if it must run in each step.
+  virtual std::optional<Constant> fold(std::span<const Constant> /*inputs*/,
+                                       const Dims& /*dims*/) const {
+    return std::nullopt;
+  }
 
  protected:
   Dims output_dims(std::span<const Dims> inputs) const { return infer(inputs).front().dims; }

@@ -19,30 +19,34 @@ class StepBuilder {
  public:
   enum class Mode : std::uint8_t { Training, Inference };
 
-  /// The model must outlive it.
+  /// The model must outlive it. Throws `InputError` for a batch that it cannot take.
   StepBuilder(const Model& model, StepOptions options, Mode mode);
 
   const StepOptions& options() const { return options_; }
 
-  /// A batch of the data, as the first network takes it.
-  ValueId data();
-  /// One for each example.
-  ValueId targets(DType type);
+  const Model& model() const { return model_; }
+
+  // Each gives one of the step's batches.
+  /// The data, as the first network takes it.
+  ValueId data(Index batch = 0);
+  ValueId targets(Index batch);
   /// Normal random numbers, as this network takes them.
-  ValueId noise(std::size_t network);
+  ValueId noise(std::size_t network, Index batch = 0);
 
   /// Runs a network forward, and returns its output.
   ValueId call(std::size_t network, ValueId x);
   /// `loss.backward()` for one parameter group. Its gradients add up until `optimizer_step`.
-  void backward(std::size_t group, op::LossKind loss, ValueId prediction,
+  void backward(std::size_t group, LossKind loss, ValueId prediction,
                 std::optional<ValueId> target = {});
   void optimizer_step(std::size_t group);
-  void output(ValueId prediction) { step_.graph.outputs.push_back(prediction); }
+  void output(ValueId prediction);
 
   TracedStep finish() && { return std::move(step_); }
 
  private:
-  ValueId input(std::string name, DType type, const Dims& example);
+  ValueId input(std::string name, DType type, Dims dims);
+  ValueId examples(std::string name, DType type, const Dims& example);
+  ValueId batch_of(ValueId all, Index batch);
   ValueId rescaled(ValueId x, std::size_t network, std::vector<PixelScale> scales = {{1, 0}});
   void add(Node node);
 
@@ -50,6 +54,7 @@ class StepBuilder {
   StepOptions options_;
   Mode mode_;
   TracedStep step_;
+  std::optional<ValueId> augmented_;
 };
 
 }  // namespace mantissa

@@ -7,6 +7,8 @@
 #include "core/base/files.hpp"
 #include "core/base/resources.hpp"
 #include "core/base/text.hpp"
+#include "core/models/imported_model.hpp"
+#include "core/models/pt2/archive.hpp"
 
 namespace mantissa {
 
@@ -14,7 +16,7 @@ std::span<const ModelEntry> all_models() {
   static const std::vector<ModelEntry> models = [] {
     std::vector<ModelEntry> all;
     for (const char* name : {"cnn", "dcgan", "mlp", "tiny", "resnet18", "resnet50",
-                             "efficientnet_b0", "efficientnet_b3"}) {
+                             "efficientnet_b0", "efficientnet_b3", "gpt", "vit"}) {
       all.push_back(
           describe_model(name, std::string(resource(fmt::format("models/{}.json", name)))));
     }
@@ -28,7 +30,7 @@ bool is_built_in_model(std::string_view name) {
                      [&](const ModelEntry& entry) { return entry.name == lower_case(name); });
 }
 
-ModelEntry find_model(std::string_view name_or_path) {
+ModelEntry find_model(std::string_view name_or_path, const std::string& discriminator) {
   namespace fs = std::filesystem;
   std::vector<std::string> names;
   for (const ModelEntry& entry : all_models()) {
@@ -37,9 +39,12 @@ ModelEntry find_model(std::string_view name_or_path) {
   }
   std::error_code ignored;
   if (!fs::is_regular_file(name_or_path, ignored)) {
-    throw InputError(fmt::format("There is no model \"{}\". Use {}, or a model file.", name_or_path,
-                                 join(names, ", ")));
+    throw InputError(fmt::format("There is no model \"{}\". Use {}, a .pt2 file or a model file.",
+                                 name_or_path, join(names, ", ")));
   }
+  pt2::refuse_other_model_files(name_or_path);
+  if (pt2::is_archive_file(name_or_path))
+    return describe_archives(std::string(name_or_path), discriminator);
   if (fs::file_size(name_or_path) > ModelEntry::max_bytes) {
     throw InputError(
         fmt::format("{} is over {}, so it is no model file. Those describe layers in JSON; weights "

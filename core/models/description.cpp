@@ -1,5 +1,6 @@
 #include "core/models/description.hpp"
 
+#include "core/models/imported_model.hpp"
 #include "core/models/layer_reader.hpp"
 
 namespace mantissa {
@@ -64,12 +65,12 @@ void add_networks(const Json& json, const ModelOptions& options, const Variables
   const auto add = [&](const std::string& name, const Dims& input, const Dims& output) {
     const std::string key = name.empty() ? "layers" : name;
     if (!json.contains(key)) throw InputError(fmt::format("it needs \"{}\"", key));
-    NetworkBuilder builder(model, name, input, scheme);
+    NetworkBuilder builder(model, name, input, scheme, options.attention_is_explicit);
     const std::size_t earlier = model.parameters.size();
     read_layers(json.at(key), blocks, name.empty() ? "" : name + ".", variables, builder);
     if (model.parameters.size() == earlier)
       throw InputError(fmt::format("no layer in \"{}\" has weights", key));
-    if (builder.finish(output)) return;
+    if (builder.finish(options.has_any_output ? builder.dims() : output)) return;
     const bool is_image = name == "generator";
     throw InputError(fmt::format(
         "its last layer, {}, gives {} where {} {}", model.layers.back().name,
@@ -101,10 +102,13 @@ ModelEntry describe_model(std::string name, std::string text) {
   try {
     const Json json = json::parse_object(entry.text);
     version = count_at(json, "format_version", model_format_version);
-    if (version <= model_format_version) {
+    if (version <= model_format_version && json.contains("archives")) {
+      read_imported_entry(json, entry);
+    } else if (version <= model_format_version) {
       const bool is_gan = json.contains("generator") || json.contains("discriminator");
       std::vector<std::string> keys{"format_version", "title", "description", "channels", "width",
-                                    "depth",          "init",  "let",         "requires", "blocks"};
+                                    "depth",          "init",  "let",         "requires", "blocks",
+                                    "context",        "patch", "heads"};
       for (const char* key : is_gan ? std::vector{"latent", "generator", "discriminator"}
                                     : std::vector{"takes", "layers"})
         keys.emplace_back(key);
@@ -112,10 +116,13 @@ ModelEntry describe_model(std::string name, std::string text) {
       entry.title = text_at(json, "title", std::filesystem::path(entry.name).stem().string());
       entry.description = text_at(json, "description", "");
       entry.is_gan = is_gan;
-      entry.takes = choice_at<Takes>(json, "takes", {"images", "tables", "both"});
+      entry.takes = choice_at<Takes>(json, "takes", {"images", "tables", "both", "text"});
       entry.default_width = count_at(json, "width", 0);
       entry.default_depth = count_at(json, "depth", 0);
       entry.channels = count_at(json, "channels", 0);
+      entry.default_context = count_at(json, "context", entry.takes == Takes::Text ? 64 : 0);
+      entry.default_patch = count_at(json, "patch", 0);
+      entry.has_heads = json.contains("heads");
     }
   } catch (const std::exception& error) {
     reject(entry.name, error);
@@ -126,15 +133,30 @@ ModelEntry describe_model(std::string name, std::string text) {
 
 Model build_model(const ModelEntry& entry, const ModelOptions& options) {
   const Task supervised = options.classes > 0 ? Task::Classification : Task::Regression;
-  Model model{entry.is_gan ? Task::Generation : supervised, options.is_table};
-  Variables variables{{"resolution", options.is_table ? 1 : options.input[2]},
+  Model model{entry.is_gan ? Task::Generation : supervised, options.input_type,
+              entry.takes == Takes::Text};
+  if (options.classes == 0) {
+    model.loss = LossKind::SquaredError;
+    model.target_type = DType::F64;
+  }
+  if (entry.is_imported()) {
+    import_networks(entry, options.attention_is_explicit, model);
+    return model;
+  }
+  Variables variables{{"resolution", options.input.size() == 4 ? options.input[2] : 1},
                       {"channels", options.input[1]},
                       {"classes", std::max<Index>(1, options.classes)}};
+  if (model.takes_tokens) variables["context"] = options.input[1];
+  if (entry.default_patch > 0)
+    variables["patch"] = options.patch > 0 ? options.patch : entry.default_patch;
   if (entry.default_width > 0) variables["width"] = options.width;
   if (entry.default_depth > 0) variables["depth"] = options.depth;
   std::string objection;
   try {
     const Json json = json::parse_object(entry.text);
+    if (entry.has_heads)
+      variables["heads"] =
+          options.heads > 0 ? options.heads : whole_number(json.at("heads"), variables);
     define_variables(json, variables);
     objection = unmet_demand(json, variables);
     if (objection.empty()) add_networks(json, options, variables, model);

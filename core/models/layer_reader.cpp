@@ -26,6 +26,12 @@ std::optional<Activation> find_activation(std::string_view name) {
   return static_cast<Activation>(found - activation_names.begin());
 }
 
+/// Layers with no name are numbered within it, as in `torch.nn.Sequential`.
+struct Scope {
+  std::string prefix;
+  Index next = 0;
+};
+
 /// One entry of a list of layers. It notes the keys that are asked for, so as to refuse any other.
 class Item {
  public:
@@ -60,8 +66,8 @@ class Item {
     throw InputError(fmt::format("its \"{}\" is {}, outside {} to {}", key, value, least, most));
   }
 
-  bool flag(const std::string& key) {
-    return find(key) == nullptr || whole_number(at(key), variables) != 0;
+  bool flag(const std::string& key, bool default_value = true) {
+    return find(key) == nullptr ? default_value : whole_number(at(key), variables) != 0;
   }
 
   double share(const std::string& key, double default_value) {
@@ -70,6 +76,10 @@ class Item {
     json::require(value > 0 && value <= 1, at(key),
                   fmt::format("\"{}\", above 0 and up to 1,", key));
     return value;
+  }
+
+  double probability(const std::string& key, double default_value) {
+    return find(key) != nullptr && at(key) == 0 ? 0 : share(key, default_value);
   }
 
   Activation activation(const std::string& default_value) {
@@ -81,8 +91,10 @@ class Item {
   /// A pool's stride is its kernel unless it is given, and a convolution's is 1.
   Window window(bool pools) {
     const Index size = integer("kernel", 1, max_kernel);
-    return {size, integer("stride", 1, max_kernel, pools ? size : 1),
-            integer("padding", 0, max_kernel, 0)};
+    const Slide slide{size, integer("stride", 1, max_kernel, pools ? size : 1),
+                      integer("padding", 0, max_kernel, 0),
+                      pools ? 1 : integer("dilation", 1, max_kernel, 1)};
+    return {slide, slide};
   }
 
   void define() {
@@ -95,6 +107,7 @@ class Item {
 
   Variables variables;
   std::string path;  ///< The layer's whole name.
+  Scope* scope = nullptr;
 
  private:
   const Json& json_;
@@ -104,12 +117,6 @@ class Item {
 // NOLINTBEGIN(misc-no-recursion): bounded by `max_nesting`
 class Reader {
  public:
-  /// Layers with no name are numbered within it, as in `torch.nn.Sequential`.
-  struct Scope {
-    std::string prefix;
-    Index next = 0;
-  };
-
   Reader(const Json& blocks, const Variables& globals, NetworkBuilder& builder)
       : blocks_(blocks), globals_(globals), builder_(builder) {}
 
@@ -133,7 +140,17 @@ class Reader {
                                                        {"flatten", &Reader::flatten},
                                                        {"sequence", &Reader::sequence},
                                                        {"residual", &Reader::residual},
-                                                       {"squeeze_excite", &Reader::squeeze_excite}};
+                                                       {"squeeze_excite", &Reader::squeeze_excite},
+                                                       {"concat", &Reader::concat},
+                                                       {"dropout", &Reader::dropout},
+                                                       {"softmax", &Reader::softmax},
+                                                       {"embedding", &Reader::embedding},
+                                                       {"position", &Reader::position},
+                                                       {"layer_norm", &Reader::row_norm},
+                                                       {"rms_norm", &Reader::row_norm},
+                                                       {"attention", &Reader::attention},
+                                                       {"to_sequence", &Reader::to_sequence},
+                                                       {"mean", &Reader::mean}};
     return by_type;
   }
 
@@ -154,7 +171,7 @@ class Reader {
         throw InputError(fmt::format("blocks are nested over {} deep here, as when one uses itself",
                                      max_nesting));
       Item item(json, variables);
-      item.variables["in"] = input[1];
+      item.variables["in"] = input[builder_.channel_axis()];
       type = item.type();
       if (type != "repeat") name = item.text("name", name);
       if (block_name) item.find("takes");
@@ -180,6 +197,7 @@ class Reader {
       throw InputError("its name must be 1 to 100 letters, digits, dots, hyphens and underscores");
     }
     item.path = scope.prefix + name;
+    item.scope = &scope;
     if (blocks_.contains(type)) {
       call(item, blocks_.at(type), name, scope);
     } else if (type == "repeat") {
@@ -237,12 +255,14 @@ class Reader {
                                    item.type() == "conv_transpose"};
     const bool bias = item.flag("bias");
     if (attributes.transposed)
-      attributes.output_padding = item.integer("output_padding", 0, max_kernel, 0);
+      attributes.output_padding.fill(item.integer("output_padding", 0, max_kernel, 0));
     item.refuse_other_keys();  // A misspelt key explains more than what follows from it.
     builder_.conv(item.path, outputs, attributes, bias);
   }
 
   void linear(Item& item) {
+    if (item.find("tied_to") != nullptr)
+      return builder_.tied_linear(item.path, item.text("tied_to"));
     builder_.linear(item.path, item.integer("out", 1, max_outputs), item.flag("bias"));
   }
 
@@ -279,8 +299,10 @@ class Reader {
     const Json* shortcut = item.find("shortcut");
     const bool skips = item.flag("skip");
     const Activation activation = item.activation("identity");
+    const bool nests = item.flag("nests");
     item.refuse_other_keys();
-    Scope inner{item.path + "."};
+    Scope own{item.path + "."};
+    Scope& inner = nests ? own : *item.scope;
     const NetworkBuilder::Point start = builder_.mark();
     read_list(layers, inner, item.variables);
     if (skips) {
@@ -302,6 +324,42 @@ class Reader {
     builder_.activation(item.path + ".scale_activation", Activation::Sigmoid);
     builder_.gate(item.path, image);
   }
+
+  void concat(Item& item) {
+    Scope inner{item.path + "."};
+    const NetworkBuilder::Point start = builder_.mark();
+    read_list(item.at("layers"), inner, item.variables);
+    builder_.concat(item.path + ".concat", start);
+  }
+
+  void dropout(Item& item) {
+    builder_.on_values(item.path, "dropout",
+                       std::make_shared<ops::Dropout>(item.probability("p", 0.5)));
+  }
+
+  void softmax(Item& item) {
+    builder_.on_values(item.path, "softmax",
+                       std::make_shared<ops::Softmax>(builder_.channel_axis(), false));
+  }
+
+  void embedding(Item& item) {
+    builder_.embedding(item.path, globals_.at("classes"), item.integer("out", 1, max_channels),
+                       item.share("std", 1));
+  }
+
+  void position(Item& item) { builder_.position(item.path, item.share("std", 0.02)); }
+
+  void row_norm(Item& item) {
+    builder_.row_norm(item.path, {item.type() == "layer_norm", item.share("eps", 1e-5)});
+  }
+
+  void attention(Item& item) {
+    builder_.attention(item.path, item.integer("heads", 1, max_channels),
+                       item.flag("causal", false), item.probability("dropout", 0));
+  }
+
+  void to_sequence(Item& item) { builder_.to_sequence(item.path); }
+  void mean(Item& item) { builder_.mean_over_positions(item.path); }
 
   const Json& blocks_;
   const Variables& globals_;
@@ -336,7 +394,7 @@ void define_variables(const Json& item, Variables& variables) {
 
 void read_layers(const Json& layers, const Json& blocks, const std::string& prefix,
                  const Variables& variables, NetworkBuilder& builder) {
-  Reader::Scope scope{prefix};
+  Scope scope{prefix};
   Reader(blocks, variables, builder).read_list(layers, scope, variables);
 }
 

@@ -25,15 +25,24 @@ void require_sane(const Dims& dims, std::string_view what) {
                "its {} would hold {:.1e} values, more than any memory", what, count_of(dims));
 }
 
+Model& with_network(Model& model, std::string name) {
+  model.networks.push_back({std::move(name)});
+  return model;
+}
+
 Dims as_images(const Dims& dims) {
   return dims.size() == 2 ? Dims{dims[0], dims[1], 1, 1} : dims;
 }
 
 }  // namespace
 
-NetworkBuilder::NetworkBuilder(Model& model, std::string name, Dims input, InitScheme scheme)
-    : model_(model), network_(model.networks.size()), scheme_(scheme) {
-  model.networks.push_back({std::move(name)});
+NetworkBuilder::NetworkBuilder(Model& model, std::string name, Dims input, InitScheme scheme,
+                               bool attention_is_explicit)
+    : model_(model),
+      network_(model.networks.size()),
+      scheme_(scheme),
+      attention_is_explicit_(attention_is_explicit),
+      writer_(with_network(model, std::move(name)), {}) {
   point_.value = graph().inputs.emplace_back(graph().add_value({"input", std::move(input)}));
 }
 
@@ -43,11 +52,11 @@ NetworkBuilder::Point NetworkBuilder::mark() {
 }
 
 void NetworkBuilder::linear(const std::string& key, Index outputs, bool bias) {
-  const Index features = numel(dims());
+  const Index features = is_sequence() ? dims().back() : numel(dims());
   const bool by_outputs = scheme_ == InitScheme::EfficientNet;
   const Initialiser initialiser = uniform_by(by_outputs ? outputs : features);
   begin_layer(key, "linear");
-  std::vector<ValueId> inputs{viewed(point_.value, {1, features}),
+  std::vector<ValueId> inputs{is_sequence() ? point_.value : viewed(point_.value, {1, features}),
                               parameter("weight", Role::Matrix, {outputs, features}, initialiser)};
   if (bias)
     inputs.push_back(
@@ -66,7 +75,7 @@ void NetworkBuilder::conv(const std::string& key, Index outputs,
                channels, outputs);
   // A transposed convolution has the filter of the opposite one.
   const Dims filter{transposed ? channels : outputs, (transposed ? outputs : channels) / groups,
-                    window.size, window.size};
+                    window.y.size, window.x.size};
   auto op = std::make_shared<ops::Convolution>(attributes);
   begin_layer(key, transposed                 ? "transposed conv"
                    : op->is_depthwise(filter) ? "depthwise conv"
@@ -106,7 +115,7 @@ void NetworkBuilder::activation(const std::string& key, Activation kind) {
 
 // The linear layer that must follow makes the view.
 void NetworkBuilder::flatten() {
-  point_.is_flat = numel(dims()) > dims()[1];
+  point_.is_flat = numel(dims()) > dims()[1] || dims().size() == 3;
 }
 
 void NetworkBuilder::add(const std::string& key, Point other) {
@@ -117,7 +126,8 @@ void NetworkBuilder::add(const std::string& key, Point other) {
       "that makes the same shape",
       example_text(branch), example_text(dims()));
   begin_layer(key, "sum");
-  apply(std::make_shared<ops::Add>(), {other.value, viewed(point_.value, branch)});
+  apply(std::make_shared<ops::Pointwise>(ops::Pointwise::Attributes{Function::Add}),
+        {other.value, viewed(point_.value, branch)});
 }
 
 void NetworkBuilder::gate(const std::string& key, Point images) {
@@ -143,7 +153,10 @@ bool NetworkBuilder::finish(const Dims& wanted) {
 void NetworkBuilder::begin_layer(const std::string& key, std::string_view title) {
   ops::require(keys_.insert(key).second, "an earlier layer has the same name");
   ops::require(std::ssize(keys_) <= max_layers, "it is beyond the limit of {} layers", max_layers);
+  ops::require(!model_.takes_tokens || (title == "embedding") == model_.layers.empty(),
+               "a model of text begins with an embedding, and has no other");
   model_.layers.push_back({fmt::format("{} ({})", key, title), network_});
+  writer_.enter(model_.layers.size() - 1);
 }
 
 ValueId NetworkBuilder::parameter(std::string_view name, Role role, Dims dims,
@@ -152,8 +165,8 @@ ValueId NetworkBuilder::parameter(std::string_view name, Role role, Dims dims,
   Layer& layer = model_.layers.back();
   const std::size_t index = layer.parameters.emplace_back(model_.parameters.size());
   const Parameter& added = model_.parameters.emplace_back(
-      Parameter{fmt::format("{}.{}", layer.key(), name), role, std::move(dims), initialiser,
-                model_.layers.size() - 1});
+      Parameter{name.empty() ? layer.key() : fmt::format("{}.{}", layer.key(), name), role,
+                std::move(dims), std::move(initialiser), model_.layers.size() - 1});
   return graph().add_value({.name = added.name, .dims = added.dims, .parameter = index});
 }
 
@@ -168,13 +181,15 @@ void NetworkBuilder::apply(std::shared_ptr<const OpDef> op, std::vector<ValueId>
 ValueId NetworkBuilder::viewed(ValueId value, const Dims& dims) {
   if (graph()[value].dims == dims) return value;
   return graph()
-      .apply(std::make_shared<ops::View>(dims), {value}, graph()[value].name,
+      .apply(std::make_shared<ops::View>(BatchedDims{dims, 0}), {value}, graph()[value].name,
              model_.layers.size() - 1)
       .front();
 }
 
 Dims NetworkBuilder::image_dims() const {
   ops::require(!point_.is_flat, "its input was flattened, so a linear layer must come first");
+  ops::require(dims().size() == 2 || dims().size() == 4,
+               "it takes images or rows, and not a sequence");
   return as_images(dims());
 }
 

@@ -20,7 +20,8 @@ constexpr Index length_bytes = sizeof(std::uint64_t);
 using TypeName = std::pair<DType, std::string_view>;
 constexpr std::array type_names{TypeName{DType::F64, "F64"}, TypeName{DType::F32, "F32"},
                                 TypeName{DType::F16, "F16"}, TypeName{DType::BF16, "BF16"},
-                                TypeName{DType::I32, "I32"}, TypeName{DType::U8, "U8"}};
+                                TypeName{DType::I32, "I32"}, TypeName{DType::U8, "U8"},
+                                TypeName{DType::U8, "BOOL"}};
 
 const TypeName* find_type(std::string_view name) {
   const auto* found = std::find_if(type_names.begin(), type_names.end(),
@@ -31,6 +32,7 @@ const TypeName* find_type(std::string_view name) {
 /// Zero for an unknown type.
 Index element_bytes(std::string_view type) {
   if (type == long_integer) return sizeof(std::int64_t);
+  if (type == "I16" || type == "I8") return type == "I8" ? 1 : 2;
   const TypeName* known = find_type(type);
   return known == nullptr ? 0 : size_of(known->first);
 }
@@ -75,10 +77,10 @@ void SafetensorsReader::read_header(Index file_bytes) {
   file_.read(reinterpret_cast<char*>(&header_bytes), length_bytes);
   if (!file_) reject("is truncated: it ends before its header");
   if (header_bytes <= 0 || header_bytes > max_header_bytes) {
-    throw InputError(
-        fmt::format("{} is not a safetensors file. Save PyTorch weights with "
-                    "safetensors.torch.save_file(model.state_dict(), path).",
-                    path_.string()));
+    throw InputError(fmt::format(
+        "{} is not a safetensors file. Save PyTorch weights, or any dict of tensors, with "
+        "safetensors.torch.save_file(model.state_dict(), path).",
+        path_.string()));
   }
   const Index data_start = length_bytes + header_bytes;
   if (data_start > file_bytes) reject("is truncated: it ends inside its header");
@@ -131,8 +133,9 @@ void SafetensorsReader::read(const SavedTensor& tensor, Index first, std::span<d
   }
   for (std::size_t i = 0; i < values.size(); ++i) {
     std::int64_t count = 0;
-    std::memcpy(&count, &stored[i * element], sizeof count);
-    values[i] = static_cast<double>(count);
+    // Into the upper bytes, so that the shift extends the sign.
+    std::memcpy(reinterpret_cast<std::byte*>(&count + 1) - element, &stored[i * element], element);
+    values[i] = static_cast<double>(count >> (64 - 8 * element));
   }
 }
 

@@ -13,7 +13,7 @@ namespace mantissa {
 
 struct SavedTensor {
   std::string name;
-  std::string type;  ///< F64, F32, F16, BF16, I64 or I32.
+  std::string type;  ///< F64, F32, F16, BF16, BOOL, U8, or from I8 to I64.
   std::vector<Index> shape;
 };
 

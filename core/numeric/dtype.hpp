@@ -52,6 +52,10 @@ constexpr Index size_of(DType type) {
   return with_storage(type, []<class S>(std::type_identity<S>) { return Index{sizeof(S)}; });
 }
 
+constexpr bool is_floating(DType type) {
+  return type != DType::U8 && type != DType::I32;
+}
+
 /// The type that sums of `type` accumulate in.
 constexpr DType accumulator_of(DType type) {
   return type == DType::F64 ? DType::F64 : DType::F32;

@@ -1,6 +1,7 @@
 // The per-element math of layers and losses, for every back end to share.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
@@ -21,12 +22,16 @@ enum class Activation : std::uint8_t {
   Sigmoid,
   Relu6,
   Gelu,
-  Elu
+  Elu,
+  GeluTanh,
+  Hardswish,
+  Hardsigmoid
 };
 
 /// As model files name them.
 inline constexpr auto activation_names = std::to_array<std::string_view>(
-    {"identity", "relu", "leaky_relu", "silu", "tanh", "sigmoid", "relu6", "gelu", "elu"});
+    {"identity", "relu", "leaky_relu", "silu", "tanh", "sigmoid", "relu6", "gelu", "elu",
+     "gelu_tanh", "hardswish", "hardsigmoid"});
 
 constexpr std::string_view to_text(Activation kind) {
   return activation_names.at(static_cast<std::size_t>(kind));
@@ -50,6 +55,9 @@ MANTISSA_SHARED inline auto with_activation(Activation kind, const Visit& visit)
     case Activation::Relu6: return visit(ActivationKind<Activation::Relu6>{});
     case Activation::Gelu: return visit(ActivationKind<Activation::Gelu>{});
     case Activation::Elu: return visit(ActivationKind<Activation::Elu>{});
+    case Activation::GeluTanh: return visit(ActivationKind<Activation::GeluTanh>{});
+    case Activation::Hardswish: return visit(ActivationKind<Activation::Hardswish>{});
+    case Activation::Hardsigmoid: return visit(ActivationKind<Activation::Hardsigmoid>{});
   }
   return visit(ActivationKind<Activation::Identity>{});
 }
@@ -66,7 +74,7 @@ MANTISSA_SHARED constexpr bool fuses_with_norm(Activation kind) {
 
 /// The gradient of any other follows from its output, so that its input need not be kept.
 MANTISSA_SHARED constexpr bool keeps_input(Activation kind) {
-  return kind == Activation::Silu || kind == Activation::Gelu || kind == Activation::Elu;
+  return kind == Activation::Silu || kind >= Activation::Gelu;
 }
 
 template <class T>
@@ -79,6 +87,20 @@ MANTISSA_SHARED inline T sigmoid(T x) {
 template <class T>
 MANTISSA_SHARED inline T normal_share(T x) {
   return std::erfc(x * static_cast<T>(-std::numbers::sqrt2 / 2)) / 2;
+}
+
+/// GELU's tanh form is x sigmoid(x (linear + cubic x²)).
+inline constexpr double gelu_linear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+inline constexpr double gelu_cubic = 0.044715 * gelu_linear;
+
+template <class T>
+MANTISSA_SHARED inline T gelu_tanh_share(T x) {
+  return sigmoid(x * (static_cast<T>(gelu_linear) + static_cast<T>(gelu_cubic) * x * x));
+}
+
+template <class T>
+MANTISSA_SHARED inline T sign_of(T x) {
+  return static_cast<T>(x > 0) - static_cast<T>(x < 0);
 }
 
 /// Comparisons are written so that NaN passes on, which a maximum instruction would not do.
@@ -100,6 +122,12 @@ MANTISSA_SHARED inline T activate(T x) {
     return x * normal_share(x);
   else if constexpr (kind == Activation::Elu)
     return x < 0 ? std::expm1(x) : x;
+  else if constexpr (kind == Activation::GeluTanh)
+    return x * gelu_tanh_share(x);
+  else if constexpr (kind == Activation::Hardswish)
+    return x * activate<Activation::Relu6>(x + 3) / 6;
+  else if constexpr (kind == Activation::Hardsigmoid)
+    return activate<Activation::Relu6>(x + 3) / 6;
   else {
     static_assert(kind == Activation::Identity, "Every activation needs a formula.");
     return x;
@@ -131,6 +159,14 @@ MANTISSA_SHARED inline T activation_gradient(T kept, T dy) {
     return dy * (normal_share(kept) + kept * peak * std::exp(-kept * kept / 2));
   } else if constexpr (kind == Activation::Elu)
     return kept <= 0 ? dy * std::exp(kept) : dy;
+  else if constexpr (kind == Activation::GeluTanh) {
+    const T share = gelu_tanh_share(kept);
+    const T slope = static_cast<T>(gelu_linear) + static_cast<T>(3 * gelu_cubic) * kept * kept;
+    return dy * share * (1 + kept * (1 - share) * slope);
+  } else if constexpr (kind == Activation::Hardswish)
+    return kept <= -3 ? T{0} : dy * (kept >= 3 ? T{1} : kept / 3 + T{0.5});
+  else if constexpr (kind == Activation::Hardsigmoid)
+    return kept <= -3 || kept >= 3 ? T{0} : dy / 6;
   else {
     static_assert(kind == Activation::Identity, "Every activation needs a gradient.");
     return dy;
@@ -170,11 +206,45 @@ MANTISSA_SHARED inline LossTerm<T> squared_error(T value, T target) {
   return {error * error, 2 * error};
 }
 
+template <class T>
+MANTISSA_SHARED inline LossTerm<T> absolute_error(T value, T target) {
+  const T error = value - target;
+  return {std::abs(error), std::isnan(error) ? error : sign_of(error)};
+}
+
+/// `target` is a probability.
+template <class T>
+MANTISSA_SHARED inline LossTerm<T> binary_cross_entropy(T logit, T target) {
+  return {softplus(logit) - logit * target, sigmoid(logit) - target};
+}
+
 /// `real` is what the logit should say.
 template <class T>
 MANTISSA_SHARED inline LossTerm<T> logistic(T logit, bool real) {
   const T sign = real ? T{-1} : T{1};
   return {softplus(sign * logit), sign * sigmoid(sign * logit)};
 }
+
+/// `Real` and `Fake` are the logistic loss against all ones and all zeros; they take no target.
+enum class LossKind : std::uint8_t {
+  CrossEntropy,
+  BinaryCrossEntropy,
+  SquaredError,
+  AbsoluteError,
+  Real,
+  Fake
+};
+
+/// For any loss but cross-entropy, which needs a whole row.
+template <class T>
+MANTISSA_SHARED inline LossTerm<T> loss_term(LossKind kind, T value, T target) {
+  if (kind == LossKind::SquaredError) return squared_error(value, target);
+  if (kind == LossKind::AbsoluteError) return absolute_error(value, target);
+  if (kind == LossKind::BinaryCrossEntropy) return binary_cross_entropy(value, target);
+  return logistic(value, kind == LossKind::Real);
+}
+
+/// Cross-entropy leaves out the rows with this label, as PyTorch's `ignore_index` does.
+inline constexpr int ignored_label = -100;
 
 }  // namespace mantissa

@@ -18,7 +18,10 @@ enum class Draw : std::uint8_t {
   Shapes,
   Table,
   Rounding,
-  Scores
+  Scores,
+  Dropout,
+  Augment,
+  Text
 };
 
 class RandomStream {

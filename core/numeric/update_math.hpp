@@ -8,7 +8,11 @@
 
 namespace mantissa {
 
-enum class OptimizerKind : std::uint8_t { Adam, Sgd };
+enum class OptimizerKind : std::uint8_t { Adam, Sgd, AdamW };
+
+MANTISSA_SHARED constexpr bool is_adam(OptimizerKind kind) {
+  return kind != OptimizerKind::Sgd;
+}
 
 struct OptimizerRule {
   OptimizerKind kind = OptimizerKind::Adam;
@@ -16,6 +20,7 @@ struct OptimizerRule {
   double beta2 = 0.999;
   double epsilon = 1e-8;
   double weight_decay = 0;
+  double clip_norm = 0;  ///< Of the unscaled gradient. Zero for no clipping.
 };
 
 enum class ScaleMode : std::uint8_t { None, Static, Dynamic };
@@ -49,6 +54,19 @@ struct UpdateControl {
 
 inline constexpr std::int64_t control_values = sizeof(UpdateControl) / sizeof(double);
 
+/// What the host tells a step about its place in the run, as an F64 input of the program.
+struct StepClock {
+  double step = 0;        ///< From zero. It keys dropout's masks and the augmentation.
+  double rate_share = 1;  ///< Of the learning rate, by the warm-up and the schedule.
+};
+
+inline constexpr std::int64_t clock_values = sizeof(StepClock) / sizeof(double);
+
+/// What `clip_grad_norm_` multiplies the gradient by.
+MANTISSA_SHARED inline double clip_factor(double clip_norm, double norm) {
+  return clip_norm == 0 || norm + 1e-6 <= clip_norm ? 1 : clip_norm / (norm + 1e-6);
+}
+
 /// Decides whether to update, and moves the scale on. `scaled_norm` is the gradient's L2 norm.
 MANTISSA_SHARED inline void advance(UpdateControl& control, const LossScale& policy,
                                     double scaled_norm) {
@@ -73,20 +91,33 @@ MANTISSA_SHARED inline void advance(UpdateControl& control, const LossScale& pol
 /// optimizer's format before it uses them, as a framework's 16-bit tensors would.
 template <class T>
 struct UpdateTerms {
-  MANTISSA_SHARED UpdateTerms(const OptimizerRule& rule, const UpdateControl& control)
-      : unscale(static_cast<T>(1 / control.used_scale)),
-        decay(static_cast<T>(rule.weight_decay)),
+  MANTISSA_SHARED UpdateTerms(const OptimizerRule& rule, const UpdateControl& control,
+                              double rate_share)
+      : unscale(static_cast<T>(clip_factor(rule.clip_norm, control.gradient_norm) /
+                               control.used_scale)),
+        decay(static_cast<T>(rule.kind == OptimizerKind::AdamW ? 0 : rule.weight_decay)),
+        shrink(static_cast<T>(rule.kind == OptimizerKind::AdamW
+                                  ? control.learning_rate * rate_share * rule.weight_decay
+                                  : 0)),
         beta1(static_cast<T>(rule.beta1)),
         beta2(static_cast<T>(rule.beta2)),
-        share1(static_cast<T>(rule.kind == OptimizerKind::Adam ? 1 - rule.beta1 : 1)),
+        share1(static_cast<T>(is_adam(rule.kind) ? 1 - rule.beta1 : 1)),
         share2(static_cast<T>(1 - rule.beta2)),
         epsilon(static_cast<T>(rule.epsilon)),
         correction2(static_cast<T>(1 / std::sqrt(1 - std::pow(rule.beta2, control.updates)))),
-        rate(
-            static_cast<T>(rule.kind == OptimizerKind::Adam
-                               ? control.learning_rate / (1 - std::pow(rule.beta1, control.updates))
-                               : control.learning_rate)) {}
+        rate(static_cast<T>(control.learning_rate * rate_share /
+                            (is_adam(rule.kind) ? 1 - std::pow(rule.beta1, control.updates) : 1))) {
+  }
 
+  /// For a tensor that weight decay does or does not apply to.
+  MANTISSA_SHARED UpdateTerms with_decay(bool decays) const {
+    UpdateTerms terms = *this;
+    if (!decays) terms.decay = terms.shrink = 0;
+    return terms;
+  }
+
+  /// AdamW's decay, which comes before the step.
+  MANTISSA_SHARED T shrunk(T weight) const { return weight - shrink * weight; }
   MANTISSA_SHARED T gradient(T scaled, T weight) const { return scaled * unscale + decay * weight; }
   MANTISSA_SHARED T first_moment(T old, T g) const { return beta1 * old + share1 * g; }
   MANTISSA_SHARED T second_moment(T old, T g) const { return beta2 * old + share2 * g * g; }
@@ -95,7 +126,7 @@ struct UpdateTerms {
   }
   MANTISSA_SHARED T stepped(T weight, T direction) const { return weight - rate * direction; }
 
-  T unscale, decay, beta1, beta2, share1, share2, epsilon, correction2, rate;
+  T unscale, decay, shrink, beta1, beta2, share1, share2, epsilon, correction2, rate;
 };
 
 }  // namespace mantissa

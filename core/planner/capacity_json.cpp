@@ -45,7 +45,7 @@ std::string plan_to_json(const CapacityPlan& plan) {
       entry["images_per_second"] = {
           {"low", speed.low()}, {"central", speed.central()}, {"high", speed.high()}};
       entry["speed_kind"] = "estimated for eager PyTorch";
-      entry["layout"] = plan.options.layout == Layout::Nchw ? "nchw" : "nhwc";
+      entry["layout"] = plan.options.layout == ImageLayout::Nchw ? "nchw" : "nhwc";
       entry["step_parts_ms"] = {{"arithmetic", speed.arithmetic_ms},
                                 {"memory", speed.memory_ms},
                                 {"overhead", speed.overhead_ms}};

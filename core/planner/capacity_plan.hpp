@@ -32,7 +32,7 @@ constexpr std::string_view memory_kind_in(PlannedFramework framework) {
 /// The GPU is the settings' `gpu`. With neither that nor a memory size, it is their device.
 struct PlanOptions {
   PlannedFramework framework = PlannedFramework::Mantissa;
-  Layout layout = Layout::Nchw;
+  ImageLayout layout = ImageLayout::Nchw;
   Index memory = 0;    ///< In place of the GPU's or the device's.
   Index channels = 0;  ///< In place of the data's, as are the classes.
   Index classes = 0;

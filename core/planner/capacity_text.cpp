@@ -4,6 +4,7 @@
 
 #include "core/base/text.hpp"
 #include "core/runs/measured_speed.hpp"
+#include "core/runs/settings_table.hpp"
 
 namespace mantissa {
 namespace {
@@ -132,12 +133,13 @@ std::string caption_for(const CapacityPlan& plan) {
       "{} with {} weights, input {}{}, {}, batch {}, in {}.",
       std::filesystem::path(settings.model).filename().string(), grouped(plan.parameters),
       example_text(plan.input), plan.classes > 0 ? fmt::format(", {} classes", plan.classes) : "",
-      settings.optimizer == OptimizerKind::Adam ? "Adam" : "SGD", settings.batch, room_text(plan));
+      setting_named("optimizer").titles.at(static_cast<std::size_t>(settings.optimizer)),
+      settings.batch, room_text(plan));
   for (const Capacity& capacity : plan.recipes.front().frameworks())
     text += " " + memory_sentence(plan, capacity);
   if (!plan.gpu) return text;
   text += fmt::format(" Speed is estimated for eager PyTorch in {}.",
-                      plan.options.layout == Layout::Nchw ? "NCHW" : "NHWC (channels last)");
+                      plan.options.layout == ImageLayout::Nchw ? "NCHW" : "NHWC (channels last)");
   return plan.gpu->note.empty() ? text : text + " The GPU: " + plan.gpu->note;
 }
 

@@ -53,18 +53,24 @@ std::vector<LayerCost> costs_of(const Model& model, const Recipe& recipe, Index 
     LayerCost& cost =
         costs.emplace_back(LayerCost{layer.name, layer.output, 0, flops[costs.size()]});
     for (const std::size_t index : layer.parameters) {
-      if (model.parameters[index].is_trained())
-        cost.parameters += numel(model.parameters[index].dims);
+      const Parameter& parameter = model.parameters[index];
+      // A tied weight counts for the first layer that uses it.
+      if (!parameter.is_weight() || &model.layers[parameter.layer] != &layer) continue;
+      cost.parameters += numel(parameter.dims);
+      cost.weight_bytes +=
+          numel(parameter.dims) *
+          size_of(storage_of(parameter.has_weights_format() ? own.weights : own.norm));
     }
-    cost.weight_bytes =
-        cost.parameters * size_of(storage_of(model.is_matmul(layer) ? own.weights : own.norm));
-    cost.output_bytes = batch * numel(layer.output) * size_of(storage_of(own.activations));
+
+    cost.output_bytes =
+        batch / model.input().front() * numel(layer.output) * size_of(storage_of(own.activations));
   }
   return costs;
 }
 
-std::vector<RecipeWork> work_in(const Model& model, const Recipe& recipe, Index batch) {
-  const std::vector<StepWork> work = work_by_layer(model, batch);
+std::vector<RecipeWork> work_in(const Model& model, const Recipe& recipe,
+                                const StepOptions& options) {
+  const std::vector<StepWork> work = work_by_layer(model, options);
   std::vector<RecipeWork> parts{{work.back(), recipe}};
   for (std::size_t layer = 0; layer < model.layers.size(); ++layer)
     parts.push_back({work[layer], recipe.for_layer(model.layers[layer].key())});
@@ -83,7 +89,7 @@ Planner::Planner(const Experiment& experiment, const PlanOptions& options)
   model_ = resolved_model(settings, options.channels, options.classes);
   step_ = step_options(settings, model_.task);
   asked_.input = model_.input();
-  if (model_.task == Task::Classification) asked_.classes = model_.networks.front().output()[1];
+  if (model_.task == Task::Classification) asked_.classes = model_.classes();
   asked_.parameters = model_.trained_values();
   for (const Recipe& recipe : recipes_in(experiment)) {
     check_recipe(recipe, model_);
@@ -111,8 +117,8 @@ CapacityPlan Planner::plan() {
     static_cast<Capacity&>(each) = capacity_in(plan.options.framework, each.recipe);
     if (!plan.gpu) continue;
     each.other = capacity_in(other_than(plan.options.framework), each.recipe);
-    each.speed =
-        estimate_speed(work_in(model_, each.recipe, batch), batch, *plan.gpu, plan.options.layout);
+    each.speed = estimate_speed(work_in(model_, each.recipe, step_), step_.step_examples(),
+                                *plan.gpu, plan.options.layout);
   }
   plan.layers = costs_of(model_, plan.recipes.front().recipe, batch);
   return plan;
@@ -143,6 +149,7 @@ std::string Planner::program_text() {
 
 void Planner::add_curves(CapacityPlan& plan, const std::function<bool()>& goes_on) {
   constexpr Index steps = 8;
+  if (model_.fixed_batch) return;
   for (RecipeCapacity& each : plan.recipes) {
     // On past the limit, so that the line is seen to cross it.
     const Index end =
@@ -153,7 +160,7 @@ void Planner::add_curves(CapacityPlan& plan, const std::function<bool()>& goes_o
       if (batch == end) break;
     }
   }
-  if (model_.takes_table) return;
+  if (plan.settings.resolution == 0 || model_.is_imported) return;
   const std::set<Index> resolutions{
       32, 48, 64, 96, 128, 160, 224, 256, 384, 512, 768, 1024, plan.settings.resolution};
   for (const Index resolution : resolutions) {
@@ -176,6 +183,12 @@ Capacity Planner::capacity_in(PlannedFramework framework, const Recipe& recipe) 
   Capacity capacity{.framework = framework,
                     .memory = memory_at(framework, model_, recipe, asked_.settings.batch),
                     .reserve = reserve_of(framework, asked_.memory, is_free_memory_)};
+  if (const std::optional<Index> only = model_.fixed_batch) {
+    capacity.max_batch = capacity.memory.total() <= asked_.memory ? *only : 0;
+    capacity.recommended_batch =
+        capacity.memory.total() <= asked_.memory - capacity.reserve ? *only : 0;
+    return capacity;
+  }
   std::map<Index, Index> known;  // The two searches begin alike.
   const auto bytes_at = [&](Index batch) {
     if (!known.contains(batch))

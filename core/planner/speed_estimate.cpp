@@ -50,7 +50,7 @@ struct Times {
   double step() const { return overlapped(device(), host); }
 };
 
-void add_work(const RecipeWork& part, const GpuSpec& gpu, Layout layout,
+void add_work(const RecipeWork& part, const GpuSpec& gpu, ImageLayout layout,
               const SpeedConstants& constants, Times& ms) {
   const auto& [work, recipe] = part;
   const Format format = matmul_format(recipe);
@@ -68,7 +68,7 @@ void add_work(const RecipeWork& part, const GpuSpec& gpu, Layout layout,
             (size < 4 ? constants.narrow_share : constants.bandwidth_share));
   };
 
-  const bool transposes = on_tensor_cores && layout == Layout::Nchw;
+  const bool transposes = on_tensor_cores && layout == ImageLayout::Nchw;
   const double passes = work.other_values + constants.depthwise_passes * work.depthwise_values +
                         (transposes ? constants.layout_passes * work.image_values : 0);
   const bool casts = storage_of(recipe.weights) != storage_of(format) ||
@@ -112,7 +112,7 @@ std::string explain_device(const SpeedEstimate& estimate, Format format, const G
 }  // namespace
 
 SpeedEstimate estimate_speed(std::span<const RecipeWork> parts, Index batch, const GpuSpec& gpu,
-                             Layout layout, const SpeedConstants& constants) {
+                             ImageLayout layout, const SpeedConstants& constants) {
   Times ms;
   for (const RecipeWork& part : parts) add_work(part, gpu, layout, constants, ms);
   const double without_rounding = ms.step();
@@ -124,7 +124,8 @@ SpeedEstimate estimate_speed(std::span<const RecipeWork> parts, Index batch, con
 }
 
 SpeedEstimate estimate_speed(const StepWork& work, Index batch, const Recipe& recipe,
-                             const GpuSpec& gpu, Layout layout, const SpeedConstants& constants) {
+                             const GpuSpec& gpu, ImageLayout layout,
+                             const SpeedConstants& constants) {
   const RecipeWork whole{work, recipe};
   return estimate_speed({&whole, 1}, batch, gpu, layout, constants);
 }

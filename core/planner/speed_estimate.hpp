@@ -7,7 +7,7 @@
 
 namespace mantissa {
 
-enum class Layout : std::uint8_t { Nchw, Nhwc };
+enum class ImageLayout : std::uint8_t { Nchw, Nhwc };
 
 /// The same for every GPU and model. tests/bench/speed_calibration.cpp fits them.
 struct SpeedConstants {
@@ -45,10 +45,11 @@ struct RecipeWork {
 };
 
 SpeedEstimate estimate_speed(std::span<const RecipeWork> parts, Index batch, const GpuSpec& gpu,
-                             Layout layout = Layout::Nchw, const SpeedConstants& constants = {});
+                             ImageLayout layout = ImageLayout::Nchw,
+                             const SpeedConstants& constants = {});
 /// For a step's total work, which cannot tell the recipe's layers apart.
 SpeedEstimate estimate_speed(const StepWork& work, Index batch, const Recipe& recipe,
-                             const GpuSpec& gpu, Layout layout = Layout::Nchw,
+                             const GpuSpec& gpu, ImageLayout layout = ImageLayout::Nchw,
                              const SpeedConstants& constants = {});
 
 /// An estimate is not good for more.

@@ -8,6 +8,15 @@
 
 namespace mantissa::json {
 
+/// Files always hold its number, although its default depends on the optimizer, which comes first.
+void weight_decay_field(Is<Settings> auto& settings, const auto& visit) {
+  double decay = settings.weight_decay.value_or(settings.default_weight_decay());
+  visit("weight_decay", Added(decay));
+  if constexpr (!std::is_const_v<std::remove_reference_t<decltype(settings)>>)
+    settings.weight_decay =
+        decay == settings.default_weight_decay() ? std::nullopt : std::optional(decay);
+}
+
 /// A setting that a file lacks takes its default, so that a new one leaves older files whole. No
 /// run can be described without the few that are required.
 void fields(Is<Settings> auto& settings, const auto& visit) {
@@ -15,6 +24,10 @@ void fields(Is<Settings> auto& settings, const auto& visit) {
   for (const Setting& setting : all_settings()) {
     const std::string key(setting.key);
     const bool is_required = std::count(required.begin(), required.end(), key) > 0;
+    if (key == "weight_decay") {
+      weight_decay_field(settings, visit);
+      continue;
+    }
     std::visit(
         [&](auto member) {
           is_required ? visit(key.c_str(), settings.*member)
@@ -126,6 +139,7 @@ void fields(Is<RunSummary> auto& summary, const auto& visit) {
   visit("card", summary.gpu);
   visit("resident_bytes", summary.resident_bytes);
   visit("tensor_core_share", Added(summary.tensor_core_share));
+  visit("generated_text", Added(summary.generated_text));
 }
 
 void fields(Is<RunRecord> auto& run, const auto& visit) {
@@ -176,7 +190,7 @@ namespace mantissa {
 // An enumeration's names, in the order of its values.
 
 inline Names names_of(Task /*tag*/) {
-  return {"classification", "regression", "generation"};
+  return {"classification", "regression", "generation", "language"};
 }
 inline Names names_of(Pipeline /*tag*/) {
   return {pipeline_names.begin(), pipeline_names.end()};

@@ -77,7 +77,7 @@ SpeedCase::SpeedCase(const Settings& settings, Index weights, Recipe in_recipe)
     : model(settings.model),
       parameters(weights),
       resolution(settings.resolution),
-      batch(settings.batch),
+      batch(settings.step_examples()),
       optimizer(settings.optimizer),
       recipe(std::move(in_recipe)) {}
 

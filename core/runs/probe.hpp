@@ -48,7 +48,7 @@ struct Fault {
 struct Probe {
   Index step = 0;
   std::optional<Format> reference;  ///< That of the replay.
-  std::vector<LayerProbe> layers;   ///< Those that have weights.
+  std::vector<LayerProbe> layers;   ///< Those that have weights or attention scores.
   std::optional<Fault> fault;
   double lost_updates = not_a_number;  ///< Over all weights.
   /// The mean of the linear and convolution layers' own, in which a small layer counts as much.

@@ -123,6 +123,7 @@ struct RunSummary {
   /// Of the FLOPs of its TF32 and 16-bit matmuls and convolutions. Empty if it has none that the
   /// device multiplies natively.
   std::optional<double> tensor_core_share;
+  std::string generated_text;  ///< A language model's latest.
 
   /// Null if there is none.
   const Finding* first_warning() const {

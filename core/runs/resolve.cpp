@@ -5,11 +5,16 @@
 #include <set>
 
 #include "core/base/error.hpp"
+#include "core/base/files.hpp"
 #include "core/base/machine.hpp"
 #include "core/base/text.hpp"
 #include "core/compile/state_layout.hpp"
 #include "core/data/normalization.hpp"
+#include "core/data/tensor_data.hpp"
+#include "core/data/text_data.hpp"
+#include "core/graph/ops/batch_norm.hpp"
 #include "core/models/catalogue.hpp"
+#include "core/runs/fit_model.hpp"
 #include "core/runs/settings_table.hpp"
 
 namespace mantissa {
@@ -27,33 +32,77 @@ void require_between(std::string_view name, Index value, Index least, Index most
           fmt::format("The {} cannot be {}. Use {} to {}.", name, value, least, most));
 }
 
-void check_limits(const Settings& settings) {
+void check_limits(Settings& settings) {
   for (const Setting& setting : all_settings()) setting.check(settings);
   parse_normalization(settings.normalize);
+  tidy_lists(settings);
 }
 
 void resolve_model(Settings& settings, const ModelEntry& entry) {
   settings.model = entry.name;
   settings.model_text = is_built_in_model(entry.name) ? "" : entry.text;
-  const auto resolve = [&](std::string_view name, Index& value, Index default_value) {
-    require(default_value > 0 || value == 0,
-            fmt::format("The {} of {} is fixed. Leave it out, or use mlp.", name, entry.name));
+  const auto resolve = [&](std::string_view name, Index& value, Index default_value,
+                           std::string_view example = "mlp") {
+    require(
+        default_value > 0 || value == 0,
+        fmt::format("The {} of {} is fixed. Leave it out, or use {}.", name, entry.name, example));
     if (value == 0) value = default_value;
   };
   resolve("width", settings.width, entry.default_width);
   resolve("depth", settings.depth, entry.default_depth);
+  resolve("patch", settings.patch, entry.default_patch, "vit");
+  if (!entry.has_heads) resolve("number of heads", settings.heads, 0, "gpt or vit");
+  const Index exported_context =
+      entry.takes == Takes::Text && entry.input.size() == 2 ? entry.input[1] : 0;
+  if (entry.is_imported() && settings.context == exported_context) settings.context = 0;
+  resolve("context", settings.context, entry.default_context, "gpt");
+  if (entry.is_imported()) settings.context = exported_context;
+  require(settings.discriminator.empty() || entry.archives.size() == 2,
+          "--discriminator goes with a generator that is a .pt2 file too. Name one with --model, "
+          "or leave it out.");
+  if (entry.archives.size() == 2 && is_there(settings.discriminator))
+    settings.discriminator = std::filesystem::canonical(settings.discriminator).string();
+}
+
+/// Empty if no built-in data could suit it.
+std::string default_data(const ModelEntry& entry) {
+  if (entry.takes == Takes::Text) return default_text();
+  if (entry.takes == Takes::Tables) return std::string(table_name);
+  return entry.takes == Takes::Tensors ? "" : default_images();
+}
+
+void check_kind_of_data(const Settings& settings, const ModelEntry& entry, const DataInfo& data) {
+  if (data.tensors) {
+    require(!entry.is_gan,
+            fmt::format("A GAN trains on images, which \"{}\" is not. Name a folder of images.",
+                        settings.data));
+  } else if (entry.takes == Takes::Text || entry.takes == Takes::Tensors) {
+    require(false,
+            fmt::format(
+                "{} trains on {}, which \"{}\" is not. Name a .safetensors file{}.", entry.name,
+                entry.takes == Takes::Text ? "tokens" : "tensors of " + example_text(entry.input),
+                settings.data, entry.takes == Takes::Text ? " or a text file" : ""));
+  } else {
+    require(entry.takes != (data.is_table ? Takes::Images : Takes::Tables),
+            fmt::format("{} trains on {}, which \"{}\" is not. Use the data {}, or the model mlp.",
+                        entry.name, data.is_table ? "a set of images" : "a table", settings.data,
+                        default_data(entry)));
+  }
 }
 
 DataInfo resolve_data(Settings& settings, const ModelEntry& entry, const Indexing& indexing) {
-  const std::string default_value =
-      entry.takes == Takes::Tables ? std::string(table_name) : default_images();
-  if (settings.data.empty()) settings.data = default_value;
+  if (settings.data.empty()) settings.data = default_data(entry);
+  require(
+      !settings.data.empty(),
+      fmt::format(
+          "{} takes inputs of {}, and no built-in data has that shape. Name a file with --data:\n"
+          "  safetensors.torch.save_file({{\"inputs\": inputs, \"targets\": targets}}, "
+          "\"data.safetensors\")",
+          entry.title, entry.is_imported() ? example_text(entry.input) : ""));
   DataInfo data = describe_data(settings.data_request(), indexing);
-  require(entry.takes != (data.is_table ? Takes::Images : Takes::Tables),
-          fmt::format("{} trains on {}, which \"{}\" is not. Use the data {}, or the model mlp.",
-                      entry.name, data.is_table ? "a set of images" : "a table", settings.data,
-                      default_value));
-  require(entry.traits().generates_images || data.is_table || data.classes > 0 ||
+  check_kind_of_data(settings, entry, data);
+  if (data.tensors && settings.context > 0) settings.context = data.tensors->inputs.dims.back();
+  require(entry.traits().generates_images || !data.has_pixels() || data.classes > 0 ||
               data.has_numeric_target,
           fmt::format("The images in {} have no classes. Put them in a folder for each class, name "
                       "a labels file, or train a GAN.",
@@ -69,16 +118,6 @@ DataInfo resolve_data(Settings& settings, const ModelEntry& entry, const Indexin
   return data;
 }
 
-Dims input_of(const ModelEntry& entry, const Settings& settings, const DataInfo& data) {
-  const bool repeats = !data.is_table && data.channels == 1;
-  require(
-      entry.channels == 0 || entry.channels == data.channels || repeats,
-      fmt::format("{} takes {} channels, but the data has {}. Use other data, or another model.",
-                  entry.name, entry.channels, data.channels));
-  if (data.is_table) return {1, data.channels};
-  return {1, std::max(entry.channels, data.channels), settings.resolution, settings.resolution};
-}
-
 void resolve_examples(Settings& settings, const ModelEntry& entry, DataInfo& data) {
   require(data.train_examples > 0,
           fmt::format("{} holds no training examples. Use other data.", data.name));
@@ -92,6 +131,10 @@ void resolve_examples(Settings& settings, const ModelEntry& entry, DataInfo& dat
           fmt::format("A batch of {} is larger than the {} training examples of {}. Lower the "
                       "batch to {} or less.",
                       settings.batch, data.train_examples, data.name, data.train_examples));
+  require(settings.step_examples() <= data.train_examples,
+          fmt::format("{} batches of {} are more than the {} training examples of {}. Lower "
+                      "--accumulate or the batch.",
+                      settings.accumulate, settings.batch, data.train_examples, data.name));
   if (entry.traits().generates_images) {
     // Its scores are compared with those of as many training images.
     const Index wanted =
@@ -105,7 +148,7 @@ void resolve_examples(Settings& settings, const ModelEntry& entry, DataInfo& dat
 
 void resolve_length(Settings& settings, const DataInfo& data) {
   if (settings.epochs != 0) {
-    const Index per_epoch = data.train_examples / settings.batch;
+    const Index per_epoch = data.train_examples / settings.step_examples();
     require_between("number of epochs", settings.epochs, 1, Settings::max_steps / per_epoch);
     settings.steps = settings.epochs * per_epoch;
   }
@@ -113,47 +156,14 @@ void resolve_length(Settings& settings, const DataInfo& data) {
 }
 
 double default_rate(OptimizerKind optimizer, const ModelEntry& entry) {
-  return optimizer == OptimizerKind::Adam ? entry.traits().adam_learning_rate : 1e-3;
+  return is_adam(optimizer) ? entry.traits().adam_learning_rate : 1e-3;
 }
 
 void resolve_optimizer(Settings& settings, const ModelEntry& entry) {
-  const bool adam = settings.optimizer == OptimizerKind::Adam;
+  const bool adam = is_adam(settings.optimizer);
+  if (settings.weight_decay == settings.default_weight_decay()) settings.weight_decay.reset();
   if (settings.learning_rate == 0) settings.learning_rate = default_rate(settings.optimizer, entry);
   if (adam && settings.adam_epsilon == 0) settings.adam_epsilon = OptimizerRule{}.epsilon;
-}
-
-void resolve_normalization(Settings& settings, Index channels) {
-  // Grey pixels take the averages of ImageNet's three channels.
-  if (channels == 1 && lower_case(trimmed(settings.normalize)) == "imagenet")
-    settings.normalize = "0.449:0.226";
-  const Normalization wanted = parse_normalization(settings.normalize);
-  wanted.check_count(channels, "channel");
-  require(wanted.means.size() <= 1 || channels == 3,
-          "Only RGB images can be normalised by channel. Give --normalize one mean and one "
-          "standard deviation.");
-}
-
-Model model_for(const ModelEntry& entry, Settings& settings, const DataInfo& data) {
-  if (data.is_table) {
-    settings.resolution = 0;
-  } else {
-    require_between("resolution", settings.resolution, 1, Settings::max_resolution);
-    resolve_normalization(settings, input_of(entry, settings, data)[1]);
-  }
-  return build_model(entry, {input_of(entry, settings, data), data.classes, settings.width,
-                             settings.depth, data.is_table});
-}
-
-/// Empty for the default, which is the pixel range.
-std::vector<PixelScale> pixel_scales_of(const Normalization& wanted) {
-  if (wanted.kind == Normalization::Kind::None) return {{1, 0}};
-  std::vector<PixelScale> scales;
-  scales.reserve(wanted.means.size());
-  for (std::size_t channel = 0; channel < wanted.means.size(); ++channel) {
-    const double deviation = wanted.deviations[channel];
-    scales.push_back({255 * deviation, -wanted.means[channel] / deviation});
-  }
-  return scales;
 }
 
 std::string pixel_normalization_text(const Settings& settings) {
@@ -170,19 +180,40 @@ std::string pixel_normalization_text(const Settings& settings) {
 
 /// Puts what was understood before the data's other notes.
 void note_overview(const Settings& settings, DataInfo& data) {
-  if (!data.is_table) data.normalization = pixel_normalization_text(settings);
+  if (data.has_pixels()) data.normalization = pixel_normalization_text(settings);
   // Nothing is guessed about built-in data, and scripts expect no message from a plain run on it.
   if (is_built_in_data(data.name) && settings.normalize.empty()) return;
   data.notes.insert(data.notes.begin(), overview_of(data));
 }
 
+/// What the user may not expect of an imported model on this data.
+void note_fit(const Model& model, DataInfo& data) {
+  if (!model.is_imported || model.loss != LossKind::CrossEntropy || model.task == Task::Generation)
+    return;
+  const Index outputs = model.classes();
+  if (data.is_text() && outputs > 256) {
+    data.notes.push_back(
+        fmt::format("The model has {} tokens, but gets the text as bytes. For its own tokenizer's, "
+                    "save the token ids as a .safetensors file.",
+                    outputs));
+  } else if (data.classes > 0 && outputs > data.classes) {
+    data.notes.push_back(
+        fmt::format("The model has {} outputs for the data's {} classes, so the others are trained "
+                    "to stay low.",
+                    outputs, data.classes));
+  }
+}
+
 void check_batch_statistics(const Model& model, Index batch) {
-  for (const Layer* layer : model.trained_layers()) {
-    const bool has_statistics = model.parameters[layer->parameters.back()].role == Role::Counter;
-    require(!has_statistics || batch * numel(layer->output) > layer->output[1],
-            fmt::format("Layer {} would have one value a channel, which has no variance. Raise the "
-                        "batch or the resolution.",
-                        layer->name));
+  for (const auto& [name, graph] : model.networks) {
+    for (const Node& node : graph.nodes) {
+      if (node.as<ops::BatchNorm>() == nullptr) continue;
+      const Dims& x = graph[node.inputs[0]].dims;
+      require(batch > 1 || numel(x) > x[1],
+              fmt::format("Layer {} would have one value a channel, which has no variance. Raise "
+                          "the batch or the resolution.",
+                          node.label));
+    }
   }
 }
 
@@ -206,7 +237,7 @@ void check_changes(const std::vector<Change>& changes, const Model& model) {
 ModelEntry model_in(const Settings& settings) {
   const bool is_stored = !settings.model_text.empty() && !is_built_in_model(settings.model);
   return is_stored ? describe_model(settings.model, settings.model_text)
-                   : find_model(settings.model);
+                   : find_model(settings.model, settings.discriminator);
 }
 
 Experiment experiment_of(const std::vector<RunRecord>& runs) {
@@ -237,6 +268,8 @@ Experiment experiment_of(const std::vector<RunRecord>& runs) {
   };
   unset(settings.width, entry.default_width);
   unset(settings.depth, entry.default_depth);
+  unset(settings.patch, entry.default_patch);
+  unset(settings.context, entry.is_imported() ? settings.context : entry.default_context);
   unset(settings.learning_rate, default_rate(settings.optimizer, entry));
   unset(settings.adam_epsilon, OptimizerRule{}.epsilon);
   if (entry.traits().generates_images && settings.eval_images == Settings::default_gan_images)
@@ -260,19 +293,6 @@ std::vector<Recipe> recipes_in(const Experiment& experiment) {
   return recipes;
 }
 
-StepOptions step_options(const Settings& settings, Task task) {
-  OptimizerRule rule{.kind = settings.optimizer,
-                     .epsilon = settings.adam_epsilon,
-                     .weight_decay = settings.weight_decay};
-  rule.beta1 = rule.kind == OptimizerKind::Sgd ? settings.momentum : traits_of(task).adam_beta1;
-  return {.batch = settings.batch,
-          .rule = rule,
-          .pixel_range = settings.pixel_range,
-          .seed = settings.seed,
-          .label_smoothing = settings.label_smoothing,
-          .normalization = pixel_scales_of(parse_normalization(settings.normalize))};
-}
-
 Settings with_optimizer_defaults(Settings settings) {
   const ModelEntry entry = model_in(settings);
   settings.model = entry.name;
@@ -286,14 +306,33 @@ Model resolved_model(Settings& settings, Index channels, Index classes) {
   resolve_model(settings, entry);
   check_limits(settings);
   resolve_optimizer(settings, entry);
+  require(!entry.is_imported() || (channels == 0 && classes == 0),
+          "An imported model has its own shapes. Leave out --channels and --classes.");
+  if (entry.is_imported() && settings.data.empty())
+    return imported_model_without_data(entry, settings);
   DataInfo data{.is_table = entry.takes == Takes::Tables ||
                             (entry.takes == Takes::Both && settings.resolution == 0)};
-  if (channels == 0 || classes == 0) data = resolve_data(settings, entry, {.afresh = false});
+  if (channels == 0 || classes == 0 || entry.takes == Takes::Text)
+    data = resolve_data(settings, entry, {.afresh = false});
   if (channels != 0)
     require_between("number of channels", data.channels = channels, 1, Settings::max_width);
   if (classes != 0)
     require_between("number of classes", data.classes = classes, 1, max_planned_classes);
+  if (classes != 0 && data.tensors) data.tensors->targets.max = static_cast<double>(classes - 1);
   return model_for(entry, settings, data);
+}
+
+Model model_of(Settings settings) {
+  const ModelEntry entry = model_in(settings);
+  settings.loss.reset();
+  settings.augment.clear();
+  if (entry.is_imported() || entry.takes == Takes::Text) {
+    settings.data = entry.is_imported() ? "" : generated_text_name;
+    settings.resolution = Settings{}.resolution;
+    return resolved_model(settings);
+  }
+  if (is_tensor_file(settings.data)) return resolved_model(settings);
+  return resolved_model(settings, entry.channels > 0 ? entry.channels : 3, 2);
 }
 
 Resolved resolve_experiment(const Experiment& experiment, const Indexing& indexing) {
@@ -310,8 +349,11 @@ Resolved resolve_experiment(const Experiment& experiment, const Indexing& indexi
   resolve_examples(settings, entry, resolved.data);
   resolve_length(settings, resolved.data);
   resolved.model = model_for(entry, settings, resolved.data);
-  require(settings.label_smoothing == 0 || resolved.model.task == Task::Classification,
-          "Label smoothing needs classes, but this is a regression or a GAN. Leave it out.");
+  require(settings.label_smoothing == 0 ||
+              (resolved.model.loss == LossKind::CrossEntropy && !entry.is_gan),
+          "Label smoothing needs classes and cross-entropy, but this is another loss or a GAN. "
+          "Leave it out.");
+  note_fit(resolved.model, resolved.data);
   note_overview(settings, resolved.data);
   check_batch_statistics(resolved.model, settings.batch);
   check_changes(experiment.changes, resolved.model);

@@ -3,6 +3,7 @@
 
 #include "core/models/description.hpp"
 #include "core/runs/record.hpp"
+#include "core/runs/training_recipe.hpp"
 
 namespace mantissa {
 
@@ -31,14 +32,8 @@ Settings with_optimizer_defaults(Settings settings);
 /// `channels` and `classes` replace the data's unless they are zero.
 Model resolved_model(Settings& settings, Index channels = 0, Index classes = 0);
 
-/// For its layers' names alone, so it reads no data.
-inline Model model_of(Settings settings) {
-  const Index channels = model_in(settings).channels;
-  return resolved_model(settings, channels > 0 ? channels : 3, 2);
-}
-
-/// The settings' defaults must be filled in.
-StepOptions step_options(const Settings& settings, Task task);
+/// For its layers' names alone, so it reads no images and no table.
+Model model_of(Settings settings);
 
 void check_seeds(Index first, Index count);
 

@@ -4,6 +4,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/models/pt2/archive_copies.hpp"
 #include "core/models/safetensors.hpp"
 #include "core/runs/fingerprints.hpp"
 #include "core/runs/metrics_csv.hpp"
@@ -22,6 +23,7 @@ constexpr const char* metrics_file = "metrics.csv";
 constexpr const char* probes_file = "probes.jsonl";
 constexpr const char* samples_file = "samples.png";
 constexpr const char* lock_file = ".lock";
+constexpr std::array archive_files{"model.pt2", "discriminator.pt2"};
 /// Inside the first run of a comparison: the others, until they have been moved beside it.
 constexpr const char* companions_folder = ".companions";
 
@@ -47,6 +49,10 @@ fs::path claim_folder(const fs::path& parent, const std::string& name, bool must
 void write_run(const fs::path& path, const RunRecord& run) {
   RunFolder folder(path);
   if (holds_run(path)) return;
+  const std::vector<ArchiveName> archives = model_in(run.settings).archives;
+  for (std::size_t number = 0; number < archives.size(); ++number)
+    pt2::keep_copy(archives[number].fingerprint, archives[number].path,
+                   path / archive_files.at(number));
   folder.start_from(run);
   folder.save(run);
 }
@@ -117,10 +123,14 @@ void read_other_files(RunRecord& run) {
   });
 }
 
-/// Charts and reports build the model of every run that has opened.
-void require_known_model(const RunRecord& run, const fs::path& file) {
+/// Charts and reports build the model of every run that has opened. An imported one is in its
+/// folder.
+void find_model_of(const RunRecord& run, const fs::path& file) {
   try {
-    model_in(run.settings);
+    const std::vector<ArchiveName> archives = model_in(run.settings).archives;
+    for (std::size_t number = 0; number < archives.size(); ++number)
+      pt2::note_copy(archives[number].fingerprint,
+                     fs::absolute(file).parent_path() / archive_files.at(number));
   } catch (const InputError& error) {
     throw InputError(
         fmt::format("{} is damaged, or is from a newer Mantissa. {}", file.string(), error.what()));
@@ -232,7 +242,7 @@ RunRecord open_run(const fs::path& folder) {
                                  (folder / run_file).string()));
   }
   RunRecord run = read_run_json(folder / run_file);
-  require_known_model(run, folder / run_file);
+  find_model_of(run, folder / run_file);
   RunSummary& summary = run.summary;
   run.folder = fs::canonical(folder);
   read_other_files(run);

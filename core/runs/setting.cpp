@@ -106,7 +106,7 @@ std::string Setting::value_text() const {
   std::vector<std::string> forms(names.begin(), names.end());
   for (const auto& word : words) forms.emplace_back(word.first);
   if (is<Index>()) forms.emplace_back("N");
-  if (is<double>()) forms.emplace_back("X");
+  if (is_real()) forms.emplace_back("X");
   return join(forms, "|");
 }
 
@@ -148,12 +148,13 @@ void Setting::check(const Settings& settings) const {
   if (has_default(settings)) return;
   with_value(*this, settings, [&]<class T>(const auto& value, const T& /*tag*/) {
     if constexpr (std::is_same_v<T, Index> || std::is_same_v<T, double>) {
-      if (!is_within(limits, value))
-        throw InputError(fmt::format("The {} cannot be {}. Use {}.", lower_case(label), value,
+      const T number = std::optional<T>(value).value_or(0);
+      if (!is_within(limits, number))
+        throw InputError(fmt::format("The {} cannot be {}. Use {}.", lower_case(label), number,
                                      wanted_by(*this)));
     }
   });
-  if (!optimizer || *optimizer == settings.optimizer) return;
+  if (!optimizer || suits(settings.optimizer)) return;
   const auto title = [](OptimizerKind which) {
     return setting_named("optimizer").titles.at(static_cast<std::size_t>(which));
   };

@@ -7,9 +7,12 @@
 
 #include "core/data/dataset.hpp"
 #include "core/graph/step_options.hpp"
+#include "core/numeric/element_math.hpp"
 #include "core/numeric/recipe.hpp"
 
 namespace mantissa {
+
+enum class AttentionKind : std::uint8_t { Fused, Explicit };
 
 /// What the runs of one comparison share. Each member has a row in settings_table.cpp.
 struct Settings {
@@ -26,7 +29,7 @@ struct Settings {
   double learning_rate = 0;
   double momentum = 0;
   double adam_epsilon = 0;
-  double weight_decay = 0;
+  std::optional<double> weight_decay;  ///< Empty for the optimizer's default.
   double label_smoothing = 0;
   std::optional<LossScale> loss_scale;  ///< Replaces every recipe's.
   Index seed = 0;
@@ -55,6 +58,22 @@ struct Settings {
   std::string ignore;     ///< Columns of a table, between commas.
   std::string normalize;  ///< As `parse_normalization` takes it.
 
+  std::string discriminator;  ///< An archive, whose generator the model is.
+  Index heads = 0;
+  Index context = 0;
+  Index patch = 0;
+  AttentionKind attention = AttentionKind::Fused;
+  std::optional<LossKind> loss;
+  std::string augment;  ///< `flip`, `crop` or both, between commas.
+  std::string betas;    ///< Two numbers between commas.
+  Decay decay = Decay::All;
+  Index warmup = 0;
+  Schedule schedule = Schedule::Constant;
+  double clip_norm = 0;
+  Index accumulate = 1;
+  std::string freeze;  ///< Globs over parameter names, between commas.
+  Recompute recompute = Recompute::None;
+
   static constexpr std::string_view automatic = "auto";
   static constexpr Index all_images = -1;
   static constexpr Index automatic_probes = -1;
@@ -66,10 +85,14 @@ struct Settings {
   static constexpr Index max_resolution = 8192;
   static constexpr Index max_steps = 1'000'000'000;
   static constexpr Index max_threads = 1024;
+  static constexpr Index max_accumulate = 256;
 
   DataRequest data_request() const {
-    return {data, labels, target, target_kind, header, missing, ignore, normalize};
+    return {data, labels, target, target_kind, header, missing, ignore, normalize, context};
   }
+  Index step_examples() const { return batch * accumulate; }
+  /// As in `torch.optim`.
+  double default_weight_decay() const { return optimizer == OptimizerKind::AdamW ? 0.01 : 0; }
   bool operator==(const Settings&) const = default;
 };
 
@@ -133,7 +156,22 @@ inline Names names_of(MissingCells /*tag*/) {
   return {"fill", "drop", "refuse"};
 }
 inline Names names_of(OptimizerKind /*tag*/) {
-  return {"adam", "sgd"};
+  return {"adam", "sgd", "adamw"};
+}
+inline Names names_of(AttentionKind /*tag*/) {
+  return {"fused", "explicit"};
+}
+inline Names names_of(LossKind /*tag*/) {
+  return {"cross-entropy", "bce", "mse", "l1"};
+}
+inline Names names_of(Decay /*tag*/) {
+  return {"all", "matrices"};
+}
+inline Names names_of(Schedule /*tag*/) {
+  return {"constant", "cosine", "linear"};
+}
+inline Names names_of(Recompute /*tag*/) {
+  return {"none", "blocks"};
 }
 inline Names names_of(PixelRange /*tag*/) {
   return {"signed", "unit"};

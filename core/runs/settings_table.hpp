@@ -17,7 +17,10 @@ struct Setting {
       std::variant<Index Settings::*, double Settings::*, bool Settings::*, std::string Settings::*,
                    TargetKind Settings::*, HeaderRow Settings::*, MissingCells Settings::*,
                    OptimizerKind Settings::*, PixelRange Settings::*,
-                   std::optional<Rounding> Settings::*, std::optional<LossScale> Settings::*>;
+                   std::optional<Rounding> Settings::*, std::optional<LossScale> Settings::*,
+                   std::optional<double> Settings::*, std::optional<LossKind> Settings::*,
+                   AttentionKind Settings::*, Decay Settings::*, Schedule Settings::*,
+                   Recompute Settings::*>;
   using Swept = std::variant<std::monostate, std::vector<Index> Grid::*,
                              std::vector<double> Grid::*, std::vector<std::string> Grid::*>;
 
@@ -59,7 +62,7 @@ struct Setting {
   std::string_view value_name;  ///< In the help, if the type does not give one.
   std::vector<std::pair<std::string_view, Index>> words;  ///< That stand for numbers.
   std::vector<std::string_view> titles;                   ///< Of its choices, in the window.
-  std::optional<OptimizerKind> optimizer;                 ///< The only one that has it.
+  std::optional<OptimizerKind> optimizer;  ///< The only kind that has it. AdamW is an Adam.
   Swept swept;
   Effect effect = Effect::Results;
   /// A pattern for labels and captions, which show it unless it has its default. By default, the
@@ -72,6 +75,10 @@ struct Setting {
   template <class T>
   bool is() const {
     return std::holds_alternative<T Settings::*>(member);
+  }
+  bool is_real() const { return is<double>() || is<std::optional<double>>(); }
+  bool suits(OptimizerKind chosen) const {
+    return !optimizer || is_adam(*optimizer) == is_adam(chosen);
   }
   /// As in `--weight-decay`.
   std::string option_name() const;

@@ -54,7 +54,7 @@ class StepStatistics {
 
   /// The steps before a fork were another recipe's, so they count for neither time nor skips.
   explicit StepStatistics(const RunRecord& run)
-      : batch_(run.settings.batch),
+      : batch_(run.settings.step_examples()),
         forked_at_(run.forked_at()),
         steps_per_epoch_(run.steps_per_epoch) {}
 

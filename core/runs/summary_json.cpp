@@ -64,6 +64,9 @@ Json summary_of(const RunRecord& run) {
             {"first_epoch", epoch_json(metrics.first_epoch)},
             {"later_epochs", epoch_json(metrics.later_epochs)},
             {"planned_bytes", run.memory.peak.total()}};
+  if (run.task == Task::Language)
+    json["tokens_per_second"] =
+        metrics.images_per_second * static_cast<double>(run.settings.context);
   json.update(written(run.summary));
   return json;
 }

@@ -7,7 +7,7 @@ namespace mantissa {
 void load_examples(TrainState& train_state, const Dataset& data, Split split,
                    std::span<const Index> examples) {
   Batch& batch = train_state.batch();
-  read_examples(data, split, examples, train_state.compiled().options.batch, batch.inputs,
+  read_examples(data, split, examples, train_state.compiled().options.step_examples(), batch.inputs,
                 batch.targets);
 }
 

@@ -11,20 +11,25 @@ constexpr Index examples_midway = 500;
 
 }  // namespace
 
-// Samples cost about a sixth of a step: often enough to watch, seldom enough to be cheap.
+// Often enough to watch, and seldom enough to be cheap. Text takes a forward pass for each byte.
 void SampleCallback::after_turn(Run& run) {
+  const double interval_ms = std::max(500.0, 20 * last_cost_ms_);
   const bool is_due =
-      run.control().milliseconds_since(last_time_) > 500 && run.steps() >= last_step_ + 4;
+      run.control().milliseconds_since(last_time_) > interval_ms && run.steps() >= last_step_ + 4;
   if (last_step_ == 0 || is_due) sample(run);
 }
 
 void SampleCallback::sample(Run& run) {
-  std::optional<Image> samples = evaluator_.sample(run.train_state(), run.gate());
-  if (!samples) return;
-  run.record().samples = std::move(*samples);
+  const auto start = run.control().now();
+  if (std::optional<std::string> text = evaluator_.sample_text(run.train_state(), run.gate())) {
+    run.record().summary.generated_text = std::move(*text);
+    last_cost_ms_ = run.control().milliseconds_since(start);
+  } else if (std::optional<Image> samples = evaluator_.sample(run.train_state(), run.gate())) {
+    run.record().samples = std::move(*samples);
+    run.observer().sampled(run.number(), run.record().samples);
+  }
   last_time_ = run.control().now();
   last_step_ = run.steps();
-  run.observer().sampled(run.number(), run.record().samples);
 }
 
 Index EvaluationCallback::before_steps(Run& run) {

@@ -19,6 +19,7 @@ class SampleCallback final : public Callback {
 
   Evaluator& evaluator_;
   Control::Clock::time_point last_time_;
+  double last_cost_ms_ = 0;
   Index last_step_ = 0;
 };
 

@@ -112,7 +112,7 @@ auto with_remedy(const Read& read) {
 
 void save_checkpoint(const fs::path& file, const RunRecord& run, TrainState& train_state,
                      Position position) {
-  const std::vector<Tensor>& tensors = train_state.compiled().state.tensors;
+  const std::vector<Tensor> tensors = train_state.compiled().state.saved_tensors();
   const std::string identity = identity_of(run);
   std::vector<SavedTensor> saved{position_tensor()};
   for (const Tensor& tensor : tensors) saved.push_back(saved_as(tensor));
@@ -163,7 +163,7 @@ Position verify_checkpoint(const fs::path& file, const RunRecord& run, const Sta
     }
     // Before a fork, the state has the layout of another recipe.
     if (position.steps > run.forked_at()) {
-      for (const Tensor& tensor : state.tensors) require_in(reader, saved_as(tensor));
+      for (const Tensor& tensor : state.saved_tensors()) require_in(reader, saved_as(tensor));
     }
     return position;
   });
@@ -180,7 +180,7 @@ Position checkpoint_position(const fs::path& file) {
 void load_checkpoint(const fs::path& file, TrainState& train_state) {
   with_remedy([&] {
     SafetensorsReader reader(file);
-    for (const Tensor& tensor : train_state.compiled().state.tensors) {
+    for (const Tensor& tensor : train_state.compiled().state.saved_tensors()) {
       const SavedTensor saved = saved_as(tensor);
       require_in(reader, saved);
       for_each_piece({0, tensor.shape.elements()}, piece_values, [&](Range piece) {

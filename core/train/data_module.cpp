@@ -13,7 +13,7 @@ DataModule::DataModule(const Setup& setup, Backend& backend, Control& control)
     : setup_(setup), on_gpu_(backend.info().is_gpu()), data_(open_examples(setup)) {
   const Settings& settings = setup.settings;
   const BoundProgram& step = setup.compiled.front().step;
-  shape_ = {settings.batch, step.program[step.inputs].bytes() / settings.batch,
+  shape_ = {settings.step_examples(), step.program[step.inputs].bytes() / settings.step_examples(),
             setup.data.target_bytes(), settings.steps};
   check_memory(setup, backend);  // The data has taken its share by now.
   spare_ram_ = std::max<Index>(0, free_host_memory() - (on_gpu_ ? 0 : setup.total_bytes()));
@@ -28,7 +28,7 @@ Pipeline DataModule::pipeline_for(std::string_view name) const {
                                  pipeline_names.begin());
   }
   if (resident_) return Pipeline::Resident;
-  if (setup_.data.is_table) return Pipeline::Serial;
+  if (setup_.data.is_table || setup_.data.is_text()) return Pipeline::Serial;
   const auto fits = [&](Pipeline cache) {
     const CacheSize size = cache_size(cache);
     return size.limit / (size.example_bytes + DiskCache::header_bytes) >= size.examples;

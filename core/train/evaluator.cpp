@@ -1,44 +1,59 @@
 #include "core/train/evaluator.hpp"
 
-#include <cstring>
 #include <numeric>
 
 #include "core/train/batches.hpp"
 #include "core/train/gan_evaluator.hpp"
+#include "core/train/text_sampler.hpp"
 
 namespace mantissa {
 namespace {
 
-template <class T>
-T target_of(const Batch& batch, Index row) {
-  T target{};
-  std::memcpy(&target, &batch.targets[row * sizeof target], sizeof target);
-  return target;
-}
+/// Sums over everything that is predicted: examples, or their pixels or tokens.
+struct Scores {
+  double count = 0;
+  double loss = 0;
+  double correct = 0;  ///< A prediction that holds NaN counts as wrong.
+  double squared_error = 0;
 
-/// A prediction that holds NaN counts as wrong.
-double is_correct(const std::vector<double>& logits, const Batch& batch, Index row) {
-  if (std::any_of(logits.begin(), logits.end(), [](double v) { return std::isnan(v); })) return 0;
-  const Index chosen = std::max_element(logits.begin(), logits.end()) - logits.begin();
-  return chosen == target_of<std::int32_t>(batch, row) ? 1 : 0;
-}
+  void add_logits(std::span<const double> logits, double label, double smoothing) {
+    if (label == ignored_label) return;
+    const auto top = std::max_element(logits.begin(), logits.end());
+    double sum = 0;
+    for (const double logit : logits) sum += std::exp(logit - *top);
+    const double mean =
+        std::accumulate(logits.begin(), logits.end(), 0.0) / static_cast<double>(logits.size());
+    const double labelled = logits[static_cast<std::size_t>(label)];
+    count += 1;
+    loss +=
+        *top + std::log(sum) - (smoothing == 0 ? labelled : std::lerp(labelled, mean, smoothing));
+    const bool has_nan =
+        std::any_of(logits.begin(), logits.end(), [](double v) { return std::isnan(v); });
+    correct += !has_nan && static_cast<double>(top - logits.begin()) == label ? 1 : 0;
+  }
 
-double error_squared(const std::vector<double>& prediction, const Batch& batch, Index row) {
-  return std::pow(prediction.front() - target_of<double>(batch, row), 2);
-}
+  void add_value(LossKind kind, double value, double target) {
+    count += 1;
+    loss += loss_term(kind, value, target).loss;
+    correct += (target > 0.5 ? value > 0 : value <= 0) ? 1 : 0;
+    squared_error += std::pow(value - target, 2);
+  }
 
-double cross_entropy(const std::vector<double>& logits, const Batch& batch, Index row,
-                     double smoothing) {
-  const double top = *std::max_element(logits.begin(), logits.end());
-  double sum = 0;
-  for (const double logit : logits) sum += std::exp(logit - top);
-  const double mean =
-      std::accumulate(logits.begin(), logits.end(), 0.0) / static_cast<double>(logits.size());
-  return top + std::log(sum) -
-         std::lerp(logits.at(target_of<std::int32_t>(batch, row)), mean, smoothing);
-}
+  void add_example(const CompiledModel& compiled, std::span<const double> prediction,
+                   std::span<const double> targets) {
+    const std::size_t width = prediction.size() / targets.size();
+    for (std::size_t place = 0; place < targets.size(); ++place) {
+      if (compiled.model.loss == LossKind::CrossEntropy) {
+        add_logits(prediction.subspan(place * width, width), targets[place],
+                   compiled.options.label_smoothing);
+      } else {
+        add_value(compiled.model.loss, prediction[place], targets[place]);
+      }
+    }
+  }
+};
 
-/// For a classifier or a regression, whose metrics are means over the examples.
+/// For any model but a GAN. Its metrics are means.
 class MeanEvaluator final : public Evaluator {
  public:
   explicit MeanEvaluator(const Dataset& data) : data_(data) {}
@@ -46,29 +61,34 @@ class MeanEvaluator final : public Evaluator {
   std::optional<Quality> evaluate(TrainState& train_state, Index examples,
                                   const Gate& gate) override {
     const CompiledModel& compiled = train_state.compiled();
-    const bool classifies = compiled.model.task == Task::Classification;
-    const Batch& batch = train_state.batch();
-    double correct = 0;
-    double loss = 0;
+    const Model& model = compiled.model;
+    std::vector<double> targets(numel(model.target));
+    Scores scores;
     for (Index first = 0; first < examples; first += compiled.options.batch) {
       std::vector<Index> rows(std::min(compiled.options.batch, examples - first));
       std::iota(rows.begin(), rows.end(), first);
       load_examples(train_state, data_, Split::Test, rows);
       if (!train_state.infer(gate)) return std::nullopt;
       for (Index row = 0; row < std::ssize(rows); ++row) {
-        const std::vector<double> prediction = train_state.prediction(row);
-        correct += classifies ? is_correct(prediction, batch, row) : 0;
-        loss += classifies ? cross_entropy(prediction, batch, row, compiled.options.label_smoothing)
-                           : error_squared(prediction, batch, row);
+        decode(model.target_type,
+               &train_state.batch().targets[row * std::ssize(targets) * size_of(model.target_type)],
+               targets);
+        scores.add_example(compiled, train_state.prediction(row), targets);
       }
     }
-    Quality quality{.examples = examples, .test_loss = loss / static_cast<double>(examples)};
-    if (classifies) {
-      quality.accuracy = correct / static_cast<double>(examples);
+    Quality quality{.examples = examples, .test_loss = scores.loss / scores.count};
+    if (model.task == Task::Classification) {
+      quality.accuracy = scores.correct / scores.count;
     } else {
-      quality.test_error = quality.test_loss;
+      quality.test_error =
+          model.task == Task::Language ? quality.test_loss : scores.squared_error / scores.count;
     }
     return quality;
+  }
+
+  std::optional<std::string> sample_text(TrainState& train_state, const Gate& gate) override {
+    return train_state.compiled().generation ? generate_text(train_state, data_, gate)
+                                             : std::nullopt;
   }
 
  private:

@@ -20,6 +20,11 @@ class Evaluator {
   virtual std::optional<Image> sample(TrainState& /*train_state*/, const Gate& /*gate*/) {
     return std::nullopt;
   }
+  /// The same for a model that writes.
+  virtual std::optional<std::string> sample_text(TrainState& /*train_state*/,
+                                                 const Gate& /*gate*/) {
+    return std::nullopt;
+  }
 };
 
 /// The data and its description must outlive the result.

@@ -44,7 +44,7 @@ bool generate(TrainState& train_state, Index count, const Gate& gate,
   const StepOptions& options = train_state.compiled().options;
   const BoundProgram& inference = train_state.compiled().inference;
   const std::vector<PixelScale> scales = options.pixel_scales();
-  const Index latent = inference.program[inference.noise].shape.per_item();
+  const Index latent = inference.program[inference.noise].shape.elements() / options.batch;
   std::vector<std::uint8_t> pixels;
   for (Index image = 0; image < count; ++image) {
     if (image % options.batch == 0) {

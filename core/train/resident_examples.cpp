@@ -20,7 +20,7 @@ std::unique_ptr<ResidentExamples> ResidentExamples::upload(const Setup& setup, c
                                                            Backend& backend, Control& control) {
   if (!backend.info().is_gpu()) return nullptr;
   const BoundProgram& step = setup.compiled.front().step;
-  HostTable inputs{step.program[step.inputs].bytes() / setup.settings.batch};
+  HostTable inputs{step.program[step.inputs].bytes() / setup.settings.step_examples()};
   HostTable targets{setup.data.target_bytes()};
   const std::vector<Index> used = examples_used(setup);
   const Range all{0, std::ssize(used)};

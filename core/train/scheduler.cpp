@@ -19,7 +19,7 @@ constexpr double turn_ms = 200;
 /// With the wait for input; NaN before the first step.
 double mean_step_ms(const Run& run) {
   const RunRecord& record = run.record();
-  return 1e3 * static_cast<double>(record.settings.batch) /
+  return 1e3 * static_cast<double>(record.settings.step_examples()) /
          record.summary.metrics.images_per_second;
 }
 
@@ -153,8 +153,8 @@ class Scheduler {
   void report(bool evaluating) const {
     const Settings& settings = setup_.settings;
     // A forward pass takes about a third of a step.
-    const double evaluation_steps =
-        static_cast<double>(settings.eval_images) / static_cast<double>(3 * settings.batch);
+    const double evaluation_steps = static_cast<double>(settings.eval_images) /
+                                    static_cast<double>(3 * settings.step_examples());
     Progress progress{0, settings.steps, 0, evaluating, job_progress_.stage};
     Index counted = 0;
     for (const Run& run : runs_) {

@@ -25,7 +25,8 @@ Index batch_within(const CompiledModel& compiled, Backend& backend, Index bytes)
              : largest_batch(bytes_at, bytes, compiled.options.batch - 1);
 }
 
-std::string batch_advice(Index batch) {
+std::string batch_advice(const Model& model, Index batch) {
+  if (model.fixed_batch) return "Export the model with a smaller batch, or with a dynamic one.";
   return batch > 0 ? fmt::format("A batch of {} fits; or lower the resolution.", batch)
                    : "Not even a batch of 1 fits: lower the resolution or the width.";
 }
@@ -81,8 +82,9 @@ Setup plan_cells(std::span<const Cell> cells, const std::vector<Change>& changes
 
 std::unique_ptr<Dataset> open_examples(const Setup& setup) {
   std::unique_ptr<Dataset> data = open_data(setup.data, setup.settings.resolution);
-  const Index channels = setup.compiled.front().model.input()[1];
-  if (channels != setup.data.channels) data = repeated(std::move(data), channels);
+  const Dims& input = setup.compiled.front().model.input();
+  if (setup.data.has_pixels() && input[1] != setup.data.channels)
+    data = repeated(std::move(data), input[1]);
   const Index held = setup.settings.validation;
   if (held > 0)
     data = held_out(std::move(data), setup.data.train_examples + held, held, setup.data.is_sorted);
@@ -91,7 +93,7 @@ std::unique_ptr<Dataset> open_examples(const Setup& setup) {
 
 ExampleOrder example_order(const Setup& setup) {
   const Settings& settings = setup.settings;
-  return {setup.data.train_examples, settings.batch, settings.seed, settings.shuffle};
+  return {setup.data.train_examples, settings.step_examples(), settings.seed, settings.shuffle};
 }
 
 std::vector<Index> examples_used(const Setup& setup) {
@@ -119,7 +121,7 @@ void check_memory(const Setup& setup, Backend& backend) {
                                   bytes_text(largest.planned_bytes()),
                                   limited ? "the limit is " + bytes_text(room)
                                           : "only " + bytes_text(room) + " is free",
-                                  batch_advice(batch)));
+                                  batch_advice(largest.model, batch)));
 }
 
 std::string out_of_memory_advice(const Setup& setup, const Recipe& recipe, Backend& backend) {
@@ -130,7 +132,7 @@ std::string out_of_memory_advice(const Setup& setup, const Recipe& recipe, Backe
     const CompiledModel compiled = compile_model(like.model, recipe, like.options, backend);
     // It failed with this much free, or with less than the plan needs.
     const Index room = std::min(free, compiled.planned_bytes());
-    return fact + " " + batch_advice(batch_within(compiled, backend, room - room / 10));
+    return fact + " " + batch_advice(like.model, batch_within(compiled, backend, room - room / 10));
   } catch (const std::exception&) {
     return fact + " Close them, or lower the batch.";
   }

@@ -27,7 +27,7 @@ struct Setup {
   std::string weights_note;
   std::optional<GpuSpec> gpu;  ///< The settings' `gpu`.
 
-  Index steps_per_epoch() const { return data.train_examples / settings.batch; }
+  Index steps_per_epoch() const { return data.train_examples / settings.step_examples(); }
   Index total_bytes() const;
   const CompiledModel& largest() const;
   /// Whether all the runs can be in memory together, with a tenth to spare.

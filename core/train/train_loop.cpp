@@ -154,10 +154,15 @@ void TrainLoop::take_steps(Index last_step, const Listener& listener) {
   }
 }
 
+void TrainLoop::load_draws(Index step) {
+  train_state_->batch().clock = {static_cast<double>(step), options_.schedule.share_at(step)};
+  load_noise(*train_state_, RandomStream(context_.setup.settings.seed, Draw::Noise, step));
+}
+
 void TrainLoop::set_up_next_step() {
   make_due_changes();
   load_examples(*train_state_, context_.data_module.data(), Split::Train, order_.batch(steps_));
-  load_noise(*train_state_, RandomStream(context_.setup.settings.seed, Draw::Noise, steps_));
+  load_draws(steps_);
 }
 
 bool TrainLoop::begin_step() {
@@ -174,7 +179,7 @@ bool TrainLoop::begin_step() {
   } else {
     loader_->load(before, train_state_->batch().inputs, train_state_->batch().targets);
   }
-  load_noise(*train_state_, RandomStream(context_.setup.settings.seed, Draw::Noise, before));
+  load_draws(before);
   step.load_ms = control.milliseconds_since(asked);
 
   // The clock is read only where the phase changes, since a tiny op takes no longer than that.

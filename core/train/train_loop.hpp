@@ -63,6 +63,8 @@ class TrainLoop {
 
   std::shared_ptr<TrainState> new_train_state() const;
   void set_initial_weights();
+  /// The clock and the noise of a step, which counts from zero.
+  void load_draws(Index step);
   bool is_change_due(Index step) const;
   void make_due_changes();
   void take_steps(Index last_step, const Listener& listener);

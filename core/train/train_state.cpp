@@ -17,11 +17,10 @@ std::vector<bool> stopping_points(const Program& program) {
   return may_stop;
 }
 
-std::vector<double> read_items(const Buffer& buffer, const Tensor& tensor, Range items) {
-  const Index item_bytes = tensor.shape.per_item() * size_of(tensor.type);
-  std::vector<std::byte> stored(items.size() * item_bytes);
-  buffer.read(tensor.offset + items.begin * item_bytes, stored);
-  std::vector<double> values(items.size() * tensor.shape.per_item());
+std::vector<double> read_elements(const Buffer& buffer, const Tensor& tensor, Range elements) {
+  std::vector<std::byte> stored(elements.size() * size_of(tensor.type));
+  buffer.read(tensor.offset + elements.begin * size_of(tensor.type), stored);
+  std::vector<double> values(elements.size());
   decode(tensor.type, stored.data(), values);
   return values;
 }
@@ -41,8 +40,12 @@ std::vector<double> transposed(std::span<const double> values, Index rows, Index
 
 std::span<const std::byte> host_values(const Batch& batch, const BoundProgram& bound,
                                        TensorId input) {
-  if (input == bound.noise) return batch.noise;
-  return input == bound.inputs ? batch.inputs : batch.targets;
+  if (input == bound.clock) return std::as_bytes(std::span(&batch.clock, 1));
+  const std::vector<std::byte>& all = input == bound.noise    ? batch.noise
+                                      : input == bound.inputs ? batch.inputs
+                                                              : batch.targets;
+  // Inference takes only the first of a step's batches.
+  return std::span(all).first(bound.program[input].bytes());
 }
 
 }  // namespace
@@ -58,6 +61,9 @@ TrainState::TrainState(const CompiledModel& compiled, Backend& backend, double l
       arena_(backend.allocate(compiled.arena_bytes)),
       steps_(backend.prepare_steps(compiled.step.program, *state_, *arena_)),
       inference_(backend.prepare(compiled.inference.program, *state_, *arena_)),
+      generation_(compiled.generation
+                      ? backend.prepare(compiled.generation->program, *state_, *arena_)
+                      : nullptr),
       may_stop_before_(stopping_points(compiled.step.program)),
       inputs_(compiled.step.program.inputs.size()),
       reported_(compiled.step.program.bytes_of(compiled.step.program.reported) / sizeof(double)) {
@@ -68,6 +74,11 @@ TrainState::TrainState(const CompiledModel& compiled, Backend& backend, double l
             host_copy(compiled.step.noise)};
   for (std::size_t group = 0; group < compiled.state.controls.size(); ++group) {
     write_control(compiled, *state_, group, {compiled.recipe.loss_scale.initial, learning_rate});
+  }
+  for (std::size_t index = 0; index < compiled.model.parameters.size(); ++index) {
+    const Parameter& parameter = compiled.model.parameters[index];
+    if (parameter.role == Role::Constant && parameter.initialiser.open)
+      fill_parameter(index, parameter.initialiser.open());
   }
 }
 
@@ -80,7 +91,8 @@ bool TrainState::begin_step(const Gate& gate, ExampleTables tables, std::span<co
   inputs_.clear();
   for (const TensorId id : step.program.inputs) {
     const Buffer* table = nullptr;
-    if (id != step.noise) table = id == step.inputs ? tables.inputs : tables.targets;
+    if (id == step.inputs || id == step.targets)
+      table = id == step.inputs ? tables.inputs : tables.targets;
     inputs_.push_back(
         {table != nullptr ? std::as_bytes(rows) : host_values(batch_, step, id), table});
   }
@@ -110,14 +122,48 @@ bool TrainState::infer(const Gate& gate) {
 }
 
 std::vector<double> TrainState::prediction(Index example) const {
-  return read_items(*arena_, compiled_.inference.program[compiled_.inference.prediction],
-                    {example, example + 1});
+  const Tensor& tensor = compiled_.inference.program[compiled_.inference.prediction];
+  const Range all{0, tensor.shape.elements()};
+  return read_elements(*arena_, tensor, all.piece(example, all.end / compiled_.options.batch));
+}
+
+std::vector<double> TrainState::next_logits(std::span<const std::int32_t> tokens,
+                                            const Gate& gate) {
+  if (!compiled_.generation) throw std::logic_error("Only a language model generates text.");
+  const BoundProgram& bound = *compiled_.generation;
+  const Tensor& input = bound.program[bound.inputs];
+  for (Index row = 0; row < input.shape.n; ++row)
+    arena_->write(input.offset + row * std::ssize(std::as_bytes(tokens)), std::as_bytes(tokens));
+  if (!generation_->run(gate)) return {};
+  const Index classes = compiled_.model.classes();
+  return read_elements(*arena_, bound.program[bound.prediction],
+                       {(std::ssize(tokens) - 1) * classes, std::ssize(tokens) * classes});
 }
 
 std::vector<double> TrainState::read_parameter(std::size_t parameter, Range items) const {
   const Tensor& tensor = kept_tensor(parameter);
-  return transposed(read_items(*state_, tensor, items), tensor.shape.h * tensor.shape.w,
-                    tensor.shape.c);
+  const Shape& shape = tensor.shape;
+  return transposed(read_elements(*state_, tensor,
+                                  {items.begin * shape.per_item(), items.end * shape.per_item()}),
+                    shape.h * shape.w, shape.c);
+}
+
+std::vector<Range> TrainState::parts_of(std::size_t parameter) const {
+  constexpr Index part_elements = 16384;
+  std::vector<Range> parts;
+  for_each_piece(items_of(parameter),
+                 std::max<Index>(1, part_elements / kept_tensor(parameter).shape.per_item()),
+                 [&](Range part) { parts.push_back(part); });
+  return parts;
+}
+
+void TrainState::fill_parameter(std::size_t parameter, const ValueReader& read) {
+  const Index per_item = kept_tensor(parameter).shape.per_item();
+  for (const Range items : parts_of(parameter)) {
+    std::vector<double> values(items.size() * per_item);
+    read(items.begin * per_item, values);
+    write_parameter(parameter, items, values);
+  }
 }
 
 void TrainState::write_parameter(std::size_t parameter, Range items,

@@ -9,6 +9,7 @@ namespace mantissa {
 /// The host's side of a program's inputs, in the types that `BoundProgram` names.
 struct Batch {
   std::vector<std::byte> inputs, targets, noise;
+  StepClock clock;
 };
 
 void upload(const Batch& batch, const BoundProgram& bound, Buffer& arena);
@@ -52,11 +53,18 @@ class TrainState {
   /// The last inference's values for one example of the batch.
   std::vector<double> prediction(Index example) const;
 
+  /// A language model's logits for the token after these, which fill its context. Empty if the gate
+  /// ended it.
+  std::vector<double> next_logits(std::span<const std::int32_t> tokens, const Gate& gate);
+
   /// A parameter's items are its rows, or for a vector the whole of it.
   Range items_of(std::size_t parameter) const { return {0, kept_tensor(parameter).shape.n}; }
   /// In PyTorch's order, from or to any master copy.
   std::vector<double> read_parameter(std::size_t parameter, Range items) const;
   void write_parameter(std::size_t parameter, Range items, std::span<const double> values);
+  void fill_parameter(std::size_t parameter, const ValueReader& read);
+  /// Small ranges of its items, so that moving it adds next to nothing to a run's memory.
+  std::vector<Range> parts_of(std::size_t parameter) const;
   DType saved_type(std::size_t parameter) const { return kept_tensor(parameter).type; }
 
  private:
@@ -65,7 +73,7 @@ class TrainState {
   const CompiledModel& compiled_;
   std::unique_ptr<Buffer> state_, arena_;
   std::unique_ptr<StepQueue> steps_;
-  std::unique_ptr<Executable> inference_;
+  std::unique_ptr<Executable> inference_, generation_;
   std::vector<bool> may_stop_before_;
   Batch batch_;
   std::vector<StepInput> inputs_;

@@ -25,7 +25,7 @@ Index affordable(const RunRecord& run, double cost_in_steps) {
 Index evaluation_interval(const RunRecord& run, Index examples, double scoring_flops) {
   constexpr Index max_evaluations = 100;
   // A forward pass takes about a third of a step.
-  const double cost = static_cast<double>(ceil_div(examples, run.settings.batch)) / 3 +
+  const double cost = static_cast<double>(ceil_div(examples, run.settings.step_examples())) / 3 +
                       static_cast<double>(examples) * scoring_flops / step_flops(run.work);
   return ceil_div(run.settings.steps, std::min(affordable(run, cost) + 1, max_evaluations));
 }

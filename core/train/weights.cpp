@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <numeric>
 #include <set>
 
 #include "core/base/error.hpp"
@@ -14,27 +13,6 @@
 
 namespace mantissa {
 namespace {
-
-/// Small pieces, so that moving weights adds next to nothing to a run's memory.
-template <class Visit>
-void for_each_part(const TrainState& train_state, std::size_t parameter, const Visit& visit) {
-  constexpr Index part_elements = 16384;
-  const Range items = train_state.items_of(parameter);
-  const Index per_item =
-      numel(train_state.compiled().model.parameters[parameter].dims) / items.size();
-  for_each_piece(items, std::max<Index>(1, part_elements / per_item),
-                 [&](Range part) { visit(part, per_item); });
-}
-
-/// Calls `source(first element, values)` for each part of a parameter, and stores the values.
-template <class Source>
-void fill(TrainState& train_state, std::size_t index, const Source& source) {
-  for_each_part(train_state, index, [&](Range items, Index per_item) {
-    std::vector<double> values(items.size() * per_item);
-    source(items.begin * per_item, std::span(values));
-    train_state.write_parameter(index, items, values);
-  });
-}
 
 double initial_value(const Initialiser& initialiser, const RandomStream& random, Index element) {
   switch (initialiser.kind) {
@@ -50,7 +28,10 @@ double initial_value(const Initialiser& initialiser, const RandomStream& random,
 class SavedWeights {
  public:
   SavedWeights(const Model& model, const std::filesystem::path& file) : reader(file) {
-    for (const Parameter& parameter : model.parameters) known_.insert(parameter.name);
+    for (const Parameter& parameter : model.parameters) {
+      if (parameter.role != Role::Constant) known_.insert(parameter.name);
+      known_.insert(parameter.other_names.begin(), parameter.other_names.end());
+    }
     std::vector<std::string> names;
     for (const SavedTensor& saved : reader.tensors())
       names.push_back(known_.contains(saved.name) ? saved.name : without_wrappers(saved.name));
@@ -63,8 +44,11 @@ class SavedWeights {
     }
   }
 
-  const SavedTensor* find(const std::string& name) const {
-    const auto found = by_name_.find(name);
+  /// A tied weight may have been saved under any of its names.
+  const SavedTensor* find(const Parameter& parameter) const {
+    auto found = by_name_.find(parameter.name);
+    for (const std::string& name : parameter.other_names)
+      found = found != by_name_.end() ? found : by_name_.find(name);
     return found == by_name_.end() ? nullptr : found->second;
   }
   /// The file's names that the model has no place for.
@@ -114,7 +98,7 @@ const Layer* head_to_replace(const Model& model, const SavedWeights& weights) {
   if (model.task != Task::Classification || layers.size() == 1 || !model.is_matmul(*head))
     return nullptr;
   const Parameter& weight = model.parameters[head->parameters.front()];
-  const SavedTensor* saved = weights.find(weight.name);
+  const SavedTensor* saved = weights.find(weight);
   if (saved == nullptr) return head;
   const bool has_other_classes =
       saved->shape.size() == weight.dims.size() && saved->shape.front() != weight.dims.front() &&
@@ -128,9 +112,19 @@ bool belongs_to(const Layer* layer, std::size_t parameter) {
 }
 
 void initialise(TrainState& train_state, std::size_t index, Index seed) {
-  const Initialiser& initialiser = train_state.compiled().model.parameters[index].initialiser;
-  const RandomStream random(seed, Draw::Weights, static_cast<Index>(index));
-  fill(train_state, index, [&](Index element, std::span<double> values) {
+  const std::vector<Parameter>& parameters = train_state.compiled().model.parameters;
+  const auto is_constant = [](const Parameter& parameter) {
+    return parameter.role == Role::Constant;
+  };
+  const Initialiser& initialiser = parameters[index].initialiser;
+  if (is_constant(parameters[index])) return;
+  if (initialiser.open) return train_state.fill_parameter(index, initialiser.open());
+  // By its place in the state dict, so that fused and explicit attention start alike.
+  const auto before = std::span(parameters).first(index);
+  const RandomStream random(
+      seed, Draw::Weights,
+      std::ssize(before) - std::count_if(before.begin(), before.end(), is_constant));
+  train_state.fill_parameter(index, [&](Index element, std::span<double> values) {
     for (double& value : values)
       value = static_cast<float>(initial_value(initialiser, random, element++));
   });
@@ -140,7 +134,8 @@ void check_names(const Model& model, const SavedWeights& weights) {
   if (!weights.has_other_names()) return;
   std::vector<std::string> missing;
   for (const Parameter& parameter : model.parameters) {
-    if (weights.find(parameter.name) == nullptr) missing.push_back(parameter.name);
+    if (parameter.role != Role::Constant && weights.find(parameter) == nullptr)
+      missing.push_back(parameter.name);
   }
   throw InputError(fmt::format(
       "The tensors in {} have other names than the model's, so another library or another model "
@@ -161,8 +156,8 @@ void check(const Model& model, const SavedWeights& weights, const Layer* replace
   for (std::size_t index = 0; index < model.parameters.size(); ++index) {
     if (belongs_to(replaced, index)) continue;
     const Parameter& parameter = model.parameters[index];
-    const SavedTensor* saved = weights.find(parameter.name);
-    if (saved == nullptr && parameter.role != Role::Counter) {
+    const SavedTensor* saved = weights.find(parameter);
+    if (saved == nullptr && parameter.role != Role::Counter && parameter.role != Role::Constant) {
       reject(fmt::format("\"{}\" is missing", parameter.name));
     }
     if (saved != nullptr && saved->shape != parameter.dims) {
@@ -186,11 +181,12 @@ std::string check_weights(const Model& model, const std::filesystem::path& file)
   const Layer* head = head_to_replace(model, weights);
   check(model, weights, head);
   if (head == nullptr) return {};
-  const SavedTensor* saved = weights.find(model.parameters[head->parameters.front()].name);
+  const SavedTensor* saved = weights.find(model.parameters[head->parameters.front()]);
   return fmt::format(
-      "The last layer, {}, starts from random weights: the file has it for {} classes, and the "
+      "The last layer, {}, starts from {} weights: the file has it for {} classes, and the "
       "data has {}.",
-      head->key(), saved != nullptr ? std::to_string(saved->shape.front()) : "no", head->output[1]);
+      head->key(), model.is_imported ? "the model's own" : "random",
+      saved != nullptr ? std::to_string(saved->shape.front()) : "no", head->output[1]);
 }
 
 void load_weights(TrainState& train_state, const std::filesystem::path& file, Index seed) {
@@ -199,12 +195,12 @@ void load_weights(TrainState& train_state, const std::filesystem::path& file, In
   const Layer* head = head_to_replace(model, weights);
   check(model, weights, head);
   for (std::size_t index = 0; index < model.parameters.size(); ++index) {
-    const SavedTensor* saved = weights.find(model.parameters[index].name);
+    const SavedTensor* saved = weights.find(model.parameters[index]);
     if (saved == nullptr || belongs_to(head, index)) {
       initialise(train_state, index, seed);
       continue;
     }
-    fill(train_state, index, [&](Index first, std::span<double> values) {
+    train_state.fill_parameter(index, [&](Index first, std::span<double> values) {
       weights.reader.read(*saved, first, values);
     });
   }
@@ -213,24 +209,29 @@ void load_weights(TrainState& train_state, const std::filesystem::path& file, In
 void save_weights(const TrainState& train_state, const std::filesystem::path& file) {
   const std::vector<Parameter>& parameters = train_state.compiled().model.parameters;
   // Widest first, so that every tensor is aligned for a reader that maps the file.
-  std::vector<std::size_t> order(parameters.size());
-  std::iota(order.begin(), order.end(), std::size_t{0});
+  std::vector<std::size_t> order;
+  for (std::size_t index = 0; index < parameters.size(); ++index) {
+    // `load_state_dict` wants a tied weight under each of its names.
+    if (parameters[index].role != Role::Constant)
+      order.insert(order.end(), 1 + parameters[index].other_names.size(), index);
+  }
   std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
     return size_of(train_state.saved_type(a)) > size_of(train_state.saved_type(b));
   });
   std::vector<SavedTensor> tensors;
+  std::vector<std::size_t> names_used(parameters.size());
   for (const std::size_t index : order) {
     const Parameter& parameter = parameters[index];
     const bool counts = parameter.role == Role::Counter;
-    tensors.push_back({parameter.name,
+    const std::size_t name = names_used[index]++;
+    tensors.push_back({name == 0 ? parameter.name : parameter.other_names[name - 1],
                        counts ? "I64" : safetensors_type(train_state.saved_type(index)),
                        parameter.dims});
   }
   SafetensorsWriter writer(file, tensors);
   for (std::size_t place = 0; place < order.size(); ++place) {
-    for_each_part(train_state, order[place], [&](Range items, Index /*per_item*/) {
+    for (const Range items : train_state.parts_of(order[place]))
       writer.append(tensors[place], train_state.read_parameter(order[place], items));
-    });
   }
   writer.commit();
 }

@@ -7,7 +7,8 @@
 
 namespace mantissa {
 
-/// The values are exact in FP32, so every recipe starts from the same ones.
+/// An imported model's are its archive's. Others are exact in FP32, so every recipe starts from the
+/// same ones.
 void initialise_weights(TrainState& train_state, Index seed);
 
 /// Throws `InputError` unless the file holds exactly the model's tensors. Batch counts may be

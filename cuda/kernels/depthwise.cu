@@ -18,36 +18,16 @@ struct DepthwiseKernel {
   const T* by_tap;
   S* to;
 
-  /// The rows or the columns that a result's row or column takes in, both ends included.
-  __device__ std::array<int, 2> reach(int place, const Divisor& extent) const {
-    if (!Forward) return {sliding.first_over(place), sliding.last_over(place, extent)};
-    const int start = sliding.start(place);
-    return {std::max(start, 0), std::min(start + sliding.size, extent.value) - 1};
-  }
-
-  __device__ int place_in_window(int result, int source) const {
-    return Forward ? source - sliding.start(result) : result - sliding.start(source);
-  }
-
   __device__ void operator()() const {
     if (!tiles.has_work()) return;
     const int channel = tiles.channel();
-    const Plane& source = Forward ? sliding.input : sliding.output;
     tiles.for_each_pixel([&](Index pixel) {
-      const Position at = (Forward ? sliding.output : sliding.input).position(pixel);
-      const std::array<int, 2> rows = reach(at.y, source.height);
-      const std::array<int, 2> columns = reach(at.x, source.width);
       Pack<T, N> sum{};
-      for (int row = rows[0]; row <= rows[1]; ++row) {
-        for (int column = columns[0]; column <= columns[1]; ++column) {
-          const Index tap =
-              place_in_window(at.y, row) * sliding.size + place_in_window(at.x, column);
-          const auto values =
-              load<N>(from + source.pixel(at.image, row, column) * tiles.channels + channel);
-          const auto weights = load<N>(by_tap + tap * tiles.channels + channel);
-          for_each_lane<N>([&](int i) { sum[i] += values[i] * weights[i]; });
-        }
-      }
+      sliding.for_each_tap<Forward>(pixel, [&](Index source, Index tap) {
+        const auto values = load<N>(from + source * tiles.channels + channel);
+        const auto weights = load<N>(by_tap + tap * tiles.channels + channel);
+        for_each_lane<N>([&](int i) { sum[i] += values[i] * weights[i]; });
+      });
       store(to + pixel * tiles.channels + channel,
             pack_of<N>([&](int i) { return sum[i] * factor; }));
     });
@@ -69,7 +49,7 @@ struct TapSumsKernel {
   T* partials = nullptr;  ///< (stretches, channels, taps)
 
   __device__ void operator()() const {
-    const int pieces = row_pieces * sliding.size;
+    const int pieces = row_pieces * sliding.y.size;
     const Index stretch = blockIdx.x / pieces;
     const Index stride = Index{gridDim.x} / pieces * tiles.rows;
     const int window_row = static_cast<int>(blockIdx.x) % pieces / row_pieces;
@@ -79,12 +59,12 @@ struct TapSumsKernel {
     const Index end = tiles.has_work() ? tiles.pixels : 0;
     for (Index pixel = stretch * tiles.rows + tiles.row(); pixel < end; pixel += stride) {
       const Position at = sliding.output.position(pixel);
-      const int row = sliding.start(at.y) + window_row;
+      const int row = sliding.y.start(at.y) + window_row * sliding.y.dilation.value;
       if (row < 0 || row >= sliding.input.height.value) continue;
       const auto gradient = load<N>(dy + pixel * tiles.channels + channel);
       for_each_lane<piece_taps>([&](int tap) {
-        const int column = sliding.start(at.x) + first + tap;
-        if (first + tap >= sliding.size || column < 0 || column >= sliding.input.width.value)
+        const int column = sliding.x.start(at.x) + (first + tap) * sliding.x.dilation.value;
+        if (first + tap >= sliding.x.size || column < 0 || column >= sliding.input.width.value)
           return;
         const auto values =
             load<N>(x + sliding.input.pixel(at.image, row, column) * tiles.channels + channel);
@@ -93,9 +73,9 @@ struct TapSumsKernel {
     }
     tiles.sum_rows(sums, [&](int summed, const std::array<T, piece_taps>& totals) {
       const Index row_start =
-          ((stretch * tiles.channels + summed) * sliding.size + window_row) * sliding.size;
+          ((stretch * tiles.channels + summed) * sliding.y.size + window_row) * sliding.x.size;
       for_each_lane<piece_taps>([&](int tap) {
-        if (first + tap >= sliding.size) return;
+        if (first + tap >= sliding.x.size) return;
         partials[row_start + first + tap] = totals[tap];
       });
     });
@@ -106,9 +86,9 @@ template <class S, int N>
 void bind_filter_gradient(Binding& binding, const op::Depthwise& op, const Sliding& sliding) {
   using Kernel = TapSumsKernel<S, N>;
   const ChannelTiles<N> tiles(binding[op.output].shape);
-  const Index taps = op.window.size * op.window.size;
-  const Index row_pieces = ceil_div(op.window.size, Kernel::piece_taps);
-  const Index pieces = row_pieces * op.window.size;
+  const Index taps = op.window.taps();
+  const Index row_pieces = ceil_div(op.window.x.size, Kernel::piece_taps);
+  const Index pieces = row_pieces * op.window.y.size;
   const Grid grid = tiles.grid(4, ceil_div(4 * binding.multiprocessors(), pieces));
   auto* partials = binding.take<Wide<S>>(grid.x * taps * tiles.channels);
   add_kernel(binding, {grid.x * pieces, grid.y},
@@ -122,7 +102,7 @@ void bind_filtering(Binding& binding, const op::Depthwise& op, const Sliding& sl
   using T = Wide<S>;
   const TensorId result = Forward ? op.output : op.input;
   const ChannelTiles<N> tiles(binding[result].shape);
-  const Index taps = op.window.size * op.window.size;
+  const Index taps = op.window.taps();
   const T* by_tap = add_taps<T>(binding, op);
   add_kernel(binding, tiles.grid(1, binding.max_blocks()),
              DepthwiseKernel<S, N, Forward>{

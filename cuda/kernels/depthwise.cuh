@@ -24,7 +24,7 @@ struct TapsKernel {
 
 template <class T>
 const T* add_taps(Binding& binding, const op::Depthwise& op) {
-  const Index taps = op.window.size * op.window.size;
+  const Index taps = op.window.taps();
   const Index channels = binding[op.input].shape.c;
   T* by_tap = binding.take<T>(taps * channels);
   add_kernel(binding, {ceil_div(taps * channels, block_threads)},

@@ -72,10 +72,10 @@ struct Tiling {
   int padding, channels;
 
   Tiling(const Binding& binding, const op::Depthwise& op)
-      : tiles(tiles_of(binding[Forward ? op.output : op.input].shape, op.window.padding)),
+      : tiles(tiles_of(binding[Forward ? op.output : op.input].shape, op.window.x.padding)),
         tiled(binding[Forward ? op.output : op.input].shape),
         other(binding[Forward ? op.input : op.output].shape),
-        padding(static_cast<int>(op.window.padding)),
+        padding(static_cast<int>(op.window.x.padding)),
         channels(static_cast<int>(binding[op.input].shape.c)) {}
 
   /// Calls `visit(row, column, address)` for each pixel of the tile that lies in its image.
@@ -201,7 +201,7 @@ struct TiledTapSumsKernel {
 
 template <int N, class Tiles>
 ChannelTiles<N> work_for(const Binding& binding, TensorId tiled, const Window& window) {
-  return ChannelTiles<N>(Tiles::tiles_of(binding[tiled].shape, window.padding));
+  return ChannelTiles<N>(Tiles::tiles_of(binding[tiled].shape, window.x.padding));
 }
 
 template <class S, int Size, int Stride, bool Forward>
@@ -236,7 +236,7 @@ void bind_filter_gradient(Binding& binding, const op::Depthwise& op) {
 
 template <int Size, int Stride>
 bool bind_if_window_is(Binding& binding, const op::Depthwise& op) {
-  if (op.window.size != Size || op.window.stride != Stride) return false;
+  if (op.window != Window(Size, Stride, op.window.x.padding)) return false;
   with_floating(binding[op.input].type, [&]<class S>(std::type_identity<S>) {
     if constexpr (!std::is_same_v<S, double>) {
       switch (op.result) {

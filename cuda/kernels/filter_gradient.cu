@@ -31,7 +31,7 @@ struct FilterGradientKernel {
   Plane input, output;
   int groups;
   int channels, filters, columns;  ///< Of one group.
-  int size, stride, padding;
+  SlidingAxis vertical, horizontal;
   Index pixels;
   Index stretch_pixels;
   const S* x = nullptr;
@@ -45,7 +45,9 @@ struct FilterGradientKernel {
   __device__ Tap tap_of(int group, int column) const {
     const int tap = column / channels;
     // A column past the last lies outside every image.
-    return {column < columns ? tap / size - padding : input.height.value, tap % size - padding,
+    return {column < columns ? tap / horizontal.size * vertical.dilation.value - vertical.padding
+                             : input.height.value,
+            tap % horizontal.size * horizontal.dilation.value - horizontal.padding,
             group * channels + column % channels};
   }
 
@@ -53,8 +55,8 @@ struct FilterGradientKernel {
     const Position at = output.position(pixel);
     Quad values{};
     for_each_lane<taps_held>([&](int i) {
-      const int row = at.y * stride + taps[i].y;
-      const int column = at.x * stride + taps[i].x;
+      const int row = at.y * vertical.stride.value + taps[i].y;
+      const int column = at.x * horizontal.stride.value + taps[i].x;
       if (!input.contains(row, column)) return;
       const S* first = x + input.pixel(at.image, row, column) * groups * channels + taps[i].channel;
       if constexpr (Packed) {
@@ -165,9 +167,8 @@ Candidate candidate(const ConvolutionProblem& problem, const Demand& demand,
                       narrow(problem.filter.c),
                       narrow(filters),
                       narrow(problem.filter.per_item()),
-                      narrow(problem.window.size),
-                      narrow(problem.window.stride),
-                      narrow(problem.window.padding),
+                      SlidingAxis(problem.window.y),
+                      SlidingAxis(problem.window.x),
                       pixels,
                       stretch_pixels};
   Engine engine = [=](const Operands& operands, cudaStream_t stream) {

@@ -36,6 +36,23 @@ bool bind_tiled(Binding& binding, const op::Depthwise& op);
 void bind(Binding& binding, const op::MaxPool& op);
 void bind(Binding& binding, const op::MaxPoolBackward& op);
 
+void bind(Binding& binding, const op::Map& op);
+void bind(Binding& binding, const op::Reduce& op);
+void bind(Binding& binding, const op::Dropout& op);
+
+void bind(Binding& binding, const op::Resample& op);
+void bind(Binding& binding, const op::Augment& op);
+void bind(Binding& binding, const op::Embed& op);
+void bind(Binding& binding, const op::EmbedBackward& op);
+
+void bind(Binding& binding, const op::RowNorm& op);
+void bind(Binding& binding, const op::RowNormBackward& op);
+void bind(Binding& binding, const op::Softmax& op);
+void bind(Binding& binding, const op::SoftmaxBackward& op);
+
+void bind(Binding& binding, const op::Attention& op);
+void bind(Binding& binding, const op::AttentionBackward& op);
+
 void bind(Binding& binding, const op::Loss& op);
 void bind(Binding& binding, const op::Update& op);
 

@@ -1,5 +1,5 @@
 // Losses, computed from logits so that no probability is ever stored in a narrow format.
-#include "cuda/kernels/pack.cuh"
+#include "cuda/kernels/strided.cuh"
 
 namespace mantissa::cuda {
 namespace {
@@ -7,19 +7,20 @@ namespace {
 /// A warp takes a row.
 template <class T>
 struct RowLossKernel {
-  op::LossKind kind;
+  LossKind kind;
   Values prediction, target, gradient;
   const UpdateControl* control;
   double* row_losses;
+  const double* divisor;
   Index rows, width;
   T smoothing;
 
   __device__ void operator()() const {
     const Index row = thread_in_grid() / warp_threads;
     if (row >= rows) return;
-    const auto factor = static_cast<T>(control->loss_scale / static_cast<double>(rows));
-    const T loss = kind == op::LossKind::CrossEntropy ? cross_entropy(row, factor)
-                                                      : elementwise_loss(row, factor);
+    const auto factor = static_cast<T>(control->loss_scale / *divisor);
+    const T loss =
+        kind == LossKind::CrossEntropy ? cross_entropy(row, factor) : elementwise_loss(row, factor);
     if (threadIdx.x % warp_threads == 0) row_losses[row] = loss;
   }
 
@@ -34,7 +35,12 @@ struct RowLossKernel {
 
   // The label is only compared, so a wrong one cannot send a thread outside the tensor.
   __device__ T cross_entropy(Index row, T factor) const {
-    const Index labelled = row * width + static_cast<const std::int32_t*>(target.data)[row];
+    const std::int32_t label = static_cast<const std::int32_t*>(target.data)[row];
+    if (label == ignored_label) {
+      for_each_in(row, [&](Index at, T) { store_one(gradient, at, T{0}); });
+      return 0;
+    }
+    const Index labelled = row * width + label;
     const auto larger = [](T a, T b) { return a < b ? b : a; };
     T largest = -std::numeric_limits<T>::infinity();
     for_each_in(row, [&](Index, T logit) { largest = larger(largest, logit); });
@@ -58,9 +64,8 @@ struct RowLossKernel {
   __device__ T elementwise_loss(Index row, T factor) const {
     T total = 0;
     for_each_in(row, [&](Index at, T value) {
-      const LossTerm<T> term = kind == op::LossKind::SquaredError
-                                   ? squared_error(value, load_one<T>(target, at))
-                                   : logistic(value, kind == op::LossKind::Real);
+      const LossTerm<T> term =
+          loss_term(kind, value, target.data == nullptr ? value : load_any<T, 1>(target, at)[0]);
       total += term.loss;
       store_one(gradient, at, term.gradient / static_cast<T>(width) * factor);
     });
@@ -68,14 +73,31 @@ struct RowLossKernel {
   }
 };
 
+/// The rows that count, over the loss's weight.
+struct LossDivisorKernel {
+  const std::int32_t* labels;  ///< Null if all count.
+  Index rows;
+  double weight;
+  double* divisor;
+
+  __device__ void operator()() const {
+    double ignored = 0;
+    for (Index row = threadIdx.x; labels != nullptr && row < rows; row += block_threads)
+      ignored += labels[row] == ignored_label ? 1 : 0;
+    if (labels != nullptr) ignored = block_sum(ignored);
+    if (threadIdx.x == 0) *divisor = std::fmax(1.0, static_cast<double>(rows) - ignored) / weight;
+  }
+};
+
 struct MeanLossKernel {
   const double* row_losses;
   Index rows;
+  const double* divisor;
   double* loss;
 
   __device__ void operator()() const {
     const double total = block_sum(row_losses, rows);
-    if (threadIdx.x == 0) *loss = total / static_cast<double>(rows);
+    if (threadIdx.x == 0) *loss = total / *divisor;
   }
 };
 
@@ -84,14 +106,19 @@ struct MeanLossKernel {
 void bind(Binding& binding, const op::Loss& op) {
   const Shape& shape = binding[op.prediction].shape;
   auto* row_losses = binding.take<double>(shape.n);
+  auto* divisor = binding.take<double>(1);
+  const TensorId labels = op.kind == LossKind::CrossEntropy ? op.target : no_tensor;
+  add_kernel(binding, {},
+             LossDivisorKernel{binding.data<std::int32_t>(labels), shape.n, op.weight, divisor});
   with_wide(binding[op.gradient].type, [&]<class T>(std::type_identity<T>) {
-    add_kernel(
-        binding, {ceil_div(shape.n, block_threads / warp_threads)},
-        RowLossKernel<T>{op.kind, binding.values(op.prediction), binding.values(op.target),
-                         binding.values(op.gradient), binding.data<UpdateControl>(op.control),
-                         row_losses, shape.n, shape.per_item(), static_cast<T>(op.smoothing)});
+    add_kernel(binding, {ceil_div(shape.n, block_threads / warp_threads)},
+               RowLossKernel<T>{op.kind, binding.values(op.prediction), binding.values(op.target),
+                                binding.values(op.gradient),
+                                binding.data<UpdateControl>(op.control), row_losses, divisor,
+                                shape.n, shape.per_item(), static_cast<T>(op.smoothing)});
   });
-  add_kernel(binding, {}, MeanLossKernel{row_losses, shape.n, binding.data<double>(op.loss)});
+  add_kernel(binding, {},
+             MeanLossKernel{row_losses, shape.n, divisor, binding.data<double>(op.loss)});
 }
 
 }  // namespace mantissa::cuda

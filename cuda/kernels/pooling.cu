@@ -19,25 +19,16 @@ struct MaxPoolKernel {
     if (!tiles.has_work()) return;
     const int channel = tiles.channel();
     tiles.for_each_pixel([&](Index pixel) {
-      const Position at = sliding.output.position(pixel);
-      const int top = sliding.start(at.y);
-      const int left = sliding.start(at.x);
-      const int bottom = std::min(top + sliding.size, sliding.input.height.value);
-      const int right = std::min(left + sliding.size, sliding.input.width.value);
       auto best = pack_of<N>([](int) { return -std::numeric_limits<T>::infinity(); });
       Pack<int, N> chosen{};
-      for (int row = std::max(top, 0); row < bottom; ++row) {
-        for (int column = std::max(left, 0); column < right; ++column) {
-          const auto values =
-              load<N>(x + sliding.input.pixel(at.image, row, column) * tiles.channels + channel);
-          const int tap = (row - top) * sliding.size + column - left;
-          for_each_lane<N>([&](int i) {
-            const bool better = replaces_maximum(values[i], best[i]);
-            best[i] = better ? values[i] : best[i];
-            chosen[i] = better ? tap : chosen[i];
-          });
-        }
-      }
+      sliding.for_each_tap<true>(pixel, [&](Index source, int tap) {
+        const auto values = load<N>(x + source * tiles.channels + channel);
+        for_each_lane<N>([&](int i) {
+          const bool better = replaces_maximum(values[i], best[i]);
+          best[i] = better ? values[i] : best[i];
+          chosen[i] = better ? tap : chosen[i];
+        });
+      });
       store(y + pixel * tiles.channels + channel, best);
       store(choice + pixel * tiles.channels + channel, chosen);
     });
@@ -59,19 +50,12 @@ struct MaxPoolBackwardKernel {
     if (!tiles.has_work()) return;
     const int channel = tiles.channel();
     tiles.for_each_pixel([&](Index pixel) {
-      const Position at = sliding.input.position(pixel);
-      const int last_row = sliding.last_over(at.y, sliding.output.height);
-      const int last_column = sliding.last_over(at.x, sliding.output.width);
       Pack<T, N> sum{};
-      for (int row = sliding.first_over(at.y); row <= last_row; ++row) {
-        for (int column = sliding.first_over(at.x); column <= last_column; ++column) {
-          const Index from = sliding.output.pixel(at.image, row, column) * tiles.channels + channel;
-          const auto chosen = load_stored<N>(choice + from);
-          const auto gradient = load<N>(dy + from);
-          const int tap = (at.y - sliding.start(row)) * sliding.size + at.x - sliding.start(column);
-          for_each_lane<N>([&](int i) { sum[i] += chosen[i] == tap ? gradient[i] : T{0}; });
-        }
-      }
+      sliding.for_each_tap<false>(pixel, [&](Index source, int tap) {
+        const auto chosen = load_stored<N>(choice + source * tiles.channels + channel);
+        const auto gradient = load<N>(dy + source * tiles.channels + channel);
+        for_each_lane<N>([&](int i) { sum[i] += chosen[i] == tap ? gradient[i] : T{0}; });
+      });
       store(dx + pixel * tiles.channels + channel, sum);
     });
   }

@@ -31,7 +31,7 @@ struct Slot {
   Values weight, kept, gradient, first, second;
   Index count;
   ExtraRounding weights, moments;
-  bool stochastic;
+  bool stochastic, decays;
   Index first_draw;
 };
 
@@ -88,6 +88,7 @@ struct DecideKernel {
   LossScale scale;
   const double* block_squares;
   Index blocks;
+  const StepClock* clock;
   UpdateControl* control;
   UpdateTerms<T>* terms;
 
@@ -98,7 +99,7 @@ struct DecideKernel {
     advance(next, scale, std::sqrt(squares));
     if (next.skipped == 0) next.non_finite_weights = 0;
     *control = next;
-    *terms = UpdateTerms<T>(rule, next);
+    *terms = UpdateTerms<T>(rule, next, clock != nullptr ? clock->rate_share : 1);
   }
 };
 
@@ -111,11 +112,14 @@ struct ApplyKernel {
 
   __device__ void operator()() const {
     if (control->skipped != 0) return;
-    const UpdateTerms<T> terms = *shared_terms;
+    const UpdateTerms<T> all_terms = *shared_terms;
     group.for_each([&]<int N>(const Slot& slot, Index first, Width<N>) {
+      const UpdateTerms<T> terms = all_terms.with_decay(slot.decays);
       Pack<T, N> weights = load<T, N>(slot.kept, first);
       Pack<T, N> g = load<T, N>(slot.gradient, first);
       for_each_lane<N>([&](int i) { g[i] = terms.gradient(g[i], weights[i]); });
+      if (terms.shrink != 0)
+        for_each_lane<N>([&](int i) { weights[i] = terms.shrunk(weights[i]); });
       const Pack<T, N> step = direction(terms, slot, first, g);
       for_each_lane<N>([&](int i) { weights[i] = terms.stepped(weights[i], step[i]); });
       if (slot.weight.data != slot.kept.data) store(slot.kept, first, weights);
@@ -173,7 +177,7 @@ std::vector<SlotGroup> group_slots(const Binding& binding, const op::Update& op)
                        binding.values(slot.gradient), binding.values(slot.first_moment),
                        binding.values(slot.second_moment), binding[slot.weight].shape.elements(),
                        ExtraRounding(slot.weight_format), ExtraRounding(slot.moment_format),
-                       slot.weight_format && slot.rounding == Rounding::Stochastic,
+                       slot.weight_format && slot.rounding == Rounding::Stochastic, slot.decays,
                        op::Update::rounding_draw(&slot - op.slots.data(), 0)});
   }
   return groups;
@@ -195,7 +199,9 @@ void bind(Binding& binding, const op::Update& op) {
       add_kernel(binding, {group.blocks()}, GradientSquaresKernel<T>{group, next});
       next += group.blocks();
     }
-    add_kernel(binding, {}, DecideKernel<T>{op.rule, op.scale, squares, blocks, control, terms});
+    add_kernel(binding, {},
+               DecideKernel<T>{op.rule, op.scale, squares, blocks,
+                               binding.data<StepClock>(op.clock), control, terms});
     for (const SlotGroup& group : groups) {
       add_kernel(binding, {group.blocks()}, ApplyKernel<T>{group, control, terms, op.seed});
     }

@@ -92,8 +92,8 @@ TEST(Numerics, TheDynamicScaleHalvesToItsFloorAndDoublesAfterCleanSteps) {
 TEST(Numerics, ALargeLogitInFp16GivesAFiniteLoss) {
   for (const double logit : {30.0, 60000.0}) {
     OpBench bench(Format::FP16);
-    const op::Loss loss{op::LossKind::Fake, constant(bench, DType::F16, logit), no_tensor,
-                        bench.control({}),  bench.tensor({}, DType::F64),       bench.tensor({})};
+    const op::Loss loss{LossKind::Fake,    constant(bench, DType::F16, logit), no_tensor,
+                        bench.control({}), bench.tensor({}, DType::F64),       bench.tensor({})};
     bench.add(loss);
     const TensorValues results = bench.run();
     EXPECT_NEAR(results[loss.loss][0], logit, 1e-5);

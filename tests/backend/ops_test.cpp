@@ -29,6 +29,26 @@ TEST_P(Ops, ConvolutionOnSeededRandomShapes) {
   }
 }
 
+TEST_P(Ops, OblongAndDilatedWindowsOnSeededRandomShapes) {
+  for (Index trial = 0; trial < 40; ++trial) {
+    SCOPED_TRACE(trial);
+    const RandomStream random(1, Draw::Shapes, trial);
+    const auto slide = [&](Index draw) {
+      Slide own{1 + random.below(draw, 4), 1 + random.below(draw + 1, 4), 0,
+                1 + random.below(draw + 2, 4)};
+      own.padding = random.below(draw + 3, own.span());
+      return own;
+    };
+    const Window window{slide(10), slide(20)};
+    const Shape input{1 + random.below(0, 3), window.y.span() + random.below(1, 9),
+                      window.x.span() + random.below(2, 9), 1 + random.below(3, 20)};
+    OpBench bench(GetParam());
+    add_convolution(bench, input, 1 + random.below(4, 30), window);
+    add_depthwise(bench, input, window);
+    bench.expect_matches_reference();
+  }
+}
+
 // Several groups of panels, bands of rows, tiles of filters, and pixels that no tap reaches.
 TEST_P(Ops, ConvolutionAcrossTheKernelsTiles) {
   for (const auto& [input, filters, window] :
@@ -50,31 +70,7 @@ TEST_P(Ops, ActivationsAndPoolingPassNaNOn) {
 }
 
 TEST(Gradients, AgreeWithFiniteDifferences) {
-  OpBench bench(Format::FP64);
-  const Shape shape{2, 5, 6, 3};
-  std::vector<Claims> layers{add_linear(bench, 3, 5, 4),
-                             add_convolution(bench, shape, 4, {3, 1, 1}),
-                             add_convolution(bench, shape, 2, {4, 2, 1}),
-                             add_convolution(bench, shape, 6, {3, 2, 1}, 3),
-                             add_depthwise(bench, shape, {3, 2, 1}),
-                             add_window_mean(bench, shape, {3, 2, 1}),
-                             add_bias(bench, shape),
-                             add_gate(bench, shape),
-                             add_max_pool(bench, shape, {2, 2, 0}),
-                             add_max_pool(bench, shape, {3, 2, 1}),
-                             add_average_pool(bench, shape),
-                             add_losses(bench, 5, 7)};
-  for (const Activation kind : all_activations) {
-    layers.push_back(add_activation(bench, shape, kind));
-  }
-  for (const Activation kind : all_activations) {
-    if (!fuses_with_norm(kind)) continue;
-    layers.push_back(add_batch_norm(bench, shape, kind, DType::F64));
-  }
-  for (const Claims& layer : layers) {
-    SCOPED_TRACE(&layer - layers.data());
-    for (const Claim& claim : layer) bench.expect_gradient(claim.x, claim.dx, claim.y, claim.dy);
-  }
+  expect_gradients_match_finite_differences(cpu());
 }
 
 }  // namespace

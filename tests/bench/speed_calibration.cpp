@@ -38,7 +38,7 @@ struct Row {
   GpuSpec gpu;
   Settings settings;
   Recipe recipe;
-  Layout layout;
+  ImageLayout layout;
   StepWork work;
   double measured;
 
@@ -59,7 +59,7 @@ std::vector<Row> read_rows(const std::string& path) {
                       .batch = std::stol(cell("batch"))};
     const StepWork work = work_of(resolved_model(settings, 3, 1000), settings.batch);
     rows.push_back({find_gpu(cell("gpu")), settings, find_recipe(cell("recipe")),
-                    cell("layout") == "nhwc" ? Layout::Nhwc : Layout::Nchw, work,
+                    cell("layout") == "nhwc" ? ImageLayout::Nhwc : ImageLayout::Nchw, work,
                     std::stod(cell("images_per_second"))});
   }
   return rows;
@@ -102,7 +102,7 @@ void report(std::string_view title, const std::vector<Row>& rows,
     inside += std::max(ratio, 1 / ratio) <= SpeedEstimate::spread ? 1 : 0;
     fmt::print("  {:+4.0f}%  {} {} {} batch {} {}\n", 100 * (ratio - 1), row.gpu.name,
                row.settings.model, row.recipe.name, row.settings.batch,
-               row.layout == Layout::Nhwc ? "nhwc" : "nchw");
+               row.layout == ImageLayout::Nhwc ? "nhwc" : "nchw");
   }
   std::sort(errors.begin(), errors.end());
   fmt::print("  median {:.0f}%, worst {:.0f}%; {} of {} lie in the range\n",

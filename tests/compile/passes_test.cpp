@@ -7,6 +7,7 @@
 #include "core/compile/pytorch_step.hpp"
 #include "core/graph/ops/elementwise.hpp"
 #include "core/graph/ops/matmul.hpp"
+#include "core/graph/ops/views.hpp"
 #include "core/graph/step_builder.hpp"
 #include "core/models/catalogue.hpp"
 #include "tests/support/small_run.hpp"
@@ -106,14 +107,18 @@ TEST(Recompute, RepeatsABatchNormJustBeforeTheWeightGradientThatReadsIt) {
   EXPECT_EQ(ops_in(recompute(graph)), wanted);
 }
 
-TEST(AssignLayouts, StoresALinearLayersColumnsInItsImagesOrder) {
-  EXPECT_EQ(assign_layouts(traced(model_with(head()))).front(), (Shape{10, 8, 8, 3}));
+TEST(Fuse, StoresALinearLayersColumnsInItsImagesOrder) {
+  const CompiledModel compiled = compile_model(model_with(head()), find_recipe("fp32"), {}, cpu());
+  EXPECT_EQ(
+      compiled.state.tensors[static_cast<std::size_t>(compiled.state.parameters.front().value)]
+          .shape,
+      (Shape{10, 8, 8, 3}));
 }
 
 TEST(Costs, NoOpOfANetworkIsFreeButAView) {
   const Model model = build_model(find_model(every_layer_model),
                                   {.input = {1, 3, 16, 16}, .classes = 10, .width = 8});
-  const Graph graph = pytorch_step(model, 2);
+  const Graph graph = pytorch_step(model, {.batch = 2});
   Index counted = 0;
   for (const Node& node : graph.nodes) {
     if (node.as<OpDef>() == nullptr && node.as<GradientOp>() == nullptr) continue;
@@ -129,7 +134,7 @@ TEST(Costs, NoOpOfANetworkIsFreeButAView) {
 /// last dimension, and then a linear layer to all 12 values.
 Model tied_model(const Dims& input) {
   Model model{.task = Task::Regression,
-              .takes_table = true,
+              .input_type = DType::F64,
               .parameters = {{"tied", Role::Matrix, {2, 2}, {Initialiser::Kind::Normal, 1}, 0},
                              {"head", Role::Matrix, {1, 12}, {Initialiser::Kind::Normal, 1}, 1}},
               .layers = {{"tied (linear)", 0, {0}}, {"head (linear)", 0, {1}}}};
@@ -141,7 +146,7 @@ Model tied_model(const Dims& input) {
     x = graph.apply(std::make_shared<ops::Linear>(), {x, tied}, "tied", 0)[0];
     x = graph.apply(std::make_shared<ops::Activate>(Activation::Tanh), {x}, "tanh", 0)[0];
   }
-  x = graph.apply(std::make_shared<ops::View>(Dims{1, 12}), {x}, "view", 1)[0];
+  x = graph.apply(std::make_shared<ops::View>(BatchedDims{{1, 12}}), {x}, "view", 1)[0];
   graph.outputs = graph.apply(std::make_shared<ops::Linear>(), {x, last}, "head", 1);
   return model;
 }

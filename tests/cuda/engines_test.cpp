@@ -108,8 +108,8 @@ TEST_P(Plans, EveryModelAtItsLargestDefaultSize) {
 /// A convolution and its two gradients, on tensors that are never touched.
 Program convolution_program(const Shape& input, Index filters, const Window& window, Index groups,
                             Format format) {
-  const Shape filter{filters, window.size, window.size, input.c / groups};
-  const Shape output{input.n, window.output_extent(input.h), window.output_extent(input.w),
+  const Shape filter{filters, window.y.size, window.x.size, input.c / groups};
+  const Shape output{input.n, window.y.output_extent(input.h), window.x.output_extent(input.w),
                      filters};
   Program program;
   for (const Shape& shape : {input, filter, output}) {
@@ -164,7 +164,7 @@ TEST_P(Plans, OddChannelCountsAndGroups) {
   for (const auto& [input, filters, window, groups] : odd_layers()) {
     SCOPED_TRACE(
         fmt::format("batch {}, {} px, {} to {} channels in {} groups, window {}, stride {}",
-                    input.n, input.h, input.c, filters, groups, window.size, window.stride));
+                    input.n, input.h, input.c, filters, groups, window.y.size, window.y.stride));
     for (const Format format : {Format::FP32, Format::TF32, Format::FP16, Format::BF16}) {
       Program program = convolution_program(input, filters, window, groups, format);
       const auto state = gpu->allocate(program[2].offset + program[2].padded_bytes());

@@ -36,6 +36,11 @@ TEST_P(GpuOps, MatmulsMatchTheReferenceNativeOrEmulated) {
   }
 }
 
+TEST(GpuGradients, AgreeWithFiniteDifferences) {
+  const StandInGpus gpus;
+  expect_gradients_match_finite_differences(*StandInGpus::open(SmallGpu));
+}
+
 /// With no choice of engines on record, and none left behind.
 void expect_convolutions_match(const std::string& mode, Format format, StandInGpu gpu = SmallGpu) {
   SCOPED_TRACE(mode);

@@ -7,19 +7,19 @@
 namespace mantissa::test {
 namespace {
 
-struct Layout {
+struct ImageLayout {
   Format format;
   int mantissa_bits, bias;
   Index finite_codes;
 };
 
-constexpr Layout fp16{Format::FP16, 10, 15, 0x7c00};
-constexpr Layout bf16{Format::BF16, 7, 127, 0x7f80};
-constexpr Layout tf32{Format::TF32, 10, 127, Index{255} << 10};
-constexpr Layout e4m3{Format::E4M3, 3, 7, 0x7f};
-constexpr Layout e5m2{Format::E5M2, 2, 15, 0x7c};
+constexpr ImageLayout fp16{Format::FP16, 10, 15, 0x7c00};
+constexpr ImageLayout bf16{Format::BF16, 7, 127, 0x7f80};
+constexpr ImageLayout tf32{Format::TF32, 10, 127, Index{255} << 10};
+constexpr ImageLayout e4m3{Format::E4M3, 3, 7, 0x7f};
+constexpr ImageLayout e5m2{Format::E5M2, 2, 15, 0x7c};
 
-double value_of(const Layout& layout, Index code) {
+double value_of(const ImageLayout& layout, Index code) {
   const Index one = Index{1} << layout.mantissa_bits;
   const auto exponent = static_cast<int>(code / one);
   const auto significand = static_cast<double>(code % one + (exponent > 0 ? one : 0));
@@ -32,7 +32,7 @@ struct Probes {
 
 /// Every value, every tie, and the numbers of type T on either side of each tie, in both signs.
 template <class T>
-Probes probes_for(const Layout& layout) {
+Probes probes_for(const ImageLayout& layout) {
   Probes probes;
   const auto add = [&](double input, double rounded) {
     for (const double sign : {1, -1}) {
@@ -66,7 +66,7 @@ void expect_same(const Probes& probes, const std::function<double(std::size_t)>&
 }
 
 template <class Narrow>
-void expect_scalar_conversion(const Layout& layout) {
+void expect_scalar_conversion(const ImageLayout& layout) {
   const Probes probes = probes_for<float>(layout);
   expect_same(probes, [&](std::size_t i) {
     return static_cast<float>(Narrow(static_cast<float>(probes.inputs[i])));
@@ -85,7 +85,7 @@ void expect_scalar_conversion(const Layout& layout) {
 }
 
 TEST(Conversion, RoundingADouble) {
-  for (const Layout& layout : {fp16, bf16, tf32, e4m3, e5m2}) {
+  for (const ImageLayout& layout : {fp16, bf16, tf32, e4m3, e5m2}) {
     const Probes probes = probes_for<double>(layout);
     expect_same(probes, [&](std::size_t i) { return round_to(layout.format, probes.inputs[i]); });
     EXPECT_TRUE(std::isnan(round_to(layout.format, not_a_number)));
@@ -117,7 +117,7 @@ TEST(Conversion, EveryNaNStaysNaN) {
 }
 
 TEST(Conversion, EncodingADoubleRoundsOnce) {
-  for (const Layout& layout : {fp16, bf16}) {
+  for (const ImageLayout& layout : {fp16, bf16}) {
     const Probes probes = probes_for<double>(layout);
     std::vector<std::byte> stored(2 * probes.inputs.size());
     std::vector<double> results(probes.inputs.size());
@@ -128,7 +128,7 @@ TEST(Conversion, EncodingADoubleRoundsOnce) {
 }
 
 TEST(Conversion, TheBackEndsVectorCode) {
-  for (const Layout& layout : {fp16, bf16}) {
+  for (const ImageLayout& layout : {fp16, bf16}) {
     const Probes probes = probes_for<float>(layout);
     OpBench bench(layout.format);
     const Shape shape{.c = std::ssize(probes.inputs)};

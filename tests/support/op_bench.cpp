@@ -54,6 +54,74 @@ void expect_nan_passes_on(Format format, Backend& backend) {
   }
 }
 
+void expect_gradients_match_finite_differences(Backend& backend) {
+  using Mask = AttentionCase::Mask;
+  const Shape shape{2, 5, 6, 3};
+  std::vector<std::function<Claims(OpCase&)>> layers{
+      [&](OpCase& ops) { return add_linear(ops, 3, 5, 4); },
+      [&](OpCase& ops) { return add_batched_matmul(ops, 2, 3, 5, 4); },
+      [&](OpCase& ops) {
+        return add_convolution(ops, shape, 4, {3, 1, 1});
+      },
+      [&](OpCase& ops) {
+        return add_convolution(ops, shape, 2, {4, 2, 1});
+      },
+      [&](OpCase& ops) {
+        return add_convolution(ops, shape, 6, {3, 2, 1}, 3);
+      },
+      [&](OpCase& ops) {
+        return add_convolution(ops, shape, 2, {{2, 1, 1, 3}, {3, 2, 0}});
+      },
+      [&](OpCase& ops) {
+        return add_depthwise(ops, shape, {3, 2, 1});
+      },
+      [&](OpCase& ops) {
+        return add_window_mean(ops, shape, {3, 2, 1});
+      },
+      [&](OpCase& ops) { return add_bias(ops, shape); },
+      [&](OpCase& ops) { return add_gate(ops, shape); },
+      [&](OpCase& ops) {
+        return add_max_pool(ops, shape, {2, 2, 0});
+      },
+      [&](OpCase& ops) {
+        return add_max_pool(ops, shape, {3, 2, 1});
+      },
+      [&](OpCase& ops) { return add_average_pool(ops, shape); },
+      [&](OpCase& ops) { return add_losses(ops, 5, 7); },
+      [&](OpCase& ops) {
+        return add_broadcast_sum(ops, {3, 4, 5}, {3, 1, 5});
+      },
+      [&](OpCase& ops) { return add_resampling(ops, 2, 3); },
+      [&](OpCase& ops) { return add_dropout(ops); },
+      [&](OpCase& ops) { return add_embedding(ops, 4, 9, 3); },
+      [&](OpCase& ops) { return add_row_norm(ops, 2, 7, true); },
+      [&](OpCase& ops) { return add_row_norm(ops, 2, 7, false); },
+      [&](OpCase& ops) { return add_softmax(ops, 2, 7, true); },
+      [&](OpCase& ops) { return add_softmax(ops, 2, 7, false); },
+      [&](OpCase& ops) {
+        return add_attention(ops, {1, 2, 1, 3, 3, 2, 2, Mask::Causal, 0.25});
+      },
+      [&](OpCase& ops) {
+        return add_attention(ops, {1, 1, 1, 3, 4, 3, 2, Mask::Added});
+      },
+  };
+  for (const Activation kind : all_activations) {
+    layers.emplace_back([=](OpCase& ops) { return add_activation(ops, shape, kind); });
+    if (fuses_with_norm(kind))
+      layers.emplace_back(
+          [=](OpCase& ops) { return add_batch_norm(ops, shape, kind, DType::F64); });
+  }
+  for (std::size_t function = 0; function < function_table.size(); ++function)
+    layers.emplace_back(
+        [=](OpCase& ops) { return add_function(ops, static_cast<Function>(function)); });
+  for (const auto& add_layer : layers) {
+    SCOPED_TRACE(&add_layer - layers.data());
+    OpBench bench(Format::FP64, backend);
+    for (const Claim& claim : add_layer(bench))
+      bench.expect_gradient(claim.x, claim.dx, claim.y, claim.dy);
+  }
+}
+
 std::string format_name(const ::testing::TestParamInfo<Format>& entry) {
   return info(entry.param).name;
 }

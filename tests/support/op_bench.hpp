@@ -26,6 +26,8 @@ class OpBench : public OpCase {
 
 void expect_matches_reference(const OpFamily& family, Format format, Backend& backend);
 void expect_nan_passes_on(Format format, Backend& backend);
+/// Of every op that has a gradient.
+void expect_gradients_match_finite_differences(Backend& backend);
 
 std::string format_name(const ::testing::TestParamInfo<Format>& entry);
 

@@ -5,9 +5,14 @@
 #include <numbers>
 
 #include "core/numeric/random.hpp"
+#include "tests/support/reference_general_ops.hpp"
 
 namespace mantissa::test {
 namespace {
+
+double gelu_angle(double x) {
+  return std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x);
+}
 
 double activated(Activation kind, double x) {
   switch (kind) {
@@ -20,6 +25,9 @@ double activated(Activation kind, double x) {
     case Activation::Relu6: return std::clamp(x, 0.0, 6.0);
     case Activation::Gelu: return x * (1 + std::erf(x / std::numbers::sqrt2)) / 2;
     case Activation::Elu: return x > 0 ? x : std::exp(x) - 1;
+    case Activation::GeluTanh: return x / 2 * (1 + std::tanh(gelu_angle(x)));
+    case Activation::Hardswish: return x * std::clamp(x / 6 + 0.5, 0.0, 1.0);
+    case Activation::Hardsigmoid: return std::clamp(x / 6 + 0.5, 0.0, 1.0);
   }
   return x;
 }
@@ -38,6 +46,13 @@ double slope_at(Activation kind, double kept) {
       return (1 + std::erf(kept / std::numbers::sqrt2)) / 2 +
              kept * std::exp(-kept * kept / 2) / std::sqrt(2 * std::numbers::pi);
     case Activation::Elu: return kept > 0 ? 1 : std::exp(kept);
+    case Activation::GeluTanh:
+      return (1 + std::tanh(gelu_angle(kept))) / 2 +
+             kept / 2 / std::pow(std::cosh(gelu_angle(kept)), 2) * std::sqrt(2 / std::numbers::pi) *
+                 (1 + 0.134145 * kept * kept);
+    case Activation::Hardswish:
+      return std::abs(kept) < 3 ? (2 * kept + 3) / 6 : static_cast<double>(kept > 0);
+    case Activation::Hardsigmoid: return std::abs(kept) < 3 ? 1.0 / 6 : 0;
   }
   return 1;
 }
@@ -46,10 +61,11 @@ double slope_at(Activation kind, double kept) {
 template <class Visit>
 void slide(const Window& window, const Shape& input, const Shape& output, const Visit& visit) {
   for (Index pixel = 0; pixel < output.pixels(); ++pixel) {
-    for (Index tap = 0; tap < window.size * window.size; ++tap) {
-      const Index y =
-          pixel / output.w % output.h * window.stride - window.padding + tap / window.size;
-      const Index x = pixel % output.w * window.stride - window.padding + tap % window.size;
+    for (Index tap = 0; tap < window.taps(); ++tap) {
+      const Index y = pixel / output.w % output.h * window.y.stride - window.y.padding +
+                      tap / window.x.size * window.y.dilation;
+      const Index x = pixel % output.w * window.x.stride - window.x.padding +
+                      tap % window.x.size * window.x.dilation;
       if (y < 0 || y >= input.h || x < 0 || x >= input.w) continue;
       visit(pixel, (pixel / (output.h * output.w) * input.h + y) * input.w + x, tap);
     }
@@ -63,9 +79,12 @@ double either_neighbour(Format format, double value, double chance) {
   return chance < std::abs(value - inner) / place ? inner + std::copysign(place, value) : inner;
 }
 
-class Reference {
+class Reference : public GeneralReference {
  public:
-  Reference(const Program& program, TensorValues& values) : program_(program), v_(values) {}
+  Reference(const Program& program, TensorValues& values)
+      : GeneralReference(program, values), program_(program), v_(values) {}
+
+  using GeneralReference::operator();
 
   void operator()(const op::Convert& op) {
     set(op.y, [&](Index i) {
@@ -95,12 +114,15 @@ class Reference {
     const auto a = operand(op.a, op.compute_format);
     const auto b = operand(op.b, op.compute_format);
     set(op.out, [&](Index i) {
-      const Index row = i / op.columns;
+      const Index batch = i / op.columns / op.rows;
+      const Index row = i / op.columns % op.rows;
       const Index column = i % op.columns;
       double sum = op.bias == no_tensor ? 0 : v_[op.bias][column];
       for (Index k = 0; k < op.depth; ++k) {
-        sum += a[op.transpose_a ? k * op.rows + row : row * op.depth + k] *
-               b[op.transpose_b ? column * op.depth + k : k * op.columns + column];
+        sum += a[batch * op.rows * op.depth +
+                 (op.transpose_a ? k * op.rows + row : row * op.depth + k)] *
+               b[batch * op.depth * op.columns +
+                 (op.transpose_b ? column * op.depth + k : k * op.columns + column)];
       }
       return sum;
     });
@@ -131,7 +153,7 @@ class Reference {
   }
 
   void operator()(const op::Depthwise& op) {
-    const Shape filter{shape(op.input).c, op.window.size, op.window.size, 1};
+    const Shape filter{shape(op.input).c, op.window.y.size, op.window.x.size, 1};
     const std::vector<double> mean(filter.elements(), 1 / static_cast<double>(filter.per_item()));
     convolve(op, filter, op.filter == no_tensor ? mean : v_[op.filter], Format::FP64);
   }
@@ -237,7 +259,10 @@ class Reference {
   }
 
   void operator()(const op::Loss& op) {
-    const auto rows = static_cast<double>(shape(op.prediction).n);
+    const Index ignored = op.kind == LossKind::CrossEntropy
+                              ? std::count(v_[op.target].begin(), v_[op.target].end(), -100)
+                              : 0;
+    const double rows = static_cast<double>(shape(op.prediction).n - ignored) / op.weight;
     double total = 0;
     set(op.gradient, [&](Index i) {
       const auto [loss, gradient] = loss_term(op, i);
@@ -265,13 +290,19 @@ class Reference {
     }
     if (stored.skipped == 1) return;
     stored.updates += 1;
+    const double rate = stored.learning_rate * (op.clock == no_tensor ? 1 : v_[op.clock][1]);
+    const double clipped = op.rule.clip_norm > 0
+                               ? std::min(1.0, op.rule.clip_norm / (stored.gradient_norm + 1e-6))
+                               : 1;
+    const bool is_decoupled = op.rule.kind == OptimizerKind::AdamW;
     for (const op::UpdateSlot& slot : op.slots) {
       const TensorId kept = slot.master != no_tensor ? slot.master : slot.weight;
       set(kept, [&](Index i) {
+        const double decay = slot.decays ? op.rule.weight_decay * v_[kept][i] : 0;
         const double g =
-            v_[slot.gradient][i] / stored.used_scale + op.rule.weight_decay * v_[kept][i];
-        const double exact =
-            v_[kept][i] - stored.learning_rate * direction(op.rule, slot, i, g, stored.updates);
+            v_[slot.gradient][i] / stored.used_scale * clipped + (is_decoupled ? 0 : decay);
+        const double exact = v_[kept][i] - rate * (direction(op.rule, slot, i, g, stored.updates) +
+                                                   (is_decoupled ? decay : 0));
         if (!slot.weight_format || kept != slot.weight) return exact;
         if (slot.rounding == Rounding::Nearest) return round_to(*slot.weight_format, exact);
         const RandomStream random(op.seed, Draw::Rounding, static_cast<Index>(stored.updates));
@@ -350,12 +381,22 @@ class Reference {
   std::pair<double, double> loss_term(const op::Loss& op, Index i) const {
     const Index width = shape(op.prediction).per_item();
     const double x = v_[op.prediction][i];
-    if (op.kind == op::LossKind::Real) return {std::log1p(std::exp(-x)), -1 / (1 + std::exp(x))};
-    if (op.kind == op::LossKind::Fake) return {std::log1p(std::exp(x)), 1 / (1 + std::exp(-x))};
-    if (op.kind == op::LossKind::SquaredError) {
+    if (op.kind == LossKind::Real) return {std::log1p(std::exp(-x)), -1 / (1 + std::exp(x))};
+    if (op.kind == LossKind::Fake) return {std::log1p(std::exp(x)), 1 / (1 + std::exp(-x))};
+    if (op.kind == LossKind::SquaredError) {
       const double error = x - v_[op.target][i];
       return {error * error / static_cast<double>(width), 2 * error / static_cast<double>(width)};
     }
+    const auto count = static_cast<double>(width);
+    if (op.kind == LossKind::AbsoluteError)
+      return {std::abs(x - v_[op.target][i]) / count, (x > v_[op.target][i] ? 1 : -1) / count};
+    if (op.kind == LossKind::BinaryCrossEntropy) {
+      const double chance = 1 / (1 + std::exp(-x));
+      const double target = v_[op.target][i];
+      return {-std::lerp(std::log(1 - chance), std::log(chance), target) / count,
+              (chance - target) / count};
+    }
+    if (v_[op.target][i / width] == -100) return {0, 0};
     double total = 0;
     for (Index c = 0; c < width; ++c) total += std::exp(v_[op.prediction][i / width * width + c]);
     const double share = std::exp(x) / total;

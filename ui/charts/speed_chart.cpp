@@ -32,7 +32,7 @@ Bar mean_speed(const ChartInput& input, int run) {
 Bar estimated_speed(const ChartInput& input, int run, const GpuSpec& gpu) {
   const RunRecord& record = input.runs[run];
   const SpeedEstimate speed =
-      estimate_speed(record.work, record.settings.batch, record.recipe, gpu);
+      estimate_speed(record.work, record.settings.step_examples(), record.recipe, gpu);
   const QColor pale = input.theme.faded(input.colour(run), 0.45);
   return {.source = input.source(run, "estimated"),
           .colour = pale,
@@ -71,7 +71,8 @@ Curve speed_by_step(const ChartInput& input, int run) {
     const std::string version = std::to_string(std::min(smooth->size(), SeriesCache::short_run));
     seeds.push_back(input.cache.series(
         fmt::format("speed {} {}", key, version), smooth->size(), [&](Index step) {
-          return 1e3 * static_cast<double>(record.settings.batch) / smooth->values()[step];
+          return 1e3 * static_cast<double>(record.settings.step_examples()) /
+                 smooth->values()[step];
         }));
   }
   fill_from(curve, seeds);

@@ -28,7 +28,7 @@ AdvancedForm::AdvancedForm(QWidget* parent) : Form(parent) {
     for (const Setting& setting : all_settings()) {
       if (!setting.optimizer) continue;
       enable(findChild<QWidget*>(to_qt(setting.key)),
-             optimizer->currentIndex() == static_cast<int>(*setting.optimizer));
+             setting.suits(static_cast<OptimizerKind>(optimizer->currentIndex())));
     }
   };
   connect(optimizer, &QComboBox::currentIndexChanged, this, follow_optimizer);

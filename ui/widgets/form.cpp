@@ -117,7 +117,7 @@ QLineEdit* Form::line_edit_for(const Setting& setting) {
         }
         QString text = edit->text().trimmed();
         // These are all small numbers, so a comma can only be a decimal one.
-        if (setting.is<double>()) text.replace(',', '.');
+        if (setting.is_real()) text.replace(',', '.');
         if (!text.isEmpty())
           setting.parse((is_path ? with_home(text) : text).toStdString(), settings, setting.label);
       });

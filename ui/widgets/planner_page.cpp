@@ -146,7 +146,7 @@ void PlannerPage::replan() {
     if (where_->currentIndex() > 0) experiment.settings.memory_limit = 0;
     estimator_.plan(experiment,
                     {.framework = framework,
-                     .layout = static_cast<Layout>(layout_->currentIndex()),
+                     .layout = static_cast<ImageLayout>(layout_->currentIndex()),
                      .memory = has_size ? static_cast<Index>(memory_->value() * (1 << 30)) : 0,
                      .adam_impl = static_cast<AdamImpl>(adam_impl_->currentIndex())});
   } catch (const std::exception& error) {

@@ -37,6 +37,11 @@ class Context {
     return address_in(state_, arena_, program_[id]);
   }
 
+  /// Null if there is none.
+  const StepClock* clock(TensorId id) const {
+    return reinterpret_cast<const StepClock*>(address(id));
+  }
+
   /// An absent tensor gives a view with no data.
   template <class T>
   View<T> view(TensorId id) const {

@@ -13,13 +13,13 @@ void convolve(Context& context, op::ConvResult result, Convolution<T> convolutio
   constexpr Index line = 64;
   auto& [input, filter, output, window, compute_format] = convolution;
   // A pointwise convolution's pixels may be taken in any shape, and short lines would be slow.
-  if (window.size == 1 && window.stride == 1 && window.padding == 0) {
+  if (window == Window()) {
     const Index width =
         std::max(input.shape.w <= line ? input.shape.w : 1, std::gcd(input.shape.pixels(), line));
     for (Shape* shape : {&input.shape, &output.shape})
       *shape = {1, shape->pixels() / width, width, shape->c};
   }
-  if (result != op::ConvResult::Output && input.shape.c < min_channels)
+  if (result != op::ConvResult::Output && input.shape.c < min_channels && !window.is_dilated())
     return result == op::ConvResult::Input ? thin_input_gradient(context, convolution)
                                            : thin_filter_gradient(context, convolution);
   result == op::ConvResult::Filter ? sum_filter_gradient(context, convolution)

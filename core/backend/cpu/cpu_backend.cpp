@@ -28,16 +28,6 @@ class HostBuffer final : public Buffer {
   MappedMemory memory_;
 };
 
-/// Losses, counters and control blocks are always F64, so they say nothing of the recipe.
-bool computes_in_double(const Program& program, const Op& op) {
-  const auto* update = std::get_if<op::Update>(&op);
-  const auto* loss = std::get_if<op::Loss>(&op);
-  TensorId typical = access_of(op).writes.front();
-  if (update != nullptr) typical = update->slots.front().weight;
-  if (loss != nullptr) typical = loss->gradient;
-  return program[typical].type == DType::F64;
-}
-
 void run_op(Context& context, const Op& op, bool in_double) {
   std::visit(
       [&](const auto& each) {
@@ -55,7 +45,7 @@ class CpuExecutable final : public Executable {
   CpuExecutable(const Program& program, ThreadPool& pool, std::byte* state, std::byte* arena)
       : program_(program), pool_(pool), state_(state), arena_(arena) {
     for (const Instruction& instruction : program.instructions) {
-      in_double_.push_back(computes_in_double(program, instruction.op));
+      in_double_.push_back(computes_in_double(program.tensors, instruction.op));
     }
   }
 
@@ -149,7 +139,7 @@ class CpuBackend final : public Backend {
 
   Index workspace_bytes(const Program& program, const Op& op) override {
     Context context(program, pool_);
-    run_op(context, op, computes_in_double(program, op));
+    run_op(context, op, computes_in_double(program.tensors, op));
     return context.workspace_bytes();
   }
 

@@ -32,7 +32,7 @@ void filter_images(Context& context, const op::Depthwise& op) {
   const auto from = context.view<T>(forward ? op.input : op.output);
   const auto to = context.view<T>(forward ? op.output : op.input);
   const Index channels = input.c;
-  const Index taps = op.window.size * op.window.size;
+  const Index taps = op.window.taps();
   const Chunks rows = whole_units(to.shape, to.shape.w * channels);
   T* filter_staging = context.take<T>(taps * channels);
   T* filter = context.take<T>(taps * channels);
@@ -65,7 +65,7 @@ void filter_gradient(Context& context, const op::Depthwise& op) {
   const auto x = context.view<T>(op.input);
   const auto dy = context.view<T>(op.output);
   const Index channels = x.shape.c;
-  const Index taps = op.window.size * op.window.size;
+  const Index taps = op.window.taps();
   const Index count = taps * channels;
   const Range rows{0, dy.shape.n * dy.shape.h};
   const Index task_rows = ceil_div(rows.size(), 4 * context.pool().threads());

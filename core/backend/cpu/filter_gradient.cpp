@@ -38,7 +38,7 @@ class FilterGradient {
         x_(convolution.input),
         dy_(convolution.output),
         result_(convolution.filter),
-        taps_(window_.size * window_.size),
+        taps_(window_.taps()),
         filters_(even_tile(dy_.shape.c, max_filters, Kernel::max_rows)),
         channels_(even_tile(x_.shape.c,
                             std::clamp<Index>(sums_bytes / (filters_ * taps_ * Index{sizeof(T)}) /
@@ -46,7 +46,7 @@ class FilterGradient {
                                               Kernel::width, 128),
                             Kernel::width)),
         tiles_(ceil_div(dy_.shape.c, filters_) * ceil_div(x_.shape.c, channels_)),
-        parts_(dy_.shape, part_pixels / (dy_.shape.w * window_.stride)),
+        parts_(dy_.shape, part_pixels / (dy_.shape.w * window_.x.stride)),
         interleaves_(parts_.max_images() > 1) {
     // A small filter has too few tiles for the threads, so its sum is split too.
     const double multiplies =
@@ -57,7 +57,7 @@ class FilterGradient {
     const Index lines = parts_.max_images() * parts_.max_rows();
     const Index x_lines =
         parts_.max_images() *
-        std::min(x_.shape.h, (parts_.max_rows() - 1) * window_.stride + window_.size);
+        std::min(x_.shape.h, (parts_.max_rows() - 1) * window_.y.stride + window_.y.span());
     sums_ = context.take_each<T>(is_split() ? tasks_ : context.pool().lanes(tasks_),
                                  filters_ * taps_ * channels_);
     strips_ = context.take_lanes<T>(
@@ -121,7 +121,7 @@ class FilterGradient {
     constexpr Index strip = Kernel::max_rows;
     const Range filters = filters_of(tile);
     const Range channels = channels_of(tile);
-    const Range x_rows = rows_under(window_, part.rows, x_.shape.h);
+    const Range x_rows = rows_under(window_.y, part.rows, x_.shape.h);
     const Layout out(part.images.size(), part.rows.size(), dy_.shape.w, interleaves_);
     const Layout in(part.images.size(), x_rows.size(), x_.shape.w, interleaves_);
     T* strips = strips_[lane];
@@ -143,7 +143,7 @@ class FilterGradient {
     for_each_piece({0, channels.size()}, Kernel::width, [&](Range some) {
       for (Index tap = 0; tap < taps_; ++tap) {
         const typename Kernel::Sum sum{terms_for(tap, part, x_rows.begin, out, in, terms_[lane]),
-                                       strip, Kernel::width * (interleaves_ ? 1 : window_.stride),
+                                       strip, Kernel::width * (interleaves_ ? 1 : window_.x.stride),
                                        adds};
         for_each_piece({0, filters.size()}, strip, [&](Range few) {
           typename Kernel::Rows rows{.count = few.size()};
@@ -158,26 +158,26 @@ class FilterGradient {
     });
   }
 
-  /// The output places along an axis at which this tap lies inside the input.
-  Range inside(Index tap, Range outputs, Index inputs) const {
-    const Index first = ceil_div(std::max<Index>(0, window_.padding - tap), window_.stride);
+  /// The output places along an axis at which a tap, this far into the window, lies in the input.
+  static Range inside(const Slide& slide, Index reach, Range outputs, Index inputs) {
+    const Index first = ceil_div(std::max<Index>(0, slide.padding - reach), slide.stride);
     return {std::max(outputs.begin, first),
             std::min(outputs.end,
-                     ceil_div(std::max<Index>(0, inputs + window_.padding - tap), window_.stride))};
+                     ceil_div(std::max<Index>(0, inputs + slide.padding - reach), slide.stride))};
   }
 
   std::span<const Terms> terms_for(Index tap, const ImageParts::Part& part, Index first_x_row,
                                    const Layout& out, const Layout& in, Terms* terms) const {
-    const Index down = tap / window_.size;
-    const Index across = tap % window_.size;
-    const Range rows = inside(down, part.rows, x_.shape.h);
-    const Range columns = inside(across, {0, dy_.shape.w}, x_.shape.w);
-    const bool joins_columns = !interleaves_ || window_.stride == 1;
+    const Index down = tap / window_.x.size * window_.y.dilation;
+    const Index across = tap % window_.x.size * window_.x.dilation;
+    const Range rows = inside(window_.y, down, part.rows, x_.shape.h);
+    const Range columns = inside(window_.x, across, {0, dy_.shape.w}, x_.shape.w);
+    const bool joins_columns = !interleaves_ || window_.x.stride == 1;
     Terms* next = terms;
     for (Index row = rows.begin; row < rows.end; ++row) {
       for_each_piece(columns, joins_columns ? dy_.shape.w : 1, [&](Range run) {
-        const Index x_row = row * window_.stride - window_.padding + down - first_x_row;
-        const Index x_column = run.begin * window_.stride - window_.padding + across;
+        const Index x_row = row * window_.y.stride - window_.y.padding + down - first_x_row;
+        const Index x_column = run.begin * window_.x.stride - window_.x.padding + across;
         *next++ = {((row - part.rows.begin) * out.row + run.begin * out.column) * Kernel::max_rows,
                    (x_row * in.row + x_column * in.column) * Kernel::width,
                    run.size() * part.images.size()};

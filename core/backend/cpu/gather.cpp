@@ -44,7 +44,7 @@ class Gather {
         filter_(convolution.filter),
         from_(forward ? convolution.input : convolution.output),
         to_(forward ? convolution.output : convolution.input),
-        depth_(window_.size * window_.size * from_.shape.c),
+        depth_(window_.taps() * from_.shape.c),
         columns_(
             round_up(even_tile(to_.shape.c,
                                std::max(Kernel::width, panels_bytes / (depth_ * Index{sizeof(T)}) /
@@ -56,8 +56,9 @@ class Gather {
         // With enough groups for all the threads, none is packed twice.
         parts_a_task_(groups_ >= 4 * context.pool().threads() ? parts_.count() : 1),
         tasks_(groups_ * ceil_div(parts_.count(), parts_a_task_)) {
-    const Index source_rows = forward ? (parts_.max_rows() - 1) * window_.stride + window_.size
-                                      : (parts_.max_rows() + window_.size) / window_.stride + 1;
+    const Index source_rows = forward
+                                  ? (parts_.max_rows() - 1) * window_.y.stride + window_.y.span()
+                                  : (parts_.max_rows() + window_.y.span()) / window_.y.stride + 1;
     const Index sources =
         parts_.max_rows() == to_.shape.h
             ? parts_.max_images() * from_.shape.per_item()
@@ -68,7 +69,7 @@ class Gather {
            static_cast<std::size_t>(context.measuring() ? 0 : to_.shape.w)};
     panels_ = context.take_lanes<T>(tasks_, columns_ * depth_);
     packed_group_ = context.take_lanes<Index>(tasks_, 1);
-    terms_ = context.take_lanes<Terms>(tasks_, window_.size * window_.size);
+    terms_ = context.take_lanes<Terms>(tasks_, window_.taps());
     filter_staging_ =
         context.take_lanes<T>(tasks_, !needs_staging(filter_, format_) ? 0
                                       : forward ? Kernel::width * std::min(depth_, slab)
@@ -78,8 +79,8 @@ class Gather {
   }
 
   void run() const {
-    list_taps(ys_, from_.shape.h);
-    list_taps(xs_, from_.shape.w);
+    list_taps(ys_, window_.y, from_.shape.h);
+    list_taps(xs_, window_.x, from_.shape.w);
     for (Index lane = 0; lane < context_.pool().lanes(tasks_); ++lane) *packed_group_[lane] = -1;
     context_.pool().run(tasks_, [&](Index task, Index lane) {
       const Index group = task / (tasks_ / groups_);
@@ -106,10 +107,10 @@ class Gather {
     return std::min(fitting, std::max({shared, worthwhile, filling}));
   }
 
-  void list_taps(std::span<Taps> axis, Index sources) const {
+  void list_taps(std::span<Taps> axis, const Slide& slide, Index sources) const {
     for (Index target = 0; target < std::ssize(axis); ++target)
-      axis[target] = forward_ ? Taps::of_output(window_, target, sources)
-                              : Taps::of_input(window_, target, sources);
+      axis[target] = forward_ ? Taps::of_output(slide, target, sources)
+                              : Taps::of_input(slide, target, sources);
     std::sort(axis.begin(), axis.end(), [](const Taps& a, const Taps& b) {
       return std::tie(a.first, a.count, a.target) < std::tie(b.first, b.count, b.target);
     });
@@ -129,7 +130,7 @@ class Gather {
   }
 
   void pack_channels(Range channels, Index lane) const {
-    const Index taps = window_.size * window_.size;
+    const Index taps = window_.taps();
     const Index filters = from_.shape.c;
     const Index element = size_of(filter_.type);
     for (Index filter = 0; filter < filters; ++filter) {
@@ -152,24 +153,29 @@ class Gather {
     const Index channels = from_.shape.c;
     const Index line = from_.shape.w * channels;
     const Index tap_size = channels * Kernel::width;
+    const auto tap_step = [&](const Slide& slide) { return forward_ ? 1 : Taps::tap_step(slide); };
+    const auto source_step = [&](const Slide& slide) {
+      return forward_ ? slide.dilation : -Taps::source_step(slide);
+    };
+    // Neighbouring taps with neighbouring sources make one run of terms.
+    const Index run = forward_ && window_.x.dilation == 1 ? x.count : 1;
+    const Index down = source_step(window_.y) * line;
+    const Index across = source_step(window_.x) * channels;
+    const Index taps_down = tap_step(window_.y) * window_.x.size;
+    const Index taps_across = tap_step(window_.x);
     Terms* next = terms;
-    for (Index row = 0; row < y.count && x.count > 0; ++row) {
-      if (forward_) {
-        *next++ = {row * line, ((y.first + row) * window_.size + x.first) * tap_size,
-                   x.count * channels};
-        continue;
-      }
-      const Index first_tap = (y.first + row * window_.stride) * window_.size + x.first;
-      for (Index column = 0; column < x.count; ++column)
-        *next++ = {-row * line - column * channels,
-                   (first_tap + column * window_.stride) * tap_size, channels};
+    for (Index row = 0; row < y.count; ++row) {
+      const Index first_tap = y.first * window_.x.size + row * taps_down + x.first;
+      for (Index column = 0; column < x.count; column += run)
+        *next++ = {row * down + column * across, (first_tap + column * taps_across) * tap_size,
+                   run * channels};
     }
     return {terms, next};
   }
 
   void compute(const ImageParts::Part& part, Range columns, Index lane) const {
-    const Range rows = forward_ ? rows_under(window_, part.rows, from_.shape.h)
-                                : rows_over(window_, part.rows, from_.shape.h);
+    const Range rows = forward_ ? rows_under(window_.y, part.rows, from_.shape.h)
+                                : rows_over(window_.y, part.rows, from_.shape.h);
     const Range elements = elements_of(from_.shape, part.images, rows);
     const T* source = operands_of(from_, format_, elements, sources_[lane]);
     const auto before = [](const Taps& taps, Index row) { return taps.target < row; };

@@ -42,19 +42,18 @@ constexpr Range elements_of(const Shape& shape, Range images, Range rows) {
 
 /// The input rows that these output rows take in, and the output rows that take these input rows
 /// in.
-constexpr Range rows_under(const Window& window, Range rows, Index input_height) {
-  const Index first =
-      std::clamp<Index>(rows.begin * window.stride - window.padding, 0, input_height);
-  return {first, std::clamp((rows.end - 1) * window.stride - window.padding + window.size, first,
+constexpr Range rows_under(const Slide& slide, Range rows, Index input_height) {
+  const Index first = std::clamp<Index>(rows.begin * slide.stride - slide.padding, 0, input_height);
+  return {first, std::clamp((rows.end - 1) * slide.stride - slide.padding + slide.span(), first,
                             input_height)};
 }
 
-constexpr Range rows_over(const Window& window, Range rows, Index output_height) {
+constexpr Range rows_over(const Slide& slide, Range rows, Index output_height) {
   const Index first = std::min(
       output_height,
-      ceil_div(std::max<Index>(0, rows.begin + window.padding - window.size + 1), window.stride));
+      ceil_div(std::max<Index>(0, rows.begin + slide.padding - slide.span() + 1), slide.stride));
   return {first,
-          std::clamp((rows.end - 1 + window.padding) / window.stride + 1, first, output_height)};
+          std::clamp((rows.end - 1 + slide.padding) / slide.stride + 1, first, output_height)};
 }
 
 }  // namespace mantissa::cpu

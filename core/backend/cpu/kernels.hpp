@@ -64,6 +64,35 @@ struct UpdateKernels {
   static void run(Context& context, const op::Update& op);
 };
 
+template <class T>
+struct StridedKernels {
+  static void run(Context& context, const op::Map& op);
+  static void run(Context& context, const op::Reduce& op);
+  static void run(Context& context, const op::Dropout& op);
+};
+
+template <class T>
+struct IndexingKernels {
+  static void run(Context& context, const op::Resample& op);
+  static void run(Context& context, const op::Augment& op);
+  static void run(Context& context, const op::Embed& op);
+  static void run(Context& context, const op::EmbedBackward& op);
+};
+
+template <class T>
+struct RowKernels {
+  static void run(Context& context, const op::RowNorm& op);
+  static void run(Context& context, const op::RowNormBackward& op);
+  static void run(Context& context, const op::Softmax& op);
+  static void run(Context& context, const op::SoftmaxBackward& op);
+};
+
+template <class T>
+struct AttentionKernels {
+  static void run(Context& context, const op::Attention& op);
+  static void run(Context& context, const op::AttentionBackward& op);
+};
+
 template <class... Families>
 struct KernelSet : Families... {
   using Families::run...;
@@ -72,6 +101,7 @@ struct KernelSet : Families... {
 template <class T>
 using Kernels = KernelSet<ElementwiseKernels<T>, MatMulKernels<T>, ConvolutionKernels<T>,
                           DepthwiseKernels<T>, BroadcastKernels<T>, ChannelKernels<T>,
-                          PoolingKernels<T>, LossKernels<T>, UpdateKernels<T>>;
+                          PoolingKernels<T>, LossKernels<T>, UpdateKernels<T>, StridedKernels<T>,
+                          IndexingKernels<T>, RowKernels<T>, AttentionKernels<T>>;
 
 }  // namespace mantissa::cpu

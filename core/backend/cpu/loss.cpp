@@ -1,5 +1,8 @@
 // Losses, computed from logits so that no probability is ever stored in a narrow format.
+#include <numeric>
+
 #include "core/backend/cpu/kernels.hpp"
+#include "core/backend/cpu/rows.hpp"
 
 namespace mantissa::cpu {
 namespace {
@@ -21,12 +24,10 @@ T cross_entropy(T* logits, Index classes, Index label, T smoothing) {
 }
 
 template <class T>
-T elementwise_loss(op::LossKind kind, T* prediction, const T* target, Index width) {
+T elementwise_loss(LossKind kind, T* prediction, const T* target, Index width) {
   T total = 0;
   for (Index c = 0; c < width; ++c) {
-    const LossTerm<T> term = kind == op::LossKind::SquaredError
-                                 ? squared_error(prediction[c], target[c])
-                                 : logistic(prediction[c], kind == op::LossKind::Real);
+    const LossTerm<T> term = loss_term(kind, prediction[c], target[c]);
     total += term.loss;
     prediction[c] = term.gradient / static_cast<T>(width);
   }
@@ -41,32 +42,36 @@ void LossKernels<T>::run(Context& context, const op::Loss& op) {
   const auto target = context.view<T>(op.target);
   const Index rows = prediction.shape.n;
   const Index width = prediction.shape.per_item();
-  T* values = context.take<T>(width);
-  T* target_staging = context.take<T>(width);
+  const Chunks chunks = whole_units(prediction.shape, width);
+  const auto staging = context.take_lanes<T>(chunks.tasks, width);
+  const auto target_staging = context.take_lanes<T>(chunks.tasks, width);
+  T* row_losses = context.take<T>(rows);
   if (context.measuring()) return;
 
+  const bool has_labels = op.kind == LossKind::CrossEntropy;
+  const auto* labels = reinterpret_cast<const std::int32_t*>(target.data);
+  const Index ignored = has_labels ? std::count(labels, labels + rows, ignored_label) : 0;
+  const double divisor = static_cast<double>(std::max<Index>(1, rows - ignored)) / op.weight;
   const auto& control = *reinterpret_cast<const UpdateControl*>(context.address(op.control));
-  const auto factor = static_cast<T>(control.loss_scale / static_cast<double>(rows));
-  double total = 0;
-  for (Index row = 0; row < rows; ++row) {
-    const Range range{row * width, (row + 1) * width};
+  const auto factor = static_cast<T>(control.loss_scale / divisor);
+  chunks.run(context.pool(), [&](Range range, Index lane) {
+    const Index row = range.begin / width;
+    T* values = staging[lane];
     prediction.load(range, values);
-    switch (op.kind) {
-      case op::LossKind::CrossEntropy:
-        total += cross_entropy(values, width,
-                               static_cast<Index>(*target.read({row, row + 1}, target_staging)),
-                               static_cast<T>(op.smoothing));
-        break;
-      case op::LossKind::SquaredError:
-        total += elementwise_loss(op.kind, values, target.read(range, target_staging), width);
-        break;
-      case op::LossKind::Real:
-      case op::LossKind::Fake: total += elementwise_loss(op.kind, values, values, width); break;
+    if (!has_labels) {
+      const T* wanted = op.target == no_tensor ? values : target.read(range, target_staging[lane]);
+      row_losses[row] = elementwise_loss(op.kind, values, wanted, width);
+    } else if (labels[row] == ignored_label) {
+      row_losses[row] = 0;
+      std::fill_n(values, width, T{0});
+    } else {
+      row_losses[row] = cross_entropy(values, width, labels[row], static_cast<T>(op.smoothing));
     }
     for (Index c = 0; c < width; ++c) values[c] *= factor;
     context.view<T>(op.gradient).store(range, values);
-  }
-  *context.view<double>(op.loss).direct() = total / static_cast<double>(rows);
+  });
+  *context.view<double>(op.loss).direct() =
+      std::accumulate(row_losses, row_losses + rows, 0.0) / divisor;
 }
 
 template struct LossKernels<float>;

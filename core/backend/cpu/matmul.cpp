@@ -90,10 +90,36 @@ void multiply(Context& context, MatmulSize size, const StoredMatrix<T>& left,
   });
 }
 
+/// There are enough matrices for the threads, so no sum is split.
+template <class T>
+void multiply_batches(Context& context, const op::MatMul& op) {
+  const Tiling tiling({op.rows, op.columns, op.depth}, TileMatmul<T>::column_tile(op.columns),
+                      sizeof(T), 1);
+  const Index tasks = op.batches * tiling.tiles;
+  const TileMatmul<T> matmul(context, tasks, tiling.rows, tiling.columns, op.depth);
+  const auto sums = context.take_lanes<T>(tasks, tiling.rows * tiling.columns);
+  if (context.measuring()) return;
+
+  context.pool().run(tasks, [&](Index task, Index lane) {
+    const auto matrix = [&](TensorId id) {
+      View<T> view = context.view<T>(id);
+      view.data += context.tensor(id).bytes() / op.batches * (task / tiling.tiles);
+      return view;
+    };
+    const Index tile = task % tiling.tiles;
+    matmul.multiply(
+        {matrix(op.a), op.transpose_a ? op.rows : op.depth, op.transpose_a, op.compute_format},
+        {matrix(op.b), op.transpose_b ? op.depth : op.columns, op.transpose_b, op.compute_format},
+        tiling.rows_of(tile), tiling.columns_of(tile), tiling.all_depth, lane, sums[lane]);
+    store_tile<T>(tiling, tile, sums[lane], nullptr, matrix(op.out));
+  });
+}
+
 }  // namespace
 
 template <class T>
 void MatMulKernels<T>::run(Context& context, const op::MatMul& op) {
+  if (op.batches > 1) return multiply_batches<T>(context, op);
   const StoredMatrix<T> a(context.view<T>(op.a), op.transpose_a ? op.rows : op.depth,
                           op.transpose_a, op.compute_format);
   const StoredMatrix<T> b(context.view<T>(op.b), op.transpose_b ? op.depth : op.columns,

@@ -74,7 +74,9 @@ void PoolingKernels<T>::run(Context& context, const op::MaxPoolBackward& op) {
           });
         });
     // Unless windows overlap, each value is one of dy's.
-    if (op.window.stride < op.window.size || dx.type != dy.type) dx.round(sum, rows.length);
+    const bool overlaps =
+        op.window.y.stride < op.window.y.span() || op.window.x.stride < op.window.x.span();
+    if (overlaps || dx.type != dy.type) dx.round(sum, rows.length);
     dx.store_exact(row, sum);
   });
 }

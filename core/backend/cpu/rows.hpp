@@ -23,10 +23,10 @@ template <class Visit>
 void for_each_tap(const Window& window, Index window_row, const Shape& input, const Shape& output,
                   const Visit& visit) {
   for (Index x = 0; x < output.w; ++x) {
-    for (Index s = 0; s < window.size; ++s) {
-      const Index column = x * window.stride - window.padding + s;
+    for (Index s = 0; s < window.x.size; ++s) {
+      const Index column = x * window.x.stride - window.x.padding + s * window.x.dilation;
       if (column < 0 || column >= input.w) continue;
-      visit(x * input.c, column * input.c, window_row * window.size + s);
+      visit(x * input.c, column * input.c, window_row * window.x.size + s);
     }
   }
 }
@@ -35,9 +35,10 @@ void for_each_tap(const Window& window, Index window_row, const Shape& input, co
 template <class Visit>
 void for_each_row_under(const Window& window, Index output_row, const Shape& input,
                         const Shape& output, const Visit& visit) {
-  const Index top = output_row % output.h * window.stride - window.padding;
-  for (Index r = std::max<Index>(0, -top); r < std::min(window.size, input.h - top); ++r) {
-    visit(r, row_of(input, output_row / output.h, top + r));
+  const Index top = output_row % output.h * window.y.stride - window.y.padding;
+  for (Index r = 0; r < window.y.size; ++r) {
+    const Index row = top + r * window.y.dilation;
+    if (row >= 0 && row < input.h) visit(r, row_of(input, output_row / output.h, row));
   }
 }
 
@@ -45,10 +46,10 @@ void for_each_row_under(const Window& window, Index output_row, const Shape& inp
 template <class Visit>
 void for_each_row_over(const Window& window, Index input_row, const Shape& input,
                        const Shape& output, const Visit& visit) {
-  for (Index r = 0; r < window.size; ++r) {
-    const Index top = input_row % input.h + window.padding - r;
-    if (top < 0 || top % window.stride != 0 || top / window.stride >= output.h) continue;
-    visit(r, row_of(output, input_row / input.h, top / window.stride));
+  for (Index r = 0; r < window.y.size; ++r) {
+    const Index top = input_row % input.h + window.y.padding - r * window.y.dilation;
+    if (top < 0 || top % window.y.stride != 0 || top / window.y.stride >= output.h) continue;
+    visit(r, row_of(output, input_row / input.h, top / window.y.stride));
   }
 }
 

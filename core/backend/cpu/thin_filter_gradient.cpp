@@ -22,7 +22,7 @@ class ThinFilterGradient {
         in_(convolution.input.shape),
         out_(convolution.output.shape),
         patch_(of_.filter.shape.per_item()),
-        line_((in_.w + 2 * of_.window.padding) * in_.c),
+        line_((in_.w + 2 * of_.window.x.padding) * in_.c),
         parts_(out_, std::min(out_.h, part_pixels / out_.w)) {
     const double multiplies = static_cast<double>(out_.elements()) * static_cast<double>(patch_);
     const Index wanted = tasks_for(multiplies, min_task_multiplies, context.pool().threads());
@@ -54,15 +54,15 @@ class ThinFilterGradient {
 
  private:
   Index padded_rows(Index output_rows) const {
-    return (output_rows - 1) * of_.window.stride + of_.window.size;
+    return (output_rows - 1) * of_.window.y.stride + of_.window.y.size;
   }
 
   void pad(Index image, Range rows, T* padded) const {
-    const Index top = rows.begin * of_.window.stride - of_.window.padding;
-    const Range inside = rows_under(of_.window, rows, in_.h);
+    const Index top = rows.begin * of_.window.y.stride - of_.window.y.padding;
+    const Range inside = rows_under(of_.window.y, rows, in_.h);
     std::fill_n(padded, padded_rows(rows.size()) * line_, T{0});
     for (Index row = inside.begin; row < inside.end; ++row) {
-      T* to = padded + (row - top) * line_ + of_.window.padding * in_.c;
+      T* to = padded + (row - top) * line_ + of_.window.x.padding * in_.c;
       of_.input.load(elements_of(in_, {image, image + 1}, {row, row + 1}), to);
       round_operands(of_.compute_format, to, in_.w * in_.c);
     }
@@ -70,7 +70,7 @@ class ThinFilterGradient {
 
   void add_part(Index image, Range rows, bool adds, Index lane, T* sums) const {
     const Index panel_stride = (rows.size() * out_.w | 1) * Kernel::width;
-    const Index run = of_.window.size * in_.c;
+    const Index run = of_.window.x.size * in_.c;
     pad(image, rows, padded_[lane]);
     for (Index row = 0; row < rows.size(); ++row) {
       const T* dy =
@@ -80,10 +80,10 @@ class ThinFilterGradient {
       for (Index column = 0; column < out_.w; ++column)
         Kernel::spread(dy + column * out_.c, out_.c, panels_[lane] + first + column * Kernel::width,
                        panel_stride);
-      terms_[lane][row] = {row * of_.window.stride * line_, first, out_.w};
+      terms_[lane][row] = {row * of_.window.y.stride * line_, first, out_.w};
     }
     const typename Kernel::Sum sum{{terms_[lane], static_cast<std::size_t>(rows.size())},
-                                   of_.window.stride * in_.c,
+                                   of_.window.x.stride * in_.c,
                                    Kernel::width,
                                    adds};
     for_each_piece({0, out_.c}, Kernel::width, [&](Range filters) {

@@ -22,7 +22,7 @@ class ThinInputGradient {
         out_(convolution.output.shape),
         patch_(of_.filter.shape.per_item()),
         // Neighbouring bands both compute the output rows between them, so bands must not be thin.
-        parts_(in_, std::max(4 * of_.window.size,
+        parts_(in_, std::max(4 * of_.window.y.size,
                              std::min(part_elements / (in_.w * in_.c),
                                       ceil_div(in_.n, 8 * context.pool().threads()) * in_.h))),
         panels_(context.take<T>(round_up(patch_, Kernel::width) * out_.c)),
@@ -41,7 +41,7 @@ class ThinInputGradient {
     context_.pool().run(parts_.count(), [&](Index number, Index lane) {
       const auto [images, rows] = parts_[number];
       const Range owned = elements_of(in_, images, rows);
-      const Range sources = rows_over(of_.window, rows, out_.h);
+      const Range sources = rows_over(of_.window.y, rows, out_.h);
       T* sums = of_.input.target(owned, sums_[lane]);
       std::fill_n(sums, owned.size(), T{0});
       for (Index image = images.begin; image < images.end; ++image) {
@@ -73,12 +73,12 @@ class ThinInputGradient {
   /// `sums` begins with the first of `rows`.
   void add_back(const T* patches, Index output_row, Range rows, T* sums) const {
     const Window window = of_.window;
-    const Index run = window.size * in_.c;
+    const Index run = window.x.size * in_.c;
     const Index line = in_.w * in_.c;
-    const Index top = output_row * window.stride - window.padding;
-    const Range inside{std::max(rows.begin, top), std::min(rows.end, top + window.size)};
+    const Index top = output_row * window.y.stride - window.y.padding;
+    const Range inside{std::max(rows.begin, top), std::min(rows.end, top + window.y.size)};
     for (Index column = 0; column < out_.w; ++column, patches += round_up(patch_, Kernel::lanes)) {
-      const Index left = (column * window.stride - window.padding) * in_.c;
+      const Index left = (column * window.x.stride - window.x.padding) * in_.c;
       const Range part{std::max<Index>(0, -left), std::min(run, line - left)};
       for (Index row = inside.begin; row < inside.end; ++row) {
         T* to = sums + (row - rows.begin) * line;

@@ -67,6 +67,11 @@ struct SlotUpdate {
 #pragma omp simd
     for (Index i = 0; i < count; ++i) g[i] = terms.gradient(scaled[i], weights[i]);
 
+    if (terms.shrink != 0) {
+#pragma omp simd
+      for (Index i = 0; i < count; ++i) weights[i] = terms.shrunk(weights[i]);
+    }
+
     const T* direction = g;
     if (first.data != nullptr) {
       T* moment = first.read(chunk, staging + 2 * count);
@@ -157,13 +162,14 @@ void UpdateKernels<T>::run(Context& context, const op::Update& op) {
   advance(control, op.scale, std::sqrt(squares));
   if (control.skipped != 0) return;
 
-  const UpdateTerms<T> terms(op.rule, control);
+  const StepClock* clock = context.clock(op.clock);
+  const UpdateTerms<T> terms(op.rule, control, clock != nullptr ? clock->rate_share : 1);
   const RandomStream random(op.seed, Draw::Rounding, static_cast<Index>(control.updates));
   std::atomic<bool> broken = false;
   for (const op::UpdateSlot& slot : op.slots) {
     const SlotUpdate<T> update(context, slot, random, &slot - op.slots.data());
     chunks_of(slot).run(context.pool(), [&](Range chunk, Index lane) {
-      if (update.apply(terms, chunk, staging[lane])) broken = true;
+      if (update.apply(terms.with_decay(slot.decays), chunk, staging[lane])) broken = true;
     });
   }
   control.non_finite_weights = broken ? 1 : 0;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstring>
+#include <numeric>
 #include <stdexcept>
 
 #include "core/backend/memory_plan.hpp"
@@ -36,6 +37,19 @@ TensorId OpCase::control(const UpdateControl& control) {
   const TensorId id = tensor({.c = control_values}, DType::F64);
   std::memcpy(values_[id].data(), &control, sizeof control);
   return id;
+}
+
+TensorId OpCase::clock(const StepClock& clock) {
+  const TensorId id = tensor({.c = clock_values}, DType::F64);
+  values_[id] = {clock.step, clock.rate_share};
+  return id;
+}
+
+Strided OpCase::strided(const std::vector<Index>& extents, const AxisOrder& order, double low,
+                        double high) {
+  const Index count = std::accumulate(extents.begin(), extents.end(), Index{1}, std::multiplies());
+  return {tensor({.c = count}, type(), low, high),
+          order.empty() ? row_major_strides(extents) : dense_strides(extents, order)};
 }
 
 Disagreement OpCase::compare(Backend& backend, const Reference& reference) const {

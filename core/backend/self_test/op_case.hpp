@@ -28,6 +28,10 @@ class OpCase {
   TensorId tensor(Shape shape, DType stored, double low = -1, double high = 1);
   TensorId tensor(Shape shape) { return tensor(shape, type()); }
   TensorId control(const UpdateControl& control);
+  TensorId clock(const StepClock& clock);
+  /// A new tensor of these extents, whose axes lie in this order, or else row by row.
+  Strided strided(const std::vector<Index>& extents, const AxisOrder& order = {}, double low = -1,
+                  double high = 1);
   void add(Op op) { program_.instructions.push_back({std::move(op)}); }
 
   const Program& program() const { return program_; }

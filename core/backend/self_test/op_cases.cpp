@@ -3,8 +3,11 @@
 namespace mantissa {
 namespace {
 
+constexpr Window oblong{{3, 2, 0}, {7, 1, 3}};
+constexpr Window dilated{{3, 1, 2, 2}, {3, 2, 1, 3}};
+
 Shape windowed(Shape input, Window window, Index channels) {
-  return {input.n, window.output_extent(input.h), window.output_extent(input.w), channels};
+  return {input.n, window.y.output_extent(input.h), window.x.output_extent(input.w), channels};
 }
 
 /// A layer's input and output, with their gradients.
@@ -61,13 +64,15 @@ void add_rounded_update(OpCase& ops) {
 void add_update(OpCase& ops, const OptimizerRule& rule, bool master,
                 const std::vector<Shape>& shapes) {
   op::Update update{rule, {ScaleMode::Static, 4}, ops.control({4, 0.0371, 6})};
+  if (rule.kind == OptimizerKind::AdamW) update.clock = ops.clock({6, 0.75});
   const DType kept = master ? ops.wide() : ops.type();
   for (const Shape shape : shapes) {
-    update.slots.push_back(
-        {ops.tensor(shape), ops.tensor(shape), master ? ops.tensor(shape, kept) : no_tensor,
-         rule.beta1 > 0 ? ops.tensor(shape, kept) : no_tensor,
-         rule.kind == OptimizerKind::Adam ? ops.tensor(shape, kept, 0.1, 1) : no_tensor});
+    update.slots.push_back({ops.tensor(shape), ops.tensor(shape),
+                            master ? ops.tensor(shape, kept) : no_tensor,
+                            rule.beta1 > 0 ? ops.tensor(shape, kept) : no_tensor,
+                            is_adam(rule.kind) ? ops.tensor(shape, kept, 0.1, 1) : no_tensor});
   }
+  update.slots.front().decays = rule.kind != OptimizerKind::AdamW;
   ops.add(update);
 }
 
@@ -113,6 +118,9 @@ Builders linear_cases() {
                            Shape{21, 2100, 70}}) {
     cases.emplace_back([=](OpCase& ops) { add_linear(ops, size.n, size.h, size.w); });
   }
+  for (const Shape size : {Shape{6, 32, 32, 16}, Shape{3, 7, 5, 13}, Shape{2, 70, 203, 9}})
+    cases.emplace_back(
+        [=](OpCase& ops) { add_batched_matmul(ops, size.n, size.h, size.w, size.c); });
   return cases;
 }
 
@@ -131,7 +139,9 @@ Builders convolution_cases() {
         Layer{{70, 2, 2, 4}, 3, {3, 1, 1}}, Layer{{1, 71, 90, 45}, 2, {4, 2, 1}},
         Layer{{1, 50, 200, 30}, 2, {3, 1, 1}}, Layer{{6, 16, 16, 3}, 32, {3, 1, 1}},
         Layer{{4, 8, 8, 32}, 64, {4, 2, 1}}, Layer{{3, 7, 6, 24}, 40, {1, 1, 0}},
-        Layer{{3, 7, 6, 32}, 48, {3, 2, 1}, 2}, Layer{{3, 7, 6, 48}, 48, {3, 1, 1}, 8}}) {
+        Layer{{3, 7, 6, 32}, 48, {3, 2, 1}, 2}, Layer{{3, 7, 6, 48}, 48, {3, 1, 1}, 8},
+        Layer{{2, 9, 12, 16}, 24, oblong}, Layer{{2, 9, 12, 3}, 8, oblong},
+        Layer{{2, 11, 13, 16}, 8, dilated}, Layer{{3, 11, 13, 2}, 5, dilated}}) {
     cases.emplace_back([=](OpCase& ops) {
       add_convolution(ops, each.input, each.filters, each.window, each.groups);
     });
@@ -151,7 +161,9 @@ Builders depthwise_cases() {
                                       {{3, 7, 9, 34}, {3, 1, 0}},
                                       {{2, 13, 9, 10}, {5, 2, 1}},
                                       {{9, 17, 14, 6}, {5, 1, 3}},
-                                      {{2, 6, 7, 5}, {3, 1, 1}}}) {
+                                      {{2, 6, 7, 5}, {3, 1, 1}},
+                                      {{2, 9, 12, 10}, oblong},
+                                      {{2, 11, 13, 6}, dilated}}) {
     cases.emplace_back([input = shape, slid = window](OpCase& ops) {
       add_depthwise(ops, input, slid);
       add_window_mean(ops, input, slid);
@@ -202,6 +214,7 @@ Builders pooling_cases() {
     cases.emplace_back([=](OpCase& ops) {
       add_max_pool(ops, shape, {2, 2, 0});
       add_max_pool(ops, shape, {3, 2, 1});
+      add_max_pool(ops, shape, {{2, 1, 1, 2}, {3, 2, 0}});
       add_average_pool(ops, shape);
     });
   }
@@ -212,7 +225,8 @@ Builders update_cases() {
   constexpr OptimizerRule adam{OptimizerKind::Adam, 0.5, 0.99, 1e-3, 0.1};
   Builders cases;
   for (const OptimizerRule rule : {adam, OptimizerRule{OptimizerKind::Sgd, 0.75},
-                                   OptimizerRule{OptimizerKind::Sgd, 0, 0, 0, 0.125}}) {
+                                   OptimizerRule{OptimizerKind::Sgd, 0, 0, 0, 0.125},
+                                   OptimizerRule{OptimizerKind::AdamW, 0.8, 0.95, 1e-3, 0.5, 20}}) {
     for (const bool master : {true, false}) {
       cases.emplace_back([=](OpCase& ops) {
         add_update(ops, rule, master, {{.c = 3}, {50, 3, 3, 77}});
@@ -242,9 +256,22 @@ Claims add_linear(OpCase& ops, Index rows, Index inputs, Index outputs) {
   return {{x, dx, y, dy}, {w, dw, y, dy}, {b, db, y, dy}};
 }
 
+Claims add_batched_matmul(OpCase& ops, Index batches, Index rows, Index columns, Index depth) {
+  const Claim a = add_ends(ops, {batches, 1, rows, depth}, {batches, 1, rows, columns});
+  const TensorId b = ops.tensor({batches, 1, depth, columns});
+  const TensorId db = ops.tensor({batches, 1, depth, columns});
+  ops.add(op::MatMul{a.x, b, a.y, rows, columns, depth, false, false, ops.format(), no_tensor,
+                     batches});
+  ops.add(op::MatMul{a.dy, b, a.dx, rows, depth, columns, false, true, ops.format(), no_tensor,
+                     batches});
+  ops.add(op::MatMul{a.x, a.dy, db, depth, columns, rows, true, false, ops.format(), no_tensor,
+                     batches});
+  return {a, {b, db, a.y, a.dy}};
+}
+
 Claims add_convolution(OpCase& ops, Shape input, Index filters, Window window, Index groups) {
   const Claim ends = add_ends(ops, input, windowed(input, window, filters));
-  const Shape filter{filters, window.size, window.size, input.c / groups};
+  const Shape filter{filters, window.y.size, window.x.size, input.c / groups};
   const TensorId w = ops.tensor(filter);
   const TensorId dw = ops.tensor(filter);
   ops.add(op::Convolve{op::ConvResult::Output, ends.x, w, ends.y, window, ops.format()});
@@ -255,8 +282,8 @@ Claims add_convolution(OpCase& ops, Shape input, Index filters, Window window, I
 
 Claims add_depthwise(OpCase& ops, Shape input, Window window) {
   const Claim ends = add_ends(ops, input, windowed(input, window, input.c));
-  const TensorId w = ops.tensor({input.c, window.size, window.size, 1});
-  const TensorId dw = ops.tensor({input.c, window.size, window.size, 1});
+  const TensorId w = ops.tensor({input.c, window.y.size, window.x.size, 1});
+  const TensorId dw = ops.tensor({input.c, window.y.size, window.x.size, 1});
   ops.add(op::Depthwise{op::ConvResult::Output, ends.x, w, ends.y, window});
   ops.add(op::Depthwise{op::ConvResult::Input, ends.dx, w, ends.dy, window});
   ops.add(op::Depthwise{op::ConvResult::Filter, ends.x, dw, ends.dy, window});
@@ -289,7 +316,8 @@ Claims add_gate(OpCase& ops, Shape shape) {
 
 Claims add_activation(OpCase& ops, Shape shape, Activation kind) {
   const Claim ends = add_ends(ops, shape, shape);
-  for (double& value : ops.values(ends.x)) value *= kind == Activation::Relu6 ? 8 : 1;
+  for (double& value : ops.values(ends.x))
+    value *= kind == Activation::Relu6 || kind >= Activation::GeluTanh ? 8 : 1;
   ops.add(op::Activate{kind, ends.x, ends.y});
   ops.add(op::ActivateBackward{kind, keeps_input(kind) ? ends.x : ends.y, ends.dy, ends.dx});
   return {ends};
@@ -328,26 +356,29 @@ Claims add_average_pool(OpCase& ops, Shape input) {
 }
 
 Claims add_losses(OpCase& ops, Index rows, Index width, double smoothing) {
-  using enum op::LossKind;
+  using enum LossKind;
   constexpr double scale = 8;
   Claims claims;
-  for (const auto kind : {CrossEntropy, SquaredError, Real, Fake}) {
+  for (const auto kind :
+       {CrossEntropy, SquaredError, Real, Fake, BinaryCrossEntropy, AbsoluteError}) {
     const Shape shape{rows, 1, 1, kind == Real || kind == Fake ? 1 : width};
     const Claim ends{ops.tensor(shape, ops.type(), -6, 6), ops.tensor(shape),
                      ops.tensor({}, DType::F64), ops.tensor({}, DType::F64, scale, scale)};
-    const TensorId target = kind == CrossEntropy
-                                ? ops.tensor({.n = rows}, DType::I32, 0, static_cast<double>(width))
-                            : kind == SquaredError ? ops.tensor(shape, DType::F64)
-                                                   : no_tensor;
+    const TensorId target =
+        kind == CrossEntropy ? ops.tensor({.n = rows}, DType::I32, 0, static_cast<double>(width))
+        : kind == Real || kind == Fake
+            ? no_tensor
+            : ops.tensor(shape, kind == SquaredError ? DType::F64 : DType::F32, 0, 1);
+    if (kind == CrossEntropy && rows > 2) ops.values(target)[2] = ignored_label;
     ops.add(op::Loss{kind, ends.x, target, ops.control({scale}), ends.y, ends.dx,
-                     kind == CrossEntropy ? smoothing : 0});
+                     kind == CrossEntropy ? smoothing : 0, smoothing > 0 ? 0.25 : 1});
     claims.push_back(ends);
   }
   return claims;
 }
 
 std::vector<OpFamily> op_families() {
-  return {
+  std::vector<OpFamily> families{
       {"linear", linear_cases()},
       {"convolution", convolution_cases()},
       {"depthwise", depthwise_cases()},
@@ -366,6 +397,9 @@ std::vector<OpFamily> op_families() {
        {[](OpCase& ops) { add_losses(ops, 33, 7); }, [](OpCase& ops) { add_losses(ops, 300, 75); },
         [](OpCase& ops) { add_losses(ops, 33, 40, 0.1); }}},
       {"update", update_cases()}};
+  for (const auto& more : {general_op_families(), transformer_op_families()})
+    families.insert(families.end(), more.begin(), more.end());
+  return families;
 }
 
 }  // namespace mantissa

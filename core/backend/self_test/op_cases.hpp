@@ -30,6 +30,28 @@ Claims add_batch_norm(OpCase& ops, Shape shape, Activation kind, DType parameter
 Claims add_max_pool(OpCase& ops, Shape input, Window window);
 Claims add_average_pool(OpCase& ops, Shape input);
 Claims add_losses(OpCase& ops, Index rows, Index width, double smoothing = 0);
+Claims add_batched_matmul(OpCase& ops, Index batches, Index rows, Index columns, Index depth);
+
+Claims add_function(OpCase& ops, Function function);
+Claims add_broadcast_sum(OpCase& ops, const std::vector<Index>& extents,
+                         const std::vector<Index>& kept);
+Claims add_resampling(OpCase& ops, Index outer, Index inner);
+Claims add_dropout(OpCase& ops);
+
+Claims add_embedding(OpCase& ops, Index entries, Index tokens, Index width);
+Claims add_row_norm(OpCase& ops, Index rows, Index width, bool subtracts_mean,
+                    bool has_weight = true);
+Claims add_softmax(OpCase& ops, Index rows, Index width, bool is_log);
+
+struct AttentionCase {
+  enum class Mask : std::uint8_t { None, Causal, Boolean, Added };
+
+  Index batch, heads, key_heads, queries, keys, depth, value_depth;
+  Mask mask = Mask::None;
+  double dropout = 0;
+};
+
+Claims add_attention(OpCase& ops, const AttentionCase& sizes);
 
 struct OpFamily {
   using Builder = std::function<void(OpCase&)>;
@@ -39,5 +61,9 @@ struct OpFamily {
 };
 
 std::vector<OpFamily> op_families();
+
+/// Those of the general ops and of transformers, which are among them.
+std::vector<OpFamily> general_op_families();
+std::vector<OpFamily> transformer_op_families();
 
 }  // namespace mantissa

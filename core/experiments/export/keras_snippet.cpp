@@ -61,7 +61,7 @@ std::string_view what_keras_lacks(const Recipe& recipe, OptimizerKind optimizer)
   if (is_fp8(recipe.compute_format))
     return "it does not train convolutions in FP8, and scales FP8 otherwise";
   if (recipe.master_copy) return "it keeps no master copy beside narrow weights";
-  if (preset == "bf16-pure" && optimizer == OptimizerKind::Adam)
+  if (preset == "bf16-pure" && is_adam(optimizer))
     return "its Adam rounds a beta of 0.999 to 1 in BF16, and then moves no weight";
   if (!preset.empty()) return {};
   return recipe.rounding == Rounding::Stochastic ? "its optimizers do not round stochastically"
@@ -89,7 +89,7 @@ std::string keras_remarks(const Recipe& recipe, const Settings& settings) {
     text += "# Keras lets the scale fall below 1, where Mantissa stops.\n";
   if (settings.weight_decay > 0) {
     text += fmt::format("# For the weight decay, give each weight keras.regularizers.L2({}).\n",
-                        settings.weight_decay / 2);
+                        settings.weight_decay.value_or(0) / 2);
   }
   if (settings.label_smoothing != 0)
     text += fmt::format("# Give the cross-entropy loss label_smoothing={}.\n",

@@ -6,6 +6,7 @@
 #include "core/experiments/export/python_text.hpp"
 #include "core/experiments/export/pytorch_parts.hpp"
 #include "core/graph/ops/elementwise.hpp"
+#include "core/graph/ops/views.hpp"
 
 namespace mantissa {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 std::string initialiser_code(const Model& model, const Layer& layer) {
   if (!model.is_matmul(layer)) return {};
   const Parameter& weight = model.parameters[layer.parameters.front()];
-  const auto& [kind, size] = weight.initialiser;
+  const auto& [kind, size, open] = weight.initialiser;
   const double fan_in = count_of(weight.dims) / static_cast<double>(weight.dims.front());
   std::string code;
   if (kind == Initialiser::Kind::Normal) code = ", std=" + exact_text(size);

@@ -64,15 +64,15 @@ struct TorchNeeds {
 };
 
 std::string optimizer_code(const OptimizerRule& rule, std::string_view parameters, bool rounds) {
-  const bool is_adam = rule.kind == OptimizerKind::Adam;
+  const bool uses_adam = is_adam(rule.kind);
   return fmt::format(
       "self.optimizer = {}(\n            {}, lr=LEARNING_RATE, {}{}\n        )",
-      rounds    ? "RoundingOptimizer"
-      : is_adam ? "torch.optim.Adam"
-                : "torch.optim.SGD",
+      rounds      ? "RoundingOptimizer"
+      : uses_adam ? "torch.optim.Adam"
+                  : "torch.optim.SGD",
       parameters,
-      is_adam ? fmt::format("betas=({}, {}), eps={}", rule.beta1, rule.beta2, rule.epsilon)
-              : fmt::format("momentum={}", rule.beta1),
+      uses_adam ? fmt::format("betas=({}, {}), eps={}", rule.beta1, rule.beta2, rule.epsilon)
+                : fmt::format("momentum={}", rule.beta1),
       rule.weight_decay > 0 ? fmt::format(", weight_decay={}", rule.weight_decay) : "");
 }
 

@@ -5,8 +5,13 @@
 namespace mantissa::ops {
 namespace {
 
+Layout channels_last(const Dims& x) {
+  return x.size() == 4 ? default_layout(x)
+                       : row_layout(x, with_innermost(row_major_order(x.size()), 1));
+}
+
 /// The forward and the backward op take their first five inputs in the same order.
-op::NormTerms norm_terms(const BatchNorm::Attributes& attributes, const Lowering& to) {
+op::NormTerms norm_terms(const BatchNorm::Attributes& attributes, Lowering& to) {
   return {to.input(BatchNorm::Mean), to.input(BatchNorm::Variance), to.input(BatchNorm::Weight),
           to.input(BatchNorm::Bias), attributes.activation,         attributes.epsilon};
 }
@@ -27,7 +32,7 @@ std::string BatchNorm::pytorch_module(std::span<const Dims> inputs) const {
 }
 
 std::vector<Output> BatchNorm::infer(std::span<const Dims> inputs) const {
-  require_images(inputs[X]);
+  require(inputs[X].size() >= 2, "it takes a batch with channels, not {}", to_text(inputs[X]));
   const Dims channels{inputs[X][1]};
   for (const Input each : {Weight, Bias, Mean, Variance}) {
     require(inputs[each] == channels, "it has terms for {} channels, but its input is {}",
@@ -54,18 +59,19 @@ Saved BatchNorm::saved_by_pytorch(std::span<const Dims> inputs) const {
 }
 
 void BatchNorm::lower(Lowering& to) const {
+  const Dims x = to.input_dims()[X];
+  const Layout layout = channels_last(x);
   op::NormTerms terms = norm_terms(attributes_, to);
   if (attributes_.is_training) {
-    const Dims x = to.input_dims()[X];
     terms.mean = to.output(1);
     terms.variance = to.output(2);
-    to.emit(op::BatchStatistics{to.input(X), terms.mean, terms.variance}, " statistics");
+    to.emit(op::BatchStatistics{to.input(X, layout), terms.mean, terms.variance}, " statistics");
     to.emit_with_update(
         op::TrackStatistics{terms.mean, terms.variance, to.input(Mean), to.input(Variance),
                             to.input(BatchesTracked), numel(x) / x[1], attributes_.momentum},
         " running statistics");
   }
-  to.emit(op::Normalize{terms, to.input(X), to.output()});
+  to.emit(op::Normalize{terms, to.input(X, layout), to.output(0, layout)});
 }
 
 void BatchNorm::gradient(Backprop& back) const {
@@ -80,8 +86,10 @@ void BatchNorm::gradient(Backprop& back) const {
               {Result::Activation, Result::LikePrimal, Result::LikePrimal}},
              Cost::memory_bound(4 * x, 5 * x),
              [attributes = attributes_](Lowering& to) {
-               to.emit(op::NormalizeBackward{norm_terms(attributes, to), to.input(X), to.input(5),
-                                             to.output(0), to.output(1), to.output(2)});
+               const Layout layout = channels_last(to.output_dims());
+               to.emit(op::NormalizeBackward{norm_terms(attributes, to), to.input(X, layout),
+                                             to.input(5, layout), to.output(0, layout),
+                                             to.output(1), to.output(2)});
              }},
             {node.inputs[X], node.inputs[Weight], node.inputs[Bias], node.outputs[1],
              node.outputs[2], back.dy()},

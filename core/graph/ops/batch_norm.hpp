@@ -1,4 +1,4 @@
-// Batch norm over the channels of images, and an activation that may be fused into it.
+// Batch norm over the second dimension, and an activation that may be fused into it.
 #pragma once
 
 #include "core/graph/op_def.hpp"

@@ -22,6 +22,9 @@ std::string Activate::pytorch_module(std::span<const Dims> /*inputs*/) const {
     case Activation::Relu6: return "nn.ReLU6()";
     case Activation::Gelu: return "nn.GELU()";
     case Activation::Elu: return "nn.ELU()";
+    case Activation::GeluTanh: return "nn.GELU(approximate=\"tanh\")";
+    case Activation::Hardswish: return "nn.Hardswish()";
+    case Activation::Hardsigmoid: return "nn.Hardsigmoid()";
   }
   return "nn.Identity()";
 }
@@ -37,7 +40,8 @@ Saved Activate::saved_by_pytorch(std::span<const Dims> /*inputs*/) const {
 }
 
 void Activate::lower(Lowering& to) const {
-  to.emit(op::Activate{kind_, to.input(0), to.output()});
+  const Layout layout = to.layout_of(0);
+  to.emit(op::Activate{kind_, to.input(0, layout), to.output(0, layout)});
 }
 
 void Activate::gradient(Backprop& back) const {
@@ -45,34 +49,19 @@ void Activate::gradient(Backprop& back) const {
   const double x = count_of(back.input_dims()[0]);
   back.emit({name() + ".gradient", two_activations(), Cost::memory_bound(x, 3 * x),
              [kind = kind_](Lowering& to) {
-               to.emit(op::ActivateBackward{kind, to.input(0), to.input(1), to.output()});
+               const Layout layout = to.layout_of(0);
+               to.emit(op::ActivateBackward{kind, to.input(0, layout), to.input(1, layout),
+                                            to.output(0, layout)});
              }},
             {keeps_input(kind_) ? node.inputs[0] : node.outputs[0], back.dy()}, {0});
 }
 
-std::vector<Output> Add::infer(std::span<const Dims> inputs) const {
-  require(inputs[0] == inputs[1], "{} and {} cannot be added", to_text(inputs[0]),
-          to_text(inputs[1]));
-  return {{inputs[0]}};
-}
-
-Precision Add::precision() const {
-  return two_activations();
-}
-
-Cost Add::cost(std::span<const Dims> inputs) const {
-  const double x = count_of(inputs[0]);
-  return Cost::memory_bound(x, 3 * x);
-}
-
-void Add::lower(Lowering& to) const {
-  to.emit(op::Add{to.input(0), to.input(1), to.output()});
-}
-
-void Add::gradient(Backprop& back) const {
-  for (const std::size_t input : {1, 0}) {
-    if (back.wants(input)) back.pass_through(input, Use::Activation);
-  }
+std::optional<Constant> Activate::fold(std::span<const Constant> inputs, const Dims& dims) const {
+  return Constant::generate(dims, inputs[0].varying(), [&](Constant::Place place) {
+    return with_activation(kind_, [&]<Activation chosen>(ActivationKind<chosen>) {
+      return activate<chosen>(inputs[0].at(place));
+    });
+  });
 }
 
 std::vector<Output> ScaleChannels::infer(std::span<const Dims> inputs) const {
@@ -119,20 +108,6 @@ void ScaleChannels::gradient(Backprop& back) const {
                [](Lowering& to) { ScaleChannels().lower(to); }},
               {back.dy(), inputs[1]}, {0});
   }
-}
-
-std::string View::pytorch_module(std::span<const Dims> /*inputs*/) const {
-  if (dims_.size() == 2) return "nn.Flatten()";
-  std::string sizes;
-  for (const Index size : std::span(dims_).subspan(1)) sizes += fmt::format(", {}", size);
-  return fmt::format("Operator(lambda x: x.reshape(-1{}))", sizes);
-}
-
-std::vector<Output> View::infer(std::span<const Dims> inputs) const {
-  const Dims dims = with_batch(dims_, inputs[0].front());
-  require(count_of(dims) == count_of(inputs[0]), "{} cannot be viewed as {}", to_text(inputs[0]),
-          to_text(dims));
-  return {{dims}};
 }
 
 }  // namespace mantissa::ops

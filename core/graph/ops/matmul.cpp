@@ -19,7 +19,32 @@ std::string_view bias_argument(std::span<const Dims> inputs) {
   return inputs.size() > bias_input ? "" : ", bias=False";
 }
 
+/// Multiplies the node's two inputs, or their transposes. One that lies transposed is not copied.
+void multiply_batches(Lowering& to, std::array<bool, 2> transposes) {
+  const std::vector<Dims> dims = to.input_dims();
+  const Dims out = to.output_dims();
+  const std::size_t last = out.size() - 1;
+  const Index depth = dims[0][transposes[0] ? last - 1 : last];
+  std::array<TensorId, 2> operands{};
+  for (const std::size_t input : {0, 1}) {
+    const Dims strides = to.strided_input(input).strides;
+    const bool lies_transposed = strides[last - 1] == 1 && strides[last] > 1;
+    transposes.at(input) = transposes.at(input) != lies_transposed;
+    operands.at(input) =
+        to.input(input, row_layout(dims[input], with_innermost(row_major_order(out.size()),
+                                                               lies_transposed ? last - 1 : last)));
+  }
+  to.emit(op::MatMul{operands[0], operands[1], to.output(0, row_major_layout(out)), out[last - 1],
+                     out[last], depth, transposes[0], transposes[1], to.compute_format(), no_tensor,
+                     numel(out) / (out[last - 1] * out[last])});
+}
+
 }  // namespace
+
+Layout WeightedOp::Kernel::layout_of(const Lowering& to, const Dims& dims) const {
+  if (!takes_rows) return default_layout(dims);
+  return row_layout(dims, with_innermost(to.layout_of(0).order, dims.size() - 1));
+}
 
 Op WeightedOp::Kernel::make(op::ConvResult result, TensorId x, TensorId w, TensorId y,
                             Format format) const {
@@ -43,7 +68,7 @@ Op WeightedOp::Kernel::make(op::ConvResult result, TensorId x, TensorId w, Tenso
 }
 
 Precision WeightedOp::precision() const {
-  return {{Use::Operand, Use::Weight, Use::Bias}, {Result::MatmulSum}};
+  return {{Use::Operand, Use::Weight, Use::Bias}, {Result::MatmulSum}, Autocast::Lower};
 }
 
 Cost WeightedOp::cost(std::span<const Dims> inputs) const {
@@ -58,14 +83,17 @@ Cost WeightedOp::cost(std::span<const Dims> inputs) const {
 
 void WeightedOp::lower(Lowering& to) const {
   const Kernel forward = kernel(to.input_dims());
+  const TensorId x = to.input(x_input, forward.layout_of(to, to.input_dims()[x_input]));
   const TensorId bias = to.input(bias_input);
+  const Layout layout = forward.layout_of(to, to.output_dims());
+  const TensorId y = to.output(0, layout);
   const bool adds_bias_apart = bias != no_tensor && !forward.matrices;
-  const TensorId sums = adds_bias_apart ? to.temporary() : to.output();
-  Op op = forward.make(op::ConvResult::Output, to.input(x_input), to.input(weight_input), sums,
-                       to.compute_format());
+  const TensorId sums = adds_bias_apart ? to.temporary(layout, to.type_of(y)) : y;
+  Op op =
+      forward.make(op::ConvResult::Output, x, to.input(weight_input), sums, to.compute_format());
   if (auto* matmul = std::get_if<op::MatMul>(&op)) matmul->bias = bias;
   to.emit(std::move(op));
-  if (adds_bias_apart) to.emit(op::AddBias{sums, bias, to.output()}, " bias");
+  if (adds_bias_apart) to.emit(op::AddBias{sums, bias, y}, " bias");
 }
 
 void WeightedOp::gradient(Backprop& back) const {
@@ -73,12 +101,14 @@ void WeightedOp::gradient(Backprop& back) const {
   const std::vector<ValueId>& inputs = back.forward().inputs;
   const Kernel each = kernel(dims);
   if (back.wants(weight_input)) {
-    GradientOp op(name() + ".weight_gradient",
-                  {{Use::Operand, Use::GradientOperand}, {Result::MatmulSum}}, kernel_cost(dims),
-                  [each](Lowering& to) {
-                    to.emit(each.make(op::ConvResult::Filter, to.input(0), to.output(), to.input(1),
-                                      to.compute_format()));
-                  });
+    GradientOp op(
+        name() + ".weight_gradient", {{Use::Operand, Use::GradientOperand}, {Result::MatmulSum}},
+        kernel_cost(dims), [each](Lowering& to) {
+          const std::vector<Dims> read = to.input_dims();
+          const TensorId x = to.input(0, each.layout_of(to, read[0]));
+          const TensorId dy = to.input(1, each.layout_of(to, read[1]));
+          to.emit(each.make(op::ConvResult::Filter, x, to.output(), dy, to.compute_format()));
+        });
     op.may_recompute_input = !each.matrices;  // Images are large enough to be worth it.
     back.emit(std::move(op), {inputs[x_input], back.dy()}, {weight_input}, " weight gradient");
   }
@@ -87,20 +117,23 @@ void WeightedOp::gradient(Backprop& back) const {
     back.emit({"channel_sum",
                {{Use::Activation}, {Result::MatmulSum}},
                Cost::memory_bound(y, y, 0),  // PyTorch launches it with the weight's gradient.
-               [](Lowering& to) {
-                 to.emit(op::ChannelSum{to.input(0), to.output()});
+               [each](Lowering& to) {
+                 to.emit(op::ChannelSum{to.input(0, each.layout_of(to, to.input_dims()[0])),
+                                        to.output()});
                }},
               {back.dy()}, {bias_input}, " bias gradient");
   }
   if (back.wants(x_input)) {
-    back.emit({name() + ".input_gradient",
-               {{Use::GradientOperand, Use::Weight}, {Result::MatmulSum}},
-               kernel_cost(dims),
-               [each](Lowering& to) {
-                 to.emit(each.make(op::ConvResult::Input, to.output(), to.input(1), to.input(0),
-                                   to.compute_format()));
-               }},
-              {back.dy(), inputs[weight_input]}, {x_input});
+    back.emit(
+        {name() + ".input_gradient",
+         {{Use::GradientOperand, Use::Weight}, {Result::MatmulSum}},
+         kernel_cost(dims),
+         [each](Lowering& to) {
+           const TensorId dy = to.input(0, each.layout_of(to, to.input_dims()[0]));
+           const TensorId dx = to.output(0, each.layout_of(to, to.output_dims()));
+           to.emit(each.make(op::ConvResult::Input, dx, to.input(1), dy, to.compute_format()));
+         }},
+        {back.dy(), inputs[weight_input]}, {x_input});
   }
 }
 
@@ -112,22 +145,27 @@ std::string Linear::pytorch_module(std::span<const Dims> inputs) const {
 std::vector<Output> Linear::infer(std::span<const Dims> inputs) const {
   Dims dims = inputs[x_input];
   const Dims& weight = inputs[weight_input];
-  require(dims.size() >= 2 && weight.size() == 2 && weight[1] == dims.back(),
+  const bool takes_images = weight.size() == 4 && with_batch(weight, 1) == with_batch(dims, 1);
+  require(takes_images ||
+              (!dims.empty() && weight.size() == 2 && weight[is_flipped_ ? 0 : 1] == dims.back()),
           "its weight of {} does not fit its input of {}", to_text(weight), to_text(dims));
-  require_bias(inputs, weight[0]);
-  dims.back() = weight[0];
+  if (takes_images) dims.resize(2);
+  require_bias(inputs, dims.back() = weight[is_flipped_ ? 1 : 0]);
   return {{dims}};
 }
 
 WeightedOp::Kernel Linear::kernel(std::span<const Dims> inputs) const {
   const Dims& weight = inputs[weight_input];
-  return {Matrices{numel(inputs[x_input]) / weight[1], weight[1], weight[0]}};
+  const Index outputs = weight[is_flipped_ ? 1 : 0];
+  const Index features = numel(weight) / outputs;
+  return {.matrices = Matrices{numel(inputs[x_input]) / features, features, outputs, is_flipped_},
+          .takes_rows = weight.size() == 2};
 }
 
 Cost Linear::kernel_cost(std::span<const Dims> inputs) const {
   const Dims& weight = inputs[weight_input];
   const double x = count_of(inputs[x_input]);
-  const double flops = 2 * x * static_cast<double>(weight[0]);
+  const double flops = 2 * x * static_cast<double>(weight[is_flipped_ ? 1 : 0]);
   return {flops,
           {.matmul_flops = flops,
            .matmul_values = x + count_of(weight) + count_of(output_dims(inputs)),
@@ -137,7 +175,7 @@ Cost Linear::kernel_cost(std::span<const Dims> inputs) const {
 
 std::string Convolution::name() const {
   return fmt::format("{}[{}{}]", attributes_.transposed ? "conv_transpose2d" : "conv2d",
-                     window_text(attributes_.window),
+                     to_text(attributes_.window),
                      attributes_.groups > 1 ? fmt::format(", groups {}", attributes_.groups) : "");
 }
 
@@ -145,7 +183,7 @@ std::string Convolution::pytorch_module(std::span<const Dims> inputs) const {
   const auto& [window, groups, transposed, output_padding] = attributes_;
   return fmt::format("nn.Conv{}2d({}, {}, {}{}{}{})", transposed ? "Transpose" : "",
                      inputs[x_input][1], output_dims(inputs)[1], window_arguments(window, 1),
-                     python_argument("output_padding", output_padding, 0),
+                     python_argument("output_padding", output_padding[0], 0),
                      python_argument("groups", groups, 1), bias_argument(inputs));
 }
 
@@ -154,19 +192,21 @@ std::vector<Output> Convolution::infer(std::span<const Dims> inputs) const {
   const Dims& x = inputs[x_input];
   const Dims& weight = inputs[weight_input];
   require_images(x);
-  require(weight.size() == 4 && weight[0] % groups == 0 && weight[2] == window.size &&
-              weight[3] == window.size && x[1] == (transposed ? weight[0] : weight[1] * groups),
+  require(weight.size() == 4 && weight[0] % groups == 0 && weight[2] == window.y.size &&
+              weight[3] == window.x.size && x[1] == (transposed ? weight[0] : weight[1] * groups),
           "its weight of {} does not fit its input of {}", to_text(weight), to_text(x));
-  require(window.padding < window.size, "its padding of {} must be less than its kernel of {}",
-          window.padding, window.size);
-  require(output_padding < window.stride,
-          "its output padding of {} must be less than its stride of {}", output_padding,
-          window.stride);
-  const Dims y = transposed
-                     ? Dims{x[0], weight[1] * groups, window.input_extent(x[2]) + output_padding,
-                            window.input_extent(x[3]) + output_padding}
-                     : windowed(x, window, weight[0]);
-  require(y[2] > 0 && y[3] > 0, "its padding of {} leaves no output", window.padding);
+  for (const auto& [slide, more] :
+       {std::pair(window.y, output_padding[0]), {window.x, output_padding[1]}}) {
+    require(slide.padding < slide.span(), "its padding of {} must be less than its kernel of {}",
+            slide.padding, slide.span());
+    require(more < slide.stride, "its output padding of {} must be less than its stride of {}",
+            more, slide.stride);
+  }
+  const Dims y =
+      transposed ? Dims{x[0], weight[1] * groups, window.y.input_extent(x[2]) + output_padding[0],
+                        window.x.input_extent(x[3]) + output_padding[1]}
+                 : windowed(x, window, weight[0]);
+  require(y[2] > 0 && y[3] > 0, "its padding of {} leaves no output", window.x.padding);
   require_bias(inputs, y[1]);
   return {{y}};
 }
@@ -179,8 +219,8 @@ WeightedOp::Kernel Convolution::kernel(std::span<const Dims> inputs) const {
   // A filter that covers its whole image, with one pixel on the other side, is a plain matrix. A
   // matmul has a bias for each output value, though, and a transposed convolution for each channel.
   const Dims& image = transposed ? y : x;
-  if (groups == 1 && window.padding == 0 && image[2] == window.size && image[3] == window.size &&
-      (!transposed || inputs.size() <= bias_input))
+  if (groups == 1 && window.y.padding + window.x.padding == 0 && image[2] == window.y.size &&
+      image[3] == window.x.size && (!transposed || inputs.size() <= bias_input))
     kernel.matrices = {x[0], numel(x) / x[0], numel(y) / y[0], transposed};
   return kernel;
 }
@@ -200,6 +240,74 @@ Cost Convolution::kernel_cost(std::span<const Dims> inputs) const {
            .image_values = images,
            .ops = 1,
            .matmuls = 1}};
+}
+
+std::vector<Output> BatchMatMul::infer(std::span<const Dims> inputs) const {
+  const Dims& a = inputs[0];
+  const Dims& b = inputs[1];
+  require(a.size() >= 2 && a.size() == b.size() && std::equal(a.begin(), a.end() - 2, b.begin()) &&
+              a.back() == b[b.size() - 2],
+          "{} and {} cannot be multiplied", to_text(a), to_text(b));
+  Dims dims = a;
+  dims.back() = b.back();
+  return {{dims}};
+}
+
+Cost BatchMatMul::cost(std::span<const Dims> inputs) const {
+  const double y = count_of(output_dims(inputs));
+  const double flops = 2 * y * static_cast<double>(inputs[0].back());
+  return {flops,
+          {.matmul_flops = flops,
+           .matmul_values = count_of(inputs[0]) + count_of(inputs[1]) + y,
+           .ops = 1,
+           .matmuls = 1}};
+}
+
+void BatchMatMul::lower(Lowering& to) const {
+  multiply_batches(to, {false, false});
+}
+
+void BatchMatMul::gradient(Backprop& back) const {
+  const std::vector<ValueId>& inputs = back.forward().inputs;
+  const Cost each = cost(back.input_dims());
+  if (back.wants(0)) {
+    back.emit({"matmul.left_gradient",
+               {{Use::GradientOperand, Use::Operand}, {Result::MatmulSum}},
+               each,
+               [](Lowering& to) {
+                 multiply_batches(to, {false, true});
+               }},
+              {back.dy(), inputs[1]}, {0});
+  }
+  if (back.wants(1)) {
+    back.emit({"matmul.right_gradient",
+               {{Use::Operand, Use::GradientOperand}, {Result::MatmulSum}},
+               each,
+               [](Lowering& to) {
+                 multiply_batches(to, {true, false});
+               }},
+              {inputs[0], back.dy()}, {1});
+  }
+}
+
+std::optional<Constant> BatchMatMul::fold(std::span<const Constant> inputs,
+                                          const Dims& dims) const {
+  const std::size_t last = dims.size() - 1;
+  const Index depth = inputs[0].dims[last];
+  Dims varying = dims;
+  for (std::size_t axis = 0; axis + 1 < last; ++axis)
+    varying[axis] = std::max(inputs[0].varying()[axis], inputs[1].varying()[axis]);
+  if (count_of(varying) * static_cast<double>(depth) > Constant::max_values) return std::nullopt;
+  return Constant::generate(dims, varying, [&](Constant::Place place) {
+    Dims left(place.begin(), place.end());
+    Dims right = left;
+    double sum = 0;
+    for (Index term = 0; term < depth; ++term) {
+      left[last] = right[last - 1] = term;
+      sum += inputs[0].at(left) * inputs[1].at(right);
+    }
+    return sum;
+  });
 }
 
 }  // namespace mantissa::ops

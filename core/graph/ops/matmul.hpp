@@ -1,4 +1,4 @@
-// The ops that multiply by weights: linear layers and convolutions.
+// Matmuls: linear layers and convolutions, and those of two activations.
 #pragma once
 
 #include "core/graph/op_def.hpp"
@@ -29,7 +29,10 @@ class WeightedOp : public OpDef {
     Window window;
     bool is_transposed = false;
     bool is_depthwise = false;
+    bool takes_rows = false;  ///< x and y are rows, in any order, and not images.
 
+    /// Of x or y, which lie with their rows in the order of the first input's.
+    Layout layout_of(const Lowering& to, const Dims& dims) const;
     Op make(op::ConvResult result, TensorId x, TensorId w, TensorId y, Format format) const;
   };
 
@@ -38,9 +41,14 @@ class WeightedOp : public OpDef {
   virtual Cost kernel_cost(std::span<const Dims> inputs) const = 0;
 };
 
-/// Over the last dimension of x. The weight is (outputs, inputs).
+/// Over the last dimension of x. The weight is (outputs, inputs), or if flipped (inputs, outputs).
+/// A weight of (outputs, C, H, W) takes whole images, which then need not be flattened.
 class Linear final : public WeightedOp {
  public:
+  explicit Linear(bool is_flipped = false) : is_flipped_(is_flipped) {}
+
+  bool is_flipped() const { return is_flipped_; }
+
   std::string name() const override { return "linear"; }
   std::string pytorch_module(std::span<const Dims> inputs) const override;
   std::vector<Output> infer(std::span<const Dims> inputs) const override;
@@ -48,13 +56,16 @@ class Linear final : public WeightedOp {
  protected:
   Kernel kernel(std::span<const Dims> inputs) const override;
   Cost kernel_cost(std::span<const Dims> inputs) const override;
+
+ private:
+  bool is_flipped_;
 };
 
 struct ConvAttributes {
   Window window;
   Index groups = 1;
   bool transposed = false;
-  Index output_padding = 0;
+  std::array<Index, 2> output_padding{};  ///< Down and across.
 };
 
 /// The weight is (out, in / groups, k, k), or if transposed (in, out / groups, k, k).
@@ -77,6 +88,23 @@ class Convolution final : public WeightedOp {
 
  private:
   ConvAttributes attributes_;
+};
+
+/// (..., m, k) times (..., k, n), with the same leading dimensions.
+class BatchMatMul final : public OpDef {
+ public:
+  std::string name() const override { return "matmul"; }
+  std::vector<Output> infer(std::span<const Dims> inputs) const override;
+  Precision precision() const override {
+    return {{Use::Operand, Use::Operand}, {Result::MatmulSum}, Autocast::Lower};
+  }
+  Cost cost(std::span<const Dims> inputs) const override;
+  Saved saved_by_pytorch(std::span<const Dims> /*inputs*/) const override {
+    return {.inputs = true};
+  }
+  void lower(Lowering& to) const override;
+  void gradient(Backprop& back) const override;
+  std::optional<Constant> fold(std::span<const Constant> inputs, const Dims& dims) const override;
 };
 
 }  // namespace mantissa::ops

@@ -5,32 +5,34 @@
 namespace mantissa::ops {
 namespace {
 
-Dims pooled(const Dims& x, Window window) {
+Dims pooled(const Dims& x, Window window, bool ceil_mode = false) {
   require_images(x);
-  require(2 * window.padding <= window.size, "its padding of {} is over half its kernel of {}",
-          window.padding, window.size);
-  return windowed(x, window, x[1]);
+  for (const Slide& slide : {window.y, window.x})
+    require(2 * slide.padding <= slide.span(), "its padding of {} is over half its kernel of {}",
+            slide.padding, slide.span());
+  if (!ceil_mode) return windowed(x, window, x[1]);
+  return {x[0], x[1], pooled_extent(window.y, x[2], true), pooled_extent(window.x, x[3], true)};
 }
 
 double window_flops(double outputs, Window window) {
-  return outputs * static_cast<double>(window.size * window.size);
+  return outputs * static_cast<double>(window.taps());
 }
 
 }  // namespace
 
 std::string MaxPool::name() const {
-  return fmt::format("max_pool2d[{}]", window_text(window_));
+  return fmt::format("max_pool2d[{}]", to_text(window_));
 }
 
 std::string MaxPool::pytorch_module(std::span<const Dims> /*inputs*/) const {
-  return fmt::format("nn.MaxPool2d({})", window_arguments(window_, window_.size));
+  return fmt::format("nn.MaxPool2d({})", window_arguments(window_, window_.x.size));
 }
 
 std::vector<Output> MaxPool::infer(std::span<const Dims> inputs) const {
   constexpr Index max_size = 15;  // A byte holds the place of the maximum.
-  require(window_.size <= max_size, "its kernel of {} is over the limit of {}", window_.size,
-          max_size);
-  const Dims y = pooled(inputs[0], window_);
+  require(window_.taps() <= max_size * max_size, "its kernel of {} is over the limit of {}",
+          std::max(window_.y.size, window_.x.size), max_size);
+  const Dims y = pooled(inputs[0], window_, ceil_mode_);
   return {{y}, {y, " choice", DType::U8}};
 }
 
@@ -65,11 +67,11 @@ void MaxPool::gradient(Backprop& back) const {
 }
 
 std::string AvgPool::name() const {
-  return fmt::format("avg_pool2d[{}]", window_text(window_));
+  return fmt::format("avg_pool2d[{}]", to_text(window_));
 }
 
 std::string AvgPool::pytorch_module(std::span<const Dims> /*inputs*/) const {
-  return fmt::format("nn.AvgPool2d({})", window_arguments(window_, window_.size));
+  return fmt::format("nn.AvgPool2d({})", window_arguments(window_, window_.x.size));
 }
 
 std::vector<Output> AvgPool::infer(std::span<const Dims> inputs) const {

@@ -5,9 +5,16 @@
 
 namespace mantissa::ops {
 
+/// With `ceil_mode`, a last window may hang over the end, if it starts before that.
+constexpr Index pooled_extent(const Slide& slide, Index input, bool ceil_mode) {
+  const Index extent = slide.output_extent(input + (ceil_mode ? slide.stride - 1 : 0));
+  return (extent - 1) * slide.stride >= input + slide.padding ? extent - 1 : extent;
+}
+
 class MaxPool final : public OpDef {
  public:
-  explicit MaxPool(Window window) : window_(window) {}
+  explicit MaxPool(Window window, bool ceil_mode = false)
+      : window_(window), ceil_mode_(ceil_mode) {}
 
   std::string name() const override;
   std::string pytorch_module(std::span<const Dims> inputs) const override;
@@ -20,6 +27,7 @@ class MaxPool final : public OpDef {
 
  private:
   Window window_;
+  bool ceil_mode_;
 };
 
 /// The mean of each window, padding included.

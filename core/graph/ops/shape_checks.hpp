@@ -19,15 +19,11 @@ inline void require_images(const Dims& x) {
 
 /// The output of a window that slides over the images `x`.
 inline Dims windowed(const Dims& x, Window window, Index channels) {
-  require(std::min(x[2], x[3]) + 2 * window.padding >= window.size,
+  require(x[2] + 2 * window.y.padding >= window.y.span() &&
+              x[3] + 2 * window.x.padding >= window.x.span(),
           "its kernel of {} is larger than its input of {}×{} pixels. Raise the resolution",
-          window.size, x[2], x[3]);
-  return {x[0], channels, window.output_extent(x[2]), window.output_extent(x[3])};
-}
-
-inline std::string window_text(Window window) {
-  return fmt::format("kernel {}, stride {}, padding {}", window.size, window.stride,
-                     window.padding);
+          std::max(window.y.span(), window.x.span()), x[2], x[3]);
+  return {x[0], channels, window.y.output_extent(x[2]), window.x.output_extent(x[3])};
 }
 
 /// `, stride=2`, or nothing for the default.
@@ -35,9 +31,12 @@ inline std::string python_argument(std::string_view name, auto value, auto defau
   return value == default_value ? "" : fmt::format(", {}={}", name, value);
 }
 
+/// Model files have only square windows.
 inline std::string window_arguments(Window window, Index default_stride) {
-  return std::to_string(window.size) + python_argument("stride", window.stride, default_stride) +
-         python_argument("padding", window.padding, 0);
+  return std::to_string(window.x.size) +
+         python_argument("stride", window.x.stride, default_stride) +
+         python_argument("padding", window.x.padding, 0) +
+         python_argument("dilation", window.x.dilation, 1);
 }
 
 }  // namespace mantissa::ops

@@ -6,44 +6,77 @@
 
 namespace mantissa::ops {
 
-/// A tensor that the host writes before the step.
-class Input final : public NodeOp {
+/// In PyTorch the data loader or the host does its work, so it costs nothing there.
+class HostOp : public NodeOp {
  public:
-  std::string name() const override { return "input"; }
-  Precision precision() const override { return {{}, {Result::Fixed}}; }
-  Cost cost(std::span<const Dims> /*inputs*/) const override { return {}; }
-  void lower(Lowering& to) const override { to.output(); }
+  Cost cost(std::span<const Dims> /*inputs*/) const final { return {}; }
 };
 
-/// x / divisor + offset, as activations. In PyTorch the data loader does it, so it costs nothing.
-class Rescale final : public NodeOp {
+/// A tensor that the host writes before the step: an example after another, and in row-major order
+/// unless it is images with their channels last.
+class Input final : public HostOp {
+ public:
+  explicit Input(bool is_channels_last) : is_channels_last_(is_channels_last) {}
+
+  std::string name() const override { return "input"; }
+  Precision precision() const override { return {{}, {Result::Fixed}}; }
+  void lower(Lowering& to) const override;
+
+ private:
+  bool is_channels_last_;
+};
+
+/// Flips and crops images.
+class Augment final : public HostOp {
+ public:
+  Augment(Augmentation augmentation, Index seed) : augmentation_(augmentation), seed_(seed) {}
+
+  std::string name() const override { return "augment"; }
+  Precision precision() const override { return {{}, {Result::Fixed}}; }
+  void lower(Lowering& to) const override;
+
+ private:
+  Augmentation augmentation_;
+  Index seed_;
+};
+
+/// x / divisor + offset, as activations.
+class Rescale final : public HostOp {
  public:
   /// With one scale, or one for each channel.
-  explicit Rescale(std::vector<PixelScale> scales) : scales_(std::move(scales)) {}
+  Rescale(std::vector<PixelScale> scales, Autocast autocast)
+      : scales_(std::move(scales)), autocast_(autocast) {}
 
   std::string name() const override { return "rescale"; }
-  Precision precision() const override { return {{Use::AsStored}, {Result::Activation}}; }
-  Cost cost(std::span<const Dims> /*inputs*/) const override { return {}; }
-  void lower(Lowering& to) const override {
-    op::Convert convert{to.input(0), to.output(), scales_[0].divisor, scales_[0].offset};
-    for (const PixelScale& scale : scales_) {
-      if (scales_.size() == 1) break;
-      convert.divisors.push_back(scale.divisor);
-      convert.offsets.push_back(scale.offset);
-    }
-    to.emit(std::move(convert));
+  Precision precision() const override {
+    return {{Use::AsStored}, {Result::Activation}, autocast_};
   }
+  void lower(Lowering& to) const override;
 
  private:
   std::vector<PixelScale> scales_;
+  Autocast autocast_;
+};
+
+/// A prediction as the host reads it: an example after another, with any classes or channels last.
+class Prediction final : public HostOp {
+ public:
+  explicit Prediction(bool is_channels_last) : is_channels_last_(is_channels_last) {}
+
+  std::string name() const override { return "prediction"; }
+  Precision precision() const override { return {{Use::AsStored}, {Result::View}}; }
+  void lower(Lowering& to) const override;
+
+ private:
+  bool is_channels_last_;
 };
 
 /// From a prediction and any target: the loss, and the prediction's scaled gradient. The backward
 /// pass for the parameter group `group` starts here.
 class Loss final : public NodeOp {
  public:
-  Loss(op::LossKind kind, std::size_t trained, double smoothing)
-      : group(trained), kind_(kind), smoothing_(smoothing) {}
+  Loss(LossKind loss, std::size_t trained, double smoothing, Index batches)
+      : kind(loss), group(trained), accumulated(batches), smoothing_(smoothing) {}
 
   std::string name() const override { return "loss"; }
   Precision precision() const override {
@@ -51,38 +84,48 @@ class Loss final : public NodeOp {
   }
   /// Its launches are counted with the optimizer's.
   Cost cost(std::span<const Dims> /*inputs*/) const override { return {}; }
-  void lower(Lowering& to) const override {
-    to.emit(op::Loss{kind_, to.input(0), to.input(1), to.control(group), to.output(0), to.output(1),
-                     smoothing_});
-  }
+  void lower(Lowering& to) const override;
 
+  LossKind kind;
   std::size_t group;
+  Index accumulated;  ///< The batches whose mean is the step's loss.
 
  private:
-  op::LossKind kind_;
   double smoothing_;
 };
 
 /// Adds two gradients of one value.
 class AddGradients final : public NodeOp {
  public:
-  explicit AddGradients(bool of_parameter) : of_parameter_(of_parameter) {}
+  enum class Of : std::uint8_t {
+    Activation,
+    Parameter,
+    Batches  ///< A parameter's, which accumulate in the parameter's own type, as `.grad` does.
+  };
+
+  explicit AddGradients(Of of) : of_(of) {}
 
   std::string name() const override { return "add"; }
-  Precision precision() const override {
-    return {{Use::Summand, Use::Summand}, {Result::GradientSum}};
-  }
-  /// A parameter's is counted with the optimizer's passes.
-  Cost cost(std::span<const Dims> inputs) const override {
-    const double x = count_of(inputs[0]);
-    return of_parameter_ ? Cost{x} : Cost::memory_bound(x, 3 * x);
-  }
-  void lower(Lowering& to) const override {
-    to.emit(op::Add{to.input(0), to.input(1), to.output()});
-  }
+  Precision precision() const override;
+  Cost cost(std::span<const Dims> inputs) const override;
+  void lower(Lowering& to) const override;
 
  private:
-  bool of_parameter_;
+  Of of_;
+};
+
+/// A gradient from those of its parts, which do not overlap. The rest of it is zero.
+class JoinGradients final : public NodeOp {
+ public:
+  explicit JoinGradients(std::vector<AxisPart> parts) : parts_(std::move(parts)) {}
+
+  std::string name() const override { return "join"; }
+  Precision precision() const override { return {{}, {Result::LikePrimal}}; }
+  Cost cost(std::span<const Dims> inputs) const override;
+  void lower(Lowering& to) const override;
+
+ private:
+  std::vector<AxisPart> parts_;
 };
 
 /// Updates a parameter group. `differentiate` gives it the group's gradients as inputs.
@@ -92,13 +135,7 @@ class OptimizerStep final : public NodeOp {
 
   std::string name() const override { return "optimizer_step"; }
   Precision precision() const override { return {}; }
-  Cost cost(std::span<const Dims> inputs) const override {
-    constexpr double launches_with_loss = 12;
-    constexpr double passes = 8;
-    Cost cost{0, {.ops = launches_with_loss}};
-    for (const Dims& gradient : inputs) cost.work.weight_values += passes * count_of(gradient);
-    return cost;
-  }
+  Cost cost(std::span<const Dims> inputs) const override;
   void lower(Lowering& to) const override { to.emit_optimizer_step(group); }
 
   std::size_t group;

@@ -31,7 +31,7 @@ T attribute(const Read& read, Descriptor descriptor, Name name) {
 
 /// Stored by columns.
 struct Matrix {
-  Index rows, columns, pitch;
+  Index rows, columns, pitch, batches, batch_stride;
   bool transposed = false;
   StoredValues values;
 
@@ -42,12 +42,14 @@ struct Matrix {
     rows = read(Index{}, CUBLASLT_MATRIX_LAYOUT_ROWS);
     columns = read(Index{}, CUBLASLT_MATRIX_LAYOUT_COLS);
     pitch = read(Index{}, CUBLASLT_MATRIX_LAYOUT_LD);
+    batches = read(int{}, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT);
+    batch_stride = read(Index{}, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET);
     const std::map<int, DType> types{{CUDA_R_64F, DType::F64},
                                      {CUDA_R_32F, DType::F32},
                                      {CUDA_R_16F, DType::F16},
                                      {CUDA_R_16BF, DType::BF16}};
     values = {const_cast<void*>(data), types.at(read(int{}, CUBLASLT_MATRIX_LAYOUT_TYPE)),
-              pitch * (columns - 1) + rows};
+              batch_stride * (batches - 1) + pitch * (columns - 1) + rows};
     require(pitch >= rows, "a column must fit in the leading dimension");
   }
 
@@ -56,8 +58,8 @@ struct Matrix {
     std::swap(rows, columns);
   }
 
-  Index at(Index row, Index column) const {
-    return transposed ? row * pitch + column : column * pitch + row;
+  Index at(Index batch, Index row, Index column) const {
+    return batch * batch_stride + (transposed ? row * pitch + column : column * pitch + row);
   }
 };
 
@@ -65,10 +67,13 @@ void multiply(const Matrix& a, const Matrix& b, const Matrix& out, bool on_tenso
   const std::vector<double> left = a.values.read(on_tensor_cores);
   const std::vector<double> right = b.values.read(on_tensor_cores);
   std::vector<double> sums(out.values.count);
-  for (Index column = 0; column < out.columns; ++column) {
+  for (Index line = 0; line < out.batches * out.columns; ++line) {
+    const Index batch = line / out.columns;
+    const Index column = line % out.columns;
     for (Index row = 0; row < out.rows; ++row) {
-      double& sum = sums[out.at(row, column)];
-      for (Index k = 0; k < a.columns; ++k) sum += left[a.at(row, k)] * right[b.at(k, column)];
+      double& sum = sums[out.at(batch, row, column)];
+      for (Index k = 0; k < a.columns; ++k)
+        sum += left[a.at(batch, row, k)] * right[b.at(batch, k, column)];
     }
   }
   out.values.write(sums);
@@ -159,7 +164,8 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
   if (setting(CUBLASLT_MATMUL_DESC_TRANSB) == CUBLAS_OP_T) b.transpose();
   // Only for a square operand, where no check of shapes could notice.
   if (mode_is("wrong-transpose") && a.rows == a.columns) a.transposed = !a.transposed;
-  require(a.rows == out.rows && a.columns == b.rows && b.columns == out.columns,
+  require(a.rows == out.rows && a.columns == b.rows && b.columns == out.columns &&
+              a.batches == out.batches && b.batches == out.batches,
           "the matrices' shapes must agree");
   for (const Matrix& matrix : {a, b, out}) matrix.values.require_on_gpu(256);
 

@@ -150,7 +150,7 @@ enum Role : std::uint8_t { Input, Filter, Output };
 struct Convolution {
   std::array<StridedTensor, 3> tensors;
   Role result;
-  std::vector<std::int64_t> stride, padding;
+  std::vector<std::int64_t> stride, padding, dilation;
   bool tensor_cores;
 
   void run() const {
@@ -197,8 +197,8 @@ struct Convolution {
       for (Index tap = 0; tap < w.extents[2] * w.extents[3]; ++tap) {
         const Index r = tap / w.extents[3];
         const Index s = tap % w.extents[3];
-        const Index row = p * stride[0] - padding[0] + r;
-        const Index column = q * stride[1] - padding[1] + s;
+        const Index row = p * stride[0] - padding[0] + r * dilation[0];
+        const Index column = q * stride[1] - padding[1] + s * dilation[1];
         if (row < 0 || row >= x.extents[2] || column < 0 || column >= x.extents[3]) continue;
         add_tap(v, {x.at(n, 0, row, column), w.at(0, 0, r, s), y.at(n, 0, p, q)});
       }
@@ -233,6 +233,7 @@ Convolution read_operation(Raw operation, Raw pack, bool tensor_cores) {
                           static_cast<Role>(names - by_result.begin()),
                           numbers(window, CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES),
                           numbers(window, CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS),
+                          numbers(window, CUDNN_ATTR_CONVOLUTION_DILATIONS),
                           tensor_cores};
   std::vector<std::int64_t>& filter_strides = convolution.tensors[Filter].strides;
   if (mode_is("swapped-strides")) std::swap(filter_strides[2], filter_strides[3]);
@@ -244,8 +245,7 @@ Convolution read_operation(Raw operation, Raw pack, bool tensor_cores) {
   require(numbers(window, CUDNN_ATTR_CONVOLUTION_COMP_TYPE)[0] ==
               (in_double ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT),
           "sums must be in FP32, or in FP64 for FP64");
-  require(numbers(window, CUDNN_ATTR_CONVOLUTION_CONV_MODE)[0] == CUDNN_CROSS_CORRELATION &&
-              numbers(window, CUDNN_ATTR_CONVOLUTION_DILATIONS) == std::vector<std::int64_t>{1, 1},
+  require(numbers(window, CUDNN_ATTR_CONVOLUTION_CONV_MODE)[0] == CUDNN_CROSS_CORRELATION,
           "a convolution is a plain cross-correlation");
   return convolution;
 }

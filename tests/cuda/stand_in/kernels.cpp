@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <memory>
+#include <numeric>
 
 #include "core/numeric/update_math.hpp"
 #include "tests/cuda/stand_in/threads.hpp"
@@ -31,9 +32,15 @@ template <class T>
 T __shfl_xor_sync(unsigned /*lanes*/, T value, int mask) {
   std::uint64_t bits = 0;
   std::memcpy(&bits, &value, sizeof value);
-  bits = mantissa::stand_in::exchange_in_warp(bits, mask);
+  bits = mantissa::stand_in::exchange_in_warp(bits).at(threadIdx.x % 32 ^ mask);
   std::memcpy(&value, &bits, sizeof value);
   return value;
+}
+
+unsigned __ballot_sync(unsigned /*lanes*/, bool holds) {
+  const std::uint64_t bit = holds ? 1 : 0;
+  const auto& votes = mantissa::stand_in::exchange_in_warp(bit << threadIdx.x % 32);
+  return static_cast<unsigned>(std::accumulate(votes.begin(), votes.end(), std::uint64_t{0}));
 }
 
 template <class Kernel>

@@ -22,7 +22,7 @@ struct Fiber {
 
 struct Warp {
   /// Two sets, since a lane may begin its next exchange before all have read the last.
-  std::array<std::array<std::uint64_t, warp_size>, 2> values{};
+  std::array<WarpValues, 2> values{};
   unsigned exchanges = 0;
   std::vector<Fiber*> waiting;
 };
@@ -57,7 +57,7 @@ class Block {
 
   void wait_at_barrier() { wait_in(at_barrier_); }
 
-  std::uint64_t exchange(std::uint64_t value, int mask) {
+  const WarpValues& exchange(std::uint64_t value) {
     const unsigned lane = indices.thread.x % warp_size;
     Warp& warp = warps_[indices.thread.x / warp_size];
     auto& values = warp.values.at(warp.exchanges % 2);
@@ -68,7 +68,7 @@ class Block {
       ++warp.exchanges;
       release(warp.waiting);
     }
-    return values.at(lane ^ mask);
+    return values;
   }
 
   static Block& only() {
@@ -126,8 +126,8 @@ void wait_for_block() {
   Block::only().wait_at_barrier();
 }
 
-std::uint64_t exchange_in_warp(std::uint64_t value, int mask) {
-  return Block::only().exchange(value, mask);
+const WarpValues& exchange_in_warp(std::uint64_t value) {
+  return Block::only().exchange(value);
 }
 
 cudaError_t enqueue_kernel(cudaStream_t stream, dim3 grid, dim3 block,

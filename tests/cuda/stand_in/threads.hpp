@@ -1,6 +1,8 @@
 // What a kernel's source needs in order to compile and run on the host, a fiber a thread.
 #pragma once
 
+#include <array>
+
 #include "tests/cuda/stand_in/stand_in.hpp"
 
 namespace mantissa::stand_in {
@@ -13,7 +15,8 @@ struct ThreadIndices {
 extern ThreadIndices indices;
 
 void wait_for_block();
-/// The value that the warp's lane number (own XOR `mask`) gave.
-std::uint64_t exchange_in_warp(std::uint64_t value, int mask);
+using WarpValues = std::array<std::uint64_t, 32>;
+/// What each lane of the warp gave.
+const WarpValues& exchange_in_warp(std::uint64_t value);
 
 }  // namespace mantissa::stand_in
