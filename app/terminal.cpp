@@ -115,6 +115,8 @@ void print_runs(const std::vector<RunRecord>& runs) {
       fmt::print("\n{}: {}\n", label, printable(finding.text));
     if (!summary.diagnosis.note.empty())
       fmt::print("\n{}: {}\n", label, printable(summary.diagnosis.note));
+    if (!summary.generated_text.empty() && comparisons[run].is_first(runs[run]))
+      fmt::print("\n{} writes: {}\n", label, one_line(summary.generated_text));
     if (!summary.probe_note.empty()) fmt::print("\n{}: {}\n", label, printable(summary.probe_note));
   }
 

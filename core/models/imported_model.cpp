@@ -64,6 +64,10 @@ ModelEntry describe_archives(const std::string& file, const std::string& discrim
     json["fixed_batch"] = std::max(json.value("fixed_batch", Index{0}),
                                    program->has_dynamic_batch ? 0 : program->batch);
   }
+  if (!discriminator.empty() && json["takes"] == static_cast<int>(Takes::Images) &&
+      json["input"][2] == 1)
+    throw InputError(fmt::format("{} takes noise, so it is the generator. Swap it with {}.",
+                                 discriminator, file));
   return describe_model(std::filesystem::canonical(file).string(), json::text_of(json));
 }
 
@@ -85,6 +89,11 @@ void read_imported_entry(const json::Json& json, ModelEntry& entry) {
   entry.takes = static_cast<Takes>(takes);
   entry.channels = entry.takes == Takes::Images ? entry.input[1] : 0;
   entry.fixed_batch = json.at("fixed_batch");
+}
+
+void verify_archives(const ModelEntry& entry) {
+  for (const auto& [path, fingerprint] : entry.archives)
+    pt2::find_archive(fingerprint, path).verify();
 }
 
 void import_networks(const ModelEntry& entry, bool attention_is_explicit, Model& model) {

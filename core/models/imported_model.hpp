@@ -14,6 +14,9 @@ ModelEntry describe_archives(const std::string& file, const std::string& discrim
 /// Fills in an entry from the text that `describe_archives` gave it.
 void read_imported_entry(const nlohmann::ordered_json& json, ModelEntry& entry);
 
+/// Reads all their tensors, so that damage is found before a run begins.
+void verify_archives(const ModelEntry& entry);
+
 void import_networks(const ModelEntry& entry, bool attention_is_explicit, Model& model);
 
 }  // namespace mantissa

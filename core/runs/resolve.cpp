@@ -14,6 +14,7 @@
 #include "core/data/text_data.hpp"
 #include "core/graph/ops/batch_norm.hpp"
 #include "core/models/catalogue.hpp"
+#include "core/models/imported_model.hpp"
 #include "core/runs/fit_model.hpp"
 #include "core/runs/settings_table.hpp"
 
@@ -90,15 +91,18 @@ void check_kind_of_data(const Settings& settings, const ModelEntry& entry, const
   }
 }
 
-DataInfo resolve_data(Settings& settings, const ModelEntry& entry, const Indexing& indexing) {
+void fill_in_data(Settings& settings, const ModelEntry& entry) {
   if (settings.data.empty()) settings.data = default_data(entry);
-  require(
-      !settings.data.empty(),
-      fmt::format(
-          "{} takes inputs of {}, and no built-in data has that shape. Name a file with --data:\n"
-          "  safetensors.torch.save_file({{\"inputs\": inputs, \"targets\": targets}}, "
-          "\"data.safetensors\")",
-          entry.title, entry.is_imported() ? example_text(entry.input) : ""));
+  require(!settings.data.empty(),
+          fmt::format("{} takes inputs of {}, and no built-in data has that shape. Save your own, "
+                      "and choose the file as the data:\n"
+                      "  safetensors.torch.save_file({{\"inputs\": inputs, \"targets\": targets}}, "
+                      "\"data.safetensors\")",
+                      entry.title, entry.is_imported() ? example_text(entry.input) : ""));
+}
+
+DataInfo resolve_data(Settings& settings, const ModelEntry& entry, const Indexing& indexing) {
+  fill_in_data(settings, entry);
   DataInfo data = describe_data(settings.data_request(), indexing);
   check_kind_of_data(settings, entry, data);
   if (data.tensors && settings.context > 0) settings.context = data.tensors->inputs.dims.back();
@@ -240,6 +244,13 @@ ModelEntry model_in(const Settings& settings) {
                    : find_model(settings.model, settings.discriminator);
 }
 
+DataRequest data_request_for(Settings settings) {
+  const ModelEntry entry = model_in(settings);
+  resolve_model(settings, entry);
+  fill_in_data(settings, entry);
+  return settings.data_request();
+}
+
 Experiment experiment_of(const std::vector<RunRecord>& runs) {
   Experiment experiment{runs.back().settings, {}};
   Settings& settings = experiment.settings;
@@ -357,6 +368,7 @@ Resolved resolve_experiment(const Experiment& experiment, const Indexing& indexi
   note_overview(settings, resolved.data);
   check_batch_statistics(resolved.model, settings.batch);
   check_changes(experiment.changes, resolved.model);
+  if (indexing.afresh) verify_archives(entry);
   return resolved;
 }
 

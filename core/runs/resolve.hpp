@@ -17,6 +17,9 @@ Resolved resolve_experiment(const Experiment& experiment, const Indexing& indexi
 
 ModelEntry model_in(const Settings& settings);
 
+/// What the settings' data is read as, which depends on the model: `gpt` reads a file as text.
+DataRequest data_request_for(Settings settings);
+
 /// What would repeat the last of `runs`, and the others that have its settings. Defaults that
 /// depend on the model are left open again, so that they do not follow it to another model.
 Experiment experiment_of(const std::vector<RunRecord>& runs);

@@ -8,6 +8,7 @@
 
 #include "core/base/text.hpp"
 #include "core/base/user_text.hpp"
+#include "core/data/tensor_data.hpp"
 #include "core/runs/settings_table.hpp"
 #include "core/runs/step_statistics.hpp"
 
@@ -276,6 +277,12 @@ std::string to_text(const Change& change) {
 
 Index memory_of(const RunRecord& run) {
   return run.summary.peak_bytes > 0 ? run.summary.peak_bytes : run.memory.peak.total();
+}
+
+std::string_view examples_noun(const Settings& settings) {
+  if (settings.resolution > 0) return "images";
+  if (settings.context > 0) return "sequences";
+  return settings.data.empty() || is_tensor_file(settings.data) ? "examples" : "rows";
 }
 
 double speed_of(const RunRecord& run) {

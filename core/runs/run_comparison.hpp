@@ -47,7 +47,10 @@ std::string to_text(const Change& change);
 /// What was really allocated, or the plan for a run that has not begun.
 Index memory_of(const RunRecord& run);
 
-/// Images per second; NaN for a run that diverged before it had warmed up.
+/// `images`, `rows`, `sequences` or `examples`, for resolved settings.
+std::string_view examples_noun(const Settings& settings);
+
+/// Examples per second; NaN for a run that diverged before it had warmed up.
 double speed_of(const RunRecord& run);
 
 inline constexpr std::string_view emulation_note =

@@ -178,7 +178,8 @@ constexpr std::array columns{
                 "discriminator's and G the generator's.",
                 true, loss},
     TableColumn{"Test",
-                "Accuracy, or mean squared error, on the test split after the last step. In "
+                "Accuracy, mean squared error or a language model's loss, on the test split after "
+                "the last step. In "
                 "brackets: points above or below FP32. For a GAN: two distances "
                 "from real images, so lower is better; the Quality tab shows their noise floor.",
                 true, quality},

@@ -1,6 +1,6 @@
 #include "core/train/text_sampler.hpp"
 
-#include "core/base/text.hpp"
+#include "core/base/json.hpp"
 
 namespace mantissa {
 namespace {
@@ -35,10 +35,10 @@ std::optional<std::string> generate_text(TrainState& train_state, const Dataset&
     if (logits.empty()) return std::nullopt;
     std::shift_left(window.begin(), window.end(), 1);
     window.back() = drawn_byte(std::move(logits), random.uniform(place));
-    const std::string letter(1, static_cast<char>(window.back()));
-    text += letter == "\n" || letter == "\t" ? letter : printable(letter);
+    text += static_cast<char>(window.back());
   }
-  return text;
+  // A young model writes broken UTF-8, which JSON's writer replaces.
+  return printable(json::Json::parse(json::text_of(text)).get<std::string>());
 }
 
 }  // namespace mantissa

@@ -67,7 +67,8 @@ TEST(Models, HavePyTorchsParameterCounts) {
 }
 
 TEST(MemoryPlan, ResultsStandWhenDeadRangesHoldNaN) {
-  for (const char* model : {"tiny", "mlp", "cnn", "dcgan", every_layer_model}) {
+  for (const char* model :
+       {"tiny", "mlp", "cnn", "dcgan", "vit", every_layer_model, every_sequence_layer_model}) {
     for (const char* precision : {"fp64", "fp32", "fp16", "fp16-master", "bf16-pure", "fp8"}) {
       SCOPED_TRACE(std::string(model) + " " + precision);
       Experiment experiment = small_experiment(model, {precision});

@@ -56,15 +56,16 @@ TEST(Fuse, MergesAnActivationIntoItsBatchNorm) {
   const Graph graph =
       traced(model_with(R"("batch_norm", "relu", "batch_norm", "tanh", )" + head()));
   EXPECT_THAT(ops_in(graph), Contains("relu"));
-  EXPECT_THAT(ops_in(fuse(graph)), ElementsAre("batch_norm+relu", "batch_norm", "tanh", "view",
-                                               "linear", "loss", "optimizer_step"));
+  EXPECT_THAT(ops_in(fuse(graph)), ElementsAre("batch_norm+relu", "batch_norm", "tanh", "linear",
+                                               "loss", "optimizer_step"));
 }
 
 TEST(Fuse, LeavesABatchNormThatAShortcutReads) {
   Graph graph =
       traced(model_with(R"("batch_norm", {"type": "residual", "layers": ["relu"]}, )" + head()));
   for (Node& node : graph.nodes) node.origin.layer = 0;
-  EXPECT_EQ(ops_in(fuse(graph)), ops_in(graph));
+  EXPECT_THAT(ops_in(fuse(graph)),
+              ElementsAre("batch_norm", "relu", "add", "linear", "loss", "optimizer_step"));
 }
 
 TEST(Differentiate, StopsAtTheFirstWeightsAndAddsWherePathsMeet) {
@@ -135,6 +136,8 @@ TEST(Costs, NoOpOfANetworkIsFreeButAView) {
 Model tied_model(const Dims& input) {
   Model model{.task = Task::Regression,
               .input_type = DType::F64,
+              .loss = LossKind::SquaredError,
+              .target_type = DType::F64,
               .parameters = {{"tied", Role::Matrix, {2, 2}, {Initialiser::Kind::Normal, 1}, 0},
                              {"head", Role::Matrix, {1, 12}, {Initialiser::Kind::Normal, 1}, 1}},
               .layers = {{"tied (linear)", 0, {0}}, {"head (linear)", 0, {1}}}};
@@ -169,7 +172,8 @@ TEST(Graphs, OfAnyRankAndWithTiedWeightsTrainRightly) {
   const StepOptions sgd{.rule = {OptimizerKind::Sgd, 0}};
   std::vector<double> x;
   while (x.size() < 12) x.push_back(RandomStream(0, Draw::Table, 0).normal(std::ssize(x)));
-  for (const Dims& input : {Dims{1, 6, 2}, Dims{1, 3, 1, 2, 2}, Dims{1, 1, 3, 2, 1, 2}}) {
+  for (const Dims& input :
+       {Dims{1, 6, 2}, Dims{1, 3, 2, 2}, Dims{1, 3, 1, 2, 2}, Dims{1, 1, 3, 2, 1, 2}}) {
     const CompiledModel compiled =
         compile_model(tied_model(input), find_recipe("fp64"), sgd, cpu());
     TrainState state(compiled, cpu(), 1);
@@ -192,13 +196,6 @@ TEST(Graphs, OfAnyRankAndWithTiedWeightsTrainRightly) {
           << to_text(input);
     }
   }
-}
-
-TEST(Graphs, ThatNeedACopyToChangeALayoutAreRefused) {
-  EXPECT_THAT(refusal_of([] {
-                compile_model(tied_model({1, 3, 2, 2}), find_recipe("fp32"), {}, cpu());
-              }),
-              HasSubstr("tied reads a tensor of 1×3×2×2 in another shape"));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // The fuzzers' starting points are good files, and what they have found is refused properly.
 
 #include "core/base/files.hpp"
+#include "core/numeric/random.hpp"
 #include "tests/fuzz/parsers.hpp"
 #include "tests/support/helpers.hpp"
 
@@ -18,6 +19,20 @@ TEST(FuzzInputs, GoodOnesParseAndBadOnesAreRefused) {
     ++inputs;
   }
   EXPECT_GE(inputs, 8);
+}
+
+TEST(FuzzInputs, AnArchiveWithRandomEditsTrainsOrIsRefused) {
+  const RandomStream random(0, Draw::Table, 0);
+  constexpr Index tries = 200;
+  Index trained = 0;
+  for (Index number = 0; number < tries; ++number) {
+    std::string edits;
+    while (edits.size() < 5)
+      edits += static_cast<char>(256 * random.uniform(5 * number + std::ssize(edits)) - 128);
+    trained += parses_as("graph", edits) ? 1 : 0;
+  }
+  EXPECT_GT(trained, tries / 10);
+  EXPECT_LT(trained, tries - tries / 10);
 }
 
 TEST(Limits, AnEndlessOrHugeFileIsRefusedUnread) {

@@ -15,12 +15,17 @@
 #include "core/models/catalogue.hpp"
 #include "core/models/safetensors.hpp"
 #include "core/planner/planner.hpp"
+#include "core/planner/pytorch_memory.hpp"
+#include "core/runs/device_choice.hpp"
 #include "core/runs/experiment_file.hpp"
 #include "core/runs/metrics_csv.hpp"
 #include "core/runs/resolve.hpp"
 #include "core/runs/run_json.hpp"
 #include "core/runs/run_table.hpp"
 #include "core/runs/verdict.hpp"
+#include "core/train/train_state.hpp"
+#include "core/train/weights.hpp"
+#include "tests/fuzz/graph_edits.hpp"
 
 namespace mantissa::test {
 namespace {
@@ -71,6 +76,28 @@ void plan_model(const fs::path& file) {
                 *workspaces_of(built_in_gpus().front()));
 }
 
+/// A small one also takes a step, since a kernel trusts the shapes that the importer let through.
+void import_archive(const fs::path& file) {
+  static const std::unique_ptr<Backend> backend = open_cpu(1);
+  Settings settings{.model = file};
+  settings.batch = std::max<Index>(2, model_in(settings).fixed_batch);
+  const Model model = resolved_model(settings);
+  const StepOptions options = step_options(settings, model.task);
+  pytorch_memory(model, find_recipe("bf16"), options, AdamImpl::Foreach);
+  const CompiledModel compiled = compile_model(model, find_recipe("bf16"), options, *backend);
+  if (compiled.planned_bytes() > 16 * mebibyte) return;
+  TrainState state(compiled, *backend, 0.1);
+  initialise_weights(state, 0);
+  std::ranges::fill(state.batch().inputs, std::byte{});
+  std::ranges::fill(state.batch().targets, std::byte{});
+  if (state.begin_step([](std::size_t) { return true; })) state.finish_step();
+}
+
+void import_edited_archive(const fs::path& file) {
+  write_zip(file, edited_archive(read_file(file)));
+  import_archive(file);
+}
+
 void use_experiment(const fs::path& file) {
   const Experiment experiment = read_experiment(file);
   command_for("sweep", experiment);
@@ -94,6 +121,8 @@ bool parses_as(std::string_view kind, std::string_view bytes) {
       {"safetensors", read_tensors},
       {"csv", read_table},
       {"model", plan_model},
+      {"archive", import_archive},
+      {"graph", import_edited_archive},
       {"experiment", use_experiment},
       {"lesson", [](const fs::path& file) { read_lesson(file); }},
       {"run", show_run},

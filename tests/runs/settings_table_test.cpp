@@ -19,7 +19,7 @@ namespace {
 Settings with_other(const Setting& setting) {
   std::string text = "other";
   if (setting.is<Index>()) text = "7";
-  if (setting.is<double>()) text = "0.25";
+  if (setting.is_real()) text = "0.25";
   if (setting.is<bool>()) text = setting.text_in({}) == "true" ? "false" : "true";
   if (setting.is<std::optional<LossScale>>()) text = "128";
   if (!setting.choices().empty()) text = setting.choices()[1];

@@ -59,6 +59,8 @@ std::string idx_bytes(const std::vector<Index>& extents, const std::string& valu
 void write_idx_folder(const fs::path& folder, Index examples, const std::vector<Index>& image);
 
 inline constexpr const char* every_layer_model = MANTISSA_TESTS "/models/every_layer.json";
+inline constexpr const char* every_sequence_layer_model =
+    MANTISSA_TESTS "/models/every_sequence_layer.json";
 
 /// Small enough to train in milliseconds.
 Experiment small_experiment(const std::string& model, std::vector<std::string> precisions);

@@ -8,6 +8,7 @@
 #include "core/numeric/random.hpp"
 #include "core/runs/run_folder.hpp"
 #include "core/train/checkpoint.hpp"
+#include "tests/support/archives.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/stopper.hpp"
 
@@ -66,6 +67,43 @@ TEST_F(Resume, AStoppedRunRepeatsNoStepAndKeepsAllItsState) {
       expect_same(open_runs(folder / "cut"), unbroken);
     }
   }
+}
+
+TEST_F(Resume, TheScheduleTheDropoutAndTheCropsGoOnWhereTheyWere) {
+  Experiment experiment = small_experiment(every_sequence_layer_model, {"fp16"});
+  Settings& settings = experiment.settings;
+  settings.loss_scale = parse_loss_scale("dynamic:2^20:3");
+  settings.steps = 12;
+  settings.optimizer = OptimizerKind::AdamW;
+  settings.warmup = 4;
+  settings.schedule = Schedule::Cosine;
+  settings.clip_norm = 0.5;
+  settings.accumulate = 2;
+  settings.freeze = "patches";
+  settings.augment = "flip,crop";
+  settings.recompute = Recompute::Blocks;
+  const std::vector<RunRecord> unbroken = train(experiment, folder / "whole");
+  EXPECT_GT(unbroken.at(0).summary.metrics.skipped_steps, 0);
+  for (const Index steps : {2, 7}) {
+    fs::remove_all(folder / "cut");
+    stop_after(experiment, steps);
+    EXPECT_EQ(resume(), 12 - steps);
+    expect_same(open_runs(folder / "cut"), unbroken);
+  }
+}
+
+TEST_F(Resume, AnImportedModelOutlivesItsFile) {
+  Experiment experiment = archive_experiment("language", {"fp32", "fp16"});
+  experiment.settings.steps = 8;
+  const std::vector<RunRecord> unbroken = train(experiment, folder / "whole");
+  fs::copy_file(experiment.settings.model, folder / "mine.pt2");
+  experiment.settings.model = folder / "mine.pt2";
+  stop_after(experiment, 3);
+  fs::remove(folder / "mine.pt2");
+  fs::rename(folder / "cut", folder / "moved");
+  const ProcessResult outcome = run("mantissa-cli resume moved");
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  expect_same(open_runs(folder / "moved"), unbroken);
 }
 
 TEST_F(Resume, ARunStoppedAtItsLastStepIsStillTested) {

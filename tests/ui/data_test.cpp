@@ -6,6 +6,7 @@
 #include <QPlainTextEdit>
 #include <QTableWidget>
 
+#include "tests/support/archives.hpp"
 #include "tests/support/image_writer.hpp"
 #include "tests/ui/window_fixture.hpp"
 
@@ -14,9 +15,10 @@ namespace {
 
 class OwnData : public Window {
  protected:
-  void drop(const fs::path& path) const {
+  template <class... Paths>
+  void drop(const Paths&... paths) const {
     QMimeData dragged;
-    dragged.setUrls({QUrl::fromLocalFile(path.c_str())});
+    dragged.setUrls({QUrl::fromLocalFile(paths.c_str())...});
     QDragEnterEvent enter({50, 50}, Qt::CopyAction, &dragged, Qt::LeftButton, {});
     QApplication::sendEvent(window.get(), &enter);
     QDropEvent let_go({50, 50}, Qt::CopyAction, &dragged, Qt::LeftButton, {});
@@ -65,6 +67,50 @@ TEST_F(OwnData, ADroppedCsvIsLabelsForAFlatFolderAndOtherwiseATable) {
   const Settings settings = window->setup().experiment().settings;
   EXPECT_EQ(settings.model, "mlp");
   EXPECT_EQ(settings.labels, "");
+}
+
+TEST_F(OwnData, ADroppedArchiveTrainsOnItsTensorsUnderItsOwnNames) {
+  drop(archive_path("shapes"));
+  ASSERT_TRUE(eventually([&] { return find<QLabel>("estimate").text().contains("save_file"); }));
+  drop(archive_path("classifier", ".safetensors"), archive_path("fixed_batch"));
+  ASSERT_TRUE(says("16 training and 0 test examples of 3×8×8"));
+  EXPECT_EQ(window->setup().experiment().settings.batch, 4);
+  open_tab("Compare");
+  train_to_the_end();
+  EXPECT_EQ(runs()[1].summary.status, Status::Finished);
+  EXPECT_EQ(runs()[1].probes.at(0).layers.at(0).layer, "stem.0 (Conv2d)");
+  EXPECT_EQ(figure("speed").spec().unit, "examples/s");
+
+  put_file(data / "weights.pth", "");
+  drop(data / "weights.pth");
+  EXPECT_THAT(dismiss_problem(), HasSubstr("torch.export.save"));
+  EXPECT_THAT(window->setup().experiment().settings.model, HasSubstr("fixed_batch.pt2"));
+}
+
+TEST_F(OwnData, TwoDroppedArchivesAreAGanInEitherOrder) {
+  drop(archive_path("discriminator"), archive_path("generator"));
+  train_to_the_end();
+  ASSERT_EQ(runs().size(), 2);
+  EXPECT_THAT(runs()[0].settings.discriminator, HasSubstr("discriminator.pt2"));
+  EXPECT_FALSE(runs()[0].samples.pixels.empty());
+  window->open(runs()[0].folder.parent_path().c_str(), Earlier::Replace);
+  EXPECT_EQ(find<QComboBox>("model").currentText(), "generator.pt2");
+  drop(archive_path("noisy"));
+  EXPECT_EQ(window->setup().experiment().settings.discriminator, "");
+}
+
+TEST_F(OwnData, GptWritesWhileItTrainsOnADroppedText) {
+  window->setup().set_experiment(
+      {{.model = "gpt", .width = 16, .batch = 4, .context = 8}, {"fp32", "bf16"}});
+  put_file(data / "mine.txt", std::string(400, 'a'));
+  drop(data / "mine.txt");
+  ASSERT_TRUE(says("44 training and 4 test sequences of 8 bytes"));
+  open_tab("Samples");
+  const QImage empty = find("samples").grab().toImage();
+  start_endless();
+  EXPECT_TRUE(eventually(
+      [&] { return runs()[1].summary.generated_text.find("aaaaaaaa") != std::string::npos; }));
+  EXPECT_NE(find("samples").grab().toImage(), empty);
 }
 
 TEST_F(OwnData, ControlsSettleHowATableIsRead) {

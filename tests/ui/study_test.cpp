@@ -106,13 +106,13 @@ TEST_F(Window, ALessonTakesThePanelsPlaceAndConcludes) {
 
 TEST_F(Window, PresentingEnlargesTheTypeAndEscapeEndsIt) {
   train_to_the_end();
-  const int default_value = find("loss").fontMetrics().height();
+  const int default_value = find<ChartView>("loss").fontMetrics().height();
   find<QAction>("present").trigger();
   EXPECT_TRUE(window->isFullScreen());
-  EXPECT_GT(find("loss").fontMetrics().height(), 1.2 * default_value);
+  EXPECT_GT(find<ChartView>("loss").fontMetrics().height(), 1.2 * default_value);
   QTest::keyClick(window.get(), Qt::Key_Escape);
   EXPECT_FALSE(window->isFullScreen());
-  EXPECT_EQ(find("loss").fontMetrics().height(), default_value);
+  EXPECT_EQ(find<ChartView>("loss").fontMetrics().height(), default_value);
 }
 
 TEST_F(Window, ItRemembersItsLayout) {

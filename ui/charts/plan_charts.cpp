@@ -107,8 +107,8 @@ ChartSpec step_parts_chart(const ChartInput& input) {
     spec.bars.push_back(
         {.source = {to_qt(each.recipe.title), "estimated"},
          .colour = colour_of(input, *plan, each),
-         .value_text = "≈ " + to_qt(central_text(speed)) +
-                       (plan->settings.resolution == 0 ? " rows/s" : " images/s"),
+         .value_text =
+             "≈ " + to_qt(central_text(speed)) + " " + to_qt(examples_noun(plan->settings)) + "/s",
          .segments = {{"arithmetic", input.theme.purpose(Purpose::Gradients), speed.arithmetic_ms},
                       {"memory traffic", input.theme.purpose(Purpose::Activations),
                        speed.memory_ms},

@@ -77,7 +77,7 @@ ChartSpec tuning_chart(const ChartInput& input) {
   const std::optional<Tuning>& tuning = input.runs.tuning;
   if (!tuning || tuning->trials.empty()) return spec;
   const bool by_speed = tuning->options.goal == Goal::Speed;
-  spec.x_title = by_speed ? "Throughput (images/s)" : "Memory (MiB)";
+  spec.x_title = by_speed ? "Throughput (examples/s)" : "Memory (MiB)";
   const bool is_estimated = by_speed && !tuning->estimated_on.empty();
   if (is_estimated) spec.x_title += ", estimated for " + to_qt(tuning->estimated_on);
   spec.y_title = to_qt(tuning->metric().title);

@@ -136,16 +136,18 @@ void add_parts(const ChartInput& input, const std::vector<int>& shown, ChartSpec
 
 ChartSpec speed_chart(const ChartInput& input) {
   ChartSpec spec{.title = "Speed", .includes_zero = true};
-  spec.placeholder = "How many images each run trains on per second.";
+  spec.placeholder = "How many examples each run trains on per second.";
   std::vector<int> shown = input.runs.visible();
   std::erase_if(shown, [&](int run) { return !std::isfinite(speed_of(input.runs[run])); });
   if (shown.empty()) return spec;
   const bool emulated =
       std::any_of(shown.begin(), shown.end(), [&](int run) { return input.runs[run].emulated; });
-  const bool images = std::any_of(shown.begin(), shown.end(),
-                                  [&](int run) { return input.runs[run].settings.resolution > 0; });
-  spec.unit = images ? "images/s" : "rows/s";
-  spec.x_title = images ? "Throughput (images/s)" : "Throughput (rows/s)";
+  const std::string_view noun = examples_noun(input.runs[shown.front()].settings);
+  const bool is_shared = std::all_of(shown.begin(), shown.end(), [&](int run) {
+    return examples_noun(input.runs[run].settings) == noun;
+  });
+  spec.unit = to_qt(is_shared ? noun : "examples") + "/s";
+  spec.x_title = "Throughput (" + spec.unit + ")";
   spec.subtitle = emulated ? "Measured; emulated speed is not a GPU's" : "Measured";
   const SpeedView view = input.options.speed;
   spec.subtitle += view != SpeedView::Parts       ? input.seeds_note()

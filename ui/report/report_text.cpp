@@ -66,6 +66,7 @@ class Composer {
     add_runs();
     add_findings();
     add_samples();
+    add_generated_text();
     add_settings();
     add_hardware();
     add_command();
@@ -235,6 +236,17 @@ class Composer {
       }
       html() += "</tr></table>\n";
     });
+  }
+
+  void add_generated_text() {
+    TextTable table{{"Run", "Text"}};
+    for (const int run : runs_.visible()) {
+      if (const std::string& text = runs_[run].summary.generated_text; !text.empty())
+        table.push_back({runs_.comparisons()[run].label, one_line(text)});
+    }
+    if (table.size() == 1) return;
+    add("h2", "Generated text");
+    add_table(table);
   }
 
   void add_settings() {

@@ -75,7 +75,7 @@ void Estimator::read_data(int request, const Settings& settings) {
   };
   try {
     const DataInfo data =
-        describe_data(settings.data_request(), {reads_afresh_.exchange(false), watch});
+        describe_data(data_request_for(settings), {reads_afresh_.exchange(false), watch});
     answer(request, [=, this] { Q_EMIT described(data); });
   } catch (const std::exception&) {
     answer(request, [this] { Q_EMIT described(std::nullopt); });

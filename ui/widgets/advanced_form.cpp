@@ -6,6 +6,7 @@
 
 #include "core/base/text.hpp"
 #include "core/data/loader/pipeline.hpp"
+#include "core/models/catalogue.hpp"
 #include "ui/session/session.hpp"
 #include "ui/widgets/gpu_box.hpp"
 #include "ui/widgets/plain_text.hpp"
@@ -77,11 +78,22 @@ void AdvancedForm::add_folder_row() {
                     [this] { return QFileDialog::getExistingDirectory(this, "Save runs in"); });
 }
 
-void AdvancedForm::suit(const ModelEntry& model, bool is_table) {
-  enable(findChild<QWidget*>("width"), model.default_width > 0);
-  enable(findChild<QWidget*>("depth"), model.default_depth > 0);
-  enable(findChild<QWidget*>("pixel_range"), !is_table);
-  enable(findChild<QWidget*>("ignore"), is_table);
+void AdvancedForm::suit(const ModelEntry& model, DataKind kind) {
+  const auto allow = [this](const char* key, bool allowed) {
+    enable(findChild<QWidget*>(key), allowed);
+  };
+  allow("discriminator", model.is_imported());
+  allow("width", model.default_width > 0);
+  allow("depth", model.default_depth > 0);
+  allow("heads", model.has_heads);
+  allow("context", model.default_context > 0);
+  allow("patch", model.default_patch > 0);
+  allow("attention", model.has_heads || !is_built_in_model(model.name));
+  allow("loss", !model.is_gan);
+  allow("pixel_range", kind == DataKind::Images);
+  allow("augment", kind == DataKind::Images || kind == DataKind::Tensors);
+  allow("normalize", kind == DataKind::Images || kind == DataKind::Table);
+  allow("ignore", kind == DataKind::Table);
 }
 
 QString AdvancedForm::folder() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/models/description.hpp"
+#include "ui/widgets/data_box.hpp"
 #include "ui/widgets/form.hpp"
 
 namespace mantissa::ui {
@@ -13,7 +14,7 @@ class AdvancedForm final : public Form {
   explicit AdvancedForm(QWidget* parent = nullptr);
 
   /// Disables what does not apply to the model.
-  void suit(const ModelEntry& model, bool is_table);
+  void suit(const ModelEntry& model, DataKind kind);
 
   GpuBox& gpu() { return *gpu_; }
 

@@ -2,72 +2,103 @@
 
 #include <QFileDialog>
 
-#include "core/data/dataset.hpp"
+#include "core/data/tensor_data.hpp"
+#include "core/data/text_data.hpp"
 #include "ui/widgets/plain_text.hpp"
 
 namespace mantissa::ui {
 namespace {
 
-constexpr const char* folder_item = "Folder…";
-constexpr const char* table_item = "CSV table…";
+/// The item that asks for the user's own data of a kind, in the order of `DataKind`.
+struct DataChooser {
+  const char *item, *title, *filter;
+};
+constexpr std::array data_choosers{
+    DataChooser{"Folder…", "A folder of images or of IDX files", nullptr},
+    DataChooser{"CSV table…", "A table", "Tables (*.csv *.tsv *.txt *.data *.dat);;All files (*)"},
+    DataChooser{"Text file…", "A text", "Text (*.txt *.md);;All files (*)"},
+    DataChooser{"Tensors…", "Inputs and targets", "Safetensors (*.safetensors)"}};
 
-bool is_built_in(const QString& name) {
-  return is_built_in_data(name.toStdString());
+std::vector<DataKind> kinds_for(const ModelEntry& model) {
+  using enum DataKind;
+  if (model.is_gan) return {Images};
+  switch (model.takes) {
+    case Takes::Images: return {Images, Tensors};
+    case Takes::Tables: return {Table, Tensors};
+    case Takes::Both: return {Images, Table, Tensors};
+    case Takes::Text: return {Text, Tensors};
+    case Takes::Tensors: break;
+  }
+  return {Tensors};
 }
 
 }  // namespace
 
-DataBox::DataBox() : images_(to_qt(default_images())), table_(to_qt(table_name)) {
+DataBox::DataBox()
+    : last_chosen_{{DataKind::Images, to_qt(default_images())},
+                   {DataKind::Table, to_qt(table_name)},
+                   {DataKind::Text, to_qt(default_text())}} {
+  setPlaceholderText("Choose tensors");
   connect(this, &QComboBox::activated, this, &DataBox::follow_choice);
 }
 
 bool DataBox::is_users() const {
-  return !is_built_in(name());
+  return !name().isEmpty() && !is_built_in_data(name().toStdString());
 }
 
-bool DataBox::is_table(const QString& name) {
-  return is_built_in(name) ? name == to_qt(table_name) : QFileInfo(name).isFile();
+DataKind DataBox::kind_of(const std::string& name) const {
+  if (name.empty() || is_tensor_file(name)) return DataKind::Tensors;
+  if (is_built_in_text(name)) return DataKind::Text;
+  if (is_built_in_data(name)) return name == table_name ? DataKind::Table : DataKind::Images;
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(name, ignored)) return DataKind::Images;
+  return is_offered(DataKind::Text) ? DataKind::Text : DataKind::Table;
 }
 
-void DataBox::offer(Takes takes) {
+void DataBox::offer(const ModelEntry& model) {
+  offered_ = kinds_for(model);
   clear();
-  if (takes != Takes::Tables) {
-    addItem(fashion_mnist_is_installed() ? "Fashion-MNIST" : "Fashion-MNIST (not installed)",
-            to_qt(fashion_mnist_name));
-    addItem("Shapes", to_qt(shapes_name));
+  const auto add = [this](const QString& title, std::string_view name, bool is_installed = true) {
+    addItem(is_installed ? title : title + " (not installed)", to_qt(name));
+  };
+  if (is_offered(DataKind::Images)) {
+    add("Fashion-MNIST", fashion_mnist_name, fashion_mnist_is_installed());
+    add("Shapes", shapes_name);
   }
-  if (takes != Takes::Images) addItem("Synthetic table", to_qt(table_name));
-  if (takes != Takes::Tables) addItem(folder_item);
-  if (takes != Takes::Images) addItem(table_item);
-  const bool preferred = prefers_table_;
-  select(takes == Takes::Tables || (takes == Takes::Both && preferred) ? table_ : images_);
-  prefers_table_ = preferred;
+  if (is_offered(DataKind::Table)) add("Synthetic table", table_name);
+  if (is_offered(DataKind::Text)) {
+    add("Fortunes", fortunes_name, fortunes_are_installed());
+    add("Generated text", generated_text_name);
+  }
+  for (const DataKind kind : offered_)
+    addItem(data_choosers.at(static_cast<std::size_t>(kind)).item);
+  show_name(last_chosen_[is_offered(preferred_) ? preferred_ : offered_.front()]);
 }
 
 void DataBox::select(const QString& name) {
-  prefers_table_ = is_table(name);
-  (prefers_table_ ? table_ : images_) = name;
-  if (findData(name) < 0) {
-    int place = 0;
-    while (itemData(place).isValid()) ++place;
+  preferred_ = kind_of(name.toStdString());
+  last_chosen_[preferred_] = name;
+  show_name(name);
+}
+
+void DataBox::show_name(const QString& name) {
+  shown_ = name;
+  if (!name.isEmpty() && findData(name) < 0) {
+    const int place = count() - static_cast<int>(offered_.size());
     insertItem(place, QDir(name).dirName(), name);
     setItemData(place, as_tooltip(name), Qt::ToolTipRole);
   }
-  setCurrentIndex(findData(name));
+  setCurrentIndex(name.isEmpty() ? -1 : findData(name));
 }
 
 void DataBox::follow_choice() {
   QString wanted = name();
-  if (!currentData().isValid()) {
-    const bool asks_table = currentText() == table_item;
-    wanted =
-        asks_table
-            ? QFileDialog::getOpenFileName(this, "A table", {},
-                                           "Tables (*.csv *.tsv *.txt *.data *.dat);;All files (*)")
-            : QFileDialog::getExistingDirectory(this, "A folder of images or of IDX files");
-    if (wanted.isEmpty()) wanted = asks_table ? table_ : images_;
+  for (const auto& [item, title, filter] : data_choosers) {
+    if (currentData().isValid() || currentText() != item) continue;
+    wanted = filter != nullptr ? QFileDialog::getOpenFileName(this, title, {}, filter)
+                               : QFileDialog::getExistingDirectory(this, title);
   }
-  select(wanted);
+  wanted.isEmpty() ? show_name(shown_) : select(wanted);
   Q_EMIT chosen();
 }
 

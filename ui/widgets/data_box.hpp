@@ -1,11 +1,15 @@
-// A choice among the built-in data and the user's folders and tables.
+// A choice among the built-in data and the user's folders and files.
 #pragma once
 
 #include <QComboBox>
 
+#include <map>
+
 #include "core/models/description.hpp"
 
 namespace mantissa::ui {
+
+enum class DataKind : std::uint8_t { Images, Table, Text, Tensors };
 
 class DataBox final : public QComboBox {
   Q_OBJECT
@@ -13,13 +17,15 @@ class DataBox final : public QComboBox {
  public:
   DataBox();
 
+  /// Empty if the model takes only tensors, and none are chosen yet.
   QString name() const { return currentData().toString(); }
-  bool is_table() const { return is_table(name()); }
   bool is_users() const;
-  static bool is_table(const QString& name);
+  /// As the model would read it: a .txt file may be a table or a text.
+  DataKind kind_of(const std::string& name) const;
+  bool is_offered(DataKind kind) const { return std::ranges::count(offered_, kind) > 0; }
 
-  /// Lists only what such a model takes. It remembers the choice of the other kind.
-  void offer(Takes takes);
+  /// Lists only what the model takes. It remembers the choices of the other kinds.
+  void offer(const ModelEntry& model);
   /// It is listed whatever the model takes, so that the estimate can say what is wrong.
   void select(const QString& name);
 
@@ -28,10 +34,13 @@ class DataBox final : public QComboBox {
   void chosen();
 
  private:
+  void show_name(const QString& name);
   void follow_choice();
 
-  QString images_, table_;  ///< The last chosen of each kind.
-  bool prefers_table_ = false;
+  std::vector<DataKind> offered_;
+  std::map<DataKind, QString> last_chosen_;
+  DataKind preferred_ = DataKind::Images;
+  QString shown_;
 };
 
 }  // namespace mantissa::ui

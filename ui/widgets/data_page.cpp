@@ -77,13 +77,13 @@ void DataPage::refresh() {
   classes_->setRowCount(0);
   notes_->hide();
   summary_->setText(
-      "No data has been read: the corner under the settings says why. Drop a folder of images or a "
-      "CSV table here.");
+      "No data has been read: the corner under the settings says why. Drop a folder of images, a "
+      "CSV table, a text or a .safetensors file here.");
   if (!info_) return;
   const DataInfo& info = *info_;
   summary_->setText(to_qt(info.name + ": " + size_text(info) +
                           (info.credit.empty() ? "" : " " + info.credit + ".")));
-  std::vector<std::string> lines{info.split, info.is_table ? info.normalization : pixels_note};
+  std::vector<std::string> lines{info.split, info.has_pixels() ? pixels_note : info.normalization};
   std::erase(lines, "");
   lines.insert(lines.end(), info.notes.begin(), info.notes.end());
   if (!info.skipped.empty())
@@ -102,7 +102,7 @@ void DataPage::showEvent(QShowEvent* event) {
 }
 
 void DataPage::list_classes(const DataInfo& info) {
-  classes_->setColumnHidden(3, info.is_table);
+  classes_->setColumnHidden(3, !info.has_pixels());
   classes_->setRowCount(static_cast<int>(std::min(max_lines, info.class_list.size())));
   for (int row = 0; row < classes_->rowCount(); ++row) {
     const ClassInfo& each = info.class_list[row];

@@ -296,8 +296,10 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 void MainWindow::dropEvent(QDropEvent* event) {
   event->setDropAction(Qt::CopyAction);  // After a move, a file manager may delete its source.
   event->accept();
-  setup_->use_paths(local_paths(*event));
-  tabs_->setCurrentWidget(&tabs_->data_page());
+  attempt([&] {
+    setup_->use_paths(local_paths(*event));
+    tabs_->setCurrentWidget(&tabs_->data_page());
+  });
 }
 
 void MainWindow::refresh() {

@@ -12,9 +12,13 @@
 namespace mantissa::ui {
 namespace {
 
+std::string discriminator_of(const ModelEntry& entry) {
+  return entry.archives.size() == 2 ? entry.archives.back().path : "";
+}
+
 bool file_holds(const ModelEntry& entry) {
   try {
-    return find_model(entry.name).text == entry.text;
+    return find_model(entry.name, discriminator_of(entry)).text == entry.text;
   } catch (const InputError&) {
     return false;
   }
@@ -24,7 +28,7 @@ bool file_holds(const ModelEntry& entry) {
 
 ModelBox::ModelBox() {
   setMaxVisibleItems(20);
-  addItem("Model file…");
+  addItem("Your model (.pt2 or JSON)…");
   for (const ModelEntry& built_in : all_models()) offer(built_in);
   setCurrentIndex(0);
   connect(this, &QComboBox::currentIndexChanged, this, [this](int index) {
@@ -46,8 +50,15 @@ void ModelBox::load(const Settings& settings) {
 
 void ModelBox::store(Settings& settings) const {
   settings.model = entry().name;
-  const bool has_gone = !is_built_in_model(entry().name) && !is_there(entry().name);
+  const std::string discriminator = discriminator_of(entry());
+  const bool has_gone = (!is_built_in_model(entry().name) && !is_there(entry().name)) ||
+                        (!discriminator.empty() && !is_there(discriminator));
   settings.model_text = has_gone || as_saved_.contains(entry().name) ? entry().text : "";
+}
+
+void ModelBox::use_file(const std::string& path, const std::string& discriminator) {
+  offer(find_model(path, discriminator));
+  Q_EMIT chosen();  // It may be the same file, edited.
 }
 
 void ModelBox::offer(const ModelEntry& entry) {
@@ -72,11 +83,10 @@ void ModelBox::choose_file() {
     const QSignalBlocker quiet(this);
     setCurrentIndex(chosen_);
   }
-  const QString path = QFileDialog::getOpenFileName(this, "A model file", {}, "JSON (*.json)");
+  const QString path =
+      QFileDialog::getOpenFileName(this, "A model", {}, "Models (*.pt2 *.json);;All files (*)");
   try {
-    if (path.isEmpty()) return;
-    offer(find_model(path.toStdString()));
-    Q_EMIT chosen();  // It may be the same file, edited.
+    if (!path.isEmpty()) use_file(path.toStdString());
   } catch (const std::exception& error) {
     show_problem(this, to_qt(error.what()));
   }

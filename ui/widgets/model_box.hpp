@@ -22,6 +22,8 @@ class ModelBox final : public QComboBox {
   /// A file is read afresh for each run, so that edits count. If it has gone, its last text does.
   /// So does a loaded text that the file no longer held, until the file is chosen again.
   void store(Settings& settings) const;
+  /// Throws `InputError` for a file that is no model. With a discriminator, it is a generator.
+  void use_file(const std::string& path, const std::string& discriminator = {});
 
  Q_SIGNALS:
   void chosen();

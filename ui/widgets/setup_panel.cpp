@@ -13,6 +13,9 @@
 
 #include <bit>
 
+#include "core/base/error.hpp"
+#include "core/models/catalogue.hpp"
+#include "core/models/pt2/archive.hpp"
 #include "core/train/setup.hpp"
 #include "ui/widgets/advanced_form.hpp"
 #include "ui/widgets/data_box.hpp"
@@ -36,6 +39,7 @@ SetupPanel::SetupPanel(QWidget* parent)
       form_(new Form),
       columns_(new Form),
       advanced_(new AdvancedForm),
+      discriminator_(advanced_->findChild<QLineEdit*>("discriminator")),
       recipes_(new RecipeList([this] { return model_of(experiment().settings); })),
       unfold_(new QToolButton),
       keep_(new QCheckBox("&Keep earlier runs on the charts")),
@@ -121,18 +125,26 @@ SetupPanel::SetupPanel(QWidget* parent)
 void SetupPanel::add_main_rows() {
   model_ = new ModelBox;
   form_->add_row(
-      {"model", "&Model", "What is trained. Every precision starts from the same weights."},
+      {"model", "&Model",
+       "What is trained. Every precision starts from the same weights. For your own PyTorch model, "
+       "drop the .pt2 file of torch.export.save on the window."},
       model_);
   connect(model_, &ModelBox::chosen, this, [this] {
     follow_model();
+    const ModelEntry& entry = model_->entry();
+    if (entry.fixed_batch > 0) batch_->setValue(static_cast<int>(entry.fixed_batch));
+    const QSignalBlocker quiet(discriminator_);
+    discriminator_->setText(entry.archives.size() == 2 ? to_qt(entry.archives.back().path) : "");
     Q_EMIT form_->edited();
   });
+  connect(discriminator_, &QLineEdit::textChanged, this, &SetupPanel::follow_discriminator);
 
   data_ = new DataBox;
   form_->add_row({"data", "&Data",
                   "Fashion-MNIST is 70,000 grey photographs of clothes, by Zalando Research. "
                   "Shapes are drawn in colour at any resolution. "
-                  "Your own folder of images, or CSV table, can be dropped on the window too."},
+                  "Your own folder of images, CSV table, text or .safetensors file can be dropped "
+                  "on the window too."},
                  data_);
   connect(data_, &DataBox::chosen, this, &SetupPanel::follow_new_data);
 
@@ -194,7 +206,7 @@ Experiment SetupPanel::experiment() const {
   advanced_->store(settings);
   settings.device = device_->device();
   settings.data = exact_path(data_->name(), given_data_);
-  if (data_->is_users()) columns_->store(settings);
+  if (!columns_->isHidden()) columns_->store(settings);
   (length_unit_->currentIndex() == 0 ? settings.steps : settings.epochs) = length_->value();
   return experiment;
 }
@@ -206,7 +218,10 @@ void SetupPanel::set_experiment(const Experiment& experiment) {
   given_data_ = settings.data;
   model_->load(settings);
   form_->load(settings);
-  advanced_->load(settings);
+  {
+    const QSignalBlocker quiet(discriminator_);
+    advanced_->load(settings);
+  }
   device_->set_device(settings.device);
   follow_model();
   if (!settings.data.empty()) data_->select(to_qt(settings.data));
@@ -215,7 +230,7 @@ void SetupPanel::set_experiment(const Experiment& experiment) {
   follow_data();
   // As given, even if it does not suit the model: the estimate then says why.
   const Index resolution = settings.resolution > 0 ? settings.resolution : Settings{}.resolution;
-  resolution_->setValue(static_cast<int>(resolution));
+  if (!model_->entry().is_imported()) resolution_->setValue(static_cast<int>(resolution));
   const Index steps = settings.steps > 0 ? settings.steps : Settings::default_steps;
   // A folder may hold more seeds than one experiment can.
   seeds_->setValue(static_cast<int>(std::min(experiment.seeds, Experiment::max_seeds)));
@@ -255,22 +270,35 @@ void SetupPanel::set_earlier(Earlier earlier) {
 
 void SetupPanel::follow_model() {
   const ModelEntry& entry = model_->entry();
-  data_->offer(entry.takes);
+  data_->offer(entry);
   follow_data();
-  if (entry.is_gan)
+  if (entry.is_imported() && entry.takes == Takes::Images) {
+    resolution_->setValue(static_cast<int>(entry.input[2]));
+  } else if (entry.is_gan) {
     resolution_->setValue(
         static_cast<int>(std::bit_ceil<unsigned>(std::max(16, resolution_->value()))));
+  }
+}
+
+void SetupPanel::follow_discriminator() {
+  try {
+    model_->use_file(std::string(model_->entry().name),
+                     with_home(discriminator_->text().trimmed()).toStdString());
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the estimate will report it
+  }
+}
+
+DataKind SetupPanel::data_kind() const {
+  return data_->kind_of(exact_path(data_->name(), given_data_));
 }
 
 void SetupPanel::follow_data() {
-  std::error_code ignored;
-  const bool is_table = data_->is_users() ? std::filesystem::is_regular_file(
-                                                exact_path(data_->name(), given_data_), ignored)
-                                          : data_->is_table();
-  advanced_->suit(model_->entry(), is_table);
-  form_->enable(resolution_, !is_table);
-  columns_->setVisible(data_->is_users());
-  columns_->enable(labels_, !is_table);
+  const DataKind kind = data_kind();
+  const bool has_pixels = kind == DataKind::Images;
+  advanced_->suit(model_->entry(), kind);
+  form_->enable(resolution_, has_pixels && !model_->entry().is_imported());
+  columns_->setVisible(data_->is_users() && (has_pixels || kind == DataKind::Table));
+  columns_->enable(labels_, has_pixels);
 }
 
 void SetupPanel::follow_new_data() {
@@ -280,22 +308,42 @@ void SetupPanel::follow_new_data() {
   Q_EMIT form_->edited();
 }
 
-void SetupPanel::use_paths(QStringList paths) {
+void SetupPanel::use_paths(const QStringList& paths) {
+  QStringList models;
+  QStringList others;
+  for (const QString& path : paths)
+    (QFileInfo(path).isFile() && pt2::is_named_as_model(path.toStdString()) ? models : others)
+        .push_back(path);
+  if (!models.empty()) use_models(models);
+  use_data(others);
+}
+
+void SetupPanel::use_models(const QStringList& paths) {
+  std::vector<ModelEntry> entries;
+  for (const QString& path : paths) entries.push_back(find_model(path.toStdString()));
+  if (entries.size() > 2)
+    throw InputError("Drop one model at a time, or a GAN's generator and discriminator together.");
+  // Of a GAN's two, the generator has the smaller input.
+  std::ranges::sort(entries, {}, [](const ModelEntry& entry) { return count_of(entry.input); });
+  model_->use_file(entries.front().name, entries.size() == 2 ? entries.back().name : "");
+}
+
+void SetupPanel::use_data(QStringList paths) {
   std::stable_partition(paths.begin(), paths.end(),
-                        [](const QString& path) { return !DataBox::is_table(path); });
+                        [](const QString& path) { return !QFileInfo(path).isFile(); });
   for (const QString& path : paths) {
-    const bool is_file = DataBox::is_table(path);
+    const DataKind kind = data_->kind_of(path.toStdString());
     // A file that comes with a folder, or lies in or beside the chosen one, holds its labels.
     const QString beside = QFileInfo(data_->name()).path() + "/";
     const bool is_near =
         QFileInfo(path).path() + "/" == beside || path.startsWith(data_->name() + "/");
-    if (is_file && data_->is_users() && !data_->is_table() &&
+    if (kind == DataKind::Table && data_->is_users() && data_kind() == DataKind::Images &&
         (paths.size() > 1 || (is_near && lacks_labels_))) {
       labels_->setText(path);
       continue;
     }
-    if (model_->entry().takes == (is_file ? Takes::Images : Takes::Tables))
-      model_->load({.model = is_file ? "mlp" : "cnn"});
+    if (!data_->is_offered(kind) && !model_->entry().is_imported())
+      model_->load({.model = kind == DataKind::Images ? "cnn" : "mlp"});
     data_->select(path);
     follow_new_data();
   }

@@ -25,6 +25,7 @@ class DeviceBox;
 class Form;
 class ModelBox;
 class RecipeList;
+enum class DataKind : std::uint8_t;
 
 class SetupPanel final : public QWidget {
   Q_OBJECT
@@ -42,8 +43,9 @@ class SetupPanel final : public QWidget {
   GpuBox& gpu();
   /// Or all the training examples, if they are fewer.
   void set_batch(Index batch);
-  /// Takes dropped folders and CSV files as the data, and changes the model if it must.
-  void use_paths(QStringList paths);
+  /// Takes dropped archives as the model, and all else as the data, for which it changes a built-in
+  /// model if it must. Throws `InputError` for a model that cannot be read.
+  void use_paths(const QStringList& paths);
 
   /// From now on, finding a GPU does not raise the defaults to suit it.
   void keep_choices() { is_untouched_ = false; }
@@ -69,8 +71,12 @@ class SetupPanel final : public QWidget {
   void add_column_rows();
   void add_length_row();
   void follow_model();
+  void follow_discriminator();
+  DataKind data_kind() const;
   void follow_data();
   void follow_new_data();
+  void use_models(const QStringList& paths);
+  void use_data(QStringList paths);
   void offer_devices(const GpuModule& gpus, const DeviceInfo& cpu);
   void estimate();
   void show_estimate(const Estimate& estimate);
@@ -78,6 +84,7 @@ class SetupPanel final : public QWidget {
   Form* form_;
   Form* columns_;  ///< For the user's own data.
   AdvancedForm* advanced_;
+  QLineEdit* discriminator_;
   ModelBox* model_ = nullptr;
   DataBox* data_ = nullptr;
   QLineEdit* labels_ = nullptr;

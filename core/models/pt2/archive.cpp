@@ -19,8 +19,28 @@ std::shared_ptr<zip> open_zip(const std::filesystem::path& path, int& code) {
   return opened == nullptr ? nullptr : std::shared_ptr<zip>(opened, zip_discard);
 }
 
+bool holds_tensors(std::string_view name) {
+  return name.starts_with("data/weights/") || name.starts_with("data/constants/");
+}
+
 [[noreturn]] void ask_for_export(const std::filesystem::path& path, std::string_view fault) {
   throw InputError(fmt::format("{} {}{}", path.string(), fault, export_lines));
+}
+
+/// Empty for a file whose name says nothing against it.
+std::string_view fault_of_kind(const std::filesystem::path& path) {
+  const std::string extension = lower_case(path.extension().string());
+  const auto is = [&](std::initializer_list<std::string_view> names) {
+    return std::count(names.begin(), names.end(), extension) > 0;
+  };
+  if (is({".pt", ".pth", ".ckpt", ".pkl", ".bin"})) return pickle_remedy;
+  if (is({".onnx"}))
+    return "is an ONNX file, which is made for inference and has lost batch norm, dropout "
+           "and module names. Export the PyTorch model itself:";
+  if (is({".py", ".ipynb"}))
+    return "is Python code, and Mantissa runs no Python. Add these lines after the model "
+           "is made, and use model.pt2:";
+  return {};
 }
 
 }  // namespace
@@ -59,8 +79,7 @@ void Archive::list_entries() {
   // Two sums, over the entries in either order, since one of 32 bits would be too easy to repeat.
   std::vector<std::string> lines;
   for (const auto& [name, entry] : entries_) {
-    if (name.starts_with("models/") || name.starts_with("data/weights/") ||
-        name.starts_with("data/constants/"))
+    if (name.starts_with("models/") || holds_tensors(name))
       lines.push_back(fmt::format("{} {} {}", name, entry.bytes, entry.checksum));
   }
   for (int pass = 0; pass < 2; ++pass, std::reverse(lines.begin(), lines.end())) {
@@ -89,22 +108,34 @@ Index Archive::size_of(const std::string& name) const {
   return found == entries_.end() ? -1 : found->second.bytes;
 }
 
-// It grows as it reads, so a false size in the list of entries takes no memory.
-std::string Archive::read(const std::string& name) const {
+void Archive::read_pieces(const std::string& name,
+                          const std::function<void(std::string_view)>& take) const {
   if (size_of(name) < 0) reject(fmt::format("it lacks {}", name));
   const Entry& entry = entries_.at(name);
   const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(
       zip_fopen_index(zip_.get(), entry.number, 0), zip_fclose);
-  std::string bytes;
   std::vector<char> piece(std::min(entry.bytes + 1, mebibyte));
+  Index total = 0;
   Index count = file ? 1 : -1;
-  while (count > 0 && std::ssize(bytes) <= entry.bytes) {
+  for (; count > 0 && total <= entry.bytes; total += count) {
     count = zip_fread(file.get(), piece.data(), piece.size());
-    bytes.append(piece.data(), std::max<Index>(0, count));
+    if (count > 0) take({piece.data(), static_cast<std::size_t>(count)});
   }
-  if (count != 0 || std::ssize(bytes) != entry.bytes)
+  if (count != 0 || total != entry.bytes)
     reject(fmt::format("{} does not match its checksum, or cannot be unpacked", name));
+}
+
+// It grows as it reads, so a false size in the list of entries takes no memory.
+std::string Archive::read(const std::string& name) const {
+  std::string bytes;
+  read_pieces(name, [&](std::string_view piece) { bytes += piece; });
   return bytes;
+}
+
+void Archive::verify() const {
+  for (const auto& [name, entry] : entries_) {
+    if (holds_tensors(name)) read_pieces(name, [](std::string_view /*piece*/) {});
+  }
 }
 
 std::string Archive::read_json(const std::string& name) const {
@@ -117,21 +148,14 @@ void Archive::reject(std::string_view fault) const {
   ask_for_export(path_, fmt::format("is damaged: {}. Copy it again, or export it again:", fault));
 }
 
+bool is_named_as_model(const std::filesystem::path& path) {
+  return lower_case(path.extension().string()) == ".pt2" || !fault_of_kind(path).empty();
+}
+
 void refuse_other_model_files(const std::filesystem::path& path) {
-  const std::string extension = lower_case(path.extension().string());
-  const auto is = [&](std::initializer_list<std::string_view> names) {
-    return std::count(names.begin(), names.end(), extension) > 0;
-  };
-  if (is({".pt", ".pth", ".ckpt", ".pkl", ".bin"})) ask_for_export(path, pickle_remedy);
-  if (is({".onnx"}))
-    ask_for_export(path,
-                   "is an ONNX file, which is made for inference and has lost batch norm, dropout "
-                   "and module names. Export the PyTorch model itself:");
-  if (is({".py", ".ipynb"}))
-    ask_for_export(path,
-                   "is Python code, and Mantissa runs no Python. Add these lines after the model "
-                   "is made, and use model.pt2:");
-  if (is({".safetensors"}))
+  if (const std::string_view fault = fault_of_kind(path); !fault.empty())
+    ask_for_export(path, fault);
+  if (lower_case(path.extension().string()) == ".safetensors")
     ask_for_export(path,
                    "holds tensors, but no graph. Weights go in --weights, and data in --data. "
                    "Export the model like this:");

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -38,6 +39,8 @@ class Archive {
   Index size_of(const std::string& name) const;
   std::string read(const std::string& name) const;
   std::string read_json(const std::string& name) const;
+  /// Holds every tensor against its checksum.
+  void verify() const;
 
   [[noreturn]] void reject(std::string_view fault) const;
 
@@ -49,6 +52,8 @@ class Archive {
 
   void list_entries();
   void check_kind() const;
+  void read_pieces(const std::string& name,
+                   const std::function<void(std::string_view)>& take) const;
 
   std::filesystem::path path_;
   std::shared_ptr<zip> zip_;
@@ -59,6 +64,9 @@ class Archive {
 /// Throws `InputError`, with the lines that make an archive, for a file that PyTorch users have in
 /// its place: .pt, .pth, .onnx, .py and the like.
 void refuse_other_model_files(const std::filesystem::path& path);
+
+/// Whether its name is an archive's, or that of one of those files.
+bool is_named_as_model(const std::filesystem::path& path);
 
 /// Whether `--model` should take it as an archive: by its name, or because it is a zip file.
 bool is_archive_file(const std::filesystem::path& path);
