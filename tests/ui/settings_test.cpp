@@ -2,8 +2,10 @@
 #include <QLineEdit>
 #include <fmt/core.h>
 
+#include "core/models/catalogue.hpp"
 #include "core/runs/run_folder.hpp"
 #include "core/runs/settings_table.hpp"
+#include "tests/support/archives.hpp"
 #include "tests/support/process.hpp"
 #include "tests/ui/window_fixture.hpp"
 
@@ -13,7 +15,7 @@ namespace {
 /// Every choice, or else the ends of its range.
 std::vector<std::string> extremes_of(const Setting& setting) {
   const Setting::Limits& limits = setting.limits;
-  if (setting.is<double>()) return {fmt::format("{}", limits.min), fmt::format("{}", limits.max)};
+  if (setting.is_real()) return {fmt::format("{}", limits.min), fmt::format("{}", limits.max)};
   if (setting.is<bool>()) return {"true", "false"};
   if (setting.is<Index>()) {
     // The last is odd, and beyond what a double holds.
@@ -32,6 +34,13 @@ TEST_F(Window, ItsControlsHoldTheExtremesOfEverySetting) {
     for (const std::string& value : extremes_of(setting)) {
       Experiment given{{.model = "mlp", .data = "/absent", .steps = 5}};
       Settings& settings = given.settings;
+      if (setting.key == "heads" || setting.key == "context" || setting.key == "attention")
+        settings.model = "gpt";
+      if (setting.key == "patch") settings.model = "vit";
+      if (setting.key == "discriminator") {
+        settings.model = archive_path("generator");
+        settings.model_text = find_model(settings.model, archive_path("discriminator")).text;
+      }
       if (setting.key == "epochs") settings.steps = 0;
       settings.optimizer = setting.optimizer.value_or(settings.optimizer);
       setting.parse(value, settings, setting.key);

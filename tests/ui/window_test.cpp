@@ -187,7 +187,7 @@ TEST_F(Window, EveryViewDrawsInLightAndDark) {
         if (find("log").isEnabled()) click("log");
         EXPECT_FALSE(figure(chart).spec().is_empty()) << box << view;
         EXPECT_TRUE(eventually([&] {
-          return find(chart).grab().toImage().pixelColor(5, 5) ==
+          return find<ChartView>(chart).grab().toImage().pixelColor(5, 5) ==
                  Theme{appearance == Appearance::Dark}.paper();
         }));
       }

@@ -284,7 +284,7 @@ ExportedProgram program_in(const Archive& archive) {
   if (const int major = root.at("schema_version").at("major"); major != schema_major) {
     throw InputError(
         fmt::format("{} has schema version {}, and this Mantissa reads version {}, which PyTorch "
-                    "2.9 to 2.13 write. Export it with one of those:{}",
+                    "2.9 to 2.14 write. Export it with one of those:{}",
                     archive.path().string(), major, schema_major, export_lines));
   }
   const Tree& graph = root.at("graph_module").at("graph");
