@@ -98,7 +98,7 @@ void NetworkBuilder::to_sequence(const std::string& key) {
   end_layer(
       writer_.transpose(
           writer_.view(writer_.value(point_.value), {1, image[1], image[2] * image[3]}), 1, 2),
-      "Operator(lambda x: x.flatten(2).transpose(1, 2))");
+      "Operator(lambda x: x.reshape(*x.shape[:2], -1).transpose(1, 2))");
 }
 
 void NetworkBuilder::mean_over_positions(const std::string& key) {
