@@ -151,7 +151,9 @@ CliCommand parse_over(int argc, char** argv, const std::optional<Experiment>& ba
   Framework framework = Framework::PyTorch;
   Options printing = add_training("snippet", "Print a PyTorch training script, or Keras code");
   printing.group("The code");
-  printing.choice_of<Framework>("--framework", "pytorch|keras", framework, "Default pytorch");
+  printing.choice_of<Framework>(
+      "--framework", "pytorch|keras|pytorch-recipe", framework,
+      "Default pytorch. The last is apply_recipe(model) alone, for your own module");
   const Options rounding = program.verbatim_command(
       "round", "Round numbers to a format: round FORMAT VALUE...",
       "FORMAT is fp64, fp32, tf32, fp16, bf16, e4m3, e5m2, or one such as e6m9.");

@@ -5,10 +5,10 @@
 
 namespace mantissa {
 
-enum class Framework : std::uint8_t { PyTorch, Keras };
+enum class Framework : std::uint8_t { PyTorch, Keras, PyTorchRecipe };
 
-/// Python: one whole PyTorch script for all the recipes, or Keras's set-up for each. Throws
-/// `InputError`.
+/// Python: one whole PyTorch script for all the recipes, Keras's set-up for each, or a module
+/// that applies them to the user's own `nn.Module`. Throws `InputError`.
 std::string snippet_for(Framework framework, const Experiment& experiment,
                         std::span<const Recipe> recipes);
 

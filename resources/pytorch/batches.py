@@ -2,6 +2,7 @@
 from collections.abc import Iterator
 
 from exported import (
+    ACCUMULATE,
     BATCH,
     EVAL_EXAMPLES,
     SEED,
@@ -30,10 +31,11 @@ def load_data() -> tuple[Dataset, Dataset]:
 
 
 def batch_indices(examples: int, steps: int) -> Iterator[list[int]]:
-    """An epoch's incomplete last batch is dropped."""
+    """The examples of each step, for all its batches. An epoch's incomplete last is dropped."""
+    size = ACCUMULATE * BATCH
     order = list(range(examples))
     for step in range(steps):
-        epoch, number = divmod(step, examples // BATCH)
+        epoch, number = divmod(step, examples // size)
         if SHUFFLE and number == 0:
             order = shuffled(examples, SEED, epoch)
-        yield order[number * BATCH : (number + 1) * BATCH]
+        yield order[number * size : (number + 1) * size]

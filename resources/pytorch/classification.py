@@ -1,14 +1,11 @@
-# The loss and the metric.
+# The metric.
 import torch
-from exported import LABEL_SMOOTHING
+from cross_entropy import IGNORED_LABEL, rows_of
 
 METRIC = "accuracy"
 
 
-def loss_of(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-    return torch.nn.functional.cross_entropy(logits, labels, label_smoothing=LABEL_SMOOTHING)
-
-
 def score_of(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
     """A prediction that holds NaN counts as wrong."""
-    return (logits.argmax(1) == labels) & ~logits.isnan().any(1)
+    rows, labels = rows_of(logits), labels.flatten()
+    return ((rows.argmax(1) == labels) & ~rows.isnan().any(1))[labels != IGNORED_LABEL]

@@ -6,19 +6,18 @@ from typing import Any
 
 import torch
 from batches import batch_indices, load_data
-from exported import LEARNING_RATE_AFTER_STEP, METRIC, SEED, STEPS, TRAINERS, Training, make_model
+from exported import METRIC, SEED, STEPS, TRAINERS, Training, augmented, make_model
+from rates import set_rate
 from torch.utils.data import DataLoader
 
 
 def train(training: Training, batches: DataLoader, steps: int) -> list[dict[str, float]]:
     """Returns each step's losses."""
     history: list[dict[str, float]] = []
-    taken = training.steps(batches)
+    taken = training.steps((augmented(x, step), y) for step, (x, y) in enumerate(batches))
     for step in range(steps):
-        if step in LEARNING_RATE_AFTER_STEP:
-            for trainer in training.trainers:
-                for group in trainer.optimizer.param_groups:
-                    group["lr"] = LEARNING_RATE_AFTER_STEP[step]
+        for trainer in training.trainers:
+            set_rate(trainer.optimizer, step, steps)
         history.append(next(taken))
         if step == 0 or (step + 1) % max(1, steps // 10) == 0:
             losses = ", ".join(f"{name} {value:.4g}" for name, value in history[-1].items())

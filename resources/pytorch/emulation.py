@@ -1,13 +1,10 @@
 # Emulating formats. Tensors stay in FP32 and only their values are rounded, so this shows how a
 # recipe trains, but saves neither time nor memory.
-import functools
 from typing import Any, NamedTuple
 
 import torch
-from network import Network
 from torch import nn
 from torch.autograd.function import FunctionCtx
-from torch.func import functional_call
 
 
 class Format(NamedTuple):
@@ -17,11 +14,15 @@ class Format(NamedTuple):
     saturates: bool = False
     ties_away: bool = False
 
+    def is_fp32(self) -> bool:
+        return (self.exponent_bits, self.mantissa_bits) == (8, 23)
+
 
 class LayerFormats(NamedTuple):
     weights: Format
-    batch_norm: Format
+    batch_norm: Format  # And any other norm's weights.
     activations: Format  # And their gradients.
+    wide: Format  # Of what autocast keeps in FP32.
     operands: Format  # The weights and activations that enter a matmul or a convolution.
     gradient_operands: Format
     sums: Format  # What a matmul writes, such as a weight's gradient.
@@ -35,7 +36,7 @@ def rounded(
     x: torch.Tensor, to: Format | None, scaled: bool = False, stochastic: bool = False
 ) -> torch.Tensor:
     """`scaled` first multiplies by the largest power of two at which all values fit."""
-    if to is None or (to.exponent_bits, to.mantissa_bits) == (8, 23):
+    if to is None or to.is_fp32():
         return x
     size, scale = x.double().abs(), 1.0
     if scaled:
@@ -64,52 +65,38 @@ class Round(torch.autograd.Function):  # type: ignore[misc]
         scaled: bool,
     ) -> torch.Tensor:
         ctx.gradient_to, ctx.scaled = gradient_to, scaled
-        return rounded(x, to, scaled).view_as(x)
+        y = rounded(x, to, scaled)
+        return y.clone() if y is x else y  # A later op may write to it.
 
     @staticmethod
     def backward(ctx: FunctionCtx, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None, None]:
         return rounded(gradient, ctx.gradient_to, ctx.scaled), None, None, None
 
 
-def run_matmul(layer: nn.Module, own: LayerFormats, x: torch.Tensor) -> torch.Tensor:
-    weight = Round.apply(layer.weight, own.weights, own.sums, False)
-    x, weight = (Round.apply(each, own.operands, None, own.scaled_operands) for each in (x, weight))
-    y = functional_call(layer, {"weight": weight, "bias": None}, x)
-    y = Round.apply(y, None, own.gradient_operands, own.scaled_operands)
-    if layer.bias is None:
-        return y
-    bias = Round.apply(Round.apply(layer.bias, own.weights, None, False), own.sums, own.sums, False)
-    return y + bias if y.dim() == 2 else Round.apply(y, own.sums, None, False) + bias[:, None, None]
-
-
-def run_emulated(layer: nn.Module, own: LayerFormats, *inputs: torch.Tensor) -> torch.Tensor:
-    inputs = tuple(Round.apply(x, own.activations, own.activations, False) for x in inputs)
-    if isinstance(layer, nn.BatchNorm2d):
-        terms = {
-            name: Round.apply(term, own.batch_norm, own.batch_norm, False)
-            for name, term in layer.named_parameters(recurse=False)
-        }
-        y = functional_call(layer, terms, inputs)
-    elif isinstance(layer, nn.Linear | nn.Conv2d | nn.ConvTranspose2d):
-        y = run_matmul(layer, own, *inputs)
-    else:
-        y = layer(*inputs)
+def product(own: LayerFormats, a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+    """Of two activations, as in explicit attention."""
+    a, b = (Round.apply(x, own.activations, own.activations, False) for x in (a, b))
+    a, b = (Round.apply(x, own.operands, None, own.scaled_operands) for x in (a, b))
+    y = Round.apply(a @ b, None, own.gradient_operands, own.scaled_operands)
     return Round.apply(y, own.activations, own.activations, False)
 
 
-def emulate(
-    model: Network, default: LayerFormats, by_layer: dict[str, LayerFormats]
-) -> list[dict[str, Any]]:
-    """Returns the optimizer's parameter groups, each with its formats."""
-    groups = []
-    for name, layer in model.layers.items():
-        own = by_layer.get(name.split()[0], default)  # "1 relu" belongs to the batch norm "1".
-        model.run[name] = functools.partial(run_emulated, layer, own)
-        stored = own.batch_norm if isinstance(layer, nn.BatchNorm2d) else own.weights
-        kept = None if own.master_copy else stored
-        parameters = list(layer.parameters(recurse=False))
-        for parameter in parameters:
-            parameter.detach().copy_(rounded(parameter.detach(), kept))
-        if parameters:
-            groups.append({"params": parameters, "formats": own, "weight_format": kept})
-    return groups
+def with_bias(
+    own: LayerFormats, y: torch.Tensor, bias: torch.Tensor | None, is_convolution: bool
+) -> torch.Tensor:
+    if bias is None:
+        return y
+    bias = Round.apply(Round.apply(bias, own.weights, None, False), own.sums, own.sums, False)
+    if not is_convolution:
+        return y + bias
+    return Round.apply(y, own.sums, None, False) + bias.reshape(-1, *[1] * (y.dim() - 2))
+
+
+def parameter_group(
+    parameters: list[nn.Parameter], own: LayerFormats, is_norm: bool
+) -> dict[str, Any]:
+    """For the optimizer. Weights that have no master copy are rounded here for the first time."""
+    kept = None if own.master_copy else own.batch_norm if is_norm else own.weights
+    for parameter in parameters:
+        parameter.detach().copy_(rounded(parameter.detach(), kept))
+    return {"params": parameters, "formats": own, "weight_format": kept}

@@ -1,23 +1,25 @@
 # The training loop, with the non-saturating loss, and the evaluation.
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import torch
-from exported import BATCH, CHANNELS, LATENT, PIXEL_MEAN, PIXEL_STD, SEED
+from exported import ACCUMULATE, BATCH, CHANNELS, NOISE_SHAPE, PIXEL_MEAN, PIXEL_STD, SEED
 from pixels import per_channel, resized
 from streams import Draw, Stream
 from torch import nn
 from torch.nn.functional import softplus
 from torch.utils.data import DataLoader, Dataset
-from trainer import MakeTrainer
+from trainer import MakeTrainer, take_step
 
 METRIC = "frechet"
 
 
 def noise(random: Stream, first: int, count: int) -> torch.Tensor:
-    values = random.normal(first * LATENT + np.arange(count * LATENT))
-    return torch.from_numpy(values).float().reshape(count, LATENT)
+    size = math.prod(NOISE_SHAPE)
+    values = random.normal(first * size + np.arange(count * size))
+    return torch.from_numpy(values).float().reshape(count, *NOISE_SHAPE)
 
 
 def features_of(images: torch.Tensor) -> torch.Tensor:
@@ -52,15 +54,31 @@ class Training:
         self.trainers = [self.discriminator, self.generator]
 
     def steps(self, batches: Iterable[Any]) -> Iterator[dict[str, float]]:
-        judge = self.discriminator.forward
         for step, (real, _) in enumerate(batches):
-            fake = self.generator.forward(noise(Stream(SEED, Draw.NOISE, step), 0, BATCH))
-            loss = softplus(-judge(real)).mean() + softplus(judge(fake.detach())).mean()
-            self.discriminator.update(loss)
-            generator_loss = softplus(-judge(fake)).mean()
-            self.generator.update(generator_loss)
-            self.discriminator.model.zero_grad()  # The generator's loss has reached it too.
-            yield {"loss": loss.item(), "generator_loss": generator_loss.item()}
+            yield self.step(real, Stream(SEED, Draw.NOISE, step))
+
+    def step(self, real: torch.Tensor, random: Stream) -> dict[str, float]:
+        judge = self.discriminator.forward
+        kept: list[torch.Tensor] = []
+
+        def generate(number: int) -> torch.Tensor:
+            return self.generator.forward(noise(random, number * BATCH, BATCH))
+
+        def discriminator_loss(number: int) -> torch.Tensor:
+            real_loss = softplus(-judge(real.split(BATCH)[number])).mean()
+            kept[:] = [generate(number)]
+            return real_loss + softplus(judge(kept[0].detach())).mean()
+
+        def generator_loss(number: int) -> torch.Tensor:
+            # Keeping the images of several batches would save no memory, so they are made again.
+            return softplus(-judge(kept[0] if ACCUMULATE == 1 else generate(number))).mean()
+
+        losses = {
+            "loss": take_step(self.discriminator, discriminator_loss).item(),
+            "generator_loss": take_step(self.generator, generator_loss).item(),
+        }
+        self.discriminator.model.zero_grad()  # The generator's loss has reached it too.
+        return losses
 
     def evaluate(self, test: Dataset) -> float:
         if len(test) < 2:

@@ -6,7 +6,7 @@ from emulation import Format, rounded
 
 
 class RoundingOptimizer(torch.optim.Optimizer):  # type: ignore[misc]
-    """Adam if it has `betas`, and otherwise SGD. It rounds its state and the new weights."""
+    """Adam or AdamW if it has `betas`, or else SGD. It rounds its state and the new weights."""
 
     def __init__(
         self,
@@ -16,18 +16,23 @@ class RoundingOptimizer(torch.optim.Optimizer):  # type: ignore[misc]
         eps: float = 0,
         momentum: float = 0,
         weight_decay: float = 0,
+        decoupled_weight_decay: bool = False,
     ) -> None:
-        super().__init__(groups, {"lr": lr})
-        self.betas, self.eps, self.momentum, self.weight_decay = betas, eps, momentum, weight_decay
+        super().__init__(groups, {"lr": lr, "weight_decay": weight_decay})
+        self.betas, self.eps, self.momentum = betas, eps, momentum
+        self.is_decoupled = decoupled_weight_decay
 
     def step(self) -> None:
         for group in self.param_groups:
             own = group["formats"]
             for parameter in group["params"]:
-                weight = parameter.detach()
-                gradient = parameter.grad + self.weight_decay * weight
+                if parameter.grad is None:
+                    continue
+                weight, decay = parameter.detach(), group["weight_decay"]
+                gradient = parameter.grad + (0 if self.is_decoupled else decay) * weight
+                shrunk = weight - group["lr"] * (decay if self.is_decoupled else 0) * weight
                 change = self.direction(gradient, self.state[parameter], own.optimizer_state)
-                updated = weight - group["lr"] * change
+                updated = shrunk - group["lr"] * change
                 weight.copy_(
                     rounded(updated, group["weight_format"], stochastic=own.stochastic_rounding)
                 )

@@ -16,6 +16,9 @@ class Draw(IntEnum):
     SHAPES = 4
     TABLE = 5
     SCORES = 7
+    DROPOUT = 8
+    AUGMENT = 9
+    TEXT = 10
 
 
 def splitmix64(key: np.ndarray, counter: Indices) -> np.ndarray:
@@ -39,6 +42,9 @@ class Stream:
 
     def uniform(self, index: Indices, low: float = 0, high: float = 1) -> np.ndarray:
         return low + (high - low) * ((self.bits(index) >> np.uint64(11)) * 2.0**-53)
+
+    def below(self, index: Indices, limit: int) -> np.ndarray:
+        return (self.bits(index) % np.uint64(limit)).astype(np.int64)
 
     def normal(self, index: Indices) -> np.ndarray:
         radius = np.sqrt(-2 * np.log(1 - self.uniform(2 * index)))

@@ -12,6 +12,12 @@ from PIL import Image
 RANDOM = np.random.default_rng(0)
 # Each would break a script that pasted it into code, a string or a comment.
 AWKWARD = ['say "hi"', "back\\slash", "it's {x}", "Müller\u00a0№", '""" #']
+RAISED_BY_MODEL = {
+    "gpt": ["blocks.0.qkv", "blocks.0.attention", "head"],
+    "residual": ["blocks.0.conv2", "blocks.1", "fc"],
+    "language": ["encoder.self_attn", "forward"],
+    "gan": ["generator.3", "discriminator.0"],
+}
 
 
 def picture(label: int, width: int, height: int) -> Image.Image:
@@ -103,6 +109,11 @@ def write_recipes(root: Path) -> None:
             "loss_scale": "256",
         },
         {"name": "stochastic", "base": "bf16-pure", "rounding": "stochastic"},
+        *(
+            {"name": f"{base}-{model}", "base": base, "layers": dict.fromkeys(layers, "fp32")}
+            for base in ("fp16", "fp16-master", "bf16-pure", "fp8")
+            for model, layers in RAISED_BY_MODEL.items()
+        ),
     ]
     (root / "recipes.json").write_text(json.dumps({"recipes": recipes}))
     changes = [{"after_step": 5, "kind": "lr", "value": 0.02}]

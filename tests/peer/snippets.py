@@ -3,6 +3,8 @@
 
     snippets.py build/bin/mantissa-cli [WORD ...]      (only the cases that contain a WORD)
 
+The words keras, apply_recipe and wrong choose the other checks.
+
 It needs torch, Pillow, safetensors and keras. A PyTorch script draws Mantissa's random numbers, so
 its loss at every step and its test metric must be those of `mantissa-cli run`. They depend on every
 input, so this checks the preprocessing too.
@@ -19,8 +21,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -30,100 +30,11 @@ import torch
 
 sys.dont_write_bytecode = True
 import keras_snippets  # noqa: E402
+import own_modules  # noqa: E402
+import snippet_cases as cases  # noqa: E402
 import snippet_data  # noqa: E402
-
-EVERY_LAYER = Path(__file__).resolve().parent.parent / "models" / "every_layer.json"
-TABLE = "--model mlp --width 16 --batch 16 --steps 30 --lr 0.01 --precision fp64 --data"
-QUOTED = shlex.quote('it\'s a "table".csv')
-IMAGES = "--model cnn --width 4 --resolution 16 --batch 8 --steps 12 --precision fp64"
-SMALL = "--model cnn --width 8 --resolution 16 --batch 32 --eval-images 500"
-RECIPE = f"recipes.json {SMALL} --data idx --steps 24 --lr 0.003 --precision"
-TINY = "recipes.json --model mlp --width 16 --data synthetic-table --steps 12 --lr 0.01 --precision"
-GAN = "--model dcgan --width 8 --resolution 16 --batch 16 --steps 6 --eval-images 300"
-LARGE = "--data shapes --resolution 32 --batch 4 --steps 2 --eval-images 8 --precision fp64 --model"
-
-# The largest difference that is allowed, as a share of the first loss.
-EXACT = 1e-8  # Only the order of the sums differs.
-PIXELS = 2e-3  # A resized pixel may round the other way.
-EMULATED = 1e-5  # Sums of values with few bits are nearly exact, so they round alike.
-ROUNDED = 0.01  # Narrow formats round at slightly different places.
-
-
-@dataclass
-class Case:
-    options: str
-    tolerance: float
-    types: str = ""  # In which the matmuls and convolutions must compute, in order.
-    must_learn: bool = False
-
-
-def recipe(options: str, types: str) -> Case:
-    return Case(f"{RECIPE} {options}", ROUNDED, types, must_learn=True)
-
-
-CASES = [
-    Case(f"{TABLE} {QUOTED}", EXACT, must_learn=True),
-    Case(f"{TABLE} {QUOTED} --target price --missing drop --validation 20", EXACT),
-    Case(f"{TABLE} {QUOTED} --ignore price --normalize none --label-smoothing 0.1", EXACT),
-    Case(f"{TABLE} german.csv --seed 5000000000", EXACT),
-    Case(f"{TABLE} wide.txt --no-shuffle", EXACT),
-    Case(f"{TABLE} spaces.data --normalize 1:2 --weight-decay 0.01", EXACT),
-    Case(f"changes.json {TABLE} row-names.csv --optimizer sgd --momentum 0.9", EXACT),
-    Case("--model tiny --steps 100 --lr 0.01 --precision fp64", EXACT, must_learn=True),
-    Case(f"{IMAGES} --data 'class folders'", PIXELS),
-    Case(f"{IMAGES} --data splits --normalize imagenet", PIXELS),
-    Case(f"{IMAGES} --data splits --validation 10 --pixel-range unit --resolution 9", PIXELS),
-    Case(f"{IMAGES} --data flat --labels labels.csv", PIXELS),
-    Case(f"{IMAGES} --data flat --labels labels.csv --target score --task regression", PIXELS),
-    Case(f"{IMAGES} --data idx --normalize none", PIXELS),
-    Case(f"{IMAGES} --data idx --weights other-classes.safetensors", PIXELS),
-    Case(f"{SMALL} --data fashion-mnist --resolution 28 --steps 12 --precision fp64", EXACT),
-    Case(f"{SMALL} --data fashion-mnist --model mlp --steps 12 --precision fp32", PIXELS),
-    Case(f"{SMALL} --data shapes --steps 12 --precision fp32 --validation 100", PIXELS),
-    Case(f"{IMAGES} --data idx --model {shlex.quote(str(EVERY_LAYER))}", PIXELS),
-    Case(f"{LARGE} resnet18 --data fashion-mnist --resolution 28", EXACT),
-    Case(f"{LARGE} efficientnet_b0 --data fashion-mnist --resolution 28", EXACT),
-    Case(f"{GAN} --data shapes --precision fp64", PIXELS),
-    Case(f"{GAN} --data flat --precision fp32", PIXELS),
-    Case(f"{GAN} --data fashion-mnist --precision fp16-master --loss-scale 128", ROUNDED),
-    Case(f"{GAN} --data fashion-mnist --precision fp8", ROUNDED),
-    Case(f"{TINY} fp8", EMULATED),
-    Case(f"{TINY} fp8-unscaled --batch 4096", EMULATED),
-    Case(f"{TINY} few-bits", EMULATED),
-    Case(f"{TINY} few-bits --optimizer sgd --momentum 0.9 --weight-decay 0.1", EMULATED),
-    recipe("tf32", "float32"),
-    recipe("fp16", "float16"),
-    recipe("fp16 --loss-scale 128 --optimizer sgd --lr 0.05 --momentum 0.9", "float16"),
-    recipe("fp16 --loss-scale dynamic:2^20:4", "float16"),
-    recipe("fp16-master", "float16"),
-    recipe("fp16-pure --adam-eps 1e-3", "float16"),
-    recipe("bf16", "bfloat16"),
-    recipe("bf16-pure", "bfloat16"),
-    recipe("o1-raised", "float16 float32 float16 float32"),
-    recipe("o2-raised", "float16 float32 bfloat16 float32"),
-    recipe("o3-raised --adam-eps 1e-3", "float16 float32 float16 float32"),
-    recipe("fp16-pure --adam-eps 1e-3 --loss-scale 256", "float32"),
-    recipe("fp8", "float32"),
-    recipe("fp8-unscaled", "float32"),
-    recipe("fp32-state", "float32"),
-    recipe("coarse", "float32"),
-    recipe("coarse-weights --optimizer sgd --lr 0.05 --momentum 0.9", "float32"),
-    recipe("stochastic", "float32"),
-    recipe("fp64,fp16,fp16-master,fp8", ""),
-]
-
-
-@contextlib.contextmanager
-def matmul_types() -> Iterator[list[str]]:
-    """The type of each linear layer's and convolution's output, in the order of the calls."""
-    types: list[str] = []
-
-    def note(layer: torch.nn.Module, _inputs: object, output: torch.Tensor) -> None:
-        if isinstance(layer, torch.nn.Linear | torch.nn.Conv2d):
-            types.append(str(output.dtype).removeprefix("torch."))
-
-    with torch.nn.modules.module.register_module_forward_hook(note):
-        yield types
+import snippet_models  # noqa: E402
+from snippet_cases import CASES, EMULATED, EXACT, PIXELS, Case  # noqa: E402
 
 
 def run_script(code: bytes) -> list[str]:
@@ -132,10 +43,10 @@ def run_script(code: bytes) -> list[str]:
     with (
         mock.patch.object(sys, "argv", arguments),
         contextlib.redirect_stdout(io.StringIO()),
-        matmul_types() as types,
+        own_modules.MatmulTypes() as seen,
     ):
-        runpy.run_path("train.py", run_name="__main__")
-    return types
+        runpy.run_path("train.py", {"snippet_models": snippet_models}, "__main__")
+    return list(seen.types)
 
 
 def losses_in(steps: list[Any]) -> np.ndarray:
@@ -164,24 +75,49 @@ def faults_of(case: Case, summary: dict[str, Any]) -> tuple[list[str], float]:
 
 def check(cli: str, case: Case, edit: tuple[bytes, bytes] = (b"", b"")) -> tuple[list[str], float]:
     options = shlex.split(case.options)
+    snippet_models.write_archives(case.options)
+    if case.module:
+        edit = b"= Archive(MODEL_FILE)", f"= snippet_models.module({case.module!r})".encode()
     shutil.rmtree("runs", ignore_errors=True)
     run = [cli, "run", *options, *"--device cpu --threads 1 --probes off --json --out runs".split()]
     summaries = json.loads(subprocess.run(run, check=True, capture_output=True).stdout)
-    types = run_script(subprocess.check_output([cli, "snippet", *options]).replace(*edit))
+    code = subprocess.check_output([cli, "snippet", *options])
+    if edit[0] not in code:
+        raise ValueError(f"The script has no {edit[0]!r} to edit.")
+    types = run_script(code.replace(*edit))
     results = [faults_of(case, summary) for summary in summaries]
-    faults = [fault for each, _ in results for fault in each]
+    faults = [
+        f"{summary['precision']}: {fault}"
+        for summary, (each, _) in zip(summaries, results, strict=True)
+        for fault in each
+    ]
     wanted = case.types.split()
-    if wanted and types != wanted * (len(types) // len(wanted)):
-        faults.append(f"it computes in {types[:4]}")
-    return faults, max(difference for _, difference in results)
+    if wanted and types != wanted * max(1, len(types) // len(wanted)):
+        faults.append(f"it computes in {types[:8]}")
+    return faults, float(np.max([difference for _, difference in results]))
 
 
 def check_the_check(cli: str) -> bool:
     """Slightly wrong preprocessing or rounding must be noticed."""
+    table, images = f"{cases.TABLE} {cases.QUOTED}", f"{cases.IMAGES} --data splits"
+    dropping = f"{cases.DROPPING} --precision fp64"
     wrong = [
-        (Case(f"{TABLE} {QUOTED}", EXACT), (b"nan_to_num(self.fill)", b"nan_to_num(0)")),
-        (Case(f"{IMAGES} --data splits", PIXELS), (b"antialias=True", b"antialias=False")),
-        (Case(f"{TINY} fp8", EMULATED), (b"gradient_operands=E5M2", b"gradient_operands=E4M3")),
+        (Case(table, EXACT), (b"nan_to_num(self.fill)", b"nan_to_num(0)")),
+        (Case(images, PIXELS), (b"antialias=True", b"antialias=False")),
+        (
+            Case(f"{cases.TINY} fp8", EMULATED),
+            (b"gradient_operands=E5M2", b"gradient_operands=E4M3"),
+        ),
+        (Case(f"{table} {cases.MODERN}", EXACT), (b"p.dim() >= 2", b"p.dim() >= 3")),
+        (Case(dropping, EXACT), (b"<< 42", b"<< 41")),
+        (Case(f"{dropping} --augment flip", EXACT), (b"crop.flip(2)", b"crop.flip(1)")),
+        (
+            Case(
+                f"{cases.TINY} fp16 --loss-scale 128 --optimizer sgd --lr 0.1 --clip-norm 1",
+                cases.ROUNDED,
+            ),
+            (b"self.scaler.unscale_(self.optimizer)", b"pass"),
+        ),
     ]
     return all(check(cli, case, edit)[0] for case, edit in wrong)
 
@@ -190,7 +126,12 @@ def save_other_weights(cli: str) -> None:
     """For ten classes, and with the prefix that torch.compile adds."""
     from safetensors.torch import load_file, save_file
 
-    run = [cli, "run", *IMAGES.split(), *"--data shapes --eval-images 0 --json --out first".split()]
+    run = [
+        cli,
+        "run",
+        *cases.IMAGES.split(),
+        *"--data shapes --eval-images 0 --json --out first".split(),
+    ]
     [summary] = json.loads(subprocess.run(run, check=True, capture_output=True).stdout)
     tensors = load_file(Path(summary["dir"], "weights.safetensors"))
     save_file(
@@ -201,29 +142,37 @@ def save_other_weights(cli: str) -> None:
 def main(cli: str, words: list[str]) -> int:
     torch.set_num_threads(1)
     snippet_data.write_all(Path.cwd())
+    snippet_models.write_all()
     save_other_weights(cli)
-    has_fashion = subprocess.run([cli, "plan", "--data", "fashion-mnist"], capture_output=True)
+    plans = {"fashion-mnist": [], "fortunes": ["--model", "gpt"]}
+    absent = [
+        name
+        for name, model in plans.items()
+        if subprocess.run([cli, "plan", "--data", name, *model], capture_output=True).returncode
+    ]
     failures = 0
     for case in CASES:
         if words and not any(word in case.options for word in words):
             continue
-        if "fashion-mnist" in case.options and has_fashion.returncode != 0:
-            print(f"skip {case.options}: Fashion-MNIST is not installed")
+        if any(name in case.options for name in absent):
+            print(f"skip {case.options}: its data is not installed")
             continue
         faults, difference = check(cli, case)
         failures += bool(faults)
         print(
             "FAIL" if faults else "ok  ",
             f"{difference:.1e}",
-            case.options,
+            case.options + (" (the module itself)" if case.module else ""),
             *faults,
             sep="  ",
             flush=True,
         )
-    if not words:
+    if not words or "wrong" in words:
         is_noticed = check_the_check(cli)
         failures += not is_noticed
-        print("ok  " if is_noticed else "FAIL", "wrong preprocessing and rounding are noticed")
+        print("ok  " if is_noticed else "FAIL", "small mistakes in a script are noticed")
+    if not words or "apply_recipe" in words:
+        failures += own_modules.check_all(cli)
     if not words or "keras" in words:
         failures += keras_snippets.check_all(cli)
     return int(failures > 0)

@@ -44,6 +44,26 @@ class PyTorchAdam(keras.optimizers.Adam):
 
 )";
 
+constexpr std::string_view keras_schedule_code = R"(
+
+@keras.saving.register_keras_serializable("mantissa")
+class RateSchedule(keras.optimizers.schedules.LearningRateSchedule):
+    def __init__(self, rate: float, warmup: int, steps: int, kind: str) -> None:
+        self.rate, self.warmup, self.steps, self.kind = rate, warmup, steps, kind
+
+    def __call__(self, step: keras.Variable) -> object:
+        step = keras.ops.cast(step, "float32")
+        progress = keras.ops.minimum((step - self.warmup) / max(1, self.steps - self.warmup), 1)
+        cosine = (1 + keras.ops.cos(3.141592653589793 * progress)) / 2
+        share = {"constant": 1.0, "linear": 1 - progress, "cosine": cosine}[self.kind]
+        warming = (step + 1) / max(1, self.warmup)
+        return self.rate * keras.ops.where(step < self.warmup, warming, share)
+
+    def get_config(self) -> dict[str, object]:
+        return {"rate": self.rate, "warmup": self.warmup, "steps": self.steps, "kind": self.kind}
+
+)";
+
 /// The name of the preset that it is but for its loss scale, or nothing.
 std::string preset_of(Recipe recipe) {
   if (holds(recipe.weights, Format::FP32)) recipe.rounding = Rounding::Nearest;
@@ -55,45 +75,106 @@ std::string preset_of(Recipe recipe) {
 }
 
 /// Empty if Keras has the recipe.
-std::string_view what_keras_lacks(const Recipe& recipe, OptimizerKind optimizer) {
+std::string_view what_keras_lacks(const Recipe& recipe, const OptimizerRule& rule) {
   const std::string preset = preset_of(recipe);
   if (!recipe.layers.empty()) return "it has no one setting for a format in each layer";
   if (is_fp8(recipe.compute_format))
     return "it does not train convolutions in FP8, and scales FP8 otherwise";
   if (recipe.master_copy) return "it keeps no master copy beside narrow weights";
-  if (preset == "bf16-pure" && is_adam(optimizer))
-    return "its Adam rounds a beta of 0.999 to 1 in BF16, and then moves no weight";
+  if (preset == "bf16-pure" && is_adam(rule.kind))
+    return "its Adam rounds its betas to BF16, where 0.999 becomes 1 and then no weight moves";
   if (!preset.empty()) return {};
   return recipe.rounding == Rounding::Stochastic ? "its optimizers do not round stochastically"
                                                  : "it has no such mix of formats";
 }
 
-std::string keras_optimizer_code(const Recipe& recipe, const Settings& settings) {
-  const LossScale& scale = recipe.loss_scale;
-  const std::string fixed_scale =
-      scale.mode == ScaleMode::Static ? ", loss_scale_factor=" + exact_text(scale.initial) : "";
-  if (settings.optimizer == OptimizerKind::Sgd) {
-    return fmt::format("\noptimizer = keras.optimizers.SGD({:#}, momentum={:#}{})\n",
-                       settings.learning_rate, settings.momentum, fixed_scale);
+std::string keras_optimizer_code(const Recipe& recipe, const Settings& settings,
+                                 const StepOptions& options) {
+  const OptimizerRule& rule = options.rule;
+  const RateSchedule& schedule = options.schedule;
+  std::vector arguments{fmt::format("{:#}", settings.learning_rate)};
+  if (!schedule.is_constant()) {
+    arguments[0] = fmt::format(
+        "RateSchedule({}, warmup={}, steps={}, kind={})", arguments[0], schedule.warmup,
+        schedule.steps,
+        python_string(names_of(schedule.kind).at(static_cast<std::size_t>(schedule.kind))));
   }
-  return fmt::format("{}\noptimizer = PyTorchAdam({:#}, beta_1={}, epsilon={}{})\n",
-                     keras_adam_code, settings.learning_rate,
-                     model_in(settings).traits().adam_beta1, settings.adam_epsilon, fixed_scale);
+  const auto add = [&](std::string_view name, double value, bool is_wanted = true) {
+    if (is_wanted) arguments.push_back(fmt::format("{}={}", name, exact_text(value)));
+  };
+  if (is_adam(rule.kind)) {
+    add("beta_1", rule.beta1);
+    add("beta_2", rule.beta2, rule.beta2 != OptimizerRule{}.beta2);
+    add("epsilon", rule.epsilon);
+  } else {
+    arguments.push_back(fmt::format("momentum={:#}", rule.beta1));
+  }
+  // Keras's weight decay is AdamW's, whatever the optimizer.
+  const bool decays = rule.kind == OptimizerKind::AdamW && rule.weight_decay > 0;
+  add("weight_decay", rule.weight_decay, decays);
+  add("global_clipnorm", rule.clip_norm, rule.clip_norm > 0);
+  add("gradient_accumulation_steps", static_cast<double>(options.accumulate),
+      options.accumulate > 1);
+  add("loss_scale_factor", recipe.loss_scale.initial, recipe.loss_scale.mode == ScaleMode::Static);
+  return fmt::format(
+      "{}{}\noptimizer = {}{}\n{}", is_adam(rule.kind) ? keras_adam_code : "",
+      schedule.is_constant() ? "" : keras_schedule_code.substr(is_adam(rule.kind) ? 1 : 0),
+      is_adam(rule.kind) ? "PyTorchAdam" : "keras.optimizers.SGD", python_list(arguments, "()"),
+      decays && options.decay == Decay::Matrices
+          ? "optimizer.exclude_from_weight_decay(var_names=[\"^(bias|beta|gamma|scale)$\"])\n"
+          : "");
 }
 
-std::string keras_remarks(const Recipe& recipe, const Settings& settings) {
+/// The settings that belong to the model, the loss or the data, and so to the user's own code.
+std::string keras_model_remarks(const Settings& settings, const StepOptions& options) {
   std::string text;
-  if (recipe.loss_scale.mode == ScaleMode::Static)
-    text += "# With a fixed scale, Keras does not skip a step that overflows.\n";
-  if (recipe.loss_scale.mode == ScaleMode::Dynamic)
-    text += "# Keras lets the scale fall below 1, where Mantissa stops.\n";
-  if (settings.weight_decay > 0) {
-    text += fmt::format("# For the weight decay, give each weight keras.regularizers.L2({}).\n",
-                        settings.weight_decay.value_or(0) / 2);
+  if (const OptimizerRule& rule = options.rule;
+      rule.weight_decay > 0 && rule.kind != OptimizerKind::AdamW) {
+    text += fmt::format("# For the weight decay, give each {} keras.regularizers.L2({}).\n",
+                        options.decay == Decay::All ? "weight" : "kernel and embedding",
+                        rule.weight_decay / 2);
+    if (rule.clip_norm > 0) text += "# Keras then clips that term too, which Mantissa does not.\n";
+  }
+  if (settings.loss) {
+    constexpr std::array losses{
+        "SparseCategoricalCrossentropy(from_logits=True, ignore_class=-100)",
+        "BinaryCrossentropy(from_logits=True)", "MeanSquaredError()", "MeanAbsoluteError()"};
+    text += fmt::format("# The loss is keras.losses.{}.\n",
+                        losses.at(static_cast<std::size_t>(*settings.loss)));
   }
   if (settings.label_smoothing != 0)
     text += fmt::format("# Give the cross-entropy loss label_smoothing={}.\n",
                         settings.label_smoothing);
+  if (!settings.freeze.empty())
+    text += fmt::format("# Set trainable = False for the weights that PyTorch names {}.\n",
+                        python_string(settings.freeze));
+  if (options.recompute == Recompute::Blocks)
+    text += "# To recompute activations, call each of the model's blocks through keras.remat.\n";
+  if (!settings.normalize.empty())
+    text += fmt::format("# This code does not prepare the inputs. Their normalisation is {}.\n",
+                        python_string(settings.normalize));
+  if (options.augmentation.flips)
+    text += "# For the flips, begin the model with keras.layers.RandomFlip(\"horizontal\").\n";
+  if (options.augmentation.crops)
+    text +=
+        "# For the crops, pad each side with black by an eighth of the image, and use\n"
+        "# keras.layers.RandomCrop.\n";
+  return text;
+}
+
+std::string keras_remarks(const Recipe& recipe, const Settings& settings,
+                          const StepOptions& options) {
+  std::string text;
+  if (recipe.loss_scale.mode == ScaleMode::Static)
+    text += "# With a fixed scale, Keras does not skip a step that overflows.\n";
+  if (recipe.loss_scale.mode == ScaleMode::Dynamic) {
+    text += "# Keras lets the scale fall below 1, where Mantissa stops.\n";
+    if (!options.schedule.is_constant())
+      text += "# Its schedule waits when a step is skipped, where Mantissa's goes on.\n";
+    if (options.accumulate > 1)
+      text += "# It skips only the batch that overflows, where Mantissa skips the whole step.\n";
+  }
+  text += keras_model_remarks(settings, options);
   return text +
          "# Keras initialises layers otherwise. For batch norm as in Mantissa, use\n"
          "# keras.layers.BatchNormalization(momentum=0.9, epsilon=1e-5).\n"
@@ -103,7 +184,9 @@ std::string keras_remarks(const Recipe& recipe, const Settings& settings) {
 }  // namespace
 
 std::string keras_snippet(const Recipe& recipe, const Settings& settings) {
-  if (const auto lack = what_keras_lacks(recipe, settings.optimizer); !lack.empty()) {
+  const StepOptions options =
+      step_options(settings, model_in(settings).is_gan ? Task::Generation : Task::Classification);
+  if (const auto lack = what_keras_lacks(recipe, options.rule); !lack.empty()) {
     const Format type = recipe.activations;
     return fmt::format(
         "# Keras has no equivalent of {}:\n# {}.\n# The nearest that it has is {}. The PyTorch "
@@ -126,14 +209,14 @@ std::string keras_snippet(const Recipe& recipe, const Settings& settings) {
     code += fmt::format(keras_tf32_code, python_bool(uses_tf32),
                         uses_tf32 ? "tensorfloat32" : "highest");
   }
-  code += keras_optimizer_code(recipe, settings);
+  code += keras_optimizer_code(recipe, settings, options);
   if (const LossScale& scale = recipe.loss_scale; scale.mode == ScaleMode::Dynamic) {
     code += fmt::format(
         "optimizer = keras.optimizers.LossScaleOptimizer(\n    optimizer, initial_scale={:#}, "
         "dynamic_growth_steps={:.0f}\n)\n",
         scale.initial, scale.growth_interval);
   }
-  return code + keras_remarks(recipe, settings);
+  return code + keras_remarks(recipe, settings, options);
 }
 
 }  // namespace mantissa

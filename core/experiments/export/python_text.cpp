@@ -48,15 +48,15 @@ std::string python_string(std::string_view text) {
   }
 }
 
-std::string python_list(const std::vector<std::string>& items, std::string_view brackets) {
+std::string python_list(const std::vector<std::string>& items, std::string_view brackets,
+                        std::size_t columns) {
   constexpr std::size_t short_line = 70;
-  constexpr std::size_t full_line = 100;
   const std::string all = join(items, ", ");
   if (all.size() <= short_line) return fmt::format("{}{}{}", brackets[0], all, brackets[1]);
   std::string text{brackets[0]};
-  std::size_t column = full_line;
+  std::size_t column = columns;
   for (const std::string& item : items) {
-    if (column + item.size() + 2 > full_line) {
+    if (column + item.size() + 2 > columns) {
       text += "\n   ";
       column = 3;
     }
@@ -76,6 +76,11 @@ std::string python_numbers(const std::vector<double>& values) {
   std::vector<std::string> items(values.size());
   std::transform(values.begin(), values.end(), items.begin(), exact_text);
   return python_list(items);
+}
+
+std::string indented(std::string_view code, std::size_t spaces) {
+  const std::vector<std::string_view> lines = split(code, '\n');
+  return join({lines.begin(), lines.end()}, "\n" + std::string(spaces, ' '));
 }
 
 std::string python_class_name(std::string_view name) {

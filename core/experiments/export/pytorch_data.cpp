@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "core/base/encoding.hpp"
 #include "core/base/text.hpp"
 #include "core/data/idx_folder.hpp"
 #include "core/data/table_schema.hpp"
@@ -112,16 +113,55 @@ void add_image_code(const Resolved& resolved, Script& script) {
   script.add(source + classes_code(data) + pixel_code(resolved));
 }
 
+void add_text_code(const Resolved& resolved, Script& script) {
+  const std::string& name = resolved.data.name;
+  std::string constants = fmt::format("CONTEXT = {}\n", resolved.settings.context);
+  script.include("text_data");
+  if (is_built_in_text(name)) {
+    script.include(name == fortunes_name ? "fortunes" : "generated_text");
+  } else {
+    script.include("text_file");
+    const std::string bytes = read_file(name, std::numeric_limits<std::int32_t>::max());
+    constants += fmt::format("DATA_FILE = {}\nENCODING = {}\n", python_string(name),
+                             python_string(encoding_of(bytes)));
+  }
+  script.add(constants);
+}
+
+void add_augmentation_code(const Resolved& resolved, Script& script) {
+  const StepOptions options = step_options(resolved.settings, resolved.model.task);
+  if (!options.augmentation.is_on()) {
+    script.add(
+        "def augmented(inputs: torch.Tensor, step: int) -> torch.Tensor:\n    return inputs");
+    return;
+  }
+  std::vector<double> border;
+  for (const PixelScale& scale : options.pixel_scales()) border.push_back(scale.offset);
+  if (!resolved.data.has_pixels()) border = {0};
+  const Dims& image = resolved.model.input();
+  script.include("augmentation");
+  script.add(fmt::format("FLIPS = {}\nMAX_SHIFT = {}\nBORDER = {}  # Black, as the model gets it.",
+                         python_bool(options.augmentation.flips),
+                         options.augmentation.max_shift(std::min(image[2], image[3])),
+                         python_numbers(border)));
+}
+
 }  // namespace
 
 void add_data_code(const Resolved& resolved, Script& script) {
-  if (!resolved.data.is_table) {
+  if (resolved.data.is_text()) {
+    add_text_code(resolved, script);
+  } else if (resolved.data.tensors) {
+    script.include("tensor_data");
+    script.add("DATA_FILE = " + python_string(resolved.data.name));
+  } else if (!resolved.data.is_table) {
     add_image_code(resolved, script);
   } else if (resolved.data.table) {
     add_table_code(resolved.data, script);
   } else {
     script.include("synthetic_table");
   }
+  add_augmentation_code(resolved, script);
   script.include("batches");
 }
 

@@ -1,125 +1,108 @@
 #include <fmt/core.h>
 
-#include <cmath>
-
+#include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/compile/passes.hpp"
 #include "core/experiments/export/python_text.hpp"
 #include "core/experiments/export/pytorch_parts.hpp"
-#include "core/graph/ops/elementwise.hpp"
-#include "core/graph/ops/views.hpp"
+#include "core/graph/op_def.hpp"
+#include "core/graph/step_builder.hpp"
+#include "core/models/pt2/archive_copies.hpp"
 
 namespace mantissa {
 namespace {
 
-/// The arguments of `Network.add` for initial values that are not those of `torch.nn`.
-std::string initialiser_code(const Model& model, const Layer& layer) {
-  if (!model.is_matmul(layer)) return {};
-  const Parameter& weight = model.parameters[layer.parameters.front()];
-  const auto& [kind, size, open] = weight.initialiser;
-  const double fan_in = count_of(weight.dims) / static_cast<double>(weight.dims.front());
-  std::string code;
-  if (kind == Initialiser::Kind::Normal) code = ", std=" + exact_text(size);
-  if (kind == Initialiser::Kind::Uniform && size != 1 / std::sqrt(fan_in))
-    code = ", bound=" + exact_text(size);
-  if (model.parameters[layer.parameters.back()].initialiser.kind == Initialiser::Kind::Constant)
-    code += ", zero_bias=True";
-  return code;
+/// The user's own file, or if that has changed or gone, the copy in a run's folder.
+std::string archive_path(const ArchiveName& name) {
+  try {
+    if (pt2::Archive(name.path).fingerprint() == name.fingerprint) return name.path;
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the next line says what is wrong
+  }
+  return std::filesystem::absolute(pt2::find_archive(name.fingerprint, name.path).path()).string();
 }
 
-/// Writes a network's graph as a class. A value is called x, unless a later node comes back to it.
-class NetworkWriter {
- public:
-  NetworkWriter(const Model& model, const Network& network)
-      : model_(model),
-        graph_(network.graph),
-        names_(graph_.values.size()),
-        last_reader_(graph_.values.size()) {
-    for (std::size_t number = 0; number < graph_.nodes.size(); ++number) {
-      for (const ValueId id : graph_.nodes[number].inputs) last_reader_[id] = number;
-    }
-    if (const std::string input = name(graph_.inputs.front(), 0); input != "x")
-      forward_ = fmt::format("        {} = x\n", input);
-    for (std::size_t number = 0; number < graph_.nodes.size(); ++number) add(number);
-  }
+std::string block_numbers_code(const Model& model) {
+  const std::vector<std::size_t> blocks = blocks_of(model);
+  std::vector<std::string> entries(blocks.size());
+  for (std::size_t layer = 0; layer < blocks.size(); ++layer)
+    entries[layer] = fmt::format("{}: {}", python_string(model.layers[layer].key()), blocks[layer]);
+  return fmt::format("BLOCKS = {}", python_list(entries, "{}"));
+}
 
-  std::string code(std::string_view class_name, std::string_view arguments) const {
-    return fmt::format(
-        "class {}(Network):\n    def __init__(self) -> None:\n        super().__init__({})\n{}\n"
-        "    def forward(self, x: torch.Tensor) -> torch.Tensor:\n{}        return x\n",
-        class_name, arguments, layers_, forward_);
-  }
-
- private:
-  void add(std::size_t number) {
-    const Node& node = graph_.nodes[number];
-    std::vector<std::string> inputs;
-    for (const ValueId id : node.inputs) {
-      if (!graph_[id].parameter) inputs.push_back(names_[id]);
-    }
-    const std::string call = fmt::format("self.run[{}]({})", add_layer(node), join(inputs, ", "));
-    forward_ += fmt::format("        {} = {}\n", name(node.outputs[0], number + 1), call);
-  }
-
-  /// Returns its name as a literal.
-  std::string add_layer(const Node& node) {
-    const Layer& layer = model_.layers[node.origin.layer.value_or(0)];
-    // A view, and an activation after a batch norm, belong to another op's layer.
-    const bool is_extra = node.as<ops::View>() != nullptr ||
-                          (node.as<ops::Activate>() != nullptr && !layer.parameters.empty());
-    std::string key = is_extra ? layer.key() + " " + node.op->name() : layer.key();
-    while (!keys_.insert(key).second) key += "_";
-    std::string literal = python_string(key);
-    layers_ += fmt::format("        self.add({}, {}{})\n", literal,
-                           node.as<OpDef>()->pytorch_module(graph_.dims_of(node.inputs)),
-                           is_extra ? "" : initialiser_code(model_, layer));
-    return literal;
-  }
-
-  std::string name(ValueId id, std::size_t next_node) {
-    return names_[id] = last_reader_[id] > next_node ? fmt::format("x{}", ++kept_) : "x";
-  }
-
-  const Model& model_;
-  const Graph& graph_;
-  std::vector<std::string> names_;
-  std::vector<std::size_t> last_reader_;
-  std::set<std::string> keys_;
-  Index kept_ = 0;
-  std::string layers_, forward_;
-};
+/// Returns the expression that makes the network.
+std::string add_archive_code(const Resolved& resolved, std::size_t number, Script& script) {
+  const auto& [settings, data, model] = resolved;
+  const std::string& name = model.networks[number].name;
+  const bool is_discriminator = name == "discriminator";
+  const ModelEntry entry = model_in(settings);
+  const std::string constant = is_discriminator ? "DISCRIMINATOR_FILE" : "MODEL_FILE";
+  script.include("archive");
+  script.add(fmt::format("{} = {}", constant,
+                         python_string(archive_path(entry.archives.at(is_discriminator ? 1 : 0)))));
+  const bool recomputes = settings.recompute == Recompute::Blocks;
+  if (recomputes && number == 0) script.add(block_numbers_code(model));
+  return fmt::format(
+      "Archive({}{}{}{}{})", constant, name.empty() ? "" : ", prefix=" + python_string(name + "."),
+      is_discriminator ? ", logits=True" : "",
+      settings.attention == AttentionKind::Explicit ? ", explicit_attention=True" : "",
+      recomputes ? ", blocks=BLOCKS" : "");
+}
 
 /// Returns the expression that makes the whole model.
-std::string add_networks(const Model& model, Script& script) {
-  if (model.networks.size() == 1) {
-    script.add(NetworkWriter(model, model.networks.front()).code("Model", "SEED"));
-    return "Model()";
+std::string add_networks(const Resolved& resolved, Script& script) {
+  const Model& model = resolved.model;
+  const auto add = model.is_imported ? add_archive_code : add_network_code;
+  if (model.networks.size() == 1) return add(resolved, 0, script);
+  std::vector<std::string> entries(model.networks.size());
+  for (std::size_t number = 0; number < entries.size(); ++number)
+    entries[number] =
+        python_string(model.networks[number].name) + ": " + add(resolved, number, script);
+  return fmt::format("nn.ModuleDict({})", indented(python_list(entries, "{}"), 4));
+}
+
+/// A mask is keyed by its node's place in the whole step.
+std::string dropout_keys_code(const Resolved& resolved) {
+  const Model& model = resolved.model;
+  StepBuilder builder(model, step_options(resolved.settings, model.task),
+                      StepBuilder::Mode::Training);
+  model.objective().training_step(builder);
+  const TracedStep step = std::move(builder).finish();
+  std::vector<std::string> keys;
+  for (const Node& node : step.graph.nodes) {
+    if (const auto* op = node.as<OpDef>(); op != nullptr && op->is_random())
+      keys.push_back(std::to_string(node.origin.call));
   }
-  std::vector<std::string> entries;
-  std::size_t first_tensor = 0;
-  for (std::size_t number = 0; number < model.networks.size(); ++number) {
-    const Network& network = model.networks[number];
-    while (model.group_of(first_tensor) != number) ++first_tensor;
-    const std::string class_name = python_class_name(network.name);
-    script.add(NetworkWriter(model, network)
-                   .code(class_name, fmt::format("SEED, prefix=\"{}.\", first_tensor={}",
-                                                 network.name, first_tensor)));
-    entries.push_back(fmt::format("\"{}\": {}()", network.name, class_name));
-  }
-  return fmt::format("nn.ModuleDict({})", python_list(entries, "{}"));
+  return fmt::format(
+      "# One for each mask of a step. With none, PyTorch draws its own masks, which is faster.\n"
+      "DROPOUT_KEYS: list[int] = {}",
+      python_list(keys));
 }
 
 }  // namespace
 
 void add_model_code(const Resolved& resolved, Script& script) {
-  script.include("network");
-  const std::string& weights = resolved.settings.weights;
-  if (!weights.empty()) script.include("saved_weights");
-  const std::string model = add_networks(resolved.model, script);
-  script.add(fmt::format(
-      "def make_model() -> nn.Module:\n    model = {}\n    model.to(FULL_PRECISION)\n{}    return "
-      "model",
-      model,
-      weights.empty() ? "" : fmt::format("    load_weights(model, {})\n", python_string(weights))));
+  std::vector<std::string> lines{"model = " + add_networks(resolved, script),
+                                 "model.to(FULL_PRECISION)"};
+  if (const std::string& weights = resolved.settings.weights; !weights.empty()) {
+    script.include("saved_weights");
+    lines.push_back(fmt::format("load_weights(model, {})", python_string(weights)));
+  }
+  std::vector<std::string> frozen;
+  for (const Parameter& parameter : resolved.model.parameters) {
+    if (parameter.is_weight() && parameter.is_frozen) frozen.push_back(parameter.name);
+  }
+  if (!frozen.empty()) {
+    script.add("FROZEN = " + python_strings(frozen, "{}"));
+    lines.emplace_back(
+        "for name, weight in model.named_parameters(remove_duplicate=False):\n"
+        "        if name in FROZEN:\n            weight.requires_grad_(False)");
+  }
+  if (script.has("dropout")) {
+    script.add(dropout_keys_code(resolved));
+    lines.emplace_back("Masks.drawn = 0");
+  }
+  script.add(fmt::format("def make_model() -> nn.Module:\n    {}\n    return model",
+                         join(lines, "\n    ")));
 }
 
 }  // namespace mantissa

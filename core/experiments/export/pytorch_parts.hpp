@@ -6,11 +6,23 @@
 
 namespace mantissa {
 
-/// Defines `load_splits`, which reads and preprocesses the data.
+/// Defines `load_splits`, which reads and preprocesses the data, and `augmented`.
 void add_data_code(const Resolved& resolved, Script& script);
 
 /// Defines `make_model`.
 void add_model_code(const Resolved& resolved, Script& script);
+
+/// Defines a class for one network of a model file. Returns the expression that makes it.
+std::string add_network_code(const Resolved& resolved, std::size_t number, Script& script);
+
+/// Defines `apply_recipe`, and `RECIPES` for those whose types PyTorch has, if there are any.
+void add_recipe_code(const Model& model, std::span<const Recipe> recipes, Script& script);
+
+/// A dictionary of the type that each named layer computes in.
+std::string layer_types_code(const Recipe& recipe, std::size_t columns = 100);
+
+/// Those of `GradScaler`.
+std::string scaler_arguments(const LossScale& scale);
 
 /// Defines a class for each recipe, with `forward` and `update`, and lists them in `TRAINERS`.
 void add_trainer_code(const Resolved& resolved, std::span<const Recipe> recipes, Script& script);

@@ -1,6 +1,7 @@
 #include "core/experiments/export/pytorch_script.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/base/text.hpp"
 #include "core/compile/state_layout.hpp"
@@ -27,17 +28,31 @@ std::string changes_code(const std::vector<Change>& changes) {
                      python_list(rates, "{}"), remarks);
 }
 
+std::string loss_constants_code(const Resolved& resolved) {
+  const Model& model = resolved.model;
+  if (model.task == Task::Generation) {
+    const Dims& noise = model.networks.back().input();
+    return fmt::format("NOISE_SHAPE = [{}]\n", fmt::join(std::span(noise).subspan(1), ", "));
+  }
+  if (model.loss == LossKind::CrossEntropy)
+    return fmt::format("LABEL_SMOOTHING = {}\n", exact_text(resolved.settings.label_smoothing));
+  return fmt::format("LOSS = torch.nn.functional.{}\n",
+                     model.loss == LossKind::SquaredError    ? "mse_loss"
+                     : model.loss == LossKind::AbsoluteError ? "l1_loss"
+                                                             : "binary_cross_entropy_with_logits");
+}
+
 std::string settings_code(const Resolved& resolved, const std::vector<Change>& changes,
                           bool needs_fp64) {
   const auto& [settings, data, model] = resolved;
-  std::string code =
-      fmt::format("SEED = {}\nSTEPS = {}\nBATCH = {}\nSHUFFLE = {}\nLEARNING_RATE = {}\n{}",
-                  settings.seed, settings.steps, settings.batch, python_bool(settings.shuffle),
-                  exact_text(settings.learning_rate), changes_code(changes));
-  if (model.task == Task::Classification)
-    code += fmt::format("LABEL_SMOOTHING = {}\n", exact_text(settings.label_smoothing));
-  if (model.task == Task::Generation)
-    code += fmt::format("LATENT = {}\n", model.networks.back().input()[1]);
+  std::string code = fmt::format(
+      "SEED = {}\nSTEPS = {}\nBATCH = {}\nACCUMULATE = {}  # Batches in a step.\nSHUFFLE = {}\n"
+      "LEARNING_RATE = {}\nWARMUP = {}\nSCHEDULE = {}\n{}",
+      settings.seed, settings.steps, settings.batch, settings.accumulate,
+      python_bool(settings.shuffle), exact_text(settings.learning_rate), settings.warmup,
+      python_string(names_of(settings.schedule).at(static_cast<std::size_t>(settings.schedule))),
+      changes_code(changes));
+  code += loss_constants_code(resolved);
   return code + fmt::format(
                     "TRAIN_EXAMPLES = {}\nEVAL_EXAMPLES = {}\n"
                     "VALIDATION = {}  # So many training examples stand in for the test split.\n"
@@ -47,11 +62,15 @@ std::string settings_code(const Resolved& resolved, const std::vector<Change>& c
                     python_bool(data.is_sorted), needs_fp64 ? "float64" : "float32");
 }
 
-void add_training_code(Task task, Script& script) {
-  if (task == Task::Generation) {
+void add_training_code(const Model& model, Script& script) {
+  if (model.task == Task::Generation) {
     script.include("gan");
+  } else if (model.loss == LossKind::CrossEntropy) {
+    script.include(model.task == Task::Language ? "language" : "classification");
+    script.include("supervised");
   } else {
-    script.include(task == Task::Classification ? "classification" : "regression");
+    script.include("value_loss");
+    script.include(model.task == Task::Classification ? "binary_classification" : "regression");
     script.include("supervised");
   }
   script.include("command_line");
@@ -74,14 +93,14 @@ std::string pytorch_script(const Experiment& experiment, std::span<const Recipe>
   add_data_code(resolved, script);
   add_model_code(resolved, script);
   add_trainer_code(resolved, recipes, script);
-  add_training_code(resolved.model.task, script);
+  add_training_code(resolved.model, script);
   return script.text(fmt::format(
       "#!/usr/bin/env python3\n"
       "\"\"\"Trains and evaluates in PyTorch what Mantissa {} would. See --help for its "
       "options.\n\n"
-      "It needs Python 3.10 and PyTorch 2.3 or later, and the other libraries that it imports.\n"
+      "It needs Python 3.10 and PyTorch {}, and the other libraries that it imports.\n"
       "\"\"\"\n",
-      MANTISSA_VERSION));
+      MANTISSA_VERSION, resolved.model.is_imported ? "as new as the archive" : "2.4 or later"));
 }
 
 }  // namespace mantissa

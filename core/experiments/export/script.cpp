@@ -66,7 +66,8 @@ void Script::include(std::string_view module) {
         add_import(line);
       }
     } else if (!code.empty() || !line.empty()) {
-      const std::string_view kept = line.substr(0, line.find("  # type: ignore"));
+      const std::string_view kept =
+          line.substr(0, std::min(line.find("  # type: ignore"), line.find("  # noqa")));
       (code.empty() && line.starts_with('#') ? heading : code) += fmt::format("{}\n", kept);
     }
   }

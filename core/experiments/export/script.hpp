@@ -15,6 +15,7 @@ class Script {
   /// Appends a module, once, after the other modules that it imports. What it imports from
   /// `exported` must be defined by other parts.
   void include(std::string_view module);
+  bool has(std::string_view module) const { return modules_.contains(std::string(module)); }
 
   /// `heading`, the imports of libraries, and the parts in order.
   std::string text(std::string_view heading) const;

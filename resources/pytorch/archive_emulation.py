@@ -1,0 +1,78 @@
+# Emulating a recipe in an archive's model, op by op.
+import functools
+from typing import Any
+
+import torch
+from archive import Archive
+from archive_ops import Arguments, OpFunction
+from emulation import Format, LayerFormats, Round, parameter_group, product, with_bias
+from floats import map_floats
+from op_classes import MATMUL_OPS, NORM_OPS, ops_with_width
+from torch import nn
+
+
+def weight_behind(x: torch.Tensor) -> nn.Parameter | None:
+    base = x if x._base is None else x._base
+    return base if isinstance(base, nn.Parameter) else None
+
+
+def run_matmul_op(
+    own: LayerFormats, name: str, function: OpFunction, arguments: Arguments
+) -> object:
+    def operand(x: torch.Tensor) -> torch.Tensor:
+        if weight_behind(x) is None:
+            x = Round.apply(x, own.activations, own.activations, False)
+        else:
+            x = Round.apply(x, own.weights, own.sums, False)
+        return Round.apply(x, own.operands, None, own.scaled_operands)
+
+    bias = arguments.get("bias")
+    if name == "addmm" and len(arguments) == 3:  # Hugging Face's Conv1D is a linear layer.
+        bias = arguments.pop("self")
+        y = operand(arguments["mat1"]) @ operand(arguments["mat2"])
+    else:
+        y = function(map_floats(operand, arguments | ({} if bias is None else {"bias": None})))
+    y = Round.apply(y, None, own.gradient_operands, own.scaled_operands)
+    y = with_bias(own, y, bias, is_convolution=name.startswith("conv"))
+    return Round.apply(y, own.activations, own.activations, False)
+
+
+def run_other_op(
+    own: LayerFormats, to: Format, name: str, function: OpFunction, arguments: Arguments
+) -> object:
+    def narrowed(x: torch.Tensor) -> torch.Tensor:
+        stored = own.batch_norm if name in NORM_OPS else own.weights
+        held = to if weight_behind(x) is None else stored
+        return Round.apply(x, held, held, False)
+
+    # Batch norm writes to its statistics, so they cannot be replaced.
+    kept = {key: each for key, each in arguments.items() if key.startswith("running_")}
+    if name == "explicit_attention":
+        kept["multiply"] = functools.partial(product, own)
+    return map_floats(narrowed, function(map_floats(narrowed, arguments) | kept))
+
+
+def emulate(
+    model: Archive, default: LayerFormats, by_layer: dict[str, LayerFormats]
+) -> list[dict[str, Any]]:
+    """Returns the optimizer's parameter groups, each with its formats."""
+    if not isinstance(model, Archive):
+        raise TypeError("This recipe is emulated, which needs the model of `make_model`.")
+    in_fp32 = [layer for layer, own in by_layer.items() if own.activations.is_fp32()]
+    for op, is_wide in ops_with_width(model, default.weights.is_fp32(), in_fp32):
+        own = by_layer.get(op.layer, default)
+        if op.name in MATMUL_OPS:
+            op.wrap(functools.partial(run_matmul_op, own, op.name))
+        else:
+            to = own.wide if is_wide else own.activations
+            op.wrap(functools.partial(run_other_op, own, to, op.name))
+
+    parameters = dict(model.named_parameters(remove_duplicate=False))
+    behind = {node: parameters[name] for node, name in model.stored.items() if name in parameters}
+    groups: dict[nn.Parameter, dict[str, Any]] = {}
+    for op in model.ops:  # A weight has the formats of the first layer that uses it.
+        for weight in (behind[node] for node in op.node.all_input_nodes if node in behind):
+            if weight not in groups:
+                own = by_layer.get(op.layer, default)
+                groups[weight] = parameter_group([weight], own, is_norm=op.name in NORM_OPS)
+    return list(groups.values())
