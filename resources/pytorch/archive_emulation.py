@@ -45,6 +45,10 @@ def run_other_op(
         held = to if weight_behind(x) is None else stored
         return Round.apply(x, held, held, False)
 
+    if name == "feature_dropout":  # Its mask is a tensor, and so is rounded too.
+        key, x = next(iter(arguments.items()))
+        mask = function(arguments | {key: torch.ones_like(x)})
+        return narrowed(narrowed(x) * narrowed(mask))
     # Batch norm writes to its statistics, so they cannot be replaced.
     kept = {key: each for key, each in arguments.items() if key.startswith("running_")}
     if name == "explicit_attention":

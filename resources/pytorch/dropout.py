@@ -40,9 +40,11 @@ def dropped(x: torch.Tensor, probability: float, by_channel: bool = False) -> to
         return x
     if not DROPOUT_KEYS and not by_channel:
         return nn.functional.dropout(x, probability)
-    shape = (*x.shape[:2], *[1] * (x.dim() - 2)) if by_channel else x.shape
     factor = 1 / (1 - probability) if probability < 1 else 0
-    return x * Masks.kept(shape, probability, x.device) * factor
+    if by_channel:
+        shape = *x.shape[:2], *[1] * (x.dim() - 2)
+        return x * (Masks.kept(shape, probability, x.device).to(x.dtype) * factor)
+    return x * Masks.kept(x.shape, probability, x.device) * factor
 
 
 class Dropout(nn.Dropout):  # type: ignore[misc]

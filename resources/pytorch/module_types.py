@@ -30,7 +30,8 @@ def store_weights(model: nn.Module, recipe: Recipe, prefix: str = "") -> None:
 def apply_recipe(model: nn.Module, name: str = "") -> nn.Module:
     """Changes `model` in place to train in one of `RECIPES`, by default the last.
 
-    The model then autocasts by itself, and returns outputs in full precision, for the loss.
+    The model then autocasts by itself, and returns outputs in full precision, for the loss. For a
+    GAN, pass `nn.ModuleDict({"generator": ..., "discriminator": ...})`.
     """
     recipe = RECIPES[name or list(RECIPES)[-1]]
     modules = dict(model.named_modules(remove_duplicate=False))
@@ -44,7 +45,7 @@ def apply_recipe(model: nn.Module, name: str = "") -> nn.Module:
         )
     store_weights(model, recipe)
     named = {modules[layer]: dtype for layer, dtype in recipe.layers.items()}
-    networks = list(model.values()) if isinstance(model, nn.ModuleDict) else [model]
+    networks = list(model.values()) if type(model) is nn.ModuleDict else [model]
     running: list[tuple[torch.autocast, torch.dtype | None]] = []
     for module in model.modules():
         hooks = TypeHooks(recipe, named.get(module), module in networks, running)

@@ -147,7 +147,9 @@ CASES = [
     # Imported models.
     Case(f"{DROPPING} --precision fp64", EXACT),
     Case(f"{DROPPING} --precision fp64 {MODERN} --recompute blocks --freeze stem", EXACT),
-    Case(f"{DROPPING} --precision fp64,bf16,fp16-master,fp8 --recompute blocks", ROUNDED),
+    Case(f"{DROPPING} --precision fp64,bf16,fp16-master --recompute blocks --lr 0.001", ROUNDED),
+    Case(f"{DROPPING} --precision fp8 --recompute blocks --steps 3", EMULATED),
+    Case(f"{LANGUAGE} language.pt2 --precision fp8,fp8-language --steps 2", EMULATED),
     Case(f"{TENSORS} --model segmenter.pt2 --data labelled.safetensors --recompute blocks", EXACT),
     Case(f"{TENSORS} --model masker.pt2 --data masks.safetensors --loss bce", EXACT),
     Case(

@@ -48,11 +48,12 @@ constexpr std::string_view keras_schedule_code = R"(
 
 @keras.saving.register_keras_serializable("mantissa")
 class RateSchedule(keras.optimizers.schedules.LearningRateSchedule):
-    def __init__(self, rate: float, warmup: int, steps: int, kind: str) -> None:
+    def __init__(self, rate: float, warmup: int, steps: int, kind: str, batches: int = 1) -> None:
         self.rate, self.warmup, self.steps, self.kind = rate, warmup, steps, kind
+        self.batches = batches  # In a step. Keras gives a schedule the number of the batch.
 
-    def __call__(self, step: keras.Variable) -> object:
-        step = keras.ops.cast(step, "float32")
+    def __call__(self, batch: keras.Variable) -> object:
+        step = keras.ops.cast(batch // self.batches, "float32")
         progress = keras.ops.minimum((step - self.warmup) / max(1, self.steps - self.warmup), 1)
         cosine = (1 + keras.ops.cos(3.141592653589793 * progress)) / 2
         share = {"constant": 1.0, "linear": 1 - progress, "cosine": cosine}[self.kind]
@@ -60,7 +61,7 @@ class RateSchedule(keras.optimizers.schedules.LearningRateSchedule):
         return self.rate * keras.ops.where(step < self.warmup, warming, share)
 
     def get_config(self) -> dict[str, object]:
-        return {"rate": self.rate, "warmup": self.warmup, "steps": self.steps, "kind": self.kind}
+        return {name: getattr(self, name) for name in ("rate", "warmup", "steps", "kind", "batches")}
 
 )";
 
@@ -95,9 +96,10 @@ std::string keras_optimizer_code(const Recipe& recipe, const Settings& settings,
   std::vector arguments{fmt::format("{:#}", settings.learning_rate)};
   if (!schedule.is_constant()) {
     arguments[0] = fmt::format(
-        "RateSchedule({}, warmup={}, steps={}, kind={})", arguments[0], schedule.warmup,
+        "RateSchedule({}, warmup={}, steps={}, kind={}{})", arguments[0], schedule.warmup,
         schedule.steps,
-        python_string(names_of(schedule.kind).at(static_cast<std::size_t>(schedule.kind))));
+        python_string(names_of(schedule.kind).at(static_cast<std::size_t>(schedule.kind))),
+        options.accumulate > 1 ? fmt::format(", batches={}", options.accumulate) : "");
   }
   const auto add = [&](std::string_view name, double value, bool is_wanted = true) {
     if (is_wanted) arguments.push_back(fmt::format("{}={}", name, exact_text(value)));
