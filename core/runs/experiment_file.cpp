@@ -3,6 +3,7 @@
 #include "core/base/files.hpp"
 #include "core/models/catalogue.hpp"
 #include "core/runs/json_fields.hpp"
+#include "core/runs/run_folder.hpp"
 #include "core/runs/run_json.hpp"
 
 namespace mantissa {
@@ -109,6 +110,7 @@ Experiment read_experiment(const fs::path& path) {
   }
   refuse_newer(path, version, experiment_format_version);
   const RunRecord run = read_run_json(path);
+  if (!run.settings.model_text.empty()) find_model_of(run, path);
   Experiment replay{run.settings, {}, {}, run.changes};
   replay.add(run.recipe);
   return replay;

@@ -123,8 +123,8 @@ void read_other_files(RunRecord& run) {
   });
 }
 
-/// Charts and reports build the model of every run that has opened. An imported one is in its
-/// folder.
+}  // namespace
+
 void find_model_of(const RunRecord& run, const fs::path& file) {
   try {
     const std::vector<ArchiveName> archives = model_in(run.settings).archives;
@@ -136,8 +136,6 @@ void find_model_of(const RunRecord& run, const fs::path& file) {
         fmt::format("{} is damaged, or is from a newer Mantissa. {}", file.string(), error.what()));
   }
 }
-
-}  // namespace
 
 fs::path dated_folder(const fs::path& parent, std::string_view model, std::string_view suffix) {
   const std::time_t now = std::time(nullptr);

@@ -84,4 +84,8 @@ inline std::vector<RunRecord> open_runs(const std::filesystem::path& folder) {
   return open_folder(folder).runs;
 }
 
+/// Charts, reports and a repeat build a saved run's model. An imported one lies beside `file`, the
+/// run's run.json. Throws `InputError`.
+void find_model_of(const RunRecord& run, const std::filesystem::path& file);
+
 }  // namespace mantissa
