@@ -1,5 +1,7 @@
 # Applying a recipe to a module of your own, by the names of its submodules.
-from typing import Any, NamedTuple
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from exported import RECIPES
@@ -14,6 +16,10 @@ class Recipe(NamedTuple):
     layers: dict[str, torch.dtype] = {}
     # Tensors of the state dict, or modules that hold them, with another type than `weights`.
     weights_of: dict[str, torch.dtype] = {}
+
+
+def is_narrow(dtype: torch.dtype) -> bool:
+    return dtype in (torch.float16, torch.bfloat16)
 
 
 def store_weights(model: nn.Module, recipe: Recipe, prefix: str = "") -> None:
@@ -46,40 +52,46 @@ def apply_recipe(model: nn.Module, name: str = "") -> nn.Module:
     store_weights(model, recipe)
     named = {modules[layer]: dtype for layer, dtype in recipe.layers.items()}
     networks = list(model.values()) if type(model) is nn.ModuleDict else [model]
-    running: list[tuple[torch.autocast, torch.dtype | None]] = []
     for module in model.modules():
-        hooks = TypeHooks(recipe, named.get(module), module in networks, running)
-        module.register_forward_pre_hook(hooks.enter, with_kwargs=True)
-        module.register_forward_hook(hooks.leave, always_call=True)
+        typed = functools.partial(
+            run_module, recipe, named.get(module), module in networks, module, module.forward
+        )
+        module.forward = functools.update_wrapper(typed, module.forward)
+        if isinstance(module, nn.TransformerEncoderLayer):
+            module.register_forward_pre_hook(keep_submodules)
     return model
 
 
-class TypeHooks(NamedTuple):
-    recipe: Recipe
-    own: torch.dtype | None  # If the recipe names the module.
-    is_network: bool
-    running: list[tuple[torch.autocast, torch.dtype | None]]  # Of the modules that called it.
+def keep_submodules(module: nn.Module, inputs: object) -> None:
+    """An encoder layer that has no hook evaluates in one kernel, without calling its submodules."""
 
-    def enter(self, module: nn.Module, *arguments: object) -> object:
-        dtype = self.own or self.recipe.activations
-        is_narrow = dtype.itemsize == 2
-        accelerator = next(module.parameters(), torch.empty(0)).device.type
-        device = self.running[-1][0].device if self.running else accelerator
-        autocast = torch.autocast(device, dtype if is_narrow else None, enabled=is_narrow)
-        self.running.append((autocast.__enter__(), self.own))
-        weight = getattr(module, "weight", None)
-        if isinstance(weight, torch.Tensor) and weight.dim() == 1 and weight.dtype.itemsize == 2:
-            return cast_floats(arguments, weight.dtype)  # A 16-bit norm takes no wider input.
-        if self.own or (self.is_network and self.recipe.weights != torch.float32):
-            return cast_floats(arguments, dtype)
-        return None
 
-    def leave(self, module: nn.Module, inputs: object, output: Any) -> Any:  # noqa: ANN401
-        self.running.pop()[0].__exit__(None, None, None)
-        if self.is_network:
-            return cast_floats(output, torch.promote_types(self.recipe.weights, torch.float32))
-        if self.running and (callers := self.running[-1][1]):
-            return cast_floats(output, callers)
-        # As under autocast, FP32 outputs stay in FP32 up to the next matmul.
-        is_narrow = self.own is not None and self.own.itemsize == 2
-        return cast_floats(output, self.recipe.activations) if is_narrow else None
+def run_module(
+    recipe: Recipe,
+    own: torch.dtype | None,
+    is_network: bool,
+    module: nn.Module,
+    forward: Callable[..., object],
+    /,
+    *args: object,
+    **kwargs: object,
+) -> object:
+    """`own` is the module's type, if the recipe names it."""
+    dtype = own or recipe.activations
+    weight = getattr(module, "weight", None)
+    if isinstance(weight, torch.Tensor) and weight.dim() == 1 and is_narrow(weight.dtype):
+        args, kwargs = cast_floats((args, kwargs), weight.dtype)  # Such a norm takes no other type.
+    elif own or (is_network and is_narrow(recipe.weights)):
+        args, kwargs = cast_floats((args, kwargs), dtype)
+
+    tensors = [x for x in (*args, *kwargs.values()) if isinstance(x, torch.Tensor)]
+    device = (tensors or [*module.parameters(), torch.empty(0)])[0].device.type
+    callers = torch.promote_types(recipe.weights, torch.float32)
+    if torch.is_autocast_enabled(device) and not is_network:
+        callers = torch.get_autocast_dtype(device)
+    with torch.autocast(device, dtype if is_narrow(dtype) else None, enabled=is_narrow(dtype)):
+        output = forward(*args, **kwargs)
+    # As under autocast, an FP32 output stays in FP32 up to the next matmul.
+    if callers != recipe.activations or (own and is_narrow(own)):
+        return cast_floats(output, callers)
+    return output

@@ -1,5 +1,7 @@
 """Applies exported recipes to eager modules, for snippets.py."""
 
+import csv
+import json
 import runpy
 import subprocess
 from collections.abc import Callable
@@ -8,6 +10,7 @@ from typing import Any
 
 import snippet_models
 import torch
+from snippet_cases import ROUNDED
 from torch import nn
 from torch.overrides import TorchFunctionMode
 
@@ -52,7 +55,7 @@ def refuses_other_modules(cli: str) -> bool:
     return False
 
 
-def sets_a_gans_types(cli: str) -> bool:
+def sets_types_in_a_gan(cli: str) -> bool:
     options = "--model generator.pt2 --discriminator discriminator.pt2 --precision bf16-pure-gan"
     model = nn.ModuleDict(
         {name: snippet_models.module(name) for name in ("generator", "discriminator")}
@@ -69,9 +72,38 @@ def sets_a_gans_types(cli: str) -> bool:
     )
 
 
+def trains_as_auto_tune_chose(cli: str) -> bool:
+    """In a plain loop of PyTorch, against Mantissa's run of the chosen recipe."""
+    options = "--model language.pt2 --data windows.txt --batch 8 --steps 40"
+    snippet_models.write_archives(options)
+    quietly = "--device cpu --threads 1 --json --out"
+    subprocess.check_output([cli, "tune", *f"{options} {quietly} tuning".split()])
+    [recipe] = json.loads(Path("tuning/chosen.json").read_text())["recipes"]
+    run = f"run tuning/chosen.json --no-shuffle {quietly} chosen"
+    [summary] = json.loads(subprocess.check_output([cli, *run.split()]))
+    with open(Path(summary["dir"], "metrics.csv"), newline="") as file:
+        wanted = torch.tensor([float(row["loss"]) for row in csv.DictReader(file)])
+
+    model = exported(cli, "tuning/chosen.json")(snippet_models.module("language"))
+    optimizer = torch.optim.Adam(model.parameters())
+    text = torch.tensor(list(Path("windows.txt").read_text("cp1252").encode()))
+    losses = []
+    for tokens in text.unfold(0, snippet_models.CONTEXT + 1, snippet_models.CONTEXT).split(8)[:40]:
+        optimizer.zero_grad()
+        loss = nn.functional.cross_entropy(model(tokens[:, :-1]).mT, tokens[:, 1:])
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.item())
+    difference = float((torch.tensor(losses) - wanted).abs().max() / wanted[0])
+    print(f"     {recipe['title']}: the losses differ by {difference:.1e}")
+    named = model.named_parameters()
+    in_fp32 = {name.rpartition(".")[0] for name, each in named if each.dtype == torch.float32}
+    return bool(in_fp32) and in_fp32 == set(recipe["layers"]) and difference <= ROUNDED
+
+
 def check_all(cli: str) -> int:
     """Returns the number of failures."""
-    checks = refuses_other_modules, sets_a_gans_types
+    checks = trains_as_auto_tune_chose, refuses_other_modules, sets_types_in_a_gan
     results = {check.__name__.replace("_", " "): check(cli) for check in checks}
     for name, is_right in results.items():
         print("ok  " if is_right else "FAIL", "apply_recipe", name)

@@ -135,7 +135,7 @@ std::string pytorch_recipe_module(const Settings& settings, std::span<const Reci
   Script script;
   add_recipe_code(model, recipes, script);
   return script.text(fmt::format(
-      "\"\"\"Applies a recipe from Mantissa {} to your own module. It needs PyTorch 2.3 or "
+      "\"\"\"Applies a recipe from Mantissa {} to your own module. It needs PyTorch 2.4 or "
       "later.\n\n"
       "Call `apply_recipe(model)` before you make the optimizer, and train with no autocast of "
       "your own.\nThe comments in RECIPES say what else a recipe needs of the training loop.\n"
