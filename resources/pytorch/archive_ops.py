@@ -41,7 +41,7 @@ class Op:
     def __init__(self, node: fx.Node, layer: str, is_constant: bool, explicit: bool) -> None:
         self.node, self.layer = node, layer
         self.is_constant = is_constant  # It depends on neither the input nor the state dict.
-        self.schema = getattr(node.target, "_schema", None)  # Sizes and tuples have none.
+        self.schema: Any = getattr(node.target, "_schema", None)  # Sizes and tuples have none.
         self.name = self.schema.name.removeprefix("aten::").rstrip("_") if self.schema else ""
         if self.name == "scaled_dot_product_attention" and explicit:
             self.name = "explicit_attention"

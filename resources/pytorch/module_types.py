@@ -81,7 +81,7 @@ def run_module(
     weight = getattr(module, "weight", None)
     if isinstance(weight, torch.Tensor) and weight.dim() == 1 and is_narrow(weight.dtype):
         args, kwargs = cast_floats((args, kwargs), weight.dtype)  # Such a norm takes no other type.
-    elif own or (is_network and is_narrow(recipe.weights)):
+    elif own or not is_narrow(dtype) or (is_network and is_narrow(recipe.weights)):
         args, kwargs = cast_floats((args, kwargs), dtype)
 
     tensors = [x for x in (*args, *kwargs.values()) if isinstance(x, torch.Tensor)]

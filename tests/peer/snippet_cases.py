@@ -166,6 +166,7 @@ CASES = [
     Case(f"{PAIR} --precision bf16,fp16-master-gan,fp8 --loss-scale 128", ROUNDED),
     Case(f"{RESIDUAL} --precision fp8-residual,few-bits,fp32-state,stochastic", ROUNDED),
     *imported(f"{RESIDUAL} --precision fp16", "residual", "float16"),
+    *imported(f"{RESIDUAL} --precision lowered", "residual", "float32 " * 4 + "bfloat16 float32"),
     *imported(f"{RESIDUAL} --precision fp16-residual", "residual", residual_types("float16")),
     *imported(
         f"{RESIDUAL} --precision fp16-master-residual {MODERN}",

@@ -109,6 +109,11 @@ def write_recipes(root: Path) -> None:
             "loss_scale": "256",
         },
         {"name": "stochastic", "base": "bf16-pure", "rounding": "stochastic"},
+        {
+            "name": "lowered",
+            "base": "fp32",
+            "layers": {"blocks.0": "bf16", "blocks.1.conv2": "bf16"},
+        },
         *(
             {"name": f"{base}-{model}", "base": base, "layers": dict.fromkeys(layers, "fp32")}
             for base in ("fp16", "fp16-master", "bf16-pure", "fp8")
