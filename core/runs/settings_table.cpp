@@ -353,7 +353,7 @@ std::span<const Setting> all_settings() {
        .help = "What the weight decay applies to: all parameters (default), or only those of two "
                "or more dimensions",
        .details = "Transformers usually leave biases and norms out.",
-       .titles = {"All parameters", "Matrices only"},
+       .titles = {"All", "Matrices"},
        .caption = "decay on {}"},
       {.key = "warmup",
        .member = &Settings::warmup,
@@ -501,7 +501,7 @@ std::span<const Setting> all_settings() {
        .label = "Weights",
        .group = Group::Model,
        .help = "Initial weights: a safetensors file with PyTorch's names and layouts",
-       .unset = "random",
+       .unset = "initial",
        .kind = Kind::File},
       {.key = "probe_every",
        .member = &Settings::probe_every,

@@ -133,7 +133,8 @@ def fine_tuned_accuracy(model: torch.nn.Module, images: Path, seed: int, epochs:
 
 
 def check_fine_tune(cli: str, folder: Path) -> bool:
-    seeds, epochs = 5, 2
+    seeds, epochs = 10, 2
+    torch.manual_seed(0)
     write_clothes(folder / "images", "train", "train", 1280)
     write_clothes(folder / "images", "test", "t10k", 1000)
     model = timm.create_model("resnet18.a1_in1k", pretrained=True, num_classes=10)

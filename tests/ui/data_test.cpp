@@ -81,6 +81,10 @@ TEST_F(OwnData, ADroppedArchiveTrainsOnItsTensorsUnderItsOwnNames) {
   EXPECT_EQ(runs()[1].probes.at(0).layers.at(0).layer, "stem.0 (Conv2d)");
   EXPECT_EQ(figure("speed").spec().unit, "examples/s");
 
+  open_tab("Planner");
+  EXPECT_TRUE(eventually(
+      [&] { return figure("memory_by_batch").spec().placeholder.contains("fixed batch"); }));
+
   put_file(data / "weights.pth", "");
   drop(data / "weights.pth");
   EXPECT_THAT(dismiss_problem(), HasSubstr("torch.export.save"));

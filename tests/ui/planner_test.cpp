@@ -3,6 +3,7 @@
 #include <QDoubleSpinBox>
 #include <QFileDialog>
 #include <QLabel>
+#include <QPlainTextEdit>
 #include <QPushButton>
 #include <QTableWidget>
 
@@ -74,6 +75,11 @@ TEST_F(Planning, ExportedCodeIsSavedAndARefusalIsShownInItsPlace) {
   save->click();
   Q_EMIT dialog.findChild<QFileDialog*>()->fileSelected((folder / "train.py").c_str());
   EXPECT_THAT(read_file(folder / "train.py"), HasSubstr("self.masters"));
+
+  dialog.findChild<QComboBox*>("framework")->setCurrentIndex(2);
+  EXPECT_TRUE(
+      dialog.findChild<QPlainTextEdit*>("code")->toPlainText().contains("def apply_recipe("));
+  dialog.findChild<QComboBox*>("framework")->setCurrentIndex(0);
 
   dialog.findChild<QComboBox*>("snippet_recipe")->setCurrentIndex(1);
   EXPECT_THAT(dialog.findChild<QLabel*>("code_message")->text().toStdString(),

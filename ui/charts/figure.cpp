@@ -3,6 +3,7 @@
 #include <QAreaSeries>
 #include <QBarSet>
 #include <QCategoryAxis>
+#include <QFontMetricsF>
 #include <QGraphicsLayout>
 #include <QHorizontalStackedBarSeries>
 #include <QLineSeries>
@@ -53,11 +54,14 @@ std::vector<Tick> named_ticks(std::vector<Tick> all, Interval shown) {
 }
 
 /// As many of a heat map's rows as there is room to name.
-std::vector<Tick> row_ticks(const QStringList& rows, int most) {
+std::vector<Tick> row_ticks(const QStringList& rows, int most, const QFont& font,
+                            double chart_width) {
+  const double room = 0.36 * chart_width;  // Qt Charts clips what is wider than two fifths.
   std::vector<Tick> ticks;
   const Index stride = ceil_div(rows.size(), std::max(most, 1));
   for (Index row = (rows.size() - 1) / stride * stride; row >= 0; row -= stride) {
-    ticks.push_back({static_cast<double>(rows.size() - row) - 0.5, label_of(rows[row], row)});
+    const QString name = QFontMetricsF(font).elidedText(rows[row], Qt::ElideMiddle, room);
+    ticks.push_back({static_cast<double>(rows.size() - row) - 0.5, label_of(name, row)});
   }
   return ticks;
 }
@@ -162,7 +166,8 @@ void Figure::redraw() {
            spec_.x_title);
   set_axis(y_, plot_.y,
            has_bars  ? std::vector<Tick>()
-           : has_map ? row_ticks(spec_.map.rows, static_cast<int>(height / (1.6 * em)))
+           : has_map ? row_ticks(spec_.map.rows, static_cast<int>(height / (1.6 * em)), font_,
+                                 size().width())
                      : ticks_for(plot_.y, spec_.scale, static_cast<int>(height / (2.5 * em))),
            spec_.y_title);
   x_.item->setVisible(!spec_.is_empty());

@@ -46,6 +46,10 @@ class MemoryChart {
   }
 
   QString recomputed_note() const {
+    if (std::any_of(shown_.begin(), shown_.end(), [&](int run) {
+          return input_.runs[run].settings.recompute == Recompute::Blocks;
+        }))
+      return ". With checkpointing, each block's activations are recomputed, not kept";
     const bool recomputes = std::any_of(shown_.begin(), shown_.end(), [&](int run) {
       return !input_.runs[run].memory.recomputed.empty();
     });

@@ -156,7 +156,11 @@ ChartSpec histogram_chart(const ChartInput& input) {
   const Histogram& histogram = *shown->histogram;
   if (histogram.counts.empty()) {
     spec.placeholder =
-        QString("At step %1 all of them were zero or not finite.").arg(shown->probe->step);
+        histogram.zeros + histogram.non_finite == 0
+            ? (input.options.tensor == ProbedTensor::Gradients
+                   ? "No gradient reaches this layer, since it and all before it are frozen."
+                   : "This layer has no " + tensor + ".")
+            : QString("At step %1 all of them were zero or not finite.").arg(shown->probe->step);
     return spec;
   }
   const bool is_tried =

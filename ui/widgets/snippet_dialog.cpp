@@ -30,7 +30,7 @@ SnippetDialog::SnippetDialog(std::vector<Offer> offers, QWidget* parent)
   for (const Offer& offer : offers_) recipe_->addItem(to_qt(offer.label));
   framework_->setObjectName("framework");
   framework_->setAccessibleName("Framework");
-  framework_->addItems({"PyTorch", "Keras"});
+  framework_->addItems({"PyTorch script", "Keras", "PyTorch, for my own module"});
   view_->setObjectName("code");
   view_->setReadOnly(true);
   view_->setLineWrapMode(QPlainTextEdit::NoWrap);
@@ -62,6 +62,10 @@ SnippetDialog::SnippetDialog(std::vector<Offer> offers, QWidget* parent)
 }
 
 void SnippetDialog::show_code() {
+  constexpr std::array purposes{
+      "A whole script: the data, the model, the recipe, training and evaluation.",
+      "The recipe's policy and optimizer, for a Keras model of your own.",
+      "apply_recipe(model) gives your own nn.Module the recipe's types, by module name."};
   const Offer& offer = offers_.at(recipe_->currentIndex());
   const auto framework = static_cast<Framework>(framework_->currentIndex());
   code_.clear();
@@ -69,10 +73,7 @@ void SnippetDialog::show_code() {
   try {
     code_ = snippet_for(framework, {.settings = offer.settings, .changes = offer.changes},
                         {&offer.recipe, 1});
-    report(framework == Framework::PyTorch
-               ? "A whole script: the data, the model, the recipe, training and evaluation."
-               : "The recipe's policy and optimizer, for a Keras model of your own.",
-           false);
+    report(purposes.at(framework_->currentIndex()), false);
   } catch (const std::exception& error) {
     report(error.what(), true);
   }
@@ -81,14 +82,18 @@ void SnippetDialog::show_code() {
   for (QPushButton* button : outputs_) button->setEnabled(!code_.empty());
   // What differs between the recipes lies far down, so the view opens there.
   view_->moveCursor(QTextCursor::End);
-  if (!view_->find("class Trainer",
+  if (framework != Framework::PyTorchRecipe &&
+      !view_->find("class Trainer",
                    QTextDocument::FindBackward | QTextDocument::FindCaseSensitively))
     view_->moveCursor(QTextCursor::Start);
   view_->moveCursor(QTextCursor::StartOfLine);
 }
 
 void SnippetDialog::save() {
-  auto* chooser = new QFileDialog(this, "Save the code", "train.py", "Python (*.py)");
+  const bool is_recipe =
+      static_cast<Framework>(framework_->currentIndex()) == Framework::PyTorchRecipe;
+  auto* chooser =
+      new QFileDialog(this, "Save the code", is_recipe ? "recipe.py" : "train.py", "Python (*.py)");
   chooser->setAttribute(Qt::WA_DeleteOnClose);
   chooser->setAcceptMode(QFileDialog::AcceptSave);
   chooser->setDefaultSuffix("py");
