@@ -10,6 +10,11 @@
 namespace mantissa::test {
 namespace {
 
+/// The plain sum would cancel to zero far below the values that BF16 still tells apart.
+double one_plus_tanh(double x) {
+  return x < 0 && x > -700 ? std::exp(x) / std::cosh(x) : 1 + std::tanh(x);
+}
+
 double gelu_angle(double x) {
   return std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x);
 }
@@ -25,7 +30,7 @@ double activated(Activation kind, double x) {
     case Activation::Relu6: return std::clamp(x, 0.0, 6.0);
     case Activation::Gelu: return x * (1 + std::erf(x / std::numbers::sqrt2)) / 2;
     case Activation::Elu: return x > 0 ? x : std::exp(x) - 1;
-    case Activation::GeluTanh: return x / 2 * (1 + std::tanh(gelu_angle(x)));
+    case Activation::GeluTanh: return x / 2 * one_plus_tanh(gelu_angle(x));
     case Activation::Hardswish: return x * std::clamp(x / 6 + 0.5, 0.0, 1.0);
     case Activation::Hardsigmoid: return std::clamp(x / 6 + 0.5, 0.0, 1.0);
   }
@@ -47,7 +52,7 @@ double slope_at(Activation kind, double kept) {
              kept * std::exp(-kept * kept / 2) / std::sqrt(2 * std::numbers::pi);
     case Activation::Elu: return kept > 0 ? 1 : std::exp(kept);
     case Activation::GeluTanh:
-      return (1 + std::tanh(gelu_angle(kept))) / 2 +
+      return one_plus_tanh(gelu_angle(kept)) / 2 +
              kept / 2 / std::pow(std::cosh(gelu_angle(kept)), 2) * std::sqrt(2 / std::numbers::pi) *
                  (1 + 0.134145 * kept * kept);
     case Activation::Hardswish:
