@@ -238,7 +238,8 @@ struct AttentionSumKernel {
     return (Index{blockIdx.y} * result_slabs + slab) * tile_side;
   }
 
-  __device__ Share<T> weights_of(const ScoreTile& tile, std::array<PaddedTile<T>, 2>& shared) const {
+  __device__ Share<T> weights_of(const ScoreTile& tile,
+                                 std::array<PaddedTile<T>, 2>& shared) const {
     const op::MaskDraws<T> draws(in.dropout, in.clock);
     Share<T> weights = in.products(in.q, in.k, tile, shared);
     const Share<T> dshares = OfGradient ? in.products(dy, in.v, tile, shared) : Share<T>{};

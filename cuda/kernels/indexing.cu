@@ -9,15 +9,15 @@ struct ResampleKernel {
   Values x, y;
   const double* starts;
   Index count, from;
-  Divisor to, inner;
+  WideDivisor to, inner;
 
   __device__ void operator()() const {
     const double* pairs = starts + to.value + 1;
     for (Index i = thread_in_grid(); i < count; i += threads_in_grid()) {
-      const int line = inner.quotient(static_cast<int>(i));
-      const int outer = to.quotient(line);
-      const int row = line - outer * to.value;
-      const Index first = outer * from * inner.value + i - Index{line} * inner.value;
+      const Index line = inner.quotient(i);
+      const Index outer = to.quotient(line);
+      const Index row = line - outer * to.value;
+      const Index first = outer * from * inner.value + i - line * inner.value;
       T sum = 0;
       for (auto pair = static_cast<Index>(starts[row]); pair < static_cast<Index>(starts[row + 1]);
            ++pair)
@@ -56,11 +56,11 @@ struct EmbedKernel {
   Values table, y;
   const std::int32_t* indices;
   Index entries, count;
-  Divisor width;
+  WideDivisor width;
 
   __device__ void operator()() const {
     for (Index i = thread_in_grid(); i < count; i += threads_in_grid()) {
-      const Index token = width.quotient(static_cast<int>(i));
+      const Index token = width.quotient(i);
       const Index index = indices[token];
       store_one(y, i,
                 index >= 0 && index < entries
@@ -108,12 +108,12 @@ struct EmbedBackwardKernel {
 }  // namespace
 
 void bind(Binding& binding, const op::Resample& op) {
-  const Index count = checked_count(op.outer * op.to * op.inner);
+  const Index count = op.outer * op.to * op.inner;
   with_wide(binding[op.y].type, [&]<class T>(std::type_identity<T>) {
     add_kernel(binding, grid_for(binding, count),
                ResampleKernel<T>{binding.values(op.x), binding.values(op.y),
-                                 binding.data<double>(op.table), count, op.from, Divisor(op.to),
-                                 Divisor(op.inner)});
+                                 binding.data<double>(op.table), count, op.from, WideDivisor(op.to),
+                                 WideDivisor(op.inner)});
   });
 }
 
@@ -127,12 +127,12 @@ void bind(Binding& binding, const op::Augment& op) {
 
 void bind(Binding& binding, const op::Embed& op) {
   const Shape& table = binding[op.table].shape;
-  const Index count = checked_count(binding[op.y].shape.elements());
+  const Index count = binding[op.y].shape.elements();
   with_wide(binding[op.y].type, [&]<class T>(std::type_identity<T>) {
     add_kernel(binding, grid_for(binding, count),
                EmbedKernel<T>{binding.values(op.table), binding.values(op.y),
                               binding.data<std::int32_t>(op.indices), table.pixels(), count,
-                              Divisor(table.c)});
+                              WideDivisor(table.c)});
   });
 }
 

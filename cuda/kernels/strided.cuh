@@ -27,29 +27,37 @@ __device__ void store_any(Values values, Index first, const Pack<T, N>& wide) {
   }
 }
 
-/// Positions are divided as 31-bit numbers.
-inline Index checked_count(Index positions) {
-  if (positions <= std::numeric_limits<int>::max()) return positions;
-  throw InputError(
-      "A tensor would hold over 2^31 values, which is too many for a GPU. Lower the batch.");
-}
+/// Divides any number. Those from 2^31 on take a long division, and only a large tensor has them.
+struct WideDivisor {
+  static constexpr Index quick_max = std::numeric_limits<int>::max();
 
-/// A `Walk`, with no division.
+  Index value = 1;
+  Divisor quick;
+
+  WideDivisor() = default;
+  /// A divisor beyond `quick_max` gives every smaller number the same quotient as that does.
+  explicit WideDivisor(Index divisor) : value(divisor), quick(std::min(divisor, quick_max)) {}
+
+  __device__ Index quotient(Index dividend) const {
+    return dividend < quick_max ? quick.quotient(static_cast<int>(dividend)) : dividend / value;
+  }
+};
+
+/// A `Walk`, as kernels take it.
 class GpuWalk {
  public:
   explicit GpuWalk(const Walk& walk)
       : rank_(walk.rank), strides_(walk.strides), offset_(walk.offset) {
-    checked_count(walk.count());
-    for (int axis = 0; axis < rank_; ++axis) extents_.at(axis) = Divisor(walk.extents.at(axis));
+    for (int axis = 0; axis < rank_; ++axis) extents_.at(axis) = WideDivisor(walk.extents.at(axis));
   }
 
   __device__ Index step() const { return strides_[0]; }
 
   __device__ Index at(Index position) const {
-    auto rest = static_cast<int>(position);
+    Index rest = position;
     Index element = offset_;
     for (int axis = 0; axis + 1 < rank_; ++axis) {
-      const int above = extents_[axis].quotient(rest);
+      const Index above = extents_[axis].quotient(rest);
       element += (rest - above * extents_[axis].value) * strides_[axis];
       rest = above;
     }
@@ -67,7 +75,7 @@ class GpuWalk {
 
  private:
   int rank_;
-  std::array<Divisor, max_rank> extents_;
+  std::array<WideDivisor, max_rank> extents_;
   std::array<Index, max_rank> strides_;
   Index offset_;
 };
