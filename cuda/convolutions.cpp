@@ -139,8 +139,7 @@ class ConvolutionBinder {
     for_each_piece(batch, images, [&](Range part) {
       bind_part(part, part.size() == images ? *chosen : *last, copies, room.rest);
     });
-    return BoundEngine{chosen->name + (last->name == chosen->name ? "" : ", then " + last->name),
-                       batch.pieces(images)};
+    return BoundEngine::in_parts(*chosen, *last, batch.pieces(images));
   }
 
   void bind_part(Range images, const Chosen& chosen, const Copies& copies, void* workspace) {

@@ -9,7 +9,7 @@
 namespace mantissa::cuda {
 namespace {
 
-constexpr std::string_view describing = "planning a convolution";
+constexpr std::string_view describing = "planning a convolution or attention";
 
 void throw_if_out_of_memory(cudnnStatus_t status) {
   if (status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED ||
@@ -28,6 +28,12 @@ void check(cudnnStatus_t status, std::string_view doing) {
   fail(doing, fmt::format("{} {}", cudnnGetErrorString(status), detail.data()));
 }
 
+cudnnDataType_t data_type(Format format) {
+  if (format == Format::FP64) return CUDNN_DATA_DOUBLE;
+  if (format == Format::FP16) return CUDNN_DATA_HALF;
+  return format == Format::BF16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT;
+}
+
 Descriptor::Descriptor(cudnnBackendDescriptorType_t type) {
   check(cudnnBackendCreateDescriptor(type, &state_->raw), describing);
 }
@@ -42,8 +48,17 @@ Descriptor& Descriptor::set_integers(Name name, std::initializer_list<std::int64
 }
 
 Descriptor& Descriptor::set(Name name, const Descriptor& part) {
-  state_->needs.push_back(part.state_);
-  return set(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, part.get());
+  return set_all(name, {&part, 1});
+}
+
+Descriptor& Descriptor::set_all(Name name, std::span<const Descriptor> parts) {
+  std::vector<cudnnBackendDescriptor_t> raw;
+  for (const Descriptor& part : parts) {
+    state_->needs.push_back(part.state_);
+    raw.push_back(part.get());
+  }
+  return set(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, std::ssize(raw),
+             static_cast<const void*>(raw.data()));
 }
 
 Descriptor& Descriptor::finalize() {

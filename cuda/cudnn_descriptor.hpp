@@ -8,10 +8,14 @@
 #include <string_view>
 #include <vector>
 
+#include "core/numeric/format.hpp"
+
 namespace mantissa::cuda {
 
 /// Throws as the runtime's `check` does.
 void check(cudnnStatus_t status, std::string_view doing);
+
+cudnnDataType_t data_type(Format format);
 
 class Descriptor {
  public:
@@ -30,6 +34,7 @@ class Descriptor {
   Descriptor& set_integers(Name name, std::initializer_list<std::int64_t> values);
   /// Keeps `part` alive, since cuDNN may refer to it.
   Descriptor& set(Name name, const Descriptor& part);
+  Descriptor& set_all(Name name, std::span<const Descriptor> parts);
 
   Descriptor& finalize();
   /// False if cuDNN cannot do what is described. Throws `std::bad_alloc` if memory ran out.
@@ -68,6 +73,13 @@ class Descriptor {
   std::int64_t read(Name name, Type type, std::int64_t most, void* values) const;
 
   std::shared_ptr<State> state_ = std::make_shared<State>();
+};
+
+/// A graph of operations, and what a run of it is given.
+struct RunnableGraph {
+  Descriptor graph;
+  std::vector<std::int64_t> ids;  ///< Of the tensors on the GPU, and then of the scalars.
+  std::vector<float> scalars;
 };
 
 }  // namespace mantissa::cuda

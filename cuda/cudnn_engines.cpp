@@ -5,13 +5,10 @@
 #include <array>
 
 #include "core/base/text.hpp"
-#include "cuda/cudnn_descriptor.hpp"
+#include "cuda/cudnn_attention.hpp"
 
 namespace mantissa::cuda {
 namespace {
-
-/// The ids of a graph's tensors, in the order of the pointers that a run gives.
-constexpr std::array<std::int64_t, 3> tensor_ids{'a', 'b', 'o'};
 
 /// What differs between a convolution and its two gradients.
 struct Direction {
@@ -40,12 +37,6 @@ constexpr std::array<Direction, 3> directions{
       CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA,
       CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA, 'a', 'o', 'b'}}};
 
-cudnnDataType_t data_type(Format format) {
-  if (format == Format::FP64) return CUDNN_DATA_DOUBLE;
-  if (format == Format::FP16) return CUDNN_DATA_HALF;
-  return format == Format::BF16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT;
-}
-
 /// cuDNN names the axes in NCHW order whatever the layout; the strides say NHWC.
 Descriptor describe_tensor(const Shape& shape, Format format, std::int64_t id) {
   return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
@@ -70,8 +61,8 @@ Descriptor describe_window(const Window& window, Format format) {
       .finalize();
 }
 
-Descriptor describe_graph(cudnnHandle_t handle, const ConvolutionProblem& convolution,
-                          Format format) {
+RunnableGraph describe_convolution(cudnnHandle_t handle, const ConvolutionProblem& convolution,
+                                   Format format) {
   const Direction& names = directions.at(static_cast<std::size_t>(convolution.result));
   Descriptor operation(names.operation);
   operation.set(names.input, describe_tensor(convolution.input, format, names.input_id))
@@ -83,10 +74,11 @@ Descriptor describe_graph(cudnnHandle_t handle, const ConvolutionProblem& convol
   } else {
     operation.set(names.alpha, CUDNN_TYPE_FLOAT, 1.0F).set(names.beta, CUDNN_TYPE_FLOAT, 0.0F);
   }
-  return Descriptor(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR)
-      .set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operation.finalize())
-      .set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, handle)
-      .finalize();
+  return {Descriptor(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR)
+              .set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operation.finalize())
+              .set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, handle)
+              .finalize(),
+          {'a', 'b', 'o'}};
 }
 
 std::vector<Descriptor> configurations(const Descriptor& graph, cudnnBackendHeurMode_t mode) {
@@ -127,14 +119,14 @@ bool is_naive(const Descriptor& engine, const ConvolutionProblem& problem, Index
                          problem.filter.elements() < tile_values * multiprocessors);
 }
 
+bool compiles_at_run_time(const Descriptor& engine) {
+  const auto notes = engine.values<cudnnBackendBehaviorNote_t>(
+      CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE, CUDNN_BEHAVIOR_NOTE_TYPE_COUNT);
+  return std::count(notes.begin(), notes.end(), CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION) > 0;
+}
+
 /// Nothing if the engine would change what a recipe means.
 std::optional<EngineKind> kind_by_notes(const Descriptor& engine) {
-  // Compiling at run time would hold up a run's start by seconds.
-  for (const auto note : engine.values<cudnnBackendBehaviorNote_t>(
-           CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE,
-           CUDNN_BEHAVIOR_NOTE_TYPE_COUNT)) {
-    if (note == CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION) return std::nullopt;
-  }
   bool tensor_cores = false;
   for (const auto note : engine.values<cudnnBackendNumericalNote_t>(
            CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE,
@@ -149,7 +141,8 @@ std::optional<EngineKind> kind_by_notes(const Descriptor& engine) {
   return tensor_cores ? EngineKind::TensorCores : EngineKind::Plain;
 }
 
-Engine build_engine(cudnnHandle_t handle, const Descriptor& configuration, Index workspace_bytes) {
+Engine build_engine(cudnnHandle_t handle, const RunnableGraph& graph,
+                    const Descriptor& configuration, Index workspace_bytes) {
   Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
   plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, handle)
       .set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration);
@@ -157,17 +150,46 @@ Engine build_engine(cudnnHandle_t handle, const Descriptor& configuration, Index
                                                        CUDNN_TYPE_INT64) > workspace_bytes) {
     return {};
   }
-  return [handle, plan](const Operands& operands, cudaStream_t stream) {
-    const std::array pointers{operands.a, operands.b, operands.out};
+  // cuDNN reads a scalar through a pointer that is not const, while the work is queued.
+  return [handle, plan, ids = graph.ids, scalars = graph.scalars](const Operands& operands,
+                                                                  cudaStream_t stream) mutable {
+    std::vector pointers = operands.tensors;
+    if (pointers.empty()) pointers = {operands.a, operands.b, operands.out};
+    for (float& scalar : scalars) pointers.push_back(&scalar);
     Descriptor pack(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
-    pack.set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, 3, tensor_ids.data())
-        .set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, 3,
+    pack.set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, std::ssize(ids), ids.data())
+        .set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, std::ssize(pointers),
              static_cast<const void*>(pointers.data()))
         .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, operands.workspace)
         .finalize();
-    check(cudnnSetStream(handle, stream), "convolving");
-    check(cudnnBackendExecute(handle, plan.get(), pack.get()), "convolving");
+    check(cudnnSetStream(handle, stream), "running cuDNN");
+    check(cudnnBackendExecute(handle, plan.get(), pack.get()), "running cuDNN");
   };
+}
+
+/// `kind_of` gives an engine's kind, or nothing for one that must not be used.
+template <class Describe, class KindOf>
+Search search_heuristics(cudnnHandle_t handle, const Demand& demand, const Describe& describe,
+                         const KindOf& kind_of) {
+  const auto candidates = [=](cudnnBackendHeurMode_t mode) {
+    Candidates found;
+    const RunnableGraph graph = describe();
+    for (const Descriptor& configuration : configurations(graph.graph, mode)) {
+      const Descriptor engine =
+          configuration.parts(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1)
+              .at(0);
+      const std::optional<EngineKind> kind = kind_of(engine);
+      if (!kind || !demand.admits(*kind)) continue;
+      found.push_back({name_of(configuration, engine), [=] {
+                         return build_engine(handle, graph, configuration, demand.workspace_bytes);
+                       }});
+    }
+    return found;
+  };
+  Search search;
+  for (const auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_B, CUDNN_HEUR_MODE_FALLBACK})
+    search.emplace_back([=] { return candidates(mode); });
+  return search;
 }
 
 }  // namespace
@@ -185,27 +207,22 @@ std::string Cudnn::version() {
 }
 
 Search Cudnn::search(const ConvolutionProblem& problem, const Demand& demand) const {
-  const auto candidates = [this, problem, demand](cudnnBackendHeurMode_t mode) {
-    Candidates found;
-    const Descriptor graph = describe_graph(handle_, problem, demand.format);
-    for (const Descriptor& configuration : configurations(graph, mode)) {
-      const Descriptor engine =
-          configuration.parts(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1)
-              .at(0);
-      std::optional<EngineKind> kind = kind_by_notes(engine);
-      if (kind == EngineKind::Plain && is_naive(engine, problem, multiprocessors_))
-        kind = EngineKind::Naive;
-      if (!kind || !demand.admits(*kind)) continue;
-      found.push_back({name_of(configuration, engine), [handle = handle_, configuration, demand] {
-                         return build_engine(handle, configuration, demand.workspace_bytes);
-                       }});
-    }
-    return found;
-  };
-  Search search;
-  for (const auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_B, CUDNN_HEUR_MODE_FALLBACK})
-    search.emplace_back([=] { return candidates(mode); });
-  return search;
+  return search_heuristics(
+      handle_, demand, [=, this] { return describe_convolution(handle_, problem, demand.format); },
+      [=, this](const Descriptor& engine) -> std::optional<EngineKind> {
+        // Compiling for each of a model's convolutions would hold up a run's start by seconds.
+        if (compiles_at_run_time(engine)) return std::nullopt;
+        const std::optional<EngineKind> kind = kind_by_notes(engine);
+        const bool is_slow =
+            kind == EngineKind::Plain && is_naive(engine, problem, multiprocessors_);
+        return is_slow ? EngineKind::Naive : kind;
+      });
+}
+
+// All of these engines compile at run time, but a model's layers share a few problems.
+Search Cudnn::search(const AttentionProblem& problem, const Demand& demand) const {
+  return search_heuristics(
+      handle_, demand, [=, this] { return describe_attention(handle_, problem); }, &kind_by_notes);
 }
 
 }  // namespace mantissa::cuda

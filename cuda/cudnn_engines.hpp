@@ -1,6 +1,7 @@
-// Convolutions through cuDNN's graph API.
+// Convolutions and attention through cuDNN's graph API.
 #pragma once
 
+#include "core/backend/attention_problem.hpp"
 #include "cuda/engine.hpp"
 
 struct cudnnContext;
@@ -19,6 +20,7 @@ class Cudnn {
 
   /// This object must outlive the search, and its engines.
   Search search(const ConvolutionProblem& problem, const Demand& demand) const;
+  Search search(const AttentionProblem& problem, const Demand& demand) const;
 
  private:
   cudnnContext* handle_ = nullptr;

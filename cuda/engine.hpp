@@ -1,4 +1,4 @@
-// The ways in which a matmul or a convolution can be carried out.
+// The ways in which a matmul, a convolution or attention can be carried out.
 #pragma once
 
 #include <optional>
@@ -17,6 +17,7 @@ struct Operands {
   void* b = nullptr;
   void* out = nullptr;  ///< For a matmul with a bias: the sums without it, in FP32 or better.
   void* workspace = nullptr;
+  std::vector<void*> tensors;  ///< For attention, in place of the first three.
 };
 
 /// Queues the work, as a `Launch` does.
@@ -74,6 +75,11 @@ struct Chosen {
 struct BoundEngine {
   std::string name;
   Index parts = 1;
+
+  /// The last part of a batch may be smaller, and so have another engine.
+  static BoundEngine in_parts(const Chosen& most, const Chosen& last, Index parts) {
+    return {most.name + (last.name == most.name ? "" : ", then " + last.name), parts};
+  }
 };
 
 /// An op's workspace. Copies are taken from its front, and the engine gets the rest.

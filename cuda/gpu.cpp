@@ -93,6 +93,7 @@ Gpu::Gpu(int number) {
   check(cudaSetDevice(number), "starting");
   const cudaDeviceProp properties = properties_of(number);
   info_ = describe(number, properties);
+  architecture_ = architecture_of(properties);
   multiprocessors_ = properties.multiProcessorCount;
   stream_ = new_stream();
 }

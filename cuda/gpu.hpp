@@ -20,6 +20,8 @@ class Gpu {
   const DeviceInfo& info() const { return info_; }
   /// GPUs with the same identity may share their choices of engines.
   std::string identity() const;
+  /// 86 for sm_86.
+  int architecture() const { return architecture_; }
   int multiprocessors() const { return multiprocessors_; }
   cudaStream_t stream() const { return stream_.get(); }
 
@@ -39,6 +41,7 @@ class Gpu {
   friend class GpuBuffer;
 
   DeviceInfo info_;
+  int architecture_ = 0;
   int multiprocessors_ = 0;
   Stream stream_;
   std::optional<Cudnn> cudnn_;

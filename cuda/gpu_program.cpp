@@ -5,6 +5,7 @@
 #include "core/backend/engine_workspace.hpp"
 #include "core/backend/op_cost.hpp"
 #include "core/base/text.hpp"
+#include "cuda/attentions.hpp"
 #include "cuda/convolutions.hpp"
 #include "cuda/kernels/kernels.hpp"
 #include "cuda/matmuls.hpp"
@@ -53,6 +54,21 @@ EngineChoice bind_best_engine(Binding& binding, const Kind& op, const std::strin
       info(op.compute_format).name, label));
 }
 
+EngineChoice bind_attention(Binding& binding, const AttentionProblem& problem,
+                            const Instruction& instruction, Tuner& tuner) {
+  const Index bytes = engine_workspace_bytes(binding.program(), instruction.op, tuner.gpu().info());
+  const std::optional<BoundEngine> bound =
+      bind_engine(binding, problem, {binding.data<std::byte>(instruction.workspace), bytes}, tuner);
+  if (!bound) bind_kernels(binding, instruction.op);
+  return {.op = instruction.label,
+          .engine = bound ? bound->name : "Mantissa attention",
+          .notes = bound ? "tensor cores" : "",
+          .format = problem.format,
+          .flops = cost_of(binding.program(), instruction.op).flops,
+          .tensor_cores = bound.has_value(),
+          .parts = bound ? bound->parts : 1};
+}
+
 }  // namespace
 
 Index workspace_bytes(const Program& program, const Op& op, const Gpu& gpu) {
@@ -75,6 +91,8 @@ GpuProgram::GpuProgram(std::shared_ptr<Gpu> gpu, const Program& program, Buffer&
       engines_.push_back(bind_best_engine(binding, *matmul, instruction.label, tuner));
     } else if (const auto* convolution = std::get_if<op::Convolve>(&instruction.op)) {
       engines_.push_back(bind_best_engine(binding, *convolution, instruction.label, tuner));
+    } else if (const auto attention = AttentionProblem::of(program, instruction.op)) {
+      engines_.push_back(bind_attention(binding, *attention, instruction, tuner));
     } else {
       bind_kernels(binding, instruction.op);
     }

@@ -40,6 +40,12 @@ void check_cudnn_installation() {
   load_part("libcudnn_heuristic.so.9");
 }
 
+// Earlier versions lack a deterministic gradient on some GPUs, or need masks that work around bugs.
+bool has_cudnn_attention() {
+  return cudnnGetVersion() >= 91900 &&
+         SharedLibrary("libcudnn_engines_runtime_compiled.so.9").is_loaded();
+}
+
 std::string why_cudnn_lacks(int architecture) {
   if (architecture < 75 && cudnnGetVersion() >= 91100) {
     return fmt::format(

@@ -11,4 +11,7 @@ void check_cudnn_installation();
 /// Why it cannot serve a GPU, and the remedy; or nothing. `architecture` is 75 for sm_75.
 std::string why_cudnn_lacks(int architecture);
 
+/// Whether this cuDNN's fused attention is used.
+bool has_cudnn_attention();
+
 }  // namespace mantissa::cuda

@@ -1,5 +1,6 @@
 #include "core/backend/engine_workspace.hpp"
 
+#include "core/backend/attention_problem.hpp"
 #include "core/backend/convolution_problem.hpp"
 #include "core/base/error.hpp"
 #include "core/base/machine.hpp"
@@ -63,9 +64,19 @@ Index workspace_of(const Program& program, const op::Convolve& op, const DeviceI
   return is_native ? bytes : 2 * bytes;  // An emulation makes FP32 copies of its own.
 }
 
+Index workspace_of(const Program& program, const AttentionProblem& problem, const DeviceInfo& gpu) {
+  // Any kernel for the gradient keeps each query's y · dy.
+  const Index along = problem.is_backward() ? program[problem.terms.log_sums].padded_bytes() : 0;
+  const Index examples =
+      problem.suits_engines(gpu) ? problem.part_within(max_workspace_bytes()) : 0;
+  return along + (examples == 0 ? 0 : problem.engine_bytes(examples));
+}
+
 }  // namespace
 
 Index engine_workspace_bytes(const Program& program, const Op& op, const DeviceInfo& gpu) {
+  if (const auto attention = AttentionProblem::of(program, op))
+    return workspace_of(program, *attention, gpu);
   const auto* matmul = std::get_if<op::MatMul>(&op);
   return matmul != nullptr ? workspace_of(program, *matmul, gpu)
                            : workspace_of(program, std::get<op::Convolve>(op), gpu);

@@ -1,13 +1,18 @@
-// The workspace that a GPU gives a matmul or a convolution. The rule is kept apart from the GPU's
-// back end, so that planning for a GPU needs none.
+// The workspace that a GPU gives a matmul, a convolution or attention. The rule is kept apart from
+// the GPU's back end, so that planning for a GPU needs none.
 #pragma once
 
 #include "core/backend/backend.hpp"
 
 namespace mantissa {
 
-inline bool needs_engine(const Op& op) {
+inline bool is_product(const Op& op) {
   return std::holds_alternative<op::MatMul>(op) || std::holds_alternative<op::Convolve>(op);
+}
+
+inline bool needs_engine(const Op& op) {
+  return is_product(op) || std::holds_alternative<op::Attention>(op) ||
+         std::holds_alternative<op::AttentionBackward>(op);
 }
 
 /// For an op that `needs_engine`. Throws `InputError` if MANTISSA_CUDA_WORKSPACE is not a size.

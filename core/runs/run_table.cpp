@@ -156,8 +156,8 @@ void add_speed_notes(std::span<const RunRecord> runs, std::span<const RunCompari
   }
   if (const std::string sentence = low_shares.sentence(); !sentence.empty()) {
     notes.push_back(sentence +
-                    ", by the FLOPs of matmuls and convolutions. Such a run's speed understates "
-                    "its format's. Its run.json lists each op's engine.");
+                    ", by the FLOPs of matmuls, convolutions and attention. Such a run's speed "
+                    "understates its format's. Its run.json lists each op's engine.");
   }
   if (has_gpu_ratio) {
     notes.emplace_back(

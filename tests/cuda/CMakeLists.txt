@@ -5,22 +5,27 @@ string(JOIN "" kernel_includes ${kernel_sources})
 file(CONFIGURE OUTPUT all_kernels.inc CONTENT "${kernel_includes}")
 
 add_backend_module(cuda-stand-in
-  stand_in/cublas.cpp stand_in/cudnn.cpp stand_in/kernels.cpp stand_in/runtime.cpp
-  stand_in/threads.cpp)
+  stand_in/cublas.cpp stand_in/cudnn.cpp stand_in/cudnn_fusion.cpp stand_in/kernels.cpp
+  stand_in/runtime.cpp stand_in/threads.cpp)
+set_source_files_properties(stand_in/cudnn.cpp PROPERTIES COMPILE_DEFINITIONS
+  MANTISSA_DRIVER_STUB="${CUDA_cuda_driver_LIBRARY}")
 target_include_directories(cuda-stand-in PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(cuda-stand-in PRIVATE mantissa_cuda_host nlohmann_json::nlohmann_json)
 target_link_options(cuda-stand-in PRIVATE
   LINKER:--wrap=cudnnBackendSetAttribute,--wrap=cudnnBackendGetAttribute
+  LINKER:--wrap=cudnnBackendCreateDescriptor,--wrap=cudnnBackendFinalize
   LINKER:--wrap=cudnnGetVersion,--wrap=cudnnGetCudartVersion)
 set_target_properties(cuda-stand-in PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 # Kernels read several values through one wider type. A GPU faults if that is misaligned.
 set_source_files_properties(stand_in/kernels.cpp PROPERTIES COMPILE_OPTIONS
   "-fno-strict-aliasing;-fsanitize=alignment;-fsanitize-undefined-trap-on-error")
+# The fortified longjmp refuses to change stacks.
+set_source_files_properties(stand_in/threads.cpp PROPERTIES COMPILE_OPTIONS -U_FORTIFY_SOURCE)
 
 add_executable(cuda-tests)
 add_unit(cuda-tests cuda
-  configure_test.cpp device_test.cpp engines_test.cpp kernels_test.cpp training_test.cpp
-  tuning_test.cpp)
+  attention_test.cpp configure_test.cpp device_test.cpp engines_test.cpp kernels_test.cpp
+  recipe_test.cpp training_test.cpp tuning_test.cpp)
 target_link_libraries(cuda-tests PRIVATE
   mantissa_test_support GTest::gtest_main nlohmann_json::nlohmann_json)
 target_compile_definitions(cuda-tests PRIVATE

@@ -3,6 +3,7 @@
 
 #include <regex>
 
+#include "core/backend/self_test/device_check.hpp"
 #include "core/runs/run_folder.hpp"
 #include "tests/cuda/stand_in_gpus.hpp"
 #include "tests/support/process.hpp"
@@ -120,7 +121,7 @@ TEST_F(Devices, TheDoctorNamesFormatsAndFindsAFault) {
       call("MANTISSA_STAND_IN=swapped-strides mantissa-cli doctor --quick --device cuda --json");
   EXPECT_EQ(faulty.status, 1);
   const Json checks = Json::parse(faulty.out).at("devices").at(1).at("checks");
-  EXPECT_EQ(checks.size(), 50);
+  EXPECT_EQ(checks.size(), op_families().size() * checked_formats.size());
   for (const Json& check : checks) {
     EXPECT_EQ(!check.at("fault").get<std::string>().empty(), check.at("op") == "convolution")
         << check;

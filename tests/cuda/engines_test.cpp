@@ -23,16 +23,10 @@ class Plans : public ::testing::TestWithParam<StandInGpu> {
   /// they need only give a plan. Some later ones lack them for odd groups.
   static constexpr int complete_cudnn = 19;
 
-  int cudnn_minor() const {
-    const std::string libraries = gpu->info().libraries;
-    constexpr std::string_view name = "cuDNN 9.";
-    return std::stoi(libraries.substr(libraries.find(name)).substr(name.size()));
-  }
-
   void expect_fast(const std::vector<EngineChoice>& engines, bool has_groups = false) const {
     static const std::regex naive(R"(cuDNN eng0(\D|$))");
     ASSERT_FALSE(engines.empty());
-    const int version = cudnn_minor();
+    const int version = cudnn_minor(gpu->info().libraries);
     if (version < complete_cudnn) return;
     for (const EngineChoice& choice : engines) {
       SCOPED_TRACE(choice.op + " in " + info(choice.format).name + ": " + choice.engine);
@@ -48,15 +42,24 @@ class Plans : public ::testing::TestWithParam<StandInGpu> {
   }
 
   void expect_no_cliff(Settings settings, const std::vector<std::string>& precisions) const {
-    if (find_model(settings.model).takes != Takes::Tables) settings.data = "shapes";
+    const Takes takes = find_model(settings.model).takes;
+    if (takes != Takes::Tables)
+      settings.data = takes == Takes::Text ? generated_text_name : "shapes";
     for (const CompiledModel& plan : plan_experiment({settings, precisions}, *gpu).compiled) {
       SCOPED_TRACE(settings.model + " at " + std::to_string(settings.resolution) +
                    " px and batch " + std::to_string(settings.batch) + " in " + plan.recipe.name);
-      const std::vector<EngineChoice> engines = TrainState(plan, *gpu, 0).engines();
+      std::vector<EngineChoice> engines = TrainState(plan, *gpu, 0).engines();
+      std::erase_if(engines, [&](const EngineChoice& choice) {
+        // The default sizes have 64 keys, for which Hopper's gradient is not trusted.
+        const bool lacks_cudnn =
+            GetParam() == Turing || size_of(storage_of(choice.format)) > 2 ||
+            (GetParam() == Hopper && settings.width == 0 && choice.op.ends_with("backward"));
+        return lacks_cudnn && choice.engine == "Mantissa attention";
+      });
       expect_fast(engines);
       const Format format = plan.recipe.compute_format;
       if (is_for_tensor_cores(format) && gpu->info().is_native(format) &&
-          cudnn_minor() >= complete_cudnn) {
+          cudnn_minor(gpu->info().libraries) >= complete_cudnn) {
         EXPECT_GE(tensor_core_share(engines).value_or(0), 0.95);
       }
     }
@@ -97,7 +100,9 @@ TEST_P(Plans, EveryModelAtItsLargestDefaultSize) {
       {.model = "resnet18", .resolution = 512, .batch = 64},
       {.model = "resnet50", .resolution = 224, .batch = 256},
       {.model = "efficientnet_b0", .resolution = 224, .batch = 256},
-      {.model = "efficientnet_b3", .resolution = 300, .batch = 128}};
+      {.model = "efficientnet_b3", .resolution = 300, .batch = 128},
+      {.model = "gpt", .width = 768, .batch = 32, .heads = 12, .context = 1024},
+      {.model = "vit", .width = 768, .resolution = 224, .batch = 256, .heads = 12, .patch = 16}};
   for (const ModelEntry& model : all_models()) {
     EXPECT_THAT(sizes, ::testing::Contains(::testing::Field(&Settings::model, model.name)));
   }
@@ -178,7 +183,7 @@ TEST_P(Plans, OddChannelCountsAndGroups) {
 TEST(GpuPlans, ThoseForTheCataloguesGpuAreWithinAPercentOfThoseOnIt) {
   const StandInGpus gpus;
   for (const auto& [gpu, name] : {std::pair(Hopper, "h100"), std::pair(Turing, "t4")}) {
-    for (const char* model : {"resnet50", "efficientnet_b0"}) {
+    for (const char* model : {"resnet50", "efficientnet_b0", "vit"}) {
       Experiment experiment{
           {.model = model, .resolution = 224, .device = "cuda:" + std::to_string(gpu)}};
       const CapacityPlan real = Planner(experiment, {}).plan();
@@ -192,6 +197,21 @@ TEST(GpuPlans, ThoseForTheCataloguesGpuAreWithinAPercentOfThoseOnIt) {
       }
     }
   }
+}
+
+TEST(GpuPlans, OnlyMemoryLimitsTheBatchOfExplicitAttention) {
+  const StandInGpus gpus;
+  constexpr Index context = 1024;
+  const Experiment experiment{{.model = "gpt",
+                               .data = std::string(generated_text_name),
+                               .batch = 8,
+                               .device = "cuda:" + std::to_string(Hopper),
+                               .heads = 4,
+                               .context = context,
+                               .attention = AttentionKind::Explicit},
+                              {"bf16"}};
+  const Index batch = Planner(experiment, {}).plan().recipes.at(0).max_batch;
+  EXPECT_GT(batch * experiment.settings.heads * context * context, Index{1} << 31);
 }
 
 }  // namespace

@@ -19,6 +19,12 @@ enum StandInGpu : std::uint8_t {
   Volta
 };
 
+/// 19 for a device whose libraries include cuDNN 9.19.
+inline int cudnn_minor(const std::string& libraries) {
+  constexpr std::string_view name = "cuDNN 9.";
+  return std::stoi(libraries.substr(libraries.find(name)).substr(name.size()));
+}
+
 class StandInGpus {
  public:
   /// `mode` is as in stand_in.hpp.

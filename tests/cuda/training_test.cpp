@@ -4,54 +4,13 @@
 #include "core/models/catalogue.hpp"
 #include "core/runs/run_folder.hpp"
 #include "core/runs/run_table.hpp"
+#include "tests/cuda/run_gaps.hpp"
 #include "tests/cuda/stand_in_gpus.hpp"
 #include "tests/support/small_run.hpp"
 #include "tests/support/stopper.hpp"
 
 namespace mantissa::test {
 namespace {
-
-std::vector<RunRecord> train_on(const std::string& device, Experiment experiment) {
-  const TempFolder folder;
-  experiment.settings.device = device;
-  return train(experiment, folder.path());
-}
-
-/// The largest relative difference in any loss or gradient norm. Infinite if a step is missing or
-/// not finite, or if one run skipped it and the other did not.
-double largest_gap(const RunRecord& a, const RunRecord& b) {
-  constexpr double apart = std::numeric_limits<double>::infinity();
-  if (a.steps.size() != b.steps.size() || a.steps.empty()) return apart;
-  double largest = 0;
-  const auto note = [&](double x, double y) {
-    const double gap = std::abs(x / y - 1);
-    largest = std::max(largest, std::isnan(gap) ? apart : gap);
-  };
-  const auto compare = [&](const UpdateMetrics& x, const UpdateMetrics& y) {
-    if (x.skipped != y.skipped || x.loss_scale != y.loss_scale) largest = apart;
-    note(x.loss, y.loss);
-    if (!x.skipped) note(x.gradient_norm, y.gradient_norm);
-  };
-  for (std::size_t step = 0; step < a.steps.size(); ++step) {
-    compare(a.steps[step].main, b.steps[step].main);
-    if (a.task == Task::Generation) compare(a.steps[step].generator, b.steps[step].generator);
-  }
-  return largest;
-}
-
-/// A few roundings of the operands' format, which steps of SGD do not amplify.
-double tolerance_of(const Recipe& recipe) {
-  if (recipe.compute_format == Format::FP64) return 1e-10;
-  if (recipe.compute_format == Format::FP32) return 1e-4;
-  return std::ldexp(16.0, -info(recipe.compute_format).mantissa_bits);
-}
-
-Experiment gentle(const std::string& model, std::vector<std::string> precisions) {
-  Experiment experiment = small_experiment(model, std::move(precisions));
-  experiment.settings.optimizer = OptimizerKind::Sgd;
-  experiment.settings.momentum = 0.5;
-  return experiment;
-}
 
 class Models : public ::testing::TestWithParam<std::string> {};
 

@@ -15,7 +15,7 @@ namespace {
 /// just beyond a TF32 number, and a matmul in full FP32 still differs from both.
 void move_beside_tf32(OpCase& ops) {
   for (const Instruction& instruction : ops.program().instructions) {
-    if (!needs_engine(instruction.op)) continue;
+    if (!is_product(instruction.op)) continue;
     for (const TensorId id : access_of(instruction.op).reads) {
       for (double& value : ops.values(id)) {
         value = round_to(Format::FP32, round_to(Format::TF32, value) * (1 + 0x1p-13));
@@ -27,12 +27,15 @@ void move_beside_tf32(OpCase& ops) {
 /// The loss scale is lowered only if an overflow anywhere reaches the weights' gradients.
 std::string lost_overflow(const OpCase& ops, Backend& device) {
   for (const Instruction& instruction : ops.program().instructions) {
-    if (!needs_engine(instruction.op)) continue;
+    const auto* attention = std::get_if<op::AttentionBackward>(&instruction.op);
+    if (!is_product(instruction.op) && attention == nullptr) continue;
     const Access access = access_of(instruction.op);
+    const TensorId operand = attention != nullptr ? attention->dy.tensor : access.reads.front();
     for (const double planted :
          {std::numeric_limits<double>::infinity(), std::numeric_limits<double>::quiet_NaN()}) {
       TensorValues values = ops.values();
-      values[access.reads.front()].front() = planted;
+      // A mask may hide every key from attention's first query.
+      (attention != nullptr ? values[operand].back() : values[operand].front()) = planted;
       const std::vector<double> result = run_guarded(device, {ops.program().tensors, {instruction}},
                                                      values)[access.writes.front()];
       if (std::all_of(result.begin(), result.end(), [](double v) { return std::isfinite(v); })) {

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "core/backend/attention_problem.hpp"
 #include "core/backend/memory_plan.hpp"
 #include "core/numeric/random.hpp"
 
@@ -16,6 +17,14 @@ constexpr Index guard_bytes = tensor_alignment;
 
 Index end_of_guard(const Tensor& tensor) {
   return tensor.offset + tensor.padded_bytes() + guard_bytes;
+}
+
+/// The results that a GPU's fused attention may sum from weights that it has rounded to 16 bits.
+std::vector<TensorId> sums_of_rounded_terms(const Program& single, const Backend& backend) {
+  const Op& op = single.instructions.front().op;
+  const std::optional<AttentionProblem> attention = AttentionProblem::of(single, op);
+  if (!attention || !backend.gpu_memory() || !attention->suits_engines(backend.info())) return {};
+  return access_of(op).writes;
 }
 
 }  // namespace
@@ -59,8 +68,10 @@ Disagreement OpCase::compare(Backend& backend, const Reference& reference) const
     const Program single{program_.tensors, {program_.instructions[op]}};
     const TensorValues got = run_guarded(backend, single, wanted);
     reference(single, wanted);
+    const std::vector<TensorId> rough = sums_of_rounded_terms(single, backend);
     for (TensorId id = 0; id < std::ssize(wanted); ++id) {
-      const auto [error, fault] = difference(id, got[id], wanted[id]);
+      const auto [error, fault] =
+          difference(id, got[id], wanted[id], std::count(rough.begin(), rough.end(), id) > 0);
       worst.error = std::max(worst.error, error);
       if (fault.empty() || !worst.fault.empty()) continue;
       const Shape& shape = program_[id].shape;
@@ -73,8 +84,10 @@ Disagreement OpCase::compare(Backend& backend, const Reference& reference) const
 
 // Sums in another order may differ a little, which can tip a 16-bit rounding either way. Nearly
 // all 16-bit values must be exact, though: a missing or an extra rounding would change far more.
+// Where each term of a sum is off by up to half a last place, the errors add up at random, to well
+// under one last place of the largest sum.
 Disagreement OpCase::difference(TensorId id, const std::vector<double>& got,
-                                const std::vector<double>& wanted) const {
+                                const std::vector<double>& wanted, bool has_rounded_terms) const {
   const DType stored = program_[id].type;
   double last_place = 0;
   if (stored == DType::F16) last_place = 0x1p-10;
@@ -83,7 +96,8 @@ Disagreement OpCase::difference(TensorId id, const std::vector<double>& got,
   for (const double value : wanted) {
     if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
   }
-  const double noise = largest * (format_ == Format::FP64 ? 1e-13 : 1e-5);
+  const double noise =
+      largest * ((format_ == Format::FP64 ? 1e-13 : 1e-5) + (has_rounded_terms ? last_place : 0));
   Disagreement result;
   Index inexact = 0;
   for (std::size_t i = 0; i < got.size(); ++i) {
@@ -96,7 +110,8 @@ Disagreement OpCase::difference(TensorId id, const std::vector<double>& got,
       result.fault = fmt::format("value {} is {}, not {}", i, got[i], wanted[i]);
     }
   }
-  if (result.fault.empty() && last_place > 0 && inexact > 1 + std::ssize(got) / 50) {
+  if (result.fault.empty() && last_place > 0 && !has_rounded_terms &&
+      inexact > 1 + std::ssize(got) / 50) {
     result.fault = fmt::format("{} of {} values are rounded otherwise", inexact, got.size());
   }
   return result;

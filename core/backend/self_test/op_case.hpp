@@ -43,7 +43,7 @@ class OpCase {
 
  private:
   Disagreement difference(TensorId id, const std::vector<double>& got,
-                          const std::vector<double>& wanted) const;
+                          const std::vector<double>& wanted, bool has_rounded_terms) const;
 
   Format format_;
   Program program_;

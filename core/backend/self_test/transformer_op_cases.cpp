@@ -103,10 +103,13 @@ std::vector<OpFamily> transformer_op_families() {
     }
   }
   OpFamily attention{"attention", {}};
-  for (const AttentionCase& sizes : {AttentionCase{1, 2, 2, 64, 64, 16, 16, Mask::Causal},
-                                     AttentionCase{2, 4, 2, 9, 35, 7, 5, Mask::Boolean},
-                                     AttentionCase{2, 1, 1, 37, 6, 40, 70, Mask::Added, 0.25},
-                                     AttentionCase{1, 2, 1, 1, 3, 1, 2}})
+  for (const AttentionCase& sizes :
+       {AttentionCase{1, 2, 2, 64, 64, 16, 16, Mask::Causal},
+        AttentionCase{2, 1, 1, 70, 70, 12, 12, Mask::Causal}, AttentionCase{3, 3, 1, 17, 40, 8, 24},
+        AttentionCase{1, 1, 1, 130, 130, 64, 64, Mask::Causal},
+        AttentionCase{2, 4, 2, 9, 35, 7, 5, Mask::Boolean},
+        AttentionCase{2, 1, 1, 37, 6, 40, 70, Mask::Added, 0.25},
+        AttentionCase{1, 2, 1, 1, 3, 1, 2}})
     attention.cases.emplace_back([=](OpCase& ops) { add_attention(ops, sizes); });
   return {{"embedding",
            {[](OpCase& ops) { add_embedding(ops, 20, 70, 64); },

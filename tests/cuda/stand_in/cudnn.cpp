@@ -1,6 +1,6 @@
 // cuDNN with no GPU. The real library describes, lists and builds every plan, from a description
 // of the GPU in place of a handle; only running one is done here, from what was described.
-#include <cudnn.h>
+#include <dlfcn.h>
 #include <nlohmann/json.hpp>
 
 #include <array>
@@ -8,14 +8,15 @@
 #include <map>
 #include <mutex>
 
-#include "tests/cuda/stand_in/stored_values.hpp"
+#include "tests/cuda/stand_in/cudnn_attributes.hpp"
+#include "tests/cuda/stand_in/cudnn_fusion.hpp"
 
-using Raw = cudnnBackendDescriptor_t;
-using Name = cudnnBackendAttributeName_t;
-using Type = cudnnBackendAttributeType_t;
+using namespace mantissa::stand_in;
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the linker's names
 extern "C" {
+cudnnStatus_t __real_cudnnBackendCreateDescriptor(cudnnBackendDescriptorType_t, Raw*);
+cudnnStatus_t __real_cudnnBackendFinalize(Raw);
 cudnnStatus_t __real_cudnnBackendSetAttribute(Raw, Name, Type, std::int64_t, const void*);
 cudnnStatus_t __real_cudnnBackendGetAttribute(Raw, Name, Type, std::int64_t, std::int64_t*, void*);
 std::size_t __real_cudnnGetVersion();
@@ -33,30 +34,33 @@ namespace {
 
 std::mutex mutex;
 
-/// What each descriptor was given, every value widened to 64 bits.
-std::map<std::pair<Raw, Name>, std::vector<std::int64_t>>& given() {
-  static std::map<std::pair<Raw, Name>, std::vector<std::int64_t>> attributes;
-  return attributes;
+Raw graph_of(Raw plan) {
+  return pointer(pointer(plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG),
+                 CUDNN_ATTR_ENGINE_OPERATION_GRAPH);
 }
 
-void remember(Raw descriptor, Name name, Type type, std::int64_t count, const void* values) {
-  const bool narrow = type == CUDNN_TYPE_FLOAT || type == CUDNN_TYPE_DATA_TYPE ||
-                      type == CUDNN_TYPE_CONVOLUTION_MODE || type == CUDNN_TYPE_HEUR_MODE;
-  const std::size_t size = narrow ? 4 : 8;
-  std::vector<std::int64_t>& kept = given()[{descriptor, name}];
-  kept.assign(count, 0);
-  for (std::int64_t i = 0; i < count; ++i) {
-    std::memcpy(&kept[i], static_cast<const std::byte*>(values) + i * size, size);
-  }
+/// Such a plan is compiled at run time, and cannot be loaded without a GPU. So it stays unfinished.
+bool is_fused_plan(Raw descriptor) {
+  return is_given(descriptor, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG) &&
+         numbers(graph_of(descriptor), CUDNN_ATTR_OPERATIONGRAPH_OPS).size() > 1;
 }
 
-const std::vector<std::int64_t>& numbers(Raw descriptor, Name name) {
-  return given().at({descriptor, name});
+std::int64_t workspace_of(Raw plan) {
+  const bool is_fused = is_fused_plan(plan);
+  std::int64_t count = 0;
+  std::int64_t bytes = 0;
+  require(
+      __real_cudnnBackendGetAttribute(
+          is_fused ? pointer(plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG) : plan,
+          is_fused ? CUDNN_ATTR_ENGINECFG_WORKSPACE_SIZE : CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
+          CUDNN_TYPE_INT64, 1, &count, &bytes) == CUDNN_STATUS_SUCCESS,
+      "a plan has a workspace size");
+  return bytes;
 }
 
-template <class Pointer = Raw>
-Pointer pointer(Raw descriptor, Name name, std::size_t place = 0) {
-  return std::bit_cast<Pointer>(numbers(descriptor, name).at(place));
+/// cuDNN has engines that compile at run time only if a driver loads. The toolkit's stub will do.
+[[gnu::constructor]] void load_driver() {
+  if (dlopen("libcuda.so.1", RTLD_NOW) == nullptr) dlopen(MANTISSA_DRIVER_STUB, RTLD_NOW);
 }
 
 std::string describe(const GpuFacts& gpu) {
@@ -96,7 +100,7 @@ struct EngineFacts {
 
 EngineFacts evaluate(Raw configuration) {
   Raw engine = nullptr;
-  cudnnBackendCreateDescriptor(CUDNN_BACKEND_ENGINE_DESCRIPTOR, &engine);
+  __real_cudnnBackendCreateDescriptor(CUDNN_BACKEND_ENGINE_DESCRIPTOR, &engine);
   std::int64_t count = 0;
   __real_cudnnBackendGetAttribute(configuration, CUDNN_ATTR_ENGINECFG_ENGINE,
                                   CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &count,
@@ -127,15 +131,7 @@ struct StridedTensor {
   StridedTensor(Raw tensor, Raw pack)
       : extents(numbers(tensor, CUDNN_ATTR_TENSOR_DIMENSIONS)),
         strides(numbers(tensor, CUDNN_ATTR_TENSOR_STRIDES)) {
-    const auto& ids = numbers(pack, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS);
-    const auto id =
-        std::find(ids.begin(), ids.end(), numbers(tensor, CUDNN_ATTR_TENSOR_UNIQUE_ID)[0]);
-    const std::map<std::int64_t, DType> types{{CUDNN_DATA_DOUBLE, DType::F64},
-                                              {CUDNN_DATA_FLOAT, DType::F32},
-                                              {CUDNN_DATA_HALF, DType::F16},
-                                              {CUDNN_DATA_BFLOAT16, DType::BF16}};
-    values = {pointer<void*>(pack, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, id - ids.begin()),
-              types.at(numbers(tensor, CUDNN_ATTR_TENSOR_DATA_TYPE)[0]),
+    values = {address_of(tensor, pack), type_of(tensor),
               1 + at(extents[0] - 1, extents[1] - 1, extents[2] - 1, extents[3] - 1)};
     values.require_on_gpu(numbers(tensor, CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT)[0]);
   }
@@ -224,7 +220,7 @@ Convolution read_operation(Raw operation, Raw pack, bool tensor_cores) {
                                  MANTISSA_NAMES(FORWARD, X, W, Y)};
 #undef MANTISSA_NAMES
   const auto* names = std::find_if(by_result.begin(), by_result.end(), [&](const Names& each) {
-    return given().contains({operation, each.window});
+    return is_given(operation, each.window);
   });
   Raw window = pointer(operation, names->window);
   Convolution convolution{{{{pointer(operation, names->input), pack},
@@ -250,10 +246,18 @@ Convolution read_operation(Raw operation, Raw pack, bool tensor_cores) {
   return convolution;
 }
 
+std::function<void()> read_convolution(Raw graph, Raw pack, const EngineFacts& engine) {
+  const Convolution convolution =
+      read_operation(pointer(graph, CUDNN_ATTR_OPERATIONGRAPH_OPS), pack, engine.tensor_cores);
+  require(
+      engine.number != 1 || convolution.result != Filter ||
+          convolution.tensors[Filter].values.count >= 4096 * Index{current_gpu().multiprocessors},
+      "engine 1 must not even be timed on a small filter's gradient, since it may take seconds");
+  return [convolution] { convolution.run(); };
+}
+
 }  // namespace
 }  // namespace mantissa::stand_in
-
-using namespace mantissa::stand_in;
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
 
@@ -287,16 +291,28 @@ cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream) {
   return CUDNN_STATUS_SUCCESS;
 }
 
+extern "C" cudnnStatus_t __wrap_cudnnBackendCreateDescriptor(cudnnBackendDescriptorType_t type,
+                                                             Raw* descriptor) {
+  const std::scoped_lock lock(mutex);
+  const cudnnStatus_t status = __real_cudnnBackendCreateDescriptor(type, descriptor);
+  forget(*descriptor);  // Its address may have been another's.
+  return status;
+}
+
+extern "C" cudnnStatus_t __wrap_cudnnBackendFinalize(Raw descriptor) {
+  const std::scoped_lock lock(mutex);
+  if (!is_fused_plan(descriptor)) return __real_cudnnBackendFinalize(descriptor);
+  if (!mode_is("compiles")) return CUDNN_STATUS_SUCCESS;
+  const cudnnStatus_t status = __real_cudnnBackendFinalize(descriptor);
+  std::array<char, 512> cause{};
+  cudnnGetLastErrorString(cause.data(), cause.size());
+  const bool is_compiled = std::strstr(cause.data(), "cuLibraryLoadData") != nullptr;
+  return is_compiled ? CUDNN_STATUS_SUCCESS : status;
+}
+
 extern "C" cudnnStatus_t __wrap_cudnnBackendSetAttribute(Raw descriptor, Name name, Type type,
                                                          std::int64_t count, const void* values) {
   const std::scoped_lock lock(mutex);
-  // An operation's address may have been that of one in another direction.
-  if (name == CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X ||
-      name == CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX ||
-      name == CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X) {
-    auto entry = given().lower_bound({descriptor, Name{}});
-    while (entry != given().end() && entry->first.first == descriptor) entry = given().erase(entry);
-  }
   remember(descriptor, name, type, count, values);
   const auto give_gpu = [&](Name as, cudnnHandle_t handle) {
     return __real_cudnnBackendSetAttribute(descriptor, as, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
@@ -318,33 +334,27 @@ extern "C" cudnnStatus_t __wrap_cudnnBackendGetAttribute(Raw descriptor, Name na
                                                          void* values) {
   const std::scoped_lock lock(mutex);
   for (std::int64_t i = 0; name == CUDNN_ATTR_ENGINEHEUR_RESULTS && i < most; ++i) {
-    given()[{static_cast<Raw*>(values)[i], CUDNN_ATTR_ENGINE_OPERATION_GRAPH}] =
-        numbers(descriptor, CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH);
+    remember(static_cast<Raw*>(values)[i], CUDNN_ATTR_ENGINE_OPERATION_GRAPH, type, 1,
+             numbers(descriptor, CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH).data());
+  }
+  if (name == CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE) {
+    *count = 1;
+    *static_cast<std::int64_t*>(values) = workspace_of(descriptor);
+    return CUDNN_STATUS_SUCCESS;
   }
   return __real_cudnnBackendGetAttribute(descriptor, name, type, most, count, values);
 }
 
 cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, Raw plan, Raw pack) {
   const std::scoped_lock lock(mutex);
-  Raw configuration = pointer(plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG);
-  Raw graph = pointer(configuration, CUDNN_ATTR_ENGINE_OPERATION_GRAPH);
-  const EngineFacts engine = evaluate(configuration);
+  const EngineFacts engine = evaluate(pointer(plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG));
   if (engine.tensor_cores && mode_is("no-tensor-cores")) return CUDNN_STATUS_EXECUTION_FAILED;
   if (engine.number != 0 && mode_is("only-naive")) return CUDNN_STATUS_EXECUTION_FAILED;
-  const Convolution convolution =
-      read_operation(pointer(graph, CUDNN_ATTR_OPERATIONGRAPH_OPS), pack, engine.tensor_cores);
-
-  require(
-      engine.number != 1 || convolution.result != Filter ||
-          convolution.tensors[Filter].values.count >=
-              4096 * mantissa::Index{current_gpu().multiprocessors},
-      "engine 1 must not even be timed on a small filter's gradient, since it may take seconds");
-
-  StoredValues workspace{pointer<void*>(pack, CUDNN_ATTR_VARIANT_PACK_WORKSPACE),
-                         mantissa::DType::U8};
-  std::int64_t count = 0;
-  __real_cudnnBackendGetAttribute(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64,
-                                  1, &count, &workspace.count);
+  const std::function<void()> work = is_fused_plan(plan)
+                                         ? read_fusion(graph_of(plan), pack)
+                                         : read_convolution(graph_of(plan), pack, engine);
+  const StoredValues workspace{pointer<void*>(pack, CUDNN_ATTR_VARIANT_PACK_WORKSPACE),
+                               mantissa::DType::U8, workspace_of(plan)};
   workspace.require_on_gpu(16);
   // Made-up times, so long that a trial is not repeated, and few are made. They favour engines
   // without tensor cores, and the naive ones most, so that only the back end's rules avoid those.
@@ -352,7 +362,7 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, Raw plan, Raw pack) {
       (engine.tensor_cores ? 13 : 11) + 0.01 * static_cast<double>(engine.number);
   const cudaError_t status = enqueue(handle->stream, cost_ms, [=] {
     workspace.spoil();
-    convolution.run();
+    work();
   });
   return status == cudaSuccess ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_EXECUTION_FAILED;
 }

@@ -20,12 +20,14 @@ namespace mantissa::stand_in {
 /// - `large-tiles`: the larger of Mantissa's own filter gradients beats the smaller.
 /// - `no-tensor-cores`: cuDNN's engines for them fail.
 /// - `only-naive`: all of cuDNN's engines fail but engine 0.
+/// - `compiles`: cuDNN compiles each fused engine that is tried, which takes half a second.
 /// - `full`: hardly any memory is free.
 /// - `other-cuda`, `cudnn-9.6`, `cudnn-9.11`: what cuDNN says of itself.
 /// - `no-kernel-image`: the kernels were compiled for other GPUs.
 /// - `crowded`: another program takes all but 12 MiB as soon as that much is asked for.
 /// - `lost`: the GPU fails in the fourth replay of a whole training step.
-/// - `swapped-strides`, `wrong-transpose`, `frozen-scale`: what a bug in cuda/ would cause.
+/// - `swapped-strides`, `wrong-transpose`, `frozen-scale`, `late-mask`: what a bug in cuda/ would
+///   cause.
 bool mode_is(std::string_view word);
 
 struct GpuFacts {

@@ -3,6 +3,7 @@
 #include <ucontext.h>
 
 #include <array>
+#include <csetjmp>
 #include <deque>
 #include <memory>
 #include <vector>
@@ -15,8 +16,13 @@ namespace {
 
 constexpr unsigned warp_size = 32;
 
+// Fibers change by `_longjmp`, since `swapcontext` makes a system call each time.
+void switch_between(std::jmp_buf& from, std::jmp_buf& to) {
+  if (_setjmp(from) == 0) _longjmp(to, 1);
+}
+
 struct Fiber {
-  ucontext_t context{};
+  std::jmp_buf context{};
   std::vector<std::byte> stack = std::vector<std::byte>(Index{64} << 10);
 };
 
@@ -44,11 +50,11 @@ class Block {
         running_ = ready_.front();
         ready_.pop_front();
       } else if (unstarted_ > 0) {
-        running_ = start_fiber(fibers_used++);
+        running_ = idle_fiber(fibers_used++);
       } else {
         break;
       }
-      swapcontext(&scheduler_, &running_->context);
+      switch_between(scheduler_, running_->context);
     }
     for (const Warp& warp : warps_) {
       require(warp.waiting.empty(), "every lane of a warp must take part in a shuffle");
@@ -77,29 +83,34 @@ class Block {
   }
 
  private:
-  static void serve() {
+  [[noreturn]] static void serve() {
     Block& block = only();
-    while (block.unstarted_ > 0) {
-      const unsigned left = --block.unstarted_;
-      indices.thread = {block.backwards_ ? left : block.threads_ - 1 - left, 0, 0};
-      (*block.thread_)();
+    Fiber& own = block.fibers_.back();
+    while (true) {
+      switch_between(own.context, block.scheduler_);
+      while (block.unstarted_ > 0) {
+        const unsigned left = --block.unstarted_;
+        indices.thread = {block.backwards_ ? left : block.threads_ - 1 - left, 0, 0};
+        (*block.thread_)();
+      }
     }
   }
 
-  Fiber* start_fiber(std::size_t number) {
-    if (number == fibers_.size()) fibers_.emplace_back();
-    Fiber& fiber = fibers_[number];
-    getcontext(&fiber.context);
-    fiber.context.uc_stack = {.ss_sp = fiber.stack.data(), .ss_size = fiber.stack.size()};
-    fiber.context.uc_link = &scheduler_;
-    makecontext(&fiber.context, serve, 0);
+  Fiber* idle_fiber(std::size_t number) {
+    if (number < fibers_.size()) return &fibers_[number];
+    Fiber& fiber = fibers_.emplace_back();
+    ucontext_t start{};
+    getcontext(&start);
+    start.uc_stack = {.ss_sp = fiber.stack.data(), .ss_size = fiber.stack.size()};
+    makecontext(&start, serve, 0);
+    if (_setjmp(scheduler_) == 0) setcontext(&start);
     return &fiber;
   }
 
   void wait_in(std::vector<Fiber*>& queue) {
     const uint3 own = indices.thread;
     queue.push_back(running_);
-    swapcontext(&running_->context, &scheduler_);
+    switch_between(running_->context, scheduler_);
     indices.thread = own;
   }
 
@@ -112,7 +123,7 @@ class Block {
   unsigned threads_ = 0;
   unsigned unstarted_ = 0;
   bool backwards_ = false;
-  ucontext_t scheduler_{};
+  std::jmp_buf scheduler_{};
   std::deque<Fiber> fibers_;
   std::deque<Fiber*> ready_;
   std::vector<Fiber*> at_barrier_;
