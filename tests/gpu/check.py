@@ -19,6 +19,7 @@ from typing import NamedTuple
 sys.dont_write_bytecode = True
 STARTED = time.monotonic()
 try:
+    import attention
     import correctness
     import main_job
     import measured_speeds
@@ -51,6 +52,7 @@ STAGES = [
             correctness.parity,
             correctness.deep,
             correctness.replay,
+            correctness.recipe,
             correctness.parts,
             correctness.resume,
             correctness.sanitizer,
@@ -58,6 +60,7 @@ STAGES = [
         ],
         140,
     ),
+    Stage([attention.attention], 25),
     Stage([measured_speeds.measured], 70),
     Stage([speed.compiled], 30),
     Stage([correctness.memory], 45),

@@ -13,8 +13,21 @@ from harness import PEER, Section, Summary, column
 
 MIB = 2**20
 RECIPES = "fp64,fp32,tf32,fp16,fp16-master,fp16-pure,bf16,bf16-pure,fp8"
-OWN_OPS = "depthwise,broadcast,conversion,activation,batch_norm,pooling,loss,update"
+OWN_OPS = (
+    "depthwise,broadcast,conversion,activation,batch_norm,pooling,loss,update,"
+    "pointwise,reduction,resample,dropout,embedding,layer_norm,softmax"
+)
+OWN_ATTENTION = ("env", "MANTISSA_CUDNN_ATTENTION=0")
 MODELS = ("--model tiny", *(f"--model {name} --data shapes" for name in ("mlp", "cnn", "dcgan")))
+GPT = "--model gpt --data generated-text"
+VIT = "--model vit --data shapes"
+# Together these use every part of the training recipe.
+RECIPE_CASES = (
+    GPT,
+    f"{VIT} --attention explicit",
+    f"{GPT} --attention explicit --optimizer adamw --warmup 4 --schedule cosine --accumulate 2",
+    f"{VIT} --clip-norm 0.25 --freeze patches --augment flip,crop --recompute blocks",
+)
 
 
 def bits(run: Summary) -> tuple[list[str], bytes]:
@@ -52,18 +65,30 @@ def expect_as_on_cpu(section: Section, name: str, options: str, run: Summary) ->
     )
 
 
+def expect_replay(section: Section, model: str, options: str) -> None:
+    replayed = section.train(options)
+    eager = section.train(options, MANTISSA_CUDA_GRAPHS="0")
+    differing = [a["precision"] for a, b in zip(replayed, eager, strict=True) if bits(a) != bits(b)]
+    section.expect(not differing, f"{model}: {len(eager)} recipes; differing: {differing}")
+    expect_as_on_cpu(section, model, options, replayed[0])
+
+
 def replay(section: Section) -> None:
     """A replayed graph against eager steps, bit for bit, and whole runs against the CPU"""
+    size = f"--precision {RECIPES} --steps 12 --batch 24 --eval-images 48"
     for model in MODELS:
         with section.case(model, seconds=60):
-            options = f"{model} --precision {RECIPES} --steps 12 --batch 24 --eval-images 48"
-            replayed = section.train(options)
-            eager = section.train(options, MANTISSA_CUDA_GRAPHS="0")
-            differing = [
-                a["precision"] for a, b in zip(replayed, eager, strict=True) if bits(a) != bits(b)
-            ]
-            section.expect(not differing, f"{model}: {len(eager)} recipes; differing: {differing}")
-            expect_as_on_cpu(section, model, options, replayed[0])
+            expect_replay(section, model, f"{model} {size}")
+
+
+def recipe(section: Section) -> None:
+    """The same for the transformers, with each part of the training recipe"""
+    size = "--precision fp64,tf32,fp16,bf16 --steps 12 --probes off"
+    size += " --batch 24 --eval-images 48" if section.on_gpu else " --batch 2 --eval-images 2"
+    for model in RECIPE_CASES:
+        small = "--width 16 --depth 1 " + ("--context 8" if GPT in model else "--resolution 8")
+        with section.case(model, seconds=60):
+            expect_replay(section, model, f"{model} {size} {'' if section.on_gpu else small}")
 
 
 def parts(section: Section) -> None:
@@ -112,19 +137,22 @@ def sanitizer(section: Section) -> None:
     )
     doctor: list[object] = [section.cli, "doctor", "--quick", "--device", section.device]
     cnn, dcgan = (section.run_command(f"--model {name} {steps}") for name in ("cnn", "dcgan"))
+    gpt = section.run_command(f"{GPT} --precision fp32,fp16 --steps 3 --batch 4 --eval-images 4")
     every_case: list[object] = [section.cli, "doctor", "--device", section.device, "--ops"]
     own_kernels = "--kernel-name kns=run_kernel"
     jobs = [
         ("doctor", doctor, "memcheck"),
         ("cnn", cnn, "memcheck"),
         ("dcgan", dcgan, "memcheck"),
+        ("gpt", gpt, "memcheck"),
         # The tool itself faults on some of the libraries' kernels.
         ("own ops", [*doctor, "--ops", OWN_OPS], f"racecheck {own_kernels}"),
+        ("own attention", [*OWN_ATTENTION, *every_case, "attention"], f"racecheck {own_kernels}"),
         ("every conversion", [*every_case, "conversion"], f"racecheck {own_kernels}"),
         ("every depthwise case", [*every_case, "depthwise"], "memcheck"),
         ("doctor", doctor, f"synccheck {own_kernels}"),
     ]
-    for command in (doctor, cnn, dcgan):
+    for command in (doctor, cnn, dcgan, gpt):
         section.call(*command)  # Engines are timed at full speed.
     with ThreadPoolExecutor() as pool:
         results = pool.map(
