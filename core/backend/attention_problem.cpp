@@ -89,8 +89,8 @@ Index AttentionProblem::part_within(Index bytes) const {
   constexpr Index aligned_sums = alignment / Index{sizeof(float)};
   if (bytes < engine_bytes(1)) return 0;
   Index examples = std::min(terms.batch, max_grid_side / terms.heads);
-  if (engine_bytes(examples) > bytes)
-    examples = (bytes - engine_bytes(0)) / (engine_bytes(1) - engine_bytes(0));
+  const Index each = engine_bytes(1) - engine_bytes(0);
+  if (each > 0 && engine_bytes(examples) > bytes) examples = (bytes - engine_bytes(0)) / each;
   // Each part's log sums must start at an aligned address.
   const Index multiple = aligned_sums / std::gcd(aligned_sums, rows());
   return examples == terms.batch ? examples : examples / multiple * multiple;

@@ -91,7 +91,7 @@ class Backend : public WorkspaceRule {
   virtual void stop_tuning_when(const std::function<bool()>& /*is_stopped*/) {}
 
   // The back end and all three arguments must outlive the result. Preparing may overwrite the
-  // workspace, and the results of matmuls and convolutions.
+  // workspace, and the results of matmuls, convolutions and attention.
   virtual std::unique_ptr<Executable> prepare(const Program& program, Buffer& state,
                                               Buffer& arena) = 0;
   virtual std::unique_ptr<StepQueue> prepare_steps(const Program& program, Buffer& state,

@@ -1,5 +1,6 @@
 // Activation checkpointing.
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "core/base/text.hpp"
@@ -92,12 +93,12 @@ class BlockRecomputer {
       pass.needed.insert(again.inputs.begin(), again.inputs.end());
       needed.push_back(std::move(again));
     }
-    for (auto node = needed.rbegin(); node != needed.rend(); ++node) {
-      read_new_values(pass, *node);
-      for (ValueId& id : node->outputs) id = pass.again[id] = graph_.add_value(graph_[id]);
-      node->label = "recompute " + node->label;
-      node->phase = Phase::Backward;
-      graph_.nodes.push_back(std::move(*node));
+    for (Node& node : std::views::reverse(needed)) {
+      read_new_values(pass, node);
+      for (ValueId& id : node.outputs) id = pass.again[id] = graph_.add_value(graph_[id]);
+      node.label = "recompute " + node.label;
+      node.phase = Phase::Backward;
+      graph_.nodes.push_back(std::move(node));
     }
   }
 

@@ -122,7 +122,7 @@ class TensorSurvey {
     const SavedTensor& targets = tensor(split, true);
     if (inputs.shape[0] == targets.shape[0]) return inputs.shape[0];
     reject(fmt::format(
-        "has {} rows in \"{}\", but {} in \"{}\". Save one example a row, with as many of each:",
+        R"(has {} rows in "{}", but {} in "{}". Save one example a row, with as many of each:)",
         inputs.shape[0], inputs.name, targets.shape[0], targets.name));
   }
 

@@ -1,5 +1,6 @@
 #include "core/diagnostics/histogram.hpp"
 
+#include <cmath>
 #include <numeric>
 
 namespace mantissa {

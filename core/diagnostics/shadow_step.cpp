@@ -70,6 +70,18 @@ std::vector<std::size_t> last_writers(const Program& program) {
   return last;
 }
 
+/// The buffers and constants that hold minus infinity on purpose.
+std::set<TensorId> stored_masks(const CompiledModel& compiled, const Buffer& state) {
+  std::set<TensorId> masks;
+  for (std::size_t parameter = 0; parameter < compiled.model.parameters.size(); ++parameter) {
+    const TensorId id = compiled.state.parameters[parameter].value;
+    if (!compiled.model.parameters[parameter].is_weight() &&
+        !all_values(state, compiled.step.program[id], std::not_fn(is_masking)))
+      masks.insert(id);
+  }
+  return masks;
+}
+
 }  // namespace
 
 std::vector<double> sample_of(const Buffer& buffer, const Tensor& tensor) {
@@ -133,13 +145,7 @@ std::optional<Fault> ShadowStep::find_fault(const Batch& batch, const Gate& gate
   }
   std::optional<Fault> fault;
   const std::vector<std::size_t> completed_by = last_writers(program);
-  std::set<TensorId> masked;
-  for (std::size_t parameter = 0; parameter < compiled_.model.parameters.size(); ++parameter) {
-    const TensorId id = compiled_.state.parameters[parameter].value;
-    if (!compiled_.model.parameters[parameter].is_weight() &&
-        !all_values(*state_, program[id], std::not_fn(is_masking)))
-      masked.insert(id);
-  }
+  std::set<TensorId> masked = stored_masks(compiled_, *state_);
   run(batch, gate, [&](std::size_t number) {
     const Instruction& instruction = program.instructions[number];
     // Broken running statistics harm no step, and a control only repeats what a gradient shows.

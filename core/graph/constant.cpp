@@ -12,8 +12,9 @@ void for_each_place(const Dims& dims, const std::function<void(Constant::Place)>
   Dims place(dims.size());
   for (Index left = numel(dims); left > 0; --left) {
     visit(place);
-    for (std::size_t axis = dims.size(); axis-- > 0 && ++place[axis] == dims[axis];)
-      place[axis] = 0;
+    for (std::size_t axis = dims.size(); axis-- > 0; place[axis] = 0) {
+      if (++place[axis] < dims[axis]) break;
+    }
   }
 }
 

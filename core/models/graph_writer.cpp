@@ -121,7 +121,7 @@ ValueId GraphWriter::in_graph(const Traced& x) {
     model_.parameters.push_back({.name = fmt::format("constant {}", index),
                                  .role = Role::Constant,
                                  .dims = stored,
-                                 .initialiser = {.open = [read] { return read; }},
+                                 .initialiser = {.open = [read] { return ValueReader(read); }},
                                  .layer = layer_,
                                  .type = type == DType::F32 ? std::nullopt : std::optional(type)});
     entry->second = graph().add_value(

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <mutex>
+#include <ranges>
 
 #include "core/base/json.hpp"
 #include "core/models/pt2/archive_copies.hpp"
@@ -55,7 +56,7 @@ ModelEntry describe_archives(const std::string& file, const std::string& discrim
     if (path.empty()) continue;
     pt2::refuse_other_model_files(path);
     const pt2::Archive archive(path);
-    const auto program = program_of(archive.fingerprint(), [&] { return archive; });
+    const auto program = program_of(archive.fingerprint(), [&] { return pt2::Archive(archive); });
     // The last one reads the data.
     json["archives"].push_back({{"path", std::filesystem::canonical(path).string()},
                                 {"fingerprint", archive.fingerprint()}});
@@ -100,12 +101,12 @@ void import_networks(const ModelEntry& entry, bool attention_is_explicit, Model&
   model.is_imported = true;
   if (entry.fixed_batch > 0) model.fixed_batch = entry.fixed_batch;
   // A GAN's objective has its discriminator first.
-  for (auto archive = entry.archives.rbegin(); archive != entry.archives.rend(); ++archive) {
-    const pt2::ArchiveSource source = [name = *archive] {
-      return pt2::find_archive(name.fingerprint, name.path);
+  for (const ArchiveName& archive : std::views::reverse(entry.archives)) {
+    const pt2::ArchiveSource source = [archive] {
+      return pt2::find_archive(archive.fingerprint, archive.path);
     };
     const std::string name(model.objective().traits.groups.at(model.networks.size()));
-    pt2::import_network(*program_of(archive->fingerprint, source), source,
+    pt2::import_network(*program_of(archive.fingerprint, source), source,
                         {name, attention_is_explicit, name == "discriminator"}, model);
   }
   if (entry.is_gan) check_gan(entry, model);

@@ -261,8 +261,10 @@ class Reader {
   }
 
   void linear(Item& item) {
-    if (item.find("tied_to") != nullptr)
-      return builder_.tied_linear(item.path, item.text("tied_to"));
+    if (item.find("tied_to") != nullptr) {
+      builder_.tied_linear(item.path, item.text("tied_to"));
+      return;
+    }
     builder_.linear(item.path, item.integer("out", 1, max_outputs), item.flag("bias"));
   }
 

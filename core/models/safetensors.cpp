@@ -125,12 +125,12 @@ std::vector<std::byte> SafetensorsReader::read_stored(const SavedTensor& tensor,
 }
 
 void SafetensorsReader::read(const SavedTensor& tensor, Index first, std::span<double> values) {
-  const Index element = element_bytes(tensor.type);
   const std::vector<std::byte> stored = read_stored(tensor, {first, first + std::ssize(values)});
   if (const TypeName* type = find_type(tensor.type)) {
     decode(type->first, stored.data(), values);
     return;
   }
+  const Index element = std::max<Index>(1, element_bytes(tensor.type));
   for (std::size_t i = 0; i < values.size(); ++i) {
     std::int64_t count = 0;
     // Into the upper bytes, so that the shift extends the sign.

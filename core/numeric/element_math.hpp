@@ -139,6 +139,11 @@ MANTISSA_SHARED inline T silu_slope(T x, T its_sigmoid) {
   return its_sigmoid * (1 + x * (1 - its_sigmoid));
 }
 
+template <class T>
+MANTISSA_SHARED inline T hardswish_gradient(T x, T dy) {
+  return x <= -3 ? T{0} : dy * (x >= 3 ? T{1} : x / 3 + T{0.5});
+}
+
 /// `kept` is the activation's input or its output: see `keeps_input`.
 template <Activation kind, class T>
 MANTISSA_SHARED inline T activation_gradient(T kept, T dy) {
@@ -164,7 +169,7 @@ MANTISSA_SHARED inline T activation_gradient(T kept, T dy) {
     const T slope = static_cast<T>(gelu_linear) + static_cast<T>(3 * gelu_cubic) * kept * kept;
     return dy * share * (1 + kept * (1 - share) * slope);
   } else if constexpr (kind == Activation::Hardswish)
-    return kept <= -3 ? T{0} : dy * (kept >= 3 ? T{1} : kept / 3 + T{0.5});
+    return hardswish_gradient(kept, dy);
   else if constexpr (kind == Activation::Hardsigmoid)
     return kept <= -3 || kept >= 3 ? T{0} : dy / 6;
   else {

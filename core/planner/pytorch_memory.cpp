@@ -171,7 +171,10 @@ class EagerStep {
   }
 
   void forward(const Node& node, const Saved& saved, std::size_t number) {
-    if (saved.is_in_place) return alias(node);
+    if (saved.is_in_place) {
+      alias(node);
+      return;
+    }
     if (node.op->is_view()) {
       alias(node);
       hold(node.outputs[0], types_[node.inputs[0]]);

@@ -118,7 +118,10 @@ void initialise(TrainState& train_state, std::size_t index, Index seed) {
   };
   const Initialiser& initialiser = parameters[index].initialiser;
   if (is_constant(parameters[index])) return;
-  if (initialiser.open) return train_state.fill_parameter(index, initialiser.open());
+  if (initialiser.open) {
+    train_state.fill_parameter(index, initialiser.open());
+    return;
+  }
   // By its place in the state dict, so that fused and explicit attention start alike.
   const auto before = std::span(parameters).first(index);
   const RandomStream random(

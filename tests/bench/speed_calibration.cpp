@@ -57,7 +57,7 @@ std::vector<Row> read_rows(const std::string& path) {
     Settings settings{.model = cell("model"),
                       .resolution = std::stol(cell("resolution")),
                       .batch = std::stol(cell("batch"))};
-    const StepWork work = work_of(resolved_model(settings, 3, 1000), settings.batch);
+    const StepWork work = work_of(resolved_model(settings, 3, 1000), {.batch = settings.batch});
     rows.push_back({find_gpu(cell("gpu")), settings, find_recipe(cell("recipe")),
                     cell("layout") == "nhwc" ? ImageLayout::Nhwc : ImageLayout::Nchw, work,
                     std::stod(cell("images_per_second"))});

@@ -35,8 +35,8 @@ class TensorFiles : public ::testing::Test {
   static FilledTensor inputs(Dims dims = {4, 3, 8, 8}) {
     return {{"inputs", "F32", std::move(dims)}, {0.5, -1, 2}};
   }
-  static FilledTensor labels(std::vector<double> values, Dims dims = {4}) {
-    return {{"targets", "I64", std::move(dims)}, std::move(values)};
+  static FilledTensor labels(const std::vector<double>& values, Dims dims = {4}) {
+    return {{"targets", "I64", std::move(dims)}, values};
   }
 
   TempFolder folder;

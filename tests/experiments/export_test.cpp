@@ -23,7 +23,7 @@ std::string exported_with(const std::string& options, const std::filesystem::pat
 }
 
 constexpr const char* imported_classifier =
-    "--model \"$A/classifier.pt2\" --data \"$A/classifier.safetensors\" --batch 4 ";
+    R"(--model "$A/classifier.pt2" --data "$A/classifier.safetensors" --batch 4 )";
 
 TEST(ExportedCode, EveryPresetIsAWholeScriptWithNoImportOfItsOwnParts) {
   for (const Preset& preset : all_presets()) {

@@ -295,6 +295,11 @@ class Reference : public GeneralReference {
     }
     if (stored.skipped == 1) return;
     stored.updates += 1;
+    move_weights(op, stored);
+  }
+
+ private:
+  void move_weights(const op::Update& op, const UpdateControl& stored) {
     const double rate = stored.learning_rate * (op.clock == no_tensor ? 1 : v_[op.clock][1]);
     const double clipped = op.rule.clip_norm > 0
                                ? std::min(1.0, op.rule.clip_norm / (stored.gradient_norm + 1e-6))
@@ -319,7 +324,6 @@ class Reference : public GeneralReference {
     }
   }
 
- private:
   const Shape& shape(TensorId id) const { return program_[id].shape; }
   double pixels(TensorId id) const { return static_cast<double>(shape(id).pixels()); }
   double rounded(TensorId like, double value) const {

@@ -92,9 +92,9 @@ class AttentionBlocks {
     return {{reinterpret_cast<std::byte*>(values), type}, stride, transposed, Format::FP32};
   }
 
-  void multiply(const StoredMatrix<T>& left, const StoredMatrix<T>& right, Index rows,
-                Index columns, Index depth, Index lane, T* out) const {
-    matmul_.multiply(left, right, {0, rows}, {0, columns}, {0, depth}, lane, out);
+  void multiply(const StoredMatrix<T>& left, const StoredMatrix<T>& right, Index m, Index n,
+                Index k, Index lane, T* out) const {
+    matmul_.multiply(left, right, {0, m}, {0, n}, {0, k}, lane, out);
   }
 
   /// A query's number among all of them.

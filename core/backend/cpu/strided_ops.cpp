@@ -17,7 +17,7 @@ template <class T, std::size_t Number>
   const T* b = in[1];
   const T* c = in[2];
   const T* dy = in[3];
-  if (gradient_of < 0) {
+  if (gradient_of < 0) {  // NOLINT(bugprone-branch-clone): it does not look inside the pragmas
 #pragma omp simd
     for (Index i = 0; i < count; ++i) out[i] = function_value(function, a[i], b[i], c[i]);
   } else if (gradient_of == 0) {

@@ -170,7 +170,10 @@ void Pointwise::add_gradient(Backprop& back, std::size_t operand) const {
   const double y = count_of(output_dims(dims));
   const bool passes_on =
       function <= Function::Add || (function == Function::Subtract && operand == 0);
-  if (passes_on && count_of(dims[input]) == y) return back.pass_through(input, Use::Promoted);
+  if (passes_on && count_of(dims[input]) == y) {
+    back.pass_through(input, Use::Promoted);
+    return;
+  }
 
   // An operand that the gradient does not read becomes a number, so that it need not be kept.
   Numbers numbers = attributes_.numbers;
@@ -381,7 +384,10 @@ Saved Dropout::saved_by_pytorch(std::span<const Dims> inputs) const {
 }
 
 void Dropout::lower(Lowering& to) const {
-  if (probability_ == 0) return to.view(to.strided_input(0));
+  if (probability_ == 0) {
+    to.view(to.strided_input(0));
+    return;
+  }
   to.emit(op::Dropout{to.dropout_mask(probability_), to.output_dims(), to.strided_input(0),
                       to.strided_output(0, to.layout_of(0))});
 }

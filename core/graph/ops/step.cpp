@@ -20,9 +20,12 @@ void Augment::lower(Lowering& to) const {
 void Rescale::lower(Lowering& to) const {
   const Dims dims = to.output_dims();
   const Strided x = to.strided_input(0);
-  if (to.type_of(x.tensor) != DType::U8 && (to.type_of(x.tensor) == DType::I32 ||
-                                            !is_dense(dims, x.strides, default_layout(dims).order)))
-    return to.emit(copy_op(dims, to.strided_output(0, default_layout(dims)), x));
+  if (to.type_of(x.tensor) != DType::U8 &&
+      (to.type_of(x.tensor) == DType::I32 ||
+       !is_dense(dims, x.strides, default_layout(dims).order))) {
+    to.emit(copy_op(dims, to.strided_output(0, default_layout(dims)), x));
+    return;
+  }
   op::Convert convert{to.input(0), to.output(), scales_[0].divisor, scales_[0].offset};
   if (scales_.size() > 1) {
     for (const auto& [divisor, offset] : scales_) {

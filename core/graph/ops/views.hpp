@@ -16,7 +16,7 @@ class ViewOp : public OpDef {
   void lower(Lowering& to) const override;
   std::optional<Constant> fold(std::span<const Constant> inputs, const Dims& dims) const override;
 
- protected:
+ private:
   virtual Strided viewed(Strided input, const Dims& from, const Dims& to) const = 0;
 };
 

@@ -50,12 +50,16 @@ Traced of_constants(const Call& call, const std::function<double(double, double)
   for (const Operand& operand :
        {Operand(call.self()), call.has("other") ? call.operand("other") : 0.0}) {
     const Traced* tensor = std::get_if<Traced>(&operand);
-    if (tensor != nullptr && !tensor->constant)
+    if (tensor == nullptr) {
+      operands.push_back(Constant::filled(dims, std::get<double>(operand)));
+      continue;
+    }
+    const std::optional<Constant>& constant = tensor->constant;
+    if (!constant)
       throw InputError("it is supported only for tensors that do not depend on the input");
-    ops::require(tensor == nullptr || broadcast(std::array{tensor->dims, dims}) == dims,
+    ops::require(broadcast(std::array{tensor->dims, dims}) == dims,
                  "its result does not fit its input");
-    operands.push_back(tensor != nullptr ? tensor->constant->expanded(dims)
-                                         : Constant::filled(dims, std::get<double>(operand)));
+    operands.push_back(constant->expanded(dims));
   }
   const Dims varying = broadcast(std::array{operands[0].varying(), operands[1].varying()});
   return call.writer.constant(Constant::generate(

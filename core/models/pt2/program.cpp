@@ -59,16 +59,16 @@ class GraphReader {
   GraphReader(std::string symbol, Index example, Index batch)
       : symbol_(std::move(symbol)), example_(example), batch_(batch) {}
 
-  ExportedGraph graph(const Tree& tree, int nesting = 0) {
-    nodes_ += std::ssize(tree.at("nodes"));
+  ExportedGraph graph(const Tree& owner, int nesting = 0) {
+    nodes_ += std::ssize(owner.at("nodes"));
     if (nodes_ > ExportedProgram::max_nodes || nesting > max_nesting)
       throw std::length_error("nodes");
     ExportedGraph result;
-    for (const auto& [name, info] : tree.at("tensor_values").items())
+    for (const auto& [name, info] : owner.at("tensor_values").items())
       result.tensors[name] = tensor_info(info);
-    result.inputs = tensor_names(tree.at("inputs"), true);
-    result.outputs = tensor_names(tree.at("outputs"), true);
-    for (const Tree& each : tree.at("nodes")) result.nodes.push_back(node(each, tree, nesting));
+    result.inputs = tensor_names(owner.at("inputs"), true);
+    result.outputs = tensor_names(owner.at("outputs"), true);
+    for (const Tree& each : owner.at("nodes")) result.nodes.push_back(node(each, owner, nesting));
     return result;
   }
 

@@ -11,15 +11,15 @@ namespace mantissa::pt2 {
 /// PyTorch's own numbers for them.
 enum class ScalarType : std::uint8_t {
   Byte = 1,
-  Char,
-  Short,
-  Int,
-  Long,
-  Half,
-  Float,
-  Double,
+  Char = 2,
+  Short = 3,
+  Int = 4,
+  Long = 5,
+  Half = 6,
+  Float = 7,
+  Double = 8,
   Bool = 12,
-  BFloat16
+  BFloat16 = 13
 };
 
 /// F32 for any floating point, I32 for any integer, and U8 for bool.
