@@ -1,6 +1,7 @@
 #include "core/experiments/tuning_fixes.hpp"
 
 #include "core/base/text.hpp"
+#include "core/graph/model.hpp"
 
 namespace mantissa {
 namespace {
