@@ -96,6 +96,14 @@ TEST_F(BadArchive, DamageIsFoundBeforeAnythingIsWritten) {
   EXPECT_THAT(refusal(), HasSubstr("stem.0.weight are missing or cut short"));
 }
 
+TEST_F(BadArchive, ImpossibleTensorsAreRefused) {
+  EXPECT_THAT(refusal_with("models/model.json", "/graph_module/graph/tensor_values/x/dtype", 1e300),
+              HasSubstr("is damaged"));
+  EXPECT_THAT(refusal_with("models/model.json",
+                           "/graph_module/graph/tensor_values/conv2d/sizes/1/as_int", 0),
+              HasSubstr("it has an empty tensor"));
+}
+
 TEST_F(BadArchive, WhatIsPastALimitIsRefused) {
   EXPECT_THAT(refusal_with("models/model.json", "/graph_module/graph/nodes",
                            std::vector(pt2::ExportedProgram::max_nodes + 1, 0)),

@@ -11,15 +11,21 @@
 namespace mantissa::pt2 {
 namespace {
 
-const Translators& translators() {
-  static const Translators all = [] {
-    Translators ops;
-    for (const auto add : {add_shape_ops, add_index_ops, add_element_ops, add_matmul_ops,
-                           add_norm_ops, add_image_ops})
-      add(ops);
-    return ops;
-  }();
-  return all;
+Translators translators_of(std::initializer_list<void (*)(Translators&)> families) {
+  Translators ops;
+  for (const auto add : families) add(ops);
+  return ops;
+}
+
+/// Null for an op that is not supported. Models slice, scale and concatenate empty tensors, but the
+/// other families divide by sizes.
+const Translator* translator_for(const std::string& name, bool has_empty_tensor) {
+  static const Translators plain = translators_of({add_shape_ops, add_element_ops});
+  static const Translators others =
+      translators_of({add_index_ops, add_matmul_ops, add_norm_ops, add_image_ops});
+  const Translator* found = others.find(name);
+  ops::require(found == nullptr || !has_empty_tensor, "it has an empty tensor");
+  return found != nullptr ? found : plain.find(name);
 }
 
 struct Refusal {
@@ -199,15 +205,20 @@ class Importer {
                                  Variables& variables) {
     const Call call(writer_, traced_, notes_, graph, node,
                     [&](const std::string& name) { return variables.read(name); });
-    const Translator* translator =
-        translators().find(works_in_place(node.name) && !node.name.ends_with("__")
-                               ? node.name.substr(0, node.name.size() - 1)
-                               : node.name);
+    const std::vector<Traced> inputs = inputs_of(node, variables);
+    const Translator* translator = nullptr;
     const bool is_region = node.name == "higher_order.wrap_with_set_grad_enabled" ||
                            node.name == "higher_order.wrap_with_autocast";
     std::vector<Traced> results;
     std::string reason;
     try {
+      translator = translator_for(
+          works_in_place(node.name) && !node.name.ends_with("__")
+              ? node.name.substr(0, node.name.size() - 1)
+              : node.name,
+          count_of(call.result().dims) == 0 ||
+              std::any_of(inputs.begin(), inputs.end(),
+                          [](const Traced& input) { return count_of(input.dims) == 0; }));
       if (translator != nullptr || is_region) {
         for (std::size_t number = 0; number < node.outputs.size(); ++number)
           ops::require(call.result(number).fault.empty(), "{}", call.result(number).fault);
@@ -225,7 +236,6 @@ class Importer {
       reason = error.what();
     }
     if (results.size() == node.outputs.size()) return results;
-    const std::vector<Traced> inputs = inputs_of(node, variables);
     const bool is_consequence = translator != nullptr &&
                                 std::any_of(inputs.begin(), inputs.end(), [&](const Traced& input) {
                                   return !input.constant && lost_.contains(input.id);

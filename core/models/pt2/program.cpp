@@ -73,7 +73,7 @@ class GraphReader {
   }
 
   TensorInfo tensor_info(const Tree& tree) const {
-    const int type = tree.at("dtype");
+    const Index type = bounded(tree.at("dtype"));
     TensorInfo info;
     if ((type < 1 || type > 8) && type != 12 && type != 13)
       return {.fault = "it has a complex, quantised or 8-bit floating-point tensor"};
@@ -281,7 +281,7 @@ StoredTensor stored_tensor(const Archive& archive, const std::array<Tree, 2>& co
 
 ExportedProgram program_in(const Archive& archive) {
   const Tree root = Tree::parse(archive.read_json("models/model.json"));
-  if (const int major = root.at("schema_version").at("major"); major != schema_major) {
+  if (const Index major = bounded(root.at("schema_version").at("major")); major != schema_major) {
     throw InputError(
         fmt::format("{} has schema version {}, and this Mantissa reads version {}, which PyTorch "
                     "2.9 to 2.14 write. Export it with one of those:{}",
