@@ -65,11 +65,13 @@ class MeanEvaluator final : public Evaluator {
     std::vector<double> targets(numel(model.target));
     Scores scores;
     for (Index first = 0; first < examples; first += compiled.options.batch) {
-      std::vector<Index> rows(std::min(compiled.options.batch, examples - first));
-      std::iota(rows.begin(), rows.end(), first);
+      const Index count = std::min(compiled.options.batch, examples - first);
+      // An imported model may mix a batch's examples, so its spare rows must not hold stale ones.
+      std::vector<Index> rows(model.is_imported ? compiled.options.batch : count);
+      for (Index row = 0; row < std::ssize(rows); ++row) rows[row] = first + row % count;
       load_examples(train_state, data_, Split::Test, rows);
       if (!train_state.infer(gate)) return std::nullopt;
-      for (Index row = 0; row < std::ssize(rows); ++row) {
+      for (Index row = 0; row < count; ++row) {
         decode(model.target_type,
                &train_state.batch().targets[row * std::ssize(targets) * size_of(model.target_type)],
                targets);

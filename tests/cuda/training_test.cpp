@@ -6,6 +6,7 @@
 #include "core/runs/run_table.hpp"
 #include "tests/cuda/run_gaps.hpp"
 #include "tests/cuda/stand_in_gpus.hpp"
+#include "tests/support/archives.hpp"
 #include "tests/support/small_run.hpp"
 #include "tests/support/stopper.hpp"
 
@@ -48,6 +49,25 @@ TEST_P(Models, TrainAsOnTheCpuInEveryRecipe) {
   EXPECT_EQ(got[0].samples.pixels, wanted[0].samples.pixels);
   if (got[0].task == Task::Classification) {
     EXPECT_EQ(got[0].summary.quality.accuracy, wanted[0].summary.quality.accuracy);
+  }
+}
+
+TEST(GpuTraining, ImportedModelsTrainAsOnTheCpu) {
+  const StandInGpus gpus;
+  for (const std::string name :
+       {"classifier", "windows", "segmenter", "elements", "reductions", "shapes", "language"}) {
+    Experiment experiment = archive_experiment(name, {"fp64", "bf16"});
+    experiment.settings.optimizer = OptimizerKind::Sgd;
+    experiment.settings.validation = 3;
+    const std::vector<RunRecord> wanted = train_on("cpu", experiment);
+    const std::vector<RunRecord> got = train_on("cuda", experiment);
+    for (std::size_t run = 0; run < got.size(); ++run) {
+      SCOPED_TRACE(name + " " + got[run].recipe.name + " " + got[run].summary.reason);
+      const double tolerance = tolerance_of(got[run].recipe);
+      EXPECT_LT(largest_gap(got[run], wanted[run]), tolerance);
+      EXPECT_NEAR(got[run].summary.quality.test_loss / wanted[run].summary.quality.test_loss, 1,
+                  tolerance);
+    }
   }
 }
 

@@ -19,7 +19,7 @@ from typing import NamedTuple
 sys.dont_write_bytecode = True
 STARTED = time.monotonic()
 try:
-    import attention
+    import attention_check
     import correctness
     import main_job
     import measured_speeds
@@ -60,7 +60,7 @@ STAGES = [
         ],
         140,
     ),
-    Stage([attention.attention], 25),
+    Stage([attention_check.attention], 25),
     Stage([measured_speeds.measured], 70),
     Stage([speed.compiled], 30),
     Stage([correctness.memory], 45),

@@ -36,7 +36,11 @@ class AsOnAGpu(TorchFunctionMode):  # type: ignore[misc]
     FP32_OPS = ("layer_norm", "group_norm", "softmax", "log_softmax", "pow", "rsqrt", "exp", "sum")
 
     def __torch_function__(
-        self, op: Callable[..., object], _types: object, args: Any = (), kwargs: Any = None  # noqa: ANN401
+        self,
+        op: Callable[..., object],
+        _types: object,
+        args: tuple[Any, ...] = (),
+        kwargs: dict[str, Any] | None = None,
     ) -> object:
         name, kwargs = getattr(op, "__name__", "").strip("_"), kwargs or {}
         if name in self.FP32_OPS and torch.is_autocast_enabled("cpu"):

@@ -91,7 +91,10 @@ def check_resnet18(cli: str, folder: Path) -> bool:
         options = f"--data shapes --resolution 64 --batch 32 --steps 12 --precision {precision}"
         options += f" --eval-images 0 --probes off --out {folder}"
         pairs = [
-            [call(cli, f"run --model {model} {options}")[0] for model in (folder / "a.pt2", "resnet18")]
+            [
+                call(cli, f"run --model {model} {options}")[0]
+                for model in (folder / "a.pt2", "resnet18")
+            ]
             for _ in range(5)
         ]
         for key in ("step_ms", "peak_bytes"):
@@ -115,7 +118,9 @@ def write_clothes(folder: Path, split: str, source: str, count: int) -> None:
 def fine_tuned_accuracy(model: torch.nn.Module, images: Path, seed: int, epochs: int) -> float:
     normalise = transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
     prepare = transforms.Compose([transforms.ToTensor(), normalise])
-    train, test = (torchvision.datasets.ImageFolder(images / each, prepare) for each in ("train", "test"))
+    train, test = (
+        torchvision.datasets.ImageFolder(images / each, prepare) for each in ("train", "test")
+    )
     torch.manual_seed(seed)
     loader = torch.utils.data.DataLoader(train, 32, shuffle=True, drop_last=True)
     model.train().requires_grad_(False).fc.requires_grad_(True)
@@ -146,7 +151,10 @@ def check_fine_tune(cli: str, folder: Path) -> bool:
         f"--freeze conv1,bn1,layer* --epochs {epochs} --probes off --out {folder}/runs",
     )
     ours = [run["accuracy"] for run in runs]
-    theirs = [fine_tuned_accuracy(copy.deepcopy(model), folder / "images", seed, epochs) for seed in range(seeds)]
+    theirs = [
+        fine_tuned_accuracy(copy.deepcopy(model), folder / "images", seed, epochs)
+        for seed in range(seeds)
+    ]
     for name, each in (("Mantissa", ours), ("PyTorch", theirs)):
         print(f"{name}: {statistics.mean(each):.2%} ± {statistics.stdev(each):.2%}, of {each}")
     model.load_state_dict(load_file(Path(runs[0]["dir"], "weights.safetensors")), strict=True)
