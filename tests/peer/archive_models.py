@@ -27,7 +27,7 @@ def joined(*parts: Tensor) -> Tensor:
     return torch.cat([part.flatten(1) for part in parts], 1)
 
 
-class Residual(nn.Module):
+class Residual(nn.Module):  # type: ignore[misc]
     def __init__(self, width: int) -> None:
         super().__init__()
         self.conv = nn.Conv2d(width, width, 3, padding=1, bias=False)
@@ -39,7 +39,7 @@ class Residual(nn.Module):
         return y.relu_()
 
 
-class Classifier(nn.Module):
+class Classifier(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.stem = nn.Sequential(nn.Conv2d(3, 4, 3, 2, 1), nn.BatchNorm2d(4), nn.ReLU(True))
@@ -50,7 +50,7 @@ class Classifier(nn.Module):
         return self.fc(F.adaptive_avg_pool2d(self.blocks(self.stem(x)), 1).flatten(1))
 
 
-class Windows(nn.Module):
+class Windows(nn.Module):  # type: ignore[misc]
     """Convolutions and pooling with uneven arguments."""
 
     def __init__(self) -> None:
@@ -81,7 +81,7 @@ class Windows(nn.Module):
         return self.out(joined(self.wide_border(x), *pooled))
 
 
-class Segmenter(nn.Module):
+class Segmenter(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.down = nn.Sequential(nn.Conv2d(1, 4, 3, 2, 1), nn.GroupNorm(2, 4), nn.SiLU())
@@ -102,7 +102,7 @@ class Segmenter(nn.Module):
         return self.out(torch.cat([*grown, x], 1))
 
 
-class Elements(nn.Module):
+class Elements(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.first, self.prelu, self.out = nn.Linear(5, 4), nn.PReLU(4), nn.LazyLinear(2)
@@ -128,7 +128,7 @@ class Elements(nn.Module):
         )
 
 
-class Reductions(nn.Module):
+class Reductions(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.first, self.out = nn.Linear(4, 4), nn.LazyLinear(1)
@@ -145,7 +145,7 @@ class Reductions(nn.Module):
         return self.out(joined(*norms, *sums, *spreads, centred, x.softmax(1), x.log_softmax(2)))
 
 
-class Shapes(nn.Module):
+class Shapes(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.first, self.out = nn.Linear(4, 4), nn.LazyLinear(2)
@@ -172,7 +172,7 @@ class Shapes(nn.Module):
         return self.out(joined(written, *picked, *moved, repeated, *products, stacked) / 4)
 
 
-class Language(nn.Module):
+class Language(nn.Module):  # type: ignore[misc]
     """Grouped heads, a tied head, a padding row, and a mask that depends on the tokens."""
 
     def __init__(self) -> None:

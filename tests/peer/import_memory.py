@@ -106,7 +106,9 @@ def errors_of(cli: str, name: str, archive: Path) -> dict[str, float]:
         export(model, make_inputs(2), archive)
     command = [cli, "plan", "--json", "--framework", "pytorch", "--gpu", "a100-80"]
     command += ["--batch", str(BATCH), "--precision", "fp32,bf16"]
-    plans = json.loads(subprocess.check_output(command + (options.split() or ["--model", archive])))
+    plans = json.loads(
+        subprocess.check_output(command + (options.split() or ["--model", str(archive)]))
+    )
     return {
         recipe: plan["bytes"] / peak_on_a_gpu(model, make_inputs, recipe) - 1
         for recipe, plan in zip(("fp32", "bf16"), plans, strict=True)

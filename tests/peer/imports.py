@@ -159,7 +159,7 @@ def check_fine_tune(cli: str, folder: Path) -> bool:
         print(f"{name}: {statistics.mean(each):.2%} ± {statistics.stdev(each):.2%}, of {each}")
     model.load_state_dict(load_file(Path(runs[0]["dir"], "weights.safetensors")), strict=True)
     spread = math.hypot(statistics.stdev(ours), statistics.stdev(theirs))
-    return abs(statistics.mean(ours) - statistics.mean(theirs)) <= spread
+    return bool(abs(statistics.mean(ours) - statistics.mean(theirs)) <= spread)
 
 
 CHECKS = {

@@ -90,7 +90,7 @@ def with_recipe(task: Task) -> list[float]:
     return losses
 
 
-class Around(nn.Module):
+class Around(nn.Module):  # type: ignore[misc]
     """A linear layer, with a function of its result and of any other inputs."""
 
     def __init__(self, function: Callable[..., object]) -> None:

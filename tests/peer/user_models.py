@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 
-class Logits(nn.Module):
+class Logits(nn.Module):  # type: ignore[misc]
     """Gives a Hugging Face model one input and one output."""
 
     def __init__(self, model: nn.Module) -> None:
