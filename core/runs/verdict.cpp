@@ -41,7 +41,7 @@ std::string quality_clause(const RunRecord& run, const RunComparison& comparison
   };
   if (!std::isnan(own.accuracy)) return fmt::format("reaches {:.1f}% accuracy", 100 * own.accuracy);
   if (!std::isnan(own.test_error))
-    return fmt::format("has a squared error of {}{}", score_text(own.test_error),
+    return fmt::format("has a {} of {}{}", run.objective().metric.noun, score_text(own.test_error),
                        against(other.test_error));
   if (std::isnan(own.scores.frechet)) return "finished";
   return fmt::format("has a Fréchet score of {}{}", score_text(own.scores.frechet),

@@ -3,6 +3,7 @@
 #include "core/data/text_data.hpp"
 #include "core/models/safetensors.hpp"
 #include "core/runs/resolve.hpp"
+#include "core/runs/verdict.hpp"
 #include "tests/support/archives.hpp"
 
 namespace mantissa::test {
@@ -117,7 +118,9 @@ TEST(TextData, GptLearnsToWriteIt) {
                                .learning_rate = 0.01,
                                .context = 9},
                               {"bf16"}};
-  const RunSummary summary = train(experiment, folder / "out").at(0).summary;
+  const std::vector<RunRecord> runs = train(experiment, folder / "out");
+  const RunSummary& summary = runs.at(0).summary;
+  EXPECT_THAT(verdict_on(runs, compare_runs(runs)), HasSubstr("has a test loss of"));
   EXPECT_LT(summary.quality.test_loss, 0.2);
   EXPECT_THAT(summary.generated_text, HasSubstr("один, two\nодин, two\n"));
 }

@@ -239,14 +239,13 @@ class Composer {
   }
 
   void add_generated_text() {
-    TextTable table{{"Run", "Text"}};
-    for (const int run : runs_.visible()) {
-      if (const std::string& text = runs_[run].summary.generated_text; !text.empty())
-        table.push_back({runs_.comparisons()[run].label, one_line(text)});
-    }
-    if (table.size() == 1) return;
+    std::vector<int> shown = runs_.visible();
+    std::erase_if(shown, [&](int run) { return runs_[run].summary.generated_text.empty(); });
+    if (shown.empty()) return;
     add("h2", "Generated text");
-    add_table(table);
+
+    for (const int run : shown)
+      add("p", runs_.comparisons()[run].label + ": " + one_line(runs_[run].summary.generated_text));
   }
 
   void add_settings() {
