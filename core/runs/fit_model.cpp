@@ -79,11 +79,12 @@ void check_inputs(const ModelEntry& entry, const DataInfo& data, const ExampleTe
     if (reshapes)
       line = is_channels_last ? "inputs = inputs.permute(0, 3, 1, 2).contiguous()"
                               : "inputs = inputs.reshape" + python_shape(entry.input, "-1");
-    need(false, "{} takes inputs of {}, but those of {} are {}. {}:\n  {}", entry.title,
-         python_shape(entry.input), data.name, python_shape(own),
-         reshapes ? "Save them in its shape"
-                  : "Use other data, or export it with an example of this shape",
-         line);
+    throw InputError(
+        fmt::format("{} takes inputs of {}, but those of {} are {}. {}:\n  {}", entry.title,
+                    python_shape(entry.input), data.name, python_shape(own),
+                    reshapes ? "Save them in its shape"
+                             : "Use other data, or export it with an example of this shape",
+                    line));
   }
   need(entry.takes != Takes::Text ||
            (inputs.type == DType::I32 && (entry.is_imported() || own.size() == 2)),

@@ -78,11 +78,10 @@ void check_kind_of_data(const Settings& settings, const ModelEntry& entry, const
             fmt::format("A GAN trains on images, which \"{}\" is not. Name a folder of images.",
                         settings.data));
   } else if (entry.takes == Takes::Text || entry.takes == Takes::Tensors) {
-    require(false,
-            fmt::format(
-                "{} trains on {}, which \"{}\" is not. Name a .safetensors file{}.", entry.name,
-                entry.takes == Takes::Text ? "tokens" : "tensors of " + example_text(entry.input),
-                settings.data, entry.takes == Takes::Text ? " or a text file" : ""));
+    throw InputError(fmt::format(
+        "{} trains on {}, which \"{}\" is not. Name a .safetensors file{}.", entry.name,
+        entry.takes == Takes::Text ? "tokens" : "tensors of " + example_text(entry.input),
+        settings.data, entry.takes == Takes::Text ? " or a text file" : ""));
   } else {
     require(entry.takes != (data.is_table ? Takes::Images : Takes::Tables),
             fmt::format("{} trains on {}, which \"{}\" is not. Use the data {}, or the model mlp.",

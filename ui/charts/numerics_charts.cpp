@@ -155,12 +155,14 @@ ChartSpec histogram_chart(const ChartInput& input) {
   if (!shown) return spec;
   const Histogram& histogram = *shown->histogram;
   if (histogram.counts.empty()) {
-    spec.placeholder =
-        histogram.zeros + histogram.non_finite == 0
-            ? (input.options.tensor == ProbedTensor::Gradients
-                   ? "No gradient reaches this layer, since it and all before it are frozen."
-                   : "This layer has no " + tensor + ".")
-            : QString("At step %1 all of them were zero or not finite.").arg(shown->probe->step);
+    if (histogram.zeros + histogram.non_finite > 0) {
+      spec.placeholder =
+          QString("At step %1 all of them were zero or not finite.").arg(shown->probe->step);
+    } else if (input.options.tensor == ProbedTensor::Gradients) {
+      spec.placeholder = "No gradient reaches this layer, since it and all before it are frozen.";
+    } else {
+      spec.placeholder = "This layer has no " + tensor + ".";
+    }
     return spec;
   }
   const bool is_tried =

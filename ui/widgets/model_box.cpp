@@ -12,10 +12,6 @@
 namespace mantissa::ui {
 namespace {
 
-std::string discriminator_of(const ModelEntry& entry) {
-  return entry.archives.size() == 2 ? entry.archives.back().path : "";
-}
-
 bool file_holds(const ModelEntry& entry) {
   try {
     return find_model(entry.name, discriminator_of(entry)).text == entry.text;
@@ -25,6 +21,10 @@ bool file_holds(const ModelEntry& entry) {
 }
 
 }  // namespace
+
+std::string discriminator_of(const ModelEntry& entry) {
+  return entry.archives.size() == 2 ? entry.archives.back().path : "";
+}
 
 ModelBox::ModelBox() {
   setMaxVisibleItems(20);

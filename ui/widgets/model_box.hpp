@@ -10,6 +10,9 @@
 
 namespace mantissa::ui {
 
+/// The path of an imported GAN's second archive. Empty for any other model.
+std::string discriminator_of(const ModelEntry& entry);
+
 class ModelBox final : public QComboBox {
   Q_OBJECT
 

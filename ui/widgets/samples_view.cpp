@@ -28,9 +28,8 @@ SamplesView::SamplesView(const Session& session, QWidget* parent)
   setObjectName("samples");
   setToolTip(
       as_tooltip("Every run draws from the same fixed noise, so a picture or a text can be "
-                 "followed through training "
-                 "and compared across precisions. Each run's folder keeps its last images as "
-                 "samples.png, and its last text in its summary."));
+                 "followed through training and compared across precisions. Each run's folder "
+                 "keeps its last images as samples.png, and its last text in its summary."));
   connect(&session, &Session::changed, this, qOverload<>(&QWidget::update));
 }
 

@@ -134,7 +134,7 @@ void SetupPanel::add_main_rows() {
     const ModelEntry& entry = model_->entry();
     if (entry.fixed_batch > 0) batch_->setValue(static_cast<int>(entry.fixed_batch));
     const QSignalBlocker quiet(discriminator_);
-    discriminator_->setText(entry.archives.size() == 2 ? to_qt(entry.archives.back().path) : "");
+    discriminator_->setText(to_qt(discriminator_of(entry)));
     Q_EMIT form_->edited();
   });
   connect(discriminator_, &QLineEdit::textChanged, this, &SetupPanel::follow_discriminator);
