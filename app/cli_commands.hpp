@@ -18,8 +18,16 @@ int execute(const ProfileCommand& command);
 int execute(const SnippetCommand& command);
 int execute(const RoundCommand& command);
 int execute(const DoctorCommand& command);
+int execute(const RemoteCommand& command);
+int execute(const ServeCommand& command);
 
-/// How `tune` ends, and `resume` for a tuning's folder.
+// How those commands end, and `resume` for their folders:
+/// A dry run has no folder.
+int show_sweep(const Sweep& sweep, const JobResult& result, const std::filesystem::path& folder,
+               bool as_json);
+int show_lesson(const Lesson& lesson, const JobResult& result, const std::filesystem::path& folder,
+                bool as_json);
 int show_tuning(const Tuning& tuning, const std::filesystem::path& folder, bool as_json);
+void introduce(const Lesson& lesson);
 
 }  // namespace mantissa

@@ -10,6 +10,7 @@ namespace mantissa {
 namespace {
 
 void add_json_flag(Options& options, bool& json) {
+  options.group("Output");
   options.flag("--json", json, true, "Print JSON, and nothing else");
 }
 
@@ -68,6 +69,34 @@ void add_sweep_options(Options& options, SweepCommand& command, Grid& grid) {
                "Only say what fits and how long it will take");
 }
 
+void add_slurm_options(Options& options, SlurmOptions& slurm) {
+  options.group("Slurm");
+  options.integer("--slurm", slurm.shards, 0,
+                  "Submit the sweep as a job array of N shards, and follow it");
+  for (const SlurmField& field : slurm_fields)
+    options.text(std::string("--") + field.key, "TEXT", slurm.*field.member, field.help);
+}
+
+void check_slurm_options(const Options& options, const SweepCommand& command,
+                         const SlurmOptions& slurm) {
+  if (slurm.shards > 0 && command.shard.count > 1)
+    throw InputError("Slurm makes the shards itself. Leave out --shard, or give --slurm 0.");
+  for (const SlurmField& field : slurm_fields) {
+    if (slurm.shards == 0 && options.was_given(std::string("--") + field.key))
+      throw InputError(std::string("--") + field.key +
+                       " is for Slurm. Add --slurm N, or leave it out.");
+  }
+}
+
+/// The command goes there with its own options, and with the experiment as a file.
+RemoteCommand remotely(const std::string& name, const Options& options,
+                       const Experiment& experiment) {
+  JobRequest request{JobKind::Command, experiment};
+  request.arguments = options.given_in({"Options", "Output", "What to plan for", "The code"});
+  request.arguments.insert(request.arguments.begin(), name);
+  return {request};
+}
+
 void add_lesson_options(Options& options, LessonOptions& lesson) {
   const auto integer = [&](const char* name, std::optional<Index>& target, Index least,
                            const char* help) {
@@ -92,6 +121,7 @@ Options add_lesson(Options& program, LessonCommand& command) {
   options.text("--out", "FOLDER", command.out, "For its runs and its conclusion");
   options.flag("--source", command.shows_source, true,
                "Print its file instead, to start your own from");
+  add_machine_options(options, command.machine);
   add_json_flag(options, command.json);
   return options;
 }
@@ -101,18 +131,28 @@ Options add_resume(Options& program, ResumeCommand& command) {
       program.command("resume", "Resume stopped or killed runs from their checkpoints");
   options.text("folder", "", command.folder, "Of a comparison, a sweep, a lesson or one run");
   options.require("folder");
+  add_machine_options(options, command.machine);
   add_json_flag(options, command.json);
   return options;
 }
 
-Options add_doctor(Options& program, DoctorCommand& command) {
+Options add_doctor(Options& program, DoctorCommand& command, Settings& machine) {
   Options options =
       program.command("doctor", "List the devices, and check every op on each GPU against the CPU");
   options.text("--device", "cpu|cuda[:N]", command.device,
                "Check this one, and fail if it is absent");
   options.text("--ops", "A,B,...", command.ops, "Only these rows of the table");
   options.flag("--quick", command.quick, true, "Only the check that precedes a GPU's first use");
+  add_machine_options(options, machine);
   add_json_flag(options, command.json);
+  return options;
+}
+
+Options add_serve(Options& program, ServeCommand& command) {
+  Options options = program.command(
+      "serve", "Take jobs as JSON lines on standard input; --remote and the window start it");
+  options.group("");  // It is hidden, as only a server gives it.
+  options.text("--job", "FOLDER", command.job, "");
   return options;
 }
 
@@ -140,6 +180,7 @@ CliCommand parse_over(int argc, char** argv, const std::optional<Experiment>& ba
   SweepCommand sweep;
   Options sweeping = add_training("sweep", "Train a grid of settings; several options take lists");
   add_sweep_options(sweeping, sweep, run.experiment.grid);
+  add_slurm_options(sweeping, run.experiment.slurm);
   LessonCommand lesson;
   const Options teaching = add_lesson(program, lesson);
   ResumeCommand resume;
@@ -158,13 +199,18 @@ CliCommand parse_over(int argc, char** argv, const std::optional<Experiment>& ba
       "round", "Round numbers to a format: round FORMAT VALUE...",
       "FORMAT is fp64, fp32, tf32, fp16, bf16, e4m3, e5m2, or one such as e6m9.");
   DoctorCommand doctor;
-  const Options checking = add_doctor(program, doctor);
+  Experiment machine{.precisions = {}};
+  const Options checking = add_doctor(program, doctor, machine.settings);
+  ServeCommand serve;
+  const Options serving = add_serve(program, serve);
 
   if (!line.parse(argc, argv)) {
     file.clear();
     return Answered{};
   }
   if (rounding.was_chosen()) return RoundCommand{rounding.verbatim_arguments()};
+  if (serving.was_chosen()) return serve;
+  if (!machine.settings.remote.empty()) return remotely("doctor", checking, machine);
   if (checking.was_chosen()) return doctor;
   if (teaching.was_chosen()) return lesson;
   if (resuming.was_chosen()) return resume;
@@ -172,6 +218,12 @@ CliCommand parse_over(int argc, char** argv, const std::optional<Experiment>& ba
   for (const Options* options : {&running, &tuning, &sweeping, &planning, &profiling, &printing}) {
     if (options->was_chosen()) settle_run_options(*options, run.experiment);
   }
+  for (const auto& [name, options] :
+       {std::pair("plan", &planning), {"profile", &profiling}, {"snippet", &printing}}) {
+    if (options->was_chosen() && !run.experiment.settings.remote.empty())
+      return remotely(name, *options, run.experiment);
+  }
+  if (sweeping.was_chosen()) check_slurm_options(sweeping, sweep, run.experiment.slurm);
   if (running.was_chosen()) return run;
   if (sweeping.was_chosen()) return SweepCommand{run, sweep.shard, sweep.is_dry_run};
   if (planning.was_chosen()) return PlanCommand{run.experiment, plan.options, plan.shows, run.json};
@@ -179,9 +231,8 @@ CliCommand parse_over(int argc, char** argv, const std::optional<Experiment>& ba
   if (printing.was_chosen()) return SnippetCommand{run.experiment, framework};
   if (!tuning.was_chosen()) {
     throw InputError(
-        "A command is needed: run, resume, sweep, lesson, plan, profile, tune, snippet, round or "
-        "doctor. "
-        "See mantissa-cli --help.");
+        "A command is needed: run, resume, sweep, lesson, plan, profile, tune, snippet, round, "
+        "doctor or serve. See mantissa-cli --help.");
   }
   if (!base && !tuning.was_given("--precision")) run.experiment.precisions = default_offers();
   if (tuning.was_given("--seeds")) tune.seeds = run.experiment.seeds;

@@ -5,11 +5,8 @@
 #include <variant>
 
 #include "app/options.hpp"
-#include "core/experiments/cells.hpp"
 #include "core/experiments/lesson_file.hpp"
-#include "core/experiments/snippet.hpp"
-#include "core/experiments/tuning.hpp"
-#include "core/planner/capacity_plan.hpp"
+#include "core/jobs/job_request.hpp"
 
 namespace mantissa {
 
@@ -36,11 +33,13 @@ struct LessonCommand {
   std::filesystem::path out;
   bool shows_source = false;
   bool json = false;
+  Settings machine;  ///< Only its `remote` and `remote_command` are set.
 };
 
 struct ResumeCommand {
   std::filesystem::path folder;
   bool json = false;
+  Settings machine;  ///< In place of the one that a mirror names.
 };
 
 struct PlanCommand {
@@ -73,9 +72,18 @@ struct DoctorCommand {
   bool json = false;
 };
 
-using CliCommand =
-    std::variant<Answered, RunCommand, ResumeCommand, SweepCommand, LessonCommand, TuneCommand,
-                 PlanCommand, ProfileCommand, SnippetCommand, RoundCommand, DoctorCommand>;
+/// One that saves nothing, for another machine.
+struct RemoteCommand {
+  JobRequest request;
+};
+
+struct ServeCommand {
+  std::filesystem::path job;  ///< The folder of one to carry out, instead of serving.
+};
+
+using CliCommand = std::variant<Answered, RunCommand, ResumeCommand, SweepCommand, LessonCommand,
+                                TuneCommand, PlanCommand, ProfileCommand, SnippetCommand,
+                                RoundCommand, DoctorCommand, RemoteCommand, ServeCommand>;
 
 /// Throws `InputError`.
 CliCommand parse_cli(int argc, char** argv);

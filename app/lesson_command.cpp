@@ -32,6 +32,8 @@ int list_lessons(bool as_json) {
   return 0;
 }
 
+}  // namespace
+
 void introduce(const Lesson& lesson) {
   for (const std::string& text : {lesson.title, lesson.question, lesson.explanation})
     print_paragraph(text);
@@ -40,30 +42,35 @@ void introduce(const Lesson& lesson) {
   (void)std::fflush(stdout);
 }
 
-}  // namespace
+int show_lesson(const Lesson& lesson, const JobResult& result, const std::filesystem::path& folder,
+                bool as_json) {
+  if (as_json) {
+    fmt::print("{}", outcome_to_json({lesson, result.runs}));
+  } else {
+    print_table(run_table(result.runs, compare_runs(result.runs)));
+    fmt::print("\n");
+    for (const std::string& text : lesson.conclusion) print_paragraph(text);
+    if (!lesson.look_at.empty()) print_paragraph("In the window: " + lesson.look_at);
+    fmt::print("Open it with: mantissa {}\n", path_argument(folder));
+  }
+  return std::max(status_of(result.runs, folder), result.is_done ? 0 : 1);
+}
 
 int execute(const LessonCommand& command) {
   if (command.name.empty()) return list_lessons(command.json);
-  const Lesson lesson = with_options(find_lesson(command.name), command.options);
+  LessonOptions options = command.options;
+  if (!command.machine.remote.empty()) options.remote = command.machine.remote;
+  if (!command.machine.remote_command.empty())
+    options.remote_command = command.machine.remote_command;
+  const Lesson lesson = with_options(find_lesson(command.name), options);
   if (command.shows_source) {
     fmt::print("{}", lesson.source);
     return 0;
   }
   const std::filesystem::path folder = folder_for(command.out, lesson.name, "-lesson");
   if (!command.json) introduce(lesson);
-  ProgressBar bar;
-  const LessonOutcome outcome = run_lesson(lesson, folder, interruptible_control(), bar);
-  bar.erase();
-  if (command.json) {
-    fmt::print("{}", outcome_to_json(outcome));
-  } else {
-    print_table(run_table(outcome.runs, compare_runs(outcome.runs)));
-    fmt::print("\n");
-    for (const std::string& text : outcome.lesson.conclusion) print_paragraph(text);
-    if (!lesson.look_at.empty()) print_paragraph("In the window: " + lesson.look_at);
-    fmt::print("Open it with: mantissa {}\n", path_argument(folder));
-  }
-  return std::max(status_of(outcome.runs, folder), outcome.is_done ? 0 : 1);
+  const JobResult result = perform_on_terminal(lesson_job(lesson, folder));
+  return result.lesson ? show_lesson(*result.lesson, result, folder, command.json) : 1;
 }
 
 }  // namespace mantissa

@@ -38,6 +38,16 @@ std::vector<std::string> Options::verbatim_arguments() const {
   return app_.remaining();
 }
 
+std::vector<std::string> Options::given_in(std::initializer_list<std::string_view> groups) const {
+  std::vector<std::string> words;
+  for (const CLI::Option* option : app_.parse_order()) {
+    if (!option->nonpositional() || std::ranges::count(groups, option->get_group()) == 0) continue;
+    const bool is_flag = option->get_expected_max() == 0;
+    words.push_back(option->get_name() + (is_flag ? "" : "=" + option->results().back()));
+  }
+  return words;
+}
+
 void Options::add(const std::string& name, const std::string& value, const std::string& help,
                   const Store& store) {
   app_.add_option_function<std::string>(name, store, wrapped(help, help_columns))

@@ -32,6 +32,8 @@ class Options {
   bool was_chosen() const;
   bool was_given(const std::string& name) const;
   std::vector<std::string> verbatim_arguments() const;
+  /// The options of these groups that were given, as they could be given again.
+  std::vector<std::string> given_in(std::initializer_list<std::string_view> groups) const;
 
   void group(std::string name) { group_ = std::move(name); }
 

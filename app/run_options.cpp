@@ -79,6 +79,16 @@ void add_run_options(Options& options, Experiment& experiment, std::filesystem::
   options.text("--out", "FOLDER", out, "Each run gets a new folder inside this one");
 }
 
+void add_machine_options(Options& options, Settings& settings) {
+  options.group("Where");
+  for (const char* key : {"remote", "remote_command"}) {
+    const Setting& setting = setting_named(key);
+    options.text(setting.option_name(), setting.value_text(),
+                 settings.*std::get<std::string Settings::*>(setting.member),
+                 std::string(setting.help));
+  }
+}
+
 void settle_run_options(const Options& options, Experiment& experiment) {
   Settings& settings = experiment.settings;
   if (options.was_given("--model") || options.was_given("--discriminator"))

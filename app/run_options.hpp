@@ -16,4 +16,7 @@ void add_run_options(Options& options, Experiment& experiment, std::filesystem::
 /// steps are given. Throws `InputError` for an unknown precision.
 void settle_run_options(const Options& options, Experiment& experiment);
 
+/// `--remote` and `--remote-command` alone, for a command that has no run options.
+void add_machine_options(Options& options, Settings& settings);
+
 }  // namespace mantissa

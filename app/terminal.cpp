@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
 #include <utility>
 
 #include "core/base/process.hpp"
 #include "core/base/text.hpp"
 #include "core/base/user_text.hpp"
 #include "core/experiments/dry_run.hpp"
+#include "core/remote/engine.hpp"
 #include "core/runs/run_folder.hpp"
 #include "core/runs/run_table.hpp"
 #include "core/runs/verdict.hpp"
@@ -21,14 +23,69 @@ Control& process_control() {
   return control;
 }
 
-extern "C" void stop_training(int /*signal*/) {
-  process_control().stop();
+extern "C" void stop_training(int signal) {
+  using Clock = std::chrono::steady_clock;
+  static std::atomic<Clock::time_point> stopped_at;
+  Control& control = process_control();
+  if (!control.is_stopped()) stopped_at = Clock::now();
+  // Some programs pass one Ctrl-C on twice.
+  const bool is_again =
+      signal == SIGINT && Clock::now() - stopped_at.load() > std::chrono::seconds(1);
+  signal == SIGHUP || is_again ? control.detach() : control.stop();
 }
 
 /// A terminal that has hung up takes nothing more, and that must not fail a run.
 void write_to_terminal(const std::string& text) {
   (void)std::fputs(text.c_str(), stderr);
 }
+
+class ProgressBar final : public Observer {
+ public:
+  ProgressBar() = default;
+  ~ProgressBar() override { erase(); }
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+
+  void created(const RunRecord& run) override {
+    for (const std::string& note : {run.device_note, run.weights_note}) say_once(note);
+    for (const DamagedFile& file : run.damage) say_once(file.fault);
+    summarised(0, run.summary);
+  }
+
+  void summarised(std::size_t /*run*/, const RunSummary& summary) override {
+    for (const std::string& note : summary.input_notes) say_once(note);
+  }
+
+  void declined(const std::string& reason) override { say_once(reason); }
+
+  void swept(const Sweep& sweep) override {
+    if (!std::exchange(has_outlook_, true)) say_once(dry_run_text(sweep));
+  }
+
+  void progressed(const Progress& progress) override {
+    const Index width = progress.stage.empty() ? 30 : 10;
+    if (!on_terminal_) return;
+    const Index total = std::max<Index>(1, progress.steps_total);
+    const Index filled = width * std::clamp<Index>(progress.steps_done, 0, total) / total;
+    write_to_terminal(fmt::format("\r[{}{}] {:.66}\033[K", std::string(filled, '#'),
+                                  std::string(width - filled, '.'), one_line(to_text(progress))));
+  }
+
+ private:
+  void erase() const {
+    if (on_terminal_) write_to_terminal("\r\033[K");
+  }
+
+  void say_once(const std::string& note) {
+    if (note.empty() || !said_.insert(note).second) return;
+    erase();
+    write_to_terminal("mantissa-cli: " + printable(note) + "\n");
+  }
+
+  bool on_terminal_ = standard_error_is_terminal();
+  bool has_outlook_ = false;
+  std::set<std::string> said_;
+};
 
 }  // namespace
 
@@ -44,42 +101,9 @@ std::filesystem::path folder_for(const std::filesystem::path& out, std::string_v
   return out.empty() ? dated_folder("mantissa-runs", name, suffix) : out;
 }
 
-ProgressBar::ProgressBar() : on_terminal_(standard_error_is_terminal()) {}
-
-void ProgressBar::created(const RunRecord& run) {
-  for (const std::string& note : {run.device_note, run.weights_note}) say_once(note);
-  for (const DamagedFile& file : run.damage) say_once(file.fault);
-  for (const std::string& note : run.summary.input_notes) say_once(note);
-}
-
-void ProgressBar::summarised(std::size_t /*run*/, const RunSummary& summary) {
-  for (const std::string& note : summary.input_notes) say_once(note);
-}
-
-void ProgressBar::declined(const std::string& reason) {
-  say_once(reason);
-}
-
-void ProgressBar::swept(const Sweep& sweep) {
-  if (!std::exchange(has_outlook_, true)) say_once(dry_run_text(sweep));
-}
-
-void ProgressBar::say_once(const std::string& note) {
-  if (note.empty() || !said_.insert(note).second) return;
-  erase();
-  write_to_terminal("mantissa-cli: " + printable(note) + "\n");
-}
-
-void ProgressBar::progressed(const Progress& progress) {
-  const Index width = progress.stage.empty() ? 30 : 10;
-  if (!on_terminal_) return;
-  const Index filled = width * progress.steps_done / std::max<Index>(1, progress.steps_total);
-  write_to_terminal(fmt::format("\r[{}{}] {:.66}\033[K", std::string(filled, '#'),
-                                std::string(width - filled, '.'), one_line(to_text(progress))));
-}
-
-void ProgressBar::erase() const {
-  if (on_terminal_) write_to_terminal("\r\033[K");
+JobResult perform_on_terminal(const JobRequest& request) {
+  ProgressBar bar;
+  return perform(request, interruptible_control(), bar);
 }
 
 void print_table(TextTable rows, const std::set<std::size_t>& of_words) {

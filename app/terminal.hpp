@@ -4,37 +4,20 @@
 #include <set>
 
 #include "core/base/text_table.hpp"
+#include "core/jobs/job_request.hpp"
 #include "core/train/control.hpp"
-#include "core/train/observer.hpp"
 
 namespace mantissa {
 
-/// SIGINT, SIGTERM and SIGHUP stop it from now on.
+/// SIGINT and SIGTERM stop it from now on. SIGHUP detaches it, and so does a second Ctrl-C.
 Control& interruptible_control();
 
 /// `out`, or if that is empty, a new dated folder.
 std::filesystem::path folder_for(const std::filesystem::path& out, std::string_view name,
                                  std::string_view suffix = {});
 
-/// On standard error. The bar is drawn only if that is a terminal.
-class ProgressBar final : public Observer {
- public:
-  ProgressBar();
-
-  void created(const RunRecord& run) override;
-  void summarised(std::size_t run, const RunSummary& summary) override;
-  void declined(const std::string& reason) override;
-  void swept(const Sweep& sweep) override;
-  void progressed(const Progress& progress) override;
-  void erase() const;
-
- private:
-  void say_once(const std::string& note);
-
-  bool on_terminal_;
-  bool has_outlook_ = false;
-  std::set<std::string> said_;
-};
+/// With its notes on standard error, a progress bar if that is a terminal, and Ctrl-C.
+JobResult perform_on_terminal(const JobRequest& request);
 
 /// All columns but those `of_words` are set to the right.
 void print_table(TextTable rows, const std::set<std::size_t>& of_words = {0});

@@ -4,7 +4,6 @@
 #include "app/cli_commands.hpp"
 #include "app/terminal.hpp"
 #include "core/base/text.hpp"
-#include "core/experiments/auto_tune.hpp"
 #include "core/experiments/tuning_file.hpp"
 #include "core/train/setup.hpp"
 
@@ -34,7 +33,7 @@ int show_tuning(const Tuning& tuning, const std::filesystem::path& folder, bool 
   } else {
     print_trials(tuning);
     if (tuning.choice)
-      fmt::print("Train it with: mantissa-cli run {}\n", path_argument(folder / "chosen.json"));
+      fmt::print("Train it with: mantissa-cli run {}\n", path_argument(folder / chosen_file));
   }
   if (!tuning.has_ended()) print_resume_hint(folder);
   return tuning.choice ? 0 : 1;
@@ -43,11 +42,12 @@ int show_tuning(const Tuning& tuning, const std::filesystem::path& folder, bool 
 int execute(const TuneCommand& command) {
   const RunCommand& run = command.run;
   const std::filesystem::path folder = folder_for(run.out, run.experiment.settings.model, "-tune");
-  ProgressBar bar;
-  const Tuning tuning =
-      auto_tune(run.experiment, command.options, folder, interruptible_control(), bar);
-  bar.erase();
-  return show_tuning(tuning, folder, run.json);
+  const std::optional<Tuning> tuning = perform_on_terminal({.kind = JobKind::Tuning,
+                                                            .experiment = run.experiment,
+                                                            .folder = folder,
+                                                            .tune = command.options})
+                                           .tuning;
+  return tuning ? show_tuning(*tuning, folder, run.json) : 1;
 }
 
 int execute(const SnippetCommand& command) {

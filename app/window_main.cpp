@@ -10,10 +10,9 @@
 #include "core/base/error.hpp"
 #include "core/base/process.hpp"
 #include "core/experiments/lesson_file.hpp"
-#include "core/runs/device_choice.hpp"
+#include "core/remote/engine.hpp"
 #include "core/runs/experiment_file.hpp"
 #include "core/runs/resolve.hpp"
-#include "core/train/setup.hpp"
 #include "ui/widgets/main_window.hpp"
 #include "ui/widgets/preferences.hpp"
 #include "ui/widgets/setup_panel.hpp"
@@ -22,23 +21,27 @@ namespace mantissa {
 namespace {
 
 /// A mistake on the command line is answered there, not hidden by a control's limits. Data that is
-/// slow to read is left to the window, which shows its progress.
+/// slow to read, and another machine, are left to the window, which shows their progress.
 void check_before_opening(const WindowCommand& command) {
+  struct Impatient final : Observer {
+    void progressed(const Progress& /*progress*/) override {
+      if (patience.hasExpired()) control.stop();
+    }
+
+    Control control;
+    QDeadlineTimer patience{1000};
+  } observer;
   check_seeds(command.experiment.settings.seed, command.experiment.seeds);
-  const auto backend = open_device(command.experiment.settings).backend;
-  const QDeadlineTimer patience(1000);
-  bool gave_up = false;
-  const auto watch = [&](const std::string& /*progress*/) {
-    gave_up = patience.hasExpired();
-    return !gave_up;
-  };
+  if (!command.experiment.settings.remote.empty()) return;
+  std::optional<MemoryEstimate> estimate;
   try {
-    plan_experiment(command.experiment, *backend, {.watch = watch});
-  } catch (const NoRoom&) {
-    if (command.start) throw;  // Otherwise it is a question for the planner.
+    estimate = perform({JobKind::Estimate, command.experiment}, observer.control, observer)
+                   .answer.estimate;
   } catch (const InputError&) {
-    if (!gave_up) throw;
+    if (!observer.control.is_stopped()) throw;
   }
+  // Without a start, too little memory is a question for the planner.
+  if (command.start && estimate && estimate->is_refusal) throw InputError(estimate->text);
 }
 
 int show_window(WindowCommand command, int arguments, char** argv) {

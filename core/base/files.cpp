@@ -1,7 +1,7 @@
 #include "core/base/files.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,10 +19,14 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view partial_suffix = ".partial";
 
-std::string write_fault(const fs::path& path, const std::string& reason) {
-  return fmt::format(
-      "Cannot write {}: {}. Choose a folder that you may write to and that has room.",
-      path.string(), reason);
+Index written_ns_in(const struct stat& facts) {
+  return facts.st_mtim.tv_sec * 1'000'000'000 + facts.st_mtim.tv_nsec;
+}
+
+struct stat facts_of(std::FILE* file) {
+  struct stat facts {};
+  (void)fstat(fileno(file), &facts);
+  return facts;
 }
 
 [[noreturn]] void fail_to_write(const fs::path& path, std::error_code error) {
@@ -96,14 +100,40 @@ void AtomicFile::commit() {
   std::error_code error;
   if (const fs::file_status earlier = fs::status(path_, error); !error)
     fs::permissions(partial_, earlier.permissions(), error);  // Some file systems have none.
-  fs::rename(partial_, path_, error);
-  if (error) fail_to_write(path_, error);
+  rename_file(partial_, path_);
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {
   AtomicFile file(path);
   file.write(bytes);
   file.commit();
+}
+
+void create_folders(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) fail_to_write(path, error);
+}
+
+void rename_file(const fs::path& from, const fs::path& to) {
+  std::error_code error;
+  fs::rename(from, to, error);
+  if (error) fail_to_write(to, error);
+}
+
+void link_or_copy(const fs::path& source, const fs::path& target) {
+  const fs::path partial = partial_name(target);
+  std::error_code error;
+  fs::create_hard_link(source, partial, error);
+  if (error) fs::copy_file(source, partial, error);
+  if (!error) fs::rename(partial, target, error);
+  std::error_code ignored;
+  if (partial != target) fs::remove(partial, ignored);
+  if (error) fail_to_write(target, error);
+}
+
+fs::path partial_of(const fs::path& path) {
+  return path.string().append(partial_suffix);
 }
 
 void remove_partial_files(const fs::path& folder) {
@@ -113,10 +143,50 @@ void remove_partial_files(const fs::path& folder) {
   }
 }
 
-FileLock::FileLock(const fs::path& path) : file_(std::fopen(path.c_str(), "abe")) {
-  if (!file_) throw InputError(write_fault(path.parent_path(), system_reason()));
-  // Some clusters' file systems have no locks, and must still be of use.
-  is_held_ = flock(fileno(file_.get()), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+InputFile::InputFile(fs::path path)
+    : path_(std::move(path)), file_(std::fopen(path_.c_str(), "rbe")) {
+  if (!file_) throw InputError(read_fault(path_));
+}
+
+Index InputFile::size() const {
+  return facts_of(file_.get()).st_size;
+}
+
+Index InputFile::written_ns() const {
+  return written_ns_in(facts_of(file_.get()));
+}
+
+std::string InputFile::read(Index offset, Index max_bytes) const {
+  std::string bytes(std::clamp<Index>(size() - offset, 0, max_bytes), '\0');
+  const Index count = pread(fileno(file_.get()), bytes.data(), bytes.size(), offset);
+  if (count < 0) throw InputError(read_fault(path_));
+  bytes.resize(count);
+  return bytes;
+}
+
+std::optional<FileVersion> version_of(const fs::path& path) {
+  struct stat facts {};
+  if (stat(path.c_str(), &facts) != 0 || !S_ISREG(facts.st_mode)) return std::nullopt;
+  return FileVersion{facts.st_size, written_ns_in(facts)};
+}
+
+void set_written_ns(const fs::path& path, Index written_ns) {
+  const timespec time{written_ns / 1'000'000'000, written_ns % 1'000'000'000};
+  const std::array times{time, time};
+  (void)utimensat(AT_FDCWD, path.c_str(), times.data(), 0);
+}
+
+void write_at(const fs::path& path, Index offset, std::string_view bytes) {
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+  int error = descriptor < 0 ? errno : 0;
+  while (error == 0 && !bytes.empty()) {
+    const Index count = pwrite(descriptor, bytes.data(), bytes.size(), offset);
+    if (count < 0) error = errno;
+    bytes.remove_prefix(std::max<Index>(0, count));
+    offset += count;
+  }
+  if (descriptor >= 0 && close(descriptor) != 0 && error == 0) error = errno;
+  if (error != 0) fail_to_write(path, {error, std::generic_category()});
 }
 
 std::string read_file(const fs::path& path, Index max_bytes) {
@@ -141,6 +211,12 @@ std::string read_file(const fs::path& path, Index max_bytes) {
 std::string read_fault(const fs::path& path) {
   const std::string reason = system_reason();
   return fmt::format("Cannot read {}: {}. Check its name and permissions.", path.string(), reason);
+}
+
+std::string write_fault(const fs::path& path, const std::string& reason) {
+  return fmt::format(
+      "Cannot write {}: {}. Choose a folder that you may write to and that has room.",
+      path.string(), reason);
 }
 
 bool is_there(const fs::path& path) {

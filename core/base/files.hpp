@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -58,20 +59,48 @@ class AtomicFile {
 
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 
+/// These three throw as `OutputFile` does.
+void create_folders(const std::filesystem::path& path);
+void rename_file(const std::filesystem::path& from, const std::filesystem::path& to);
+/// It replaces `target`, and shares the disk space of `source` where the file system can.
+void link_or_copy(const std::filesystem::path& source, const std::filesystem::path& target);
+
+/// The name of a file that is still being written.
+std::filesystem::path partial_of(const std::filesystem::path& path);
+
 /// Removes what `AtomicFile`s of killed processes have left in a folder that is now ours alone.
 void remove_partial_files(const std::filesystem::path& folder);
 
-/// Keeps other processes out for as long as it lives. The system frees it if this one is killed.
-class FileLock {
+/// It stays the same file if another takes its name. Throws `InputError` on any failure.
+class InputFile {
  public:
-  explicit FileLock(const std::filesystem::path& path);
-  /// False if another has it.
-  bool is_held() const { return is_held_; }
+  explicit InputFile(std::filesystem::path path);
+
+  Index size() const;
+  /// Of its last write, in nanoseconds since 1970.
+  Index written_ns() const;
+  /// Fewer bytes, or none, at its end.
+  std::string read(Index offset, Index max_bytes) const;
 
  private:
+  std::filesystem::path path_;
   std::unique_ptr<std::FILE, CloseFile> file_;
-  bool is_held_ = false;
 };
+
+/// A file's size and the time of its last write, which together tell its versions apart.
+struct FileVersion {
+  Index bytes = 0;
+  Index written_ns = 0;
+
+  bool operator==(const FileVersion&) const = default;
+};
+
+/// Empty unless it is a regular file.
+std::optional<FileVersion> version_of(const std::filesystem::path& path);
+void set_written_ns(const std::filesystem::path& path, Index written_ns);
+
+/// Makes the file if it is not there, and keeps the rest of it. Throws as `OutputFile` does.
+void write_at(const std::filesystem::path& path, Index offset, std::string_view bytes);
 
 /// For files of settings. Tables and histories have a limit of their own.
 inline constexpr Index max_text_bytes = Index{16} << 20;
@@ -82,6 +111,7 @@ std::string read_file(const std::filesystem::path& path, Index max_bytes = max_t
 
 /// Why a file cannot be opened or read, by `errno`, with the remedy.
 std::string read_fault(const std::filesystem::path& path);
+std::string write_fault(const std::filesystem::path& path, const std::string& reason);
 
 /// False too where that cannot be told.
 bool is_there(const std::filesystem::path& path);

@@ -121,6 +121,10 @@ std::string processor_name() {
   return name.empty() ? "CPU" : name;
 }
 
+std::string host_name() {
+  return value_after("/proc/sys/kernel/hostname", "");
+}
+
 std::string environment(const char* name) {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets a variable once threads have started
   const char* value = std::getenv(name);
@@ -129,6 +133,10 @@ std::string environment(const char* name) {
 
 std::filesystem::path cache_folder() {
   return own_folder("XDG_CACHE_HOME", ".cache");
+}
+
+std::filesystem::path data_folder() {
+  return own_folder("XDG_DATA_HOME", ".local/share");
 }
 
 std::filesystem::path config_folder() {

@@ -15,12 +15,16 @@ Index free_host_memory(const std::filesystem::path& root = "/");
 int usable_cores(const std::filesystem::path& root = "/");
 
 std::string processor_name();
+std::string host_name();
 
 /// Empty if the variable is not set.
 std::string environment(const char* name);
 
 /// Where Mantissa keeps what it can work out again. Empty if there is no such place.
 std::filesystem::path cache_folder();
+
+/// Where Mantissa keeps runs. Empty if there is no such place.
+std::filesystem::path data_folder();
 
 /// Where the user keeps additions to Mantissa. Empty if there is no such place.
 std::filesystem::path config_folder();

@@ -1,11 +1,14 @@
 #include "core/base/process.hpp"
 
 #include <dlfcn.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
+#include <system_error>
 #include <vector>
 
 namespace mantissa {
@@ -45,6 +48,20 @@ void* SharedLibrary::noting_fault(void* result) {
 
 std::filesystem::path own_executable() {
   return std::filesystem::read_symlink("/proc/self/exe");
+}
+
+void go_to_background() {
+  if (daemon(1, 0) != 0)
+    throw std::system_error(errno, std::generic_category(), "Cannot start a background process");
+}
+
+bool read_standard_input(std::string& text, std::chrono::milliseconds patience) {
+  pollfd input{STDIN_FILENO, POLLIN, 0};
+  std::array<char, 1 << 16> piece{};
+  if (poll(&input, 1, static_cast<int>(patience.count())) <= 0) return false;
+  const Index count = read(STDIN_FILENO, piece.data(), piece.size());
+  text.append(piece.data(), std::max<Index>(0, count));
+  return count > 0;
 }
 
 bool standard_error_is_terminal() {

@@ -2,6 +2,7 @@
 // terminal.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <filesystem>
 #include <string>
@@ -47,6 +48,13 @@ class SharedLibrary {
 };
 
 std::filesystem::path own_executable();
+
+/// Goes on as a new process with no terminal and no streams, while this one exits with status 0. No
+/// other thread may be running.
+void go_to_background();
+
+/// Appends what has come, if anything does within `patience`. False if nothing did, or at its end.
+bool read_standard_input(std::string& text, std::chrono::milliseconds patience);
 
 bool standard_error_is_terminal();
 

@@ -2,12 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <set>
-
-#include "core/base/error.hpp"
 #include "core/base/machine.hpp"
 #include "core/base/parallel.hpp"
-#include "core/base/text.hpp"
+#include "core/data/folder_listing.hpp"
 #include "core/data/image_file.hpp"
 #include "core/data/stamp.hpp"
 
@@ -18,22 +15,15 @@ namespace fs = std::filesystem;
 
 constexpr Index report_every = 2000;
 
-bool is_litter(const std::string& name) {
-  const std::string lower = lower_case(name);
-  return name.starts_with('.') || lower == "thumbs.db" || lower == "desktop.ini" ||
-         lower == "__macosx" || name == "Icon\r";
-}
-
 class Walker {
  public:
-  Walker(fs::path root, const Indexing& indexing) : root_(std::move(root)), indexing_(indexing) {
-    // A link to any folder above would lead back here.
-    for (fs::path above = root_; above.has_relative_path();)
-      inside_.insert(above = above.parent_path());
-  }
+  Walker(fs::path root, const Indexing& indexing) : root_(std::move(root)), indexing_(indexing) {}
 
   FolderContent walk(const fs::path& passed_over) && {
-    list("", 0);
+    FolderListing listing = list_folder(root_, indexing_);
+    files_ = std::move(listing.files);
+    content_.folders = std::move(listing.folders);
+    content_.skipped = std::move(listing.skipped);
     std::erase(files_, passed_over.lexically_relative(root_).string());
     checks_.resize(files_.size());
     check_files(CheckDepth::Ends);
@@ -42,7 +32,7 @@ class Walker {
     for (std::size_t file = 0; file < files_.size(); ++file) {
       const auto& [stamp, check] = checks_[file];
       if (!check.fault.empty()) {
-        skip(files_[file], check.fault);
+        content_.skipped.push_back(fmt::format("{} ({})", files_[file], check.fault));
         content_.unreadable.push_back(files_[file]);
         continue;
       }
@@ -52,53 +42,6 @@ class Walker {
   }
 
  private:
-  void skip(const std::string& path, std::string_view reason) {
-    content_.skipped.push_back(fmt::format("{} ({})", path, reason));
-  }
-
-  // NOLINTNEXTLINE(misc-no-recursion): bounded by `max_depth`
-  void list(const std::string& prefix, int depth) {
-    std::error_code error;
-    const fs::path real = fs::canonical(root_ / prefix, error);
-    if (depth > FolderContent::max_depth) {
-      skip(prefix, "it lies too deep");
-      return;
-    }
-    if (!inside_.insert(real).second) {
-      skip(prefix, "a link back to a folder that holds it");
-      return;
-    }
-    if (depth > 0) content_.folders.push_back(prefix.substr(0, prefix.size() - 1));
-    std::vector<std::string> files;
-    std::vector<std::string> folders;
-    for (const fs::directory_entry& entry : fs::directory_iterator(real, error)) {
-      count_entry();
-      const std::string name = entry.path().filename().string();
-      if (is_litter(name)) continue;
-      std::error_code ignored;
-      if (entry.is_directory(ignored)) {
-        folders.push_back(name);
-      } else if (entry.is_regular_file(ignored)) {
-        files.push_back(prefix + name);
-      } else {
-        skip(prefix + name, entry.is_symlink(ignored) ? "a link that leads nowhere" : "not a file");
-      }
-    }
-    if (error) skip(prefix.empty() ? root_.string() : prefix, error.message());
-    for (std::vector<std::string>* names : {&files, &folders})
-      std::sort(names->begin(), names->end());
-    files_.insert(files_.end(), files.begin(), files.end());
-    for (const std::string& name : folders) list(fmt::format("{}{}/", prefix, name), depth + 1);
-    inside_.erase(real);
-  }
-
-  void count_entry() {
-    if (++entries_ % report_every == 0) indexing_.report(fmt::format("found {} files", entries_));
-    if (entries_ <= FolderContent::max_entries) return;
-    throw InputError(fmt::format("{} holds over {} files. Choose a folder with fewer.",
-                                 root_.string(), FolderContent::max_entries));
-  }
-
   void check_files(CheckDepth depth) {
     const Range all{0, std::ssize(files_)};
     const bool decodes = depth == CheckDepth::Whole;
@@ -148,10 +91,8 @@ class Walker {
 
   fs::path root_;
   const Indexing& indexing_;
-  std::set<fs::path> inside_;
   std::vector<std::string> files_;
   std::vector<std::pair<std::uint64_t, ImageCheck>> checks_;  ///< With each file's stamp.
-  Index entries_ = 0;
   FolderContent content_;
 };
 

@@ -18,13 +18,9 @@ struct FolderContent {
   std::vector<std::string> skipped;  ///< Each with the reason.
   std::vector<std::string> unreadable;  ///< The files among those, without it.
   std::vector<std::string> notes;
-
-  static constexpr Index max_entries = 5'000'000;
-  static constexpr int max_depth = 32;
 };
 
-/// Hidden files, what file managers leave behind, and `passed_over` are not even named as skipped.
-/// Throws `InputError`.
+/// `passed_over` is not even named as skipped. Throws `InputError`.
 FolderContent walk_folder(const std::filesystem::path& folder,
                           const std::filesystem::path& passed_over, const Indexing& indexing);
 

@@ -14,11 +14,12 @@ DataPreview preview_of(const DataInfo& info, const std::function<bool()>& goes_o
   const std::unique_ptr<Dataset> data = open_data(info, DataPreview::side);
   std::array<std::byte, sizeof(double)> label{};
   for (const ClassInfo& each : info.class_list) {
-    if (preview.images.size() == DataPreview::max_pictured_classes) break;
-    auto& images = preview.images.emplace_back();
+    if (preview.classes.size() == DataPreview::max_pictured_classes) break;
+    auto& images = preview.classes.emplace_back().images;
     for (const Index example : each.first_examples) {
       if (!goes_on()) return preview;
-      auto& pixels = images.emplace_back(DataPreview::side * DataPreview::side * info.channels);
+      auto& pixels =
+          images.emplace_back(DataPreview::side * DataPreview::side * info.channels, '\0');
       data->read(Split::Train, example, std::as_writable_bytes(std::span(pixels)), label);
     }
   }

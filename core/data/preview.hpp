@@ -9,8 +9,11 @@ struct DataPreview {
   static constexpr Index side = 48;
   static constexpr std::size_t max_pictured_classes = 40;
 
-  /// For each of the first classes, a few images of side x side x channels bytes.
-  std::vector<std::vector<std::vector<std::uint8_t>>> images;
+  struct Class {
+    std::vector<std::string> images;  ///< A few, of side x side x channels bytes.
+  };
+
+  std::vector<Class> classes;  ///< The first ones.
 };
 
 /// It ends early if `goes_on` says so. Throws `InputError`.

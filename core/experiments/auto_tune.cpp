@@ -85,7 +85,7 @@ class Tuner final : Observer {
       chosen.settings.loss_scale.reset();
       chosen.settings.rounding.reset();
       chosen.add(*tuning_.choice);
-      write_experiment(folder_ / "chosen.json", chosen);
+      write_experiment(folder_ / chosen_file, chosen);
     }
     publish();
     return std::move(tuning_);

@@ -91,7 +91,8 @@ class Reader {
     for (const auto& [key, path] : {std::pair("model", &Settings::model),
                                     {"data", &Settings::data},
                                     {"labels", &Settings::labels},
-                                    {"weights", &Settings::weights}}) {
+                                    {"weights", &Settings::weights},
+                                    {"discriminator", &Settings::discriminator}}) {
       if (patch.contains("settings") && patch["settings"].contains(key))
         patch["settings"][key] = stored_path(experiment.settings.*path);
     }
@@ -221,6 +222,10 @@ Lesson read_lesson(const fs::path& file) {
   return lesson_from(read_file(file), fs::absolute(file), file.stem().string());
 }
 
+Lesson lesson_from_source(const std::string& source) {
+  return lesson_from(source, fs::absolute("lesson.json"), "lesson");
+}
+
 Lesson with_options(const Lesson& lesson, const LessonOptions& options) {
   Json json = parse_object(lesson.source);
   const auto set = [&](const char* key, const auto& value) {
@@ -230,6 +235,8 @@ Lesson with_options(const Lesson& lesson, const LessonOptions& options) {
   set("threads", options.threads);
   set("device", options.device);
   set("gpu", options.gpu);
+  set("remote", options.remote);
+  set("remote_command", options.remote_command);
   if (options.data) set("data", std::optional(stored_path(*options.data)));
   return lesson_from(text_of(json), fs::absolute(lesson.name), lesson.name);
 }

@@ -13,7 +13,7 @@ namespace mantissa {
 /// What a user may set for every run of a lesson.
 struct LessonOptions {
   std::optional<Index> seed, threads;
-  std::optional<std::string> device, gpu, data;
+  std::optional<std::string> device, gpu, data, remote, remote_command;
 };
 
 struct LessonList {
@@ -27,6 +27,8 @@ std::filesystem::path user_lessons_folder();
 /// All these throw `InputError`, for a mistake in a formula too. By name, number or path.
 Lesson find_lesson(const std::string& name);
 Lesson read_lesson(const std::filesystem::path& file);
+/// From the `source` of one that has been read.
+Lesson lesson_from_source(const std::string& source);
 Lesson with_options(const Lesson& lesson, const LessonOptions& options);
 
 }  // namespace mantissa

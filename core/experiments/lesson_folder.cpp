@@ -23,9 +23,6 @@ namespace {
 namespace fs = std::filesystem;
 using namespace json;
 
-constexpr const char* lesson_file = "lesson.json";
-constexpr const char* conclusion_file = "conclusion.json";
-
 /// Before anything is written. Each cell's share of the time is taken to be that of its arithmetic.
 void check_cells(std::vector<Cell>& cells) {
   const auto backend = open_device(cells.front().settings).backend;

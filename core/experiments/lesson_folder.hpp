@@ -13,6 +13,9 @@
 
 namespace mantissa {
 
+inline constexpr const char* lesson_file = "lesson.json";
+inline constexpr const char* conclusion_file = "conclusion.json";
+
 struct LessonOutcome {
   Lesson lesson;  ///< Without a conclusion if a run was stopped or failed.
   std::vector<RunRecord> runs;

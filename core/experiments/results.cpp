@@ -33,9 +33,12 @@ Results open_results(const std::filesystem::path& folder) {
     if (runs_inside(folder).runs.empty()) throw;
     results.left_out.push_back(std::string(error.what()) + " Its runs open without it.");
   }
+  results.is_in_training = is_in_training(folder);
+  const Unclosed unclosed = results.is_in_training ? Unclosed::Running : Unclosed::Killed;
   // Each of these is worth opening without any run.
-  FolderContents held =
-      results.sweep || results.lesson || results.tuning ? runs_inside(folder) : open_folder(folder);
+  FolderContents held = results.sweep || results.lesson || results.tuning
+                            ? runs_inside(folder, unclosed)
+                            : open_folder(folder, unclosed);
   results.runs = std::move(held.runs);
   for (const DamagedFile& file : held.left_out) results.left_out.push_back(file.fault);
   if (results.lesson && results.lesson->is_sweep()) results.sweep = results.lesson->sweep;

@@ -17,7 +17,8 @@ struct Results {
   std::optional<Sweep> sweep;  ///< A lesson's too, if that is one.
   std::optional<Lesson> lesson;
   std::vector<std::string>
-      left_out;  ///< Why, for each run, sweep, lesson or tuning that did not open.
+      left_out;                 ///< Why, for each run, sweep, lesson or tuning that did not open.
+  bool is_in_training = false;  ///< By another process, when it was opened.
 
   /// Those, and each damaged file of the runs that did open.
   std::vector<std::string> faults() const;

@@ -9,6 +9,7 @@
 #include "core/experiments/dry_run.hpp"
 #include "core/experiments/saved_inputs.hpp"
 #include "core/runs/experiment_file.hpp"
+#include "core/runs/resolve.hpp"
 #include "core/runs/run_folder.hpp"
 
 namespace mantissa {
@@ -16,10 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* sweep_file = "sweep.json";
-
 fs::path skip_reason_file(const fs::path& folder, const Cell& cell) {
-  return folder / (cell.name + ".obstacle.txt");
+  return folder / (cell.name + skip_reason_suffix);
 }
 
 /// Without what one shard may have otherwise than the next, and without the model's text.
@@ -27,6 +26,8 @@ std::string essence_of(Experiment experiment) {
   Settings& settings = experiment.settings;
   settings.device = settings.cache_folder = settings.model_text = "";
   settings.threads = settings.memory_limit = 0;
+  settings.remote = settings.remote_command = "";
+  experiment.slurm = {};
   return experiment_to_json(experiment);
 }
 
@@ -56,6 +57,7 @@ void read_skip_reasons(Sweep& sweep, const fs::path& folder) {
 /// The sweep that is asked for, as far as the folder has got with it.
 Sweep sweep_in(const fs::path& folder, Experiment experiment, const FolderContents& held) {
   experiment.settings = with_full_paths(experiment.settings);
+  experiment.slurm = {};  // A shard that reads sweep.json must not submit it again.
   std::vector<Cell> cells = cells_of(experiment);
   // Shards write sweep.json before any run, so it is looked for after the runs.
   const bool is_begun = !folder.empty() && is_there(folder / sweep_file);
@@ -117,6 +119,24 @@ SweepOutcome run_sweep(const Experiment& experiment, const fs::path& folder, Sha
   }
   observer.swept(sweep);
   return {std::move(sweep), std::move(job.runs), is_done};
+}
+
+Sweep create_sweep(const Experiment& experiment, const fs::path& folder) {
+  Sweep sweep = sweep_in(folder, experiment, runs_inside(folder));
+  // As in a dry run, one cell that makes sense shows that the fault is not the whole sweep's.
+  std::string fault;
+  const auto makes_sense = [&](const Cell& cell) {
+    try {
+      resolve_experiment({cell.settings}, {.afresh = false});
+      return true;
+    } catch (const InputError& error) {
+      if (fault.empty()) fault = error.what();
+      return false;
+    }
+  };
+  if (std::ranges::none_of(sweep.cells, makes_sense)) throw InputError(fault);
+  claim(sweep.experiment, folder);
+  return sweep;
 }
 
 std::optional<Sweep> read_sweep(const fs::path& folder) {

@@ -11,6 +11,10 @@
 
 namespace mantissa {
 
+inline constexpr const char* sweep_file = "sweep.json";
+/// After a cell's name, for the file that says why it was not trained.
+inline constexpr const char* skip_reason_suffix = ".obstacle.txt";
+
 struct SweepOutcome {
   Sweep sweep;
   std::vector<RunRecord> runs;  ///< All that the folder held or got, without their steps.
@@ -22,6 +26,10 @@ struct SweepOutcome {
 /// the folder holds other work.
 SweepOutcome run_sweep(const Experiment& experiment, const std::filesystem::path& folder,
                        Shard shard, bool is_dry_run, Control& control, Observer& observer);
+
+/// Only checks it and writes sweep.json, for shards that train elsewhere. Throws as `run_sweep`
+/// does.
+Sweep create_sweep(const Experiment& experiment, const std::filesystem::path& folder);
 
 /// Empty if the folder holds none. Throws `InputError`.
 std::optional<Sweep> read_sweep(const std::filesystem::path& folder);

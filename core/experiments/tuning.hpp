@@ -7,6 +7,10 @@ namespace mantissa {
 
 enum class Goal : std::uint8_t { Memory, Speed };
 
+inline Names names_of(Goal /*tag*/) {
+  return {"memory", "speed"};
+}
+
 struct TuneOptions {
   Goal goal = Goal::Memory;
   /// How much worse than FP32 a recipe may be: points of accuracy, or percent of an error.

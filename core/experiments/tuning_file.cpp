@@ -7,9 +7,6 @@ namespace mantissa {
 
 // Argument-dependent lookup does not see into an anonymous namespace.
 // NOLINTBEGIN(misc-use-anonymous-namespace)
-static Names names_of(Goal /*tag*/) {
-  return {"memory", "speed"};
-}
 static Names names_of(Outcome /*tag*/) {
   return {outcome_names.begin(), outcome_names.end()};
 }
@@ -47,7 +44,6 @@ static void fields(Is<Tuning> auto& tuning, const auto& visit) {
 
 namespace {
 
-constexpr const char* tuning_file = "tuning.json";
 constexpr int tuning_format_version = 1;
 
 }  // namespace

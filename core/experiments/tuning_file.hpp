@@ -5,6 +5,10 @@
 
 namespace mantissa {
 
+inline constexpr const char* tuning_file = "tuning.json";
+/// The choice, as an experiment.
+inline constexpr const char* chosen_file = "chosen.json";
+
 std::string tuning_to_json(const Tuning& tuning);
 void write_tuning(const std::filesystem::path& folder, const Tuning& tuning);
 

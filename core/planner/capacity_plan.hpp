@@ -85,6 +85,8 @@ struct CapacityPlan {
   Dims input;
   Index classes = 0;
   Index parameters = 0;
+  bool is_imported = false;
+  bool has_fixed_batch = false;
   std::optional<GpuSpec> gpu;
   std::string device;  ///< Whose workspaces Mantissa's numbers hold, if not the GPU's.
   Index memory = 0;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <mutex>
 
 #include "core/base/csv.hpp"
 #include "core/base/encoding.hpp"
@@ -68,9 +69,15 @@ void add_gpus(std::string_view text, std::vector<GpuSpec>& gpus) {
   marks_in(table).check(table.separator());
 }
 
-std::string user_text() {
-  return is_there(user_gpus_file()) ? read_text(user_gpus_file()) : "";
-}
+struct ClientsGpus {
+  std::mutex mutex;
+  std::string text;
+
+  static ClientsGpus& current() {
+    static ClientsGpus gpus;
+    return gpus;
+  }
+};
 
 std::vector<GpuSpec> gpus_with(std::string_view users) {
   std::vector<GpuSpec> gpus = built_in_gpus();
@@ -125,8 +132,21 @@ fs::path user_gpus_file() {
   return config_folder() / "gpus.csv";
 }
 
+std::string user_gpus_text() {
+  ClientsGpus& clients = ClientsGpus::current();
+  const std::scoped_lock lock(clients.mutex);
+  if (!clients.text.empty()) return clients.text;
+  return is_there(user_gpus_file()) ? read_text(user_gpus_file()) : "";
+}
+
+void use_clients_gpus(std::string text) {
+  ClientsGpus& clients = ClientsGpus::current();
+  const std::scoped_lock lock(clients.mutex);
+  clients.text = std::move(text);
+}
+
 std::vector<GpuSpec> all_gpus() {
-  return gpus_with(user_text());
+  return gpus_with(user_gpus_text());
 }
 
 GpuSpec find_gpu(std::string_view name) {
@@ -149,7 +169,7 @@ GpuSpec find_gpu(std::string_view name) {
 
 void add_gpu(const GpuSpec& gpu) {
   const std::string_view built_in = resource("gpus.csv");
-  std::string text = user_text();
+  std::string text = user_gpus_text();
   gpus_with(text);
   if (trimmed(text).empty()) text = built_in.substr(0, built_in.find('\n'));
   const CsvTable table(text);

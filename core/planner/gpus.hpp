@@ -41,6 +41,10 @@ std::span<const GpuField> gpu_fields();
 std::vector<GpuSpec> built_in_gpus();
 
 std::filesystem::path user_gpus_file();
+/// Empty if there is no such file. Throws `InputError`.
+std::string user_gpus_text();
+/// For a server: its client's catalogue stands in for the file from now on, unless it is empty.
+void use_clients_gpus(std::string text);
 
 /// The user's replace those of the same name. These three throw `InputError`.
 std::vector<GpuSpec> all_gpus();

@@ -87,6 +87,8 @@ Planner::Planner(const Experiment& experiment, const PlanOptions& options)
     : asked_{experiment.settings, options} {
   Settings& settings = asked_.settings;
   model_ = resolved_model(settings, options.channels, options.classes);
+  asked_.is_imported = model_.is_imported;
+  asked_.has_fixed_batch = model_.fixed_batch.has_value();
   step_ = step_options(settings, model_.task);
   asked_.input = model_.input();
   if (model_.task == Task::Classification) asked_.classes = model_.classes();

@@ -37,8 +37,8 @@ void resolve(std::string& name, const fs::path& folder) {
 }
 
 Experiment experiment_from(Json json, const fs::path& folder) {
-  refuse_other_keys(
-      json, {"format_version", "settings", "precisions", "recipes", "changes", "seeds", "sweep"});
+  refuse_other_keys(json, {"format_version", "settings", "precisions", "recipes", "changes",
+                           "seeds", "sweep", "slurm"});
   Experiment experiment;
   for (const Setting& setting : all_settings()) {
     const std::string key(setting.key);
@@ -71,19 +71,22 @@ Experiment experiment_from(Json json, const fs::path& folder) {
   read_key(json, "changes", experiment.changes, Author::Person);
   read_key(json, "seeds", experiment.seeds, Author::Person);
   read_key(json, "sweep", experiment.grid, Author::Person);
+  read_key(json, "slurm", experiment.slurm, Author::Person);
   return experiment;
 }
 
 }  // namespace
 
 std::string experiment_to_json(const Experiment& experiment) {
-  return text_of({{"format_version", experiment_format_version},
-                  {"settings", written(experiment.settings)},
-                  {"precisions", experiment.precisions},
-                  {"recipes", written(experiment.recipes)},
-                  {"changes", written(experiment.changes)},
-                  {"seeds", experiment.seeds},
-                  {"sweep", written(experiment.grid)}});
+  Json json{{"format_version", experiment_format_version},
+            {"settings", written(experiment.settings)},
+            {"precisions", experiment.precisions},
+            {"recipes", written(experiment.recipes)},
+            {"changes", written(experiment.changes)},
+            {"seeds", experiment.seeds},
+            {"sweep", written(experiment.grid)}};
+  if (experiment.slurm != SlurmOptions{}) json["slurm"] = written(experiment.slurm);
+  return text_of(json);
 }
 
 Experiment experiment_from_json(std::string_view text, const fs::path& folder) {

@@ -47,6 +47,11 @@ void fields(Is<Grid> auto& grid, const auto& visit) {
   visit("images", grid.images);
 }
 
+void fields(Is<SlurmOptions> auto& slurm, const auto& visit) {
+  visit("shards", slurm.shards);
+  for (const SlurmField& field : slurm_fields) visit(field.key, slurm.*field.member);
+}
+
 void fields(Is<LossScale> auto& scale, const auto& visit) {
   visit("mode", scale.mode);
   visit("initial", scale.initial);

@@ -131,6 +131,18 @@ std::string metrics_row(Task task, const StepMetrics& metrics) {
   return row;
 }
 
+std::vector<StepMetrics> parse_metrics_rows(Task task, std::string_view rows) {
+  const std::string text = metrics_header(task).append(rows);
+  CsvReader reader(text);
+  const MetricsParser parser(reader.next());
+  std::vector<StepMetrics> steps;
+  while (!reader.is_done()) {
+    if (CsvRow row = reader.next(); !row.cells.empty())
+      steps.push_back(parser.step_in(std::move(row), Settings::max_steps));
+  }
+  return steps;
+}
+
 MetricsFile read_metrics(const std::filesystem::path& path, bool may_be_cut, Index known_steps) {
   std::string text = read_file(path, max_history_bytes);
   if (may_be_cut) text.resize(text.rfind('\n') + 1);

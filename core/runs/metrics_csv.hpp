@@ -8,6 +8,9 @@ namespace mantissa {
 std::string metrics_header(Task task);
 std::string metrics_row(Task task, const StepMetrics& metrics);
 
+/// Rows that Mantissa has just appended. Throws `InputError`.
+std::vector<StepMetrics> parse_metrics_rows(Task task, std::string_view rows);
+
 struct MetricsFile {
   std::vector<StepMetrics> steps;  ///< One whose row is damaged or absent `is_missing`.
   std::string fault;               ///< A clause on the first of those.

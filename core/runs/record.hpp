@@ -125,6 +125,10 @@ struct RunSummary {
   std::optional<double> tensor_core_share;
   std::string generated_text;  ///< A language model's latest.
 
+  bool has_ended() const {
+    return (status == Status::Finished || status == Status::Diverged) && !diagnosis.was_stopped;
+  }
+
   /// Null if there is none.
   const Finding* first_warning() const {
     const auto found =
@@ -180,10 +184,7 @@ struct RunRecord {
   const Objective::Traits& objective() const { return traits_of(task); }
 
   /// If not, it can be resumed.
-  bool has_ended() const {
-    return (summary.status == Status::Finished || summary.status == Status::Diverged) &&
-           !summary.diagnosis.was_stopped;
-  }
+  bool has_ended() const { return summary.has_ended(); }
 
   /// The last step in another recipe, or zero.
   Index forked_at() const {

@@ -341,7 +341,7 @@ Model model_of(Settings settings) {
     settings.resolution = Settings{}.resolution;
     return resolved_model(settings);
   }
-  if (is_tensor_file(settings.data)) return resolved_model(settings);
+  if (is_tensor_file(settings.data) && is_there(settings.data)) return resolved_model(settings);
   return resolved_model(settings, entry.channels > 0 ? entry.channels : 3, 2);
 }
 

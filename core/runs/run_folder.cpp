@@ -18,12 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* run_file = "run.json";
-constexpr const char* metrics_file = "metrics.csv";
-constexpr const char* probes_file = "probes.jsonl";
-constexpr const char* samples_file = "samples.png";
 constexpr const char* lock_file = ".lock";
-constexpr std::array archive_files{"model.pt2", "discriminator.pt2"};
 /// Inside the first run of a comparison: the others, until they have been moved beside it.
 constexpr const char* companions_folder = ".companions";
 
@@ -64,16 +59,6 @@ void move_companions_out(const fs::path& first) {
        fs::directory_iterator(first / companions_folder, ignored))
     fs::rename(entry.path(), first.parent_path() / entry.path().filename(), ignored);
   fs::remove(first / companions_folder, ignored);
-}
-
-std::vector<fs::path> run_folders_in(const fs::path& folder) {
-  std::vector<fs::path> folders;
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
-    if (holds_run(entry.path())) folders.push_back(entry.path());
-  }
-  std::sort(folders.begin(), folders.end());
-  return folders;
 }
 
 bool has_run_file(const fs::path& folder) {
@@ -219,9 +204,13 @@ void RunFolder::sync() {
   if (metrics_) metrics_->sync();
 }
 
+void RunFolder::save_samples(const RunRecord& run) const {
+  if (!run.samples.pixels.empty()) write_png(path_ / samples_file, run.samples);
+}
+
 void RunFolder::save(const RunRecord& run) const {
   // run.json says that a run has ended, so it comes last.
-  if (!run.samples.pixels.empty()) write_png(path_ / samples_file, run.samples);
+  save_samples(run);
   AtomicFile file(path_ / run_file);
   file.write(run_to_json(run));
   if (run.summary.metrics.steps > 0) file.sync();
@@ -234,7 +223,35 @@ bool holds_run(const fs::path& folder) {
          ((has(checkpoint_file) || has(weights_file)) && (has(metrics_file) || has(lock_file)));
 }
 
-RunRecord open_run(const fs::path& folder) {
+std::vector<fs::path> run_folders_in(const fs::path& folder) {
+  std::vector<fs::path> folders;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    if (holds_run(entry.path())) folders.push_back(entry.path());
+  }
+  std::sort(folders.begin(), folders.end());
+  return folders;
+}
+
+bool is_in_training(const fs::path& folder) {
+  if (has_run_file(folder)) {
+    std::error_code ignored;
+    return is_locked(folder / lock_file) ||
+           is_occupied(fs::canonical(folder, ignored).parent_path());
+  }
+  // Over a network file system, only the runs' own locks show.
+  return is_occupied(folder) ||
+         std::ranges::any_of(run_folders_in(folder),
+                             [](const fs::path& run) { return is_locked(run / lock_file); });
+}
+
+void mark_as_killed(RunSummary& summary) {
+  summary.status = Status::Stopped;
+  summary.reason =
+      "It was killed, or its training cannot be seen from here. Resume its folder to go on.";
+}
+
+RunRecord open_run(const fs::path& folder, Unclosed unclosed) {
   if (holds_run(folder) && !has_run_file(folder)) {
     throw InputError(fmt::format("{} is missing. Restore it from a copy, or train that run again.",
                                  (folder / run_file).string()));
@@ -247,21 +264,18 @@ RunRecord open_run(const fs::path& folder) {
   StepStatistics statistics(run);
   for (const StepMetrics& step : run.steps) statistics.add(step);
   summary.metrics = statistics.metrics();
-  if (summary.status == Status::Running) {
-    summary.status = Status::Stopped;
-    summary.reason = "It was killed, or is still training. Resuming its folder carries it on.";
-  }
+  if (summary.status == Status::Running && unclosed == Unclosed::Killed) mark_as_killed(summary);
   for (const DamagedFile& file : run.damage)
     summary.reason += (summary.reason.empty() ? "" : " ") + file.fault;
   return run;
 }
 
-FolderContents runs_inside(const fs::path& folder) {
+FolderContents runs_inside(const fs::path& folder, Unclosed unclosed) {
   FolderContents contents;
   for (const fs::path& path : run_folders_in(folder)) move_companions_out(path);
   for (const fs::path& path : run_folders_in(folder)) {
     try {
-      contents.runs.push_back(open_run(path));
+      contents.runs.push_back(open_run(path, unclosed));
     } catch (const InputError& error) {
       contents.left_out.push_back(
           {path / run_file,
@@ -274,11 +288,11 @@ FolderContents runs_inside(const fs::path& folder) {
   return contents;
 }
 
-FolderContents open_folder(const fs::path& folder) {
-  if (has_run_file(folder)) return {{open_run(folder)}};
-  FolderContents contents = runs_inside(folder);
+FolderContents open_folder(const fs::path& folder, Unclosed unclosed) {
+  if (has_run_file(folder)) return {{open_run(folder, unclosed)}};
+  FolderContents contents = runs_inside(folder, unclosed);
   if (!contents.runs.empty()) return contents;
-  if (holds_run(folder)) return {{open_run(folder)}};
+  if (holds_run(folder)) return {{open_run(folder, unclosed)}};
   std::vector<std::string> faults;
   faults.reserve(contents.left_out.size());
   for (const DamagedFile& file : contents.left_out) faults.push_back(file.fault);

@@ -2,11 +2,16 @@
 #pragma once
 
 #include "core/base/error.hpp"
-#include "core/base/files.hpp"
+#include "core/base/locks.hpp"
 #include "core/runs/record.hpp"
 
 namespace mantissa {
 
+inline constexpr const char* run_file = "run.json";
+inline constexpr const char* metrics_file = "metrics.csv";
+inline constexpr const char* probes_file = "probes.jsonl";
+inline constexpr const char* samples_file = "samples.png";
+inline constexpr std::array archive_files{"model.pt2", "discriminator.pt2"};
 inline constexpr const char* weights_file = "weights.safetensors";
 inline constexpr const char* checkpoint_file = "checkpoint.safetensors";
 
@@ -54,6 +59,7 @@ class RunFolder {
 
   /// Replaces run.json and the samples.
   void save(const RunRecord& run) const;
+  void save_samples(const RunRecord& run) const;
 
  private:
   std::filesystem::path path_;
@@ -65,9 +71,21 @@ class RunFolder {
 /// Also one that has lost its run.json.
 bool holds_run(const std::filesystem::path& folder);
 
+/// The folders inside it that do, by name.
+std::vector<std::filesystem::path> run_folders_in(const std::filesystem::path& folder);
+
+/// Whether a process is at work in this run's folder, or in this folder of runs.
+bool is_in_training(const std::filesystem::path& folder);
+
+/// What a run that was saved while it trained is taken for.
+enum class Unclosed : std::uint8_t { Killed, Running };
+
 /// Throws `InputError` if its run.json cannot be read. Of its other files it takes what it can, and
 /// names the damaged ones in `damage` and in the summary's reason.
-RunRecord open_run(const std::filesystem::path& folder);
+RunRecord open_run(const std::filesystem::path& folder, Unclosed unclosed = Unclosed::Killed);
+
+/// For a run that was saved while it trained, and whose process has gone.
+void mark_as_killed(RunSummary& summary);
 
 struct FolderContents {
   std::vector<RunRecord> runs;        ///< Oldest first.
@@ -77,9 +95,11 @@ struct FolderContents {
 };
 
 /// The runs inside a folder, of which there may be none.
-FolderContents runs_inside(const std::filesystem::path& folder);
+FolderContents runs_inside(const std::filesystem::path& folder,
+                           Unclosed unclosed = Unclosed::Killed);
 /// Those, or the one run whose folder it is. Throws `InputError` unless at least one opens.
-FolderContents open_folder(const std::filesystem::path& folder);
+FolderContents open_folder(const std::filesystem::path& folder,
+                           Unclosed unclosed = Unclosed::Killed);
 inline std::vector<RunRecord> open_runs(const std::filesystem::path& folder) {
   return open_folder(folder).runs;
 }

@@ -25,9 +25,12 @@ std::string probe_line(const Probe& probe) {
 }
 
 ProbesFile read_probes(const std::filesystem::path& path, bool may_be_cut) {
+  return is_there(path) ? parse_probes(read_file(path, max_history_bytes), may_be_cut)
+                        : ProbesFile{};
+}
+
+ProbesFile parse_probes(std::string_view text, bool may_be_cut) {
   ProbesFile file;
-  if (!is_there(path)) return file;
-  const std::string text = read_file(path, max_history_bytes);
   const std::vector<std::string_view> lines = split(text, '\n');
   for (std::size_t line = 0; line < lines.size(); ++line) {
     const Json json = Json::parse(lines[line], nullptr, false);

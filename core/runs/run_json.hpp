@@ -25,6 +25,7 @@ struct ProbesFile {
   std::string fault;          ///< A clause on the first of those.
 };
 
+ProbesFile parse_probes(std::string_view text, bool may_be_cut);
 /// `may_be_cut` allows a last line that is cut short, as a killed process leaves it. Throws
 /// `InputError` if the file cannot be read at all.
 ProbesFile read_probes(const std::filesystem::path& path, bool may_be_cut);

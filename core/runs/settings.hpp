@@ -1,6 +1,7 @@
 // What a user chooses. Zero, or an empty name, asks for the default.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -74,6 +75,9 @@ struct Settings {
   std::string freeze;  ///< Globs over parameter names, between commas.
   Recompute recompute = Recompute::None;
 
+  std::string remote;  ///< The machine that trains, as ssh names it. Empty for this one.
+  std::string remote_command;
+
   static constexpr std::string_view automatic = "auto";
   static constexpr Index all_images = -1;
   static constexpr Index automatic_probes = -1;
@@ -120,13 +124,39 @@ struct Grid {
   bool operator==(const Grid&) const = default;
 };
 
+/// How a sweep is submitted as a job array. An empty option is left to Slurm.
+struct SlurmOptions {
+  Index shards = 0;  ///< Zero for no Slurm.
+  std::string partition, gres, time, account, memory;
+
+  bool operator==(const SlurmOptions&) const = default;
+};
+
+/// One of its texts. The key is also the option's name, in Mantissa and in `sbatch`.
+struct SlurmField {
+  const char *key, *label, *example, *help;
+  std::string SlurmOptions::*member;
+};
+
+inline constexpr std::array slurm_fields{
+    SlurmField{"partition", "Partition", "gpu", "The partition to submit to",
+               &SlurmOptions::partition},
+    SlurmField{"gres", "GPUs", "gpu:1", "The GPUs of each shard, such as gpu:1 or gpu:a100:1",
+               &SlurmOptions::gres},
+    SlurmField{"time", "Time limit", "2:00:00",
+               "The time limit of each shard, such as 30 or 2:00:00", &SlurmOptions::time},
+    SlurmField{"account", "Account", "my-lab", "The account to charge", &SlurmOptions::account},
+    SlurmField{"mem", "Memory", "16G", "The host memory of each shard, such as 16G",
+               &SlurmOptions::memory}};
+
 struct Experiment {
   Settings settings;
   std::vector<std::string> precisions{"fp32", "fp16", "bf16"};
   std::vector<Recipe> recipes;  ///< Custom ones, which the precisions may name.
   std::vector<Change> changes;  ///< For every run, in order.
   Index seeds = 1;              ///< How many, from the settings' on.
-  Grid grid;                    ///< Only a sweep looks at it.
+  Grid grid;                    ///< Only a sweep looks at it, or at the next.
+  SlurmOptions slurm;
 
   static constexpr Index max_seeds = 100;
 

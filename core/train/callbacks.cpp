@@ -16,7 +16,9 @@ void SampleCallback::after_turn(Run& run) {
   const double interval_ms = std::max(500.0, 20 * last_cost_ms_);
   const bool is_due =
       run.control().milliseconds_since(last_time_) > interval_ms && run.steps() >= last_step_ + 4;
-  if (last_step_ == 0 || is_due) sample(run);
+  if (last_step_ > 0 && !is_due) return;
+  sample(run);
+  run.folder().save_samples(run.record());  // For those who follow the folder.
 }
 
 void SampleCallback::sample(Run& run) {

@@ -35,6 +35,12 @@ class Control {
     wake();
   }
 
+  /// As `stop`, but a job on another machine or in Slurm goes on there.
+  void detach() {
+    is_detached_ = true;
+    stop();
+  }
+
   /// It is carried out during a pause too.
   void send(Command command) {
     const std::scoped_lock lock(mutex_);
@@ -45,6 +51,7 @@ class Control {
 
   bool is_paused() const { return state_ == State::Paused; }
   bool is_stopped() const { return state_ == State::Stopped; }
+  bool is_detached() const { return is_detached_; }
 
   // For the training thread alone:
 
@@ -95,6 +102,7 @@ class Control {
   std::atomic<State> state_ = State::Going;
   std::atomic<int> wakeups_ = 0;
   std::atomic<bool> has_commands_ = false;
+  std::atomic<bool> is_detached_ = false;
   std::mutex mutex_;
   std::vector<Command> commands_;
   bool serving_ = false;

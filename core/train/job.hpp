@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/locks.hpp"
 #include "core/train/control.hpp"
 #include "core/train/observer.hpp"
 
@@ -13,6 +14,7 @@ namespace mantissa {
 struct Job {
   /// Tells the observer of it.
   std::size_t add_run(RunRecord run) {
+    if (!occupancy) occupancy.emplace(run.folder.parent_path());
     observer.created(run);
     run.steps = std::vector<StepMetrics>();
     runs.push_back(std::move(run));
@@ -29,6 +31,8 @@ struct Job {
   Control& control;
   Observer& observer;
   std::vector<RunRecord> runs;  ///< Without their steps.
+  std::optional<Occupancy>
+      occupancy;  ///< So that runs that wait for their turn do not seem killed.
 };
 
 /// Where some runs stand in a longer job.

@@ -6,6 +6,7 @@
 
 namespace mantissa {
 
+struct Answer;
 struct Lesson;
 struct Sweep;
 struct Tuning;
@@ -18,6 +19,8 @@ class Observer {
   virtual void created(const RunRecord& /*run*/) {}
   /// A resumed run goes back to its checkpoint, so a step may replace those from its number on.
   virtual void stepped(std::size_t /*run*/, const StepMetrics& /*metrics*/) {}
+  /// Another process has written its history anew. This replaces all that was known of it.
+  virtual void reopened(std::size_t /*run*/, const RunRecord& /*record*/) {}
   virtual void summarised(std::size_t /*run*/, const RunSummary& /*summary*/) {}
   virtual void sampled(std::size_t /*run*/, const Image& /*samples*/) {}
   virtual void probed(std::size_t /*run*/, const Probe& /*probe*/) {}
@@ -27,6 +30,8 @@ class Observer {
   /// Before its first cell trains, and whenever one is found not to fit.
   virtual void swept(const Sweep& /*sweep*/) {}
   virtual void concluded(const Lesson& /*lesson*/) {}
+  /// For a job that trains nothing. Each call brings the whole answer so far.
+  virtual void answered(const Answer& /*answer*/) {}
   /// Auto-tune calls only this and the next.
   virtual void tuned(const Tuning& /*tuning*/) {}
   virtual void progressed(const Progress& /*progress*/) {}

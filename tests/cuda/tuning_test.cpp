@@ -1,5 +1,5 @@
 // How engines are timed, and their choices stored.
-#include "core/base/files.hpp"
+#include "core/base/locks.hpp"
 #include "tests/cuda/stand_in_gpus.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/small_run.hpp"

@@ -14,8 +14,11 @@
 #include "core/experiments/repeat_command.hpp"
 #include "core/models/catalogue.hpp"
 #include "core/models/safetensors.hpp"
+#include "core/planner/capacity_text.hpp"
 #include "core/planner/planner.hpp"
 #include "core/planner/pytorch_memory.hpp"
+#include "core/remote/job_relay.hpp"
+#include "core/remote/mirror.hpp"
 #include "core/runs/device_choice.hpp"
 #include "core/runs/experiment_file.hpp"
 #include "core/runs/metrics_csv.hpp"
@@ -112,6 +115,36 @@ void show_run(const fs::path& file) {
   verdict_on(runs, comparisons);
 }
 
+/// The server reads it, but does not start the job.
+void read_request(const fs::path& file) {
+  remote::encode(remote::decode<remote::Request>(read_file(file)));
+}
+
+/// The client mirrors it, and shows what it says.
+void take_reply(const fs::path& file) {
+  const fs::path folder = file.parent_path() / "mirror";
+  fs::remove_all(folder);
+  auto reply = remote::decode<remote::Reply>(read_file(file));
+  remote::Mirror mirror(folder, {"box"}, JobKind::Comparison);
+  try {
+    mirror.apply(reply.pieces);
+  } catch (const std::runtime_error& error) {
+    throw InputError(error.what());
+  }
+  if (std::distance(fs::directory_iterator(file.parent_path()), {}) != 2) std::abort();
+  Observer observer;
+  const JobRequest request{JobKind::Resume};
+  remote::JobRelay relay(request, observer);
+  relay.relay(reply, mirror.folder(), mirror.paths());
+  const JobResult result = relay.result({}, mirror.folder(), mirror.paths());
+  if (const std::optional<CapacityPlan>& plan = result.answer.plan) {
+    capacity_table(*plan);
+    layer_table(*plan);
+    notes_on(*plan);
+    caption_for(*plan);
+  }
+}
+
 }  // namespace
 
 bool parses_as(std::string_view kind, std::string_view bytes) {
@@ -126,6 +159,8 @@ bool parses_as(std::string_view kind, std::string_view bytes) {
       {"experiment", use_experiment},
       {"lesson", [](const fs::path& file) { read_lesson(file); }},
       {"run", show_run},
+      {"request", read_request},
+      {"reply", take_reply},
       {"metrics", [](const fs::path& file) { read_metrics(file, false); }}};
   try {
     parsers.at(kind)(scratch.holding(bytes));

@@ -150,6 +150,7 @@ TEST_F(DiagnosisTabs, AutoTunesChoiceCanBeUsedAndTakenHome) {
   click("use_choice");
   EXPECT_THAT(window->setup().experiment().precisions, ElementsAre("fp32", "bf16"));
   click("export_choice");
+  ASSERT_TRUE(eventually([&] { return find("save_code").isEnabled(); }));
   EXPECT_THAT(find<QPlainTextEdit>("code").toPlainText().toStdString(),
               HasSubstr("dtype=torch.bfloat16"));
 }

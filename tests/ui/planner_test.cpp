@@ -72,18 +72,21 @@ TEST_F(Planning, ExportedCodeIsSavedAndARefusalIsShownInItsPlace) {
   const SnippetDialog dialog(
       {{"Good", recipe, {.data = "shapes"}}, {"Bad", recipe, {.data = "nowhere"}}}, nullptr);
   auto* save = dialog.findChild<QPushButton*>("save_code");
+  ASSERT_TRUE(eventually([&] { return save->isEnabled(); }));
   save->click();
   Q_EMIT dialog.findChild<QFileDialog*>()->fileSelected((folder / "train.py").c_str());
   EXPECT_THAT(read_file(folder / "train.py"), HasSubstr("self.masters"));
 
   dialog.findChild<QComboBox*>("framework")->setCurrentIndex(2);
+  ASSERT_TRUE(eventually([&] { return save->isEnabled(); }));
   EXPECT_TRUE(
       dialog.findChild<QPlainTextEdit*>("code")->toPlainText().contains("def apply_recipe("));
   dialog.findChild<QComboBox*>("framework")->setCurrentIndex(0);
 
   dialog.findChild<QComboBox*>("snippet_recipe")->setCurrentIndex(1);
-  EXPECT_THAT(dialog.findChild<QLabel*>("code_message")->text().toStdString(),
-              HasSubstr("nowhere"));
+  const auto* message = dialog.findChild<QLabel*>("code_message");
+  ASSERT_TRUE(eventually([&] { return !message->text().startsWith("Writing"); }));
+  EXPECT_THAT(message->text().toStdString(), HasSubstr("nowhere"));
   EXPECT_FALSE(save->isEnabled());
 }
 

@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "core/experiments/comparison.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace mantissa::test {
@@ -17,9 +16,7 @@ TEST(Worker, LosesNoStepWhileItIsPausedChangedAndForked) {
   Experiment experiment = small_experiment("mlp", {"fp32", "fp16"});
   experiment.settings.steps = Settings::max_steps;
   experiment.settings.pipeline = "cache-ram";
-  ui::Worker worker([&](Control& control, Observer& observer) {
-    train_comparison(experiment, folder.path(), control, observer);
-  });
+  ui::Worker worker({JobKind::Comparison, experiment, folder.path()});
   std::size_t runs = 0;
   Index steps = 0;
   bool has_forked = false;

@@ -1,7 +1,6 @@
 // The planner's charts.
 #include "core/base/text.hpp"
 #include "core/planner/capacity_text.hpp"
-#include "core/runs/resolve.hpp"
 #include "ui/charts/chart_makers.hpp"
 #include "ui/session/qt_text.hpp"
 
@@ -50,9 +49,8 @@ ChartSpec memory_by_batch_chart(const ChartInput& input) {
   if (!input.runs.plan) return spec;
   const CapacityPlan& plan = *input.runs.plan;
   const MemoryUnit unit(plan.memory);
-  spec.placeholder = model_in(plan.settings).fixed_batch > 0
-                         ? "The model was exported with a fixed batch."
-                         : "Planning…";
+  spec.placeholder =
+      plan.has_fixed_batch ? "The model was exported with a fixed batch." : "Planning…";
   spec.subtitle = engine_of(plan);
   spec.unit = unit.name;
   spec.y_title = QString("Memory (%1)").arg(unit.name);
@@ -73,7 +71,7 @@ ChartSpec batch_by_resolution_chart(const ChartInput& input) {
   if (!input.runs.plan) return spec;
   const CapacityPlan& plan = *input.runs.plan;
   spec.placeholder = plan.settings.resolution == 0 ? "Only images have a resolution."
-                     : model_in(plan.settings).is_imported()
+                     : plan.is_imported
                          ? "An imported model takes only the resolution that it was exported at."
                          : "Planning…";
   spec.subtitle = engine_of(plan) + ", in " + to_qt(bytes_text(plan.memory));

@@ -2,16 +2,16 @@
 
 #include <QStandardPaths>
 
+#include <map>
 #include <set>
 
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
-#include "core/experiments/auto_tune.hpp"
 #include "core/experiments/cell_training.hpp"
-#include "core/experiments/comparison.hpp"
 #include "core/experiments/dry_run.hpp"
+#include "core/experiments/lesson_file.hpp"
 #include "core/experiments/lesson_folder.hpp"
-#include "core/experiments/sweep_folder.hpp"
+#include "core/remote/engine.hpp"
 #include "core/runs/run_folder.hpp"
 #include "ui/session/qt_text.hpp"
 #include "ui/session/worker.hpp"
@@ -24,20 +24,6 @@ std::filesystem::path new_folder(const std::filesystem::path& parent, std::strin
   return dated_folder(parent.empty() ? Session::default_parent_folder() : parent, name, suffix);
 }
 
-/// The files may have changed since this process last read them.
-void read_data_afresh(std::span<const RunRecord> runs, Control& control) {
-  std::set<std::string> read;
-  for (const RunRecord& run : runs) {
-    if (!read.insert(run.settings.data).second) continue;
-    try {
-      describe_data(run.settings.data_request(),
-                    {.watch = [&](const std::string& /*progress*/) { return control.proceed(); }});
-    } catch (const InputError&) {
-      continue;  // Resuming names it, and goes on with the runs on other data.
-    }
-  }
-}
-
 std::set<std::string> folders_of(std::span<const RunRecord> runs) {
   std::set<std::string> folders;
   for (const RunRecord& run : runs) folders.insert(run.folder.string());
@@ -45,6 +31,7 @@ std::set<std::string> folders_of(std::span<const RunRecord> runs) {
 }
 
 void apply(RunEvents& events, RunRecord& run) {
+  if (events.reopened) run = std::move(*events.reopened);
   // A resumed run goes back to its checkpoint.
   const Index kept = events.steps.empty() ? Settings::max_steps : events.steps.front().step - 1;
   if (kept < std::ssize(run.steps)) {
@@ -64,7 +51,7 @@ void apply(RunEvents& events, RunRecord& run) {
 
 Session::Session(QObject* parent) : QObject(parent) {
   timer_.setInterval(100);
-  connect(&timer_, &QTimer::timeout, this, &Session::collect);
+  connect(&timer_, &QTimer::timeout, this, [this] { worker_ ? collect() : collect_followed(); });
 }
 
 Session::~Session() = default;
@@ -74,6 +61,10 @@ Activity Session::activity() const {
   if (worker_->control().is_stopped()) return Activity::Stopping;
   if (worker_->control().is_paused()) return Activity::Paused;
   return progress_.steps_total == 0 ? Activity::Preparing : Activity::Training;
+}
+
+std::string Session::goes_on_at() const {
+  return worker_ ? mantissa::goes_on_at(worker_->request()) : "";
 }
 
 std::filesystem::path Session::default_parent_folder() {
@@ -90,9 +81,7 @@ void Session::start(const Experiment& experiment, std::filesystem::path folder, 
     if (!is_writable(folder))
       folder = dated_folder(default_parent_folder(), experiment.settings.model);
   }
-  begin(Job::Comparison, earlier, [=](Control& control, Observer& observer) {
-    train_comparison(experiment, folder, control, observer);
-  });
+  begin(Job::Comparison, earlier, {JobKind::Comparison, experiment, folder});
 }
 
 void Session::start_next(const Experiment& experiment) {
@@ -105,32 +94,35 @@ void Session::tune(const Experiment& experiment, const TuneOptions& options,
   const auto folder = new_folder(parent, experiment.settings.model, "-tune");
   runs_.tuning.reset();
   tuning_folder_ = folder;
-  begin(Job::Tuning, Earlier::Keep, [=](Control& control, Observer& observer) {
-    auto_tune(experiment, options, folder, control, observer);
-  });
+  begin(Job::Tuning, Earlier::Keep,
+        {.kind = JobKind::Tuning, .experiment = experiment, .folder = folder, .tune = options});
   Q_EMIT changed();
 }
 
 void Session::dry_run(const Experiment& experiment) {
   if (worker_) return;
-  begin(Job::DryRun, Earlier::Keep, [=](Control& control, Observer& observer) {
-    run_sweep(experiment, {}, {}, true, control, observer);
-  });
+  begin(Job::DryRun, Earlier::Keep, {JobKind::DryRun, experiment});
 }
 
 void Session::sweep(const Experiment& experiment, const std::filesystem::path& parent) {
   if (worker_) return;
   clear();
   study_folder_ = new_folder(parent, experiment.settings.model, "-sweep");
-  begin_sweep(experiment);
+  begin(Job::Study, Earlier::Replace, {JobKind::Sweep, experiment, study_folder_});
 }
 
-void Session::run_lesson(const std::filesystem::path& parent) {
+void Session::run_lesson(const std::filesystem::path& parent, const Settings& where) {
   std::optional<Lesson>& lesson = runs_.lesson;
   if (worker_ || !lesson) return;
+  const Settings& own = lesson->sweep.experiment.settings;
+  if (!where.remote.empty() || !own.remote.empty()) {
+    lesson = with_options(
+        *lesson,
+        {.device = where.device, .remote = where.remote, .remote_command = where.remote_command});
+  }
   lesson->conclusion.clear();
   study_folder_ = new_folder(parent, lesson->name, "-lesson");
-  begin_lesson(*lesson);
+  begin(Job::Study, Earlier::Replace, lesson_job(*lesson, study_folder_));
 }
 
 bool Session::has_unfinished_tuning() const {
@@ -159,64 +151,56 @@ std::vector<std::filesystem::path> Session::unfinished_runs() const {
 }
 
 bool Session::can_resume() const {
-  return !worker_ &&
+  return !worker_ && !follower_ &&
          (has_unfinished_tuning() || !unfinished_runs().empty() || has_unfinished_cells());
 }
 
 void Session::resume() {
   if (!can_resume()) return;
-  const bool is_study = has_unfinished_cells();
-  if (is_study && runs_.lesson) {
-    begin_lesson(*runs_.lesson);
-  } else if (is_study && runs_.sweep) {
-    begin_sweep(runs_.sweep->experiment);
-  } else if (!unfinished_runs().empty()) {
-    resume_comparison();
+  const std::vector<std::filesystem::path> runs = unfinished_runs();
+  if (has_unfinished_cells()) {
+    // A lesson may have been stopped before it was saved.
+    const bool is_unsaved = runs_.lesson && !is_there(study_folder_ / lesson_file);
+    begin(Job::Study, Earlier::Replace,
+          is_unsaved ? lesson_job(*runs_.lesson, study_folder_)
+                     : JobRequest{.kind = JobKind::Resume, .folder = study_folder_});
+  } else if (!runs.empty()) {
+    begin(Job::Comparison, Earlier::Keep, {.kind = JobKind::Resume, .folders = runs});
   } else {
-    begin(Job::Tuning, Earlier::Keep,
-          [folder = tuning_folder_](Control& control, Observer& observer) {
-            resume_tuning(folder, control, observer);
-          });
+    begin(Job::Tuning, Earlier::Keep, {.kind = JobKind::Resume, .folder = tuning_folder_});
   }
 }
 
-void Session::resume_comparison() {
-  const std::vector<std::filesystem::path> folders = unfinished_runs();
-  begin(Job::Comparison, Earlier::Keep, [folders](Control& control, Observer& observer) {
-    std::vector<RunRecord> runs;
-    for (const std::filesystem::path& folder : folders) {
-      try {
-        runs.push_back(open_run(folder));
-      } catch (const InputError& error) {
-        observer.declined(error.what());
-      }
-    }
-    read_data_afresh(runs, control);
-    if (!runs.empty()) resume_runs(std::move(runs), control, observer);
-  });
+void Session::attach(const std::filesystem::path& folder) {
+  const bool is_tuning =
+      has_unfinished_tuning() && tuning_folder_ == std::filesystem::weakly_canonical(folder);
+  begin(folder == study_folder_ ? Job::Study
+        : is_tuning             ? Job::Tuning
+                                : Job::Comparison,
+        Earlier::Keep, {.kind = JobKind::Attach, .folder = folder});
 }
 
-void Session::begin_sweep(const Experiment& experiment) {
-  begin(Job::Study, Earlier::Replace,
-        [experiment, folder = study_folder_](Control& control, Observer& observer) {
-          run_sweep(experiment, folder, {}, false, control, observer);
-        });
+void Session::follow() {
+  follower_.reset();
+  followed_runs_.clear();
+  if (followed_folders_.empty()) {
+    timer_.stop();
+    return;
+  }
+  follower_ =
+      std::make_unique<Worker>(JobRequest{.kind = JobKind::Follow, .folders = followed_folders_});
+  timer_.start();
 }
 
-void Session::begin_lesson(const Lesson& lesson) {
-  begin(Job::Study, Earlier::Replace,
-        [lesson, folder = study_folder_](Control& control, Observer& observer) {
-          mantissa::run_lesson(lesson, folder, control, observer);
-        });
-}
-
-void Session::begin(Job kind, Earlier earlier, std::function<void(Control&, Observer&)> job) {
+void Session::begin(Job kind, Earlier earlier, JobRequest request) {
+  follower_.reset();
+  request.is_patient = true;
   job_ = kind;
   earlier_ = earlier;
   first_new_run_.reset();
   progress_ = {};
   stepped_to_ = 0;
-  worker_ = std::make_unique<Worker>(std::move(job));
+  worker_ = std::make_unique<Worker>(std::move(request));
   timer_.start();
   Q_EMIT activity_changed();
 }
@@ -278,6 +262,13 @@ void Session::show(Results results, Earlier earlier) {
   std::erase_if(results.runs,
                 [&](const RunRecord& run) { return shown.contains(run.folder.string()); });
   runs_.add(std::move(results.runs));
+  if (results.is_in_training) followed_folders_.push_back(results.folder);
+  if (!results.folder.empty() && can_attach(results.folder)) {
+    std::erase(followed_folders_, results.folder);
+    attach(results.folder);
+  } else {
+    follow();
+  }
   announce_rearranged();
   Q_EMIT activity_changed();
   // Later, because the window may not be on the screen yet.
@@ -315,6 +306,8 @@ void Session::clear() {
   runs_.sweep.reset();
   runs_.lesson.reset();
   study_folder_.clear();
+  followed_folders_.clear();
+  follow();
   progress_ = {};
   announce_rearranged();
   Q_EMIT activity_changed();
@@ -351,19 +344,11 @@ void Session::collect() {
     runs_.sweep = std::move(events.sweep);
     announce_rearranged();
   }
-  if (events.lesson) {
-    runs_.lesson = std::move(events.lesson);
-    Q_EMIT changed();
-    Q_EMIT concluded();
-  }
-  if (events.tuning) {
-    runs_.tuning = std::move(events.tuning);
-    Q_EMIT changed();
-  }
+  take_outcome(events);
   progress_ = events.progress.value_or(progress_);
   if (events.ended) {
-    timer_.stop();
     worker_.reset();
+    follow();
     if (job_ == Job::Tuning) reopen_trials();
   }
   if (events.progress || events.ended) Q_EMIT activity_changed();
@@ -374,10 +359,63 @@ void Session::collect() {
   }
 }
 
+void Session::take_outcome(Events& events) {
+  if (events.lesson && runs_.lesson) {
+    runs_.lesson = std::move(events.lesson);
+    Q_EMIT changed();
+    Q_EMIT concluded();
+  }
+  if (events.tuning) {
+    runs_.tuning = std::move(events.tuning);
+    Q_EMIT changed();
+  }
+}
+
+// Its runs are found by their folders, since they may be on the charts already, or be removed.
+void Session::collect_followed() {
+  Events events = follower_->collect();
+  std::map<std::string, int> places;
+  if (!events.created.empty() || !events.runs.empty()) {
+    for (int run = 0; run < runs_.size(); ++run) places[runs_[run].folder] = run;
+  }
+  std::vector<RunRecord> added;
+  events.runs.resize(
+      std::max(events.runs.size(),
+               events.created.empty() ? 0 : followed_runs_.size() + events.created.size()));
+  for (RunRecord& run : events.created) {
+    std::optional<RunRecord>& reopened = events.runs[followed_runs_.size()].reopened;
+    const std::string& folder = followed_runs_.emplace_back(run.folder);
+    if (places.emplace(folder, runs_.size() + std::ssize(added)).second) {
+      added.push_back(std::move(run));
+    } else if (!reopened) {
+      reopened = std::move(run);
+    }
+  }
+  const bool has_more = !added.empty();
+  if (has_more) runs_.add(std::move(added));
+  if (!events.runs.empty()) {
+    runs_.change([&](std::span<RunRecord> records) {
+      for (std::size_t run = 0; run < events.runs.size(); ++run) {
+        if (const auto place = places.find(followed_runs_[run]); place != places.end())
+          apply(events.runs[run], records[place->second]);
+      }
+    });
+    has_more ? announce_rearranged() : Q_EMIT changed();
+  }
+  take_outcome(events);
+  if (!events.ended) return;
+  followed_folders_.clear();
+  follow();
+  Q_EMIT activity_changed();
+}
+
 // Only once the worker has something to show is it certain that its job was not refused.
 void Session::make_room() {
   if (first_new_run_) return;
-  if (earlier_ == Earlier::Replace) runs_.clear();
+  if (earlier_ == Earlier::Replace) {
+    runs_.clear();
+    followed_folders_.clear();
+  }
   if (earlier_ == Earlier::Replace && job_ != Job::Study) {
     runs_.sweep.reset();
     runs_.lesson.reset();

@@ -7,13 +7,15 @@
 #include <deque>
 #include <memory>
 
+#include "core/jobs/job_request.hpp"
+#include "core/runs/progress.hpp"
 #include "core/train/control.hpp"
-#include "core/train/observer.hpp"
 #include "ui/session/run_set.hpp"
 
 namespace mantissa::ui {
 
 class Worker;
+struct Events;
 
 enum class Activity : std::uint8_t { Idle, Preparing, Training, Paused, Stopping };
 
@@ -30,6 +32,10 @@ class Session : public QObject {
   const RunSet& runs() const { return runs_; }
   Activity activity() const;
   const Progress& progress() const { return progress_; }
+  /// Whether runs that another process trains are growing on the charts. It is `Idle` meanwhile.
+  bool is_following() const { return follower_ != nullptr; }
+  /// The host, or `Slurm`, where the job would go on without the window. Empty if it would stop.
+  std::string goes_on_at() const;
 
   /// With an empty `folder`, runs go beside those that they join, or else to a dated folder.
   void start(const Experiment& experiment, std::filesystem::path folder, Earlier earlier);
@@ -44,7 +50,8 @@ class Session : public QObject {
   void dry_run(const Experiment& experiment);
   /// A sweep's or a lesson's runs replace those on the charts, and get a folder of their own.
   void sweep(const Experiment& experiment, const std::filesystem::path& parent);
-  void run_lesson(const std::filesystem::path& parent);
+  /// `where` gives the machine and its device.
+  void run_lesson(const std::filesystem::path& parent, const Settings& where);
 
   /// Whether a run, a sweep, a lesson or a tuning on the charts was left unfinished.
   bool can_resume() const;
@@ -60,6 +67,7 @@ class Session : public QObject {
   void stop();
 
   // These do nothing during training.
+  /// It follows a folder that is being trained, and attaches to a job that goes on elsewhere.
   void show(Results results, Earlier earlier);
   /// Its runs stay.
   void close_lesson();
@@ -87,16 +95,17 @@ class Session : public QObject {
  private:
   enum class Job : std::uint8_t { Comparison, Tuning, DryRun, Study };
 
-  void begin(Job kind, Earlier earlier, std::function<void(Control&, Observer&)> job);
-  void begin_sweep(const Experiment& experiment);
-  void begin_lesson(const Lesson& lesson);
-  void resume_comparison();
+  void begin(Job kind, Earlier earlier, JobRequest request);
+  void attach(const std::filesystem::path& folder);
+  void follow();
   bool has_unfinished_tuning() const;
   bool has_unfinished_cells() const;
   /// But for the trials of an unfinished tuning.
   std::vector<std::filesystem::path> unfinished_runs() const;
   void reopen_trials();
   void collect();
+  void collect_followed();
+  void take_outcome(Events& events);
   void make_room();
   void take_runs(std::vector<RunRecord> created);
   void announce_rearranged();
@@ -104,6 +113,9 @@ class Session : public QObject {
   RunSet runs_;
   Progress progress_;
   std::unique_ptr<Worker> worker_;
+  std::unique_ptr<Worker> follower_;  ///< It rests while there is a worker.
+  std::vector<std::filesystem::path> followed_folders_;
+  std::vector<std::string> followed_runs_;  ///< Their folders, by the follower's numbers.
   QTimer timer_;
   Job job_ = Job::Comparison;
   std::filesystem::path study_folder_;  ///< Of the sweep or the lesson.

@@ -2,12 +2,14 @@
 
 #include <utility>
 
+#include "core/remote/engine.hpp"
+
 namespace mantissa::ui {
 
-Worker::Worker(Job job) : thread_(&Worker::work, this, std::move(job)) {}
+Worker::Worker(JobRequest request) : request_(std::move(request)), thread_(&Worker::work, this) {}
 
 Worker::~Worker() {
-  control_.stop();
+  control_.detach();
   thread_.join();
 }
 
@@ -16,9 +18,9 @@ Events Worker::collect() {
   return std::exchange(events_, {});
 }
 
-void Worker::work(const Job& job) {
+void Worker::work() {
   try {
-    job(control_, *this);
+    perform(request_, control_, *this);
   } catch (const std::exception& error) {
     declined(error.what());
   }
@@ -39,6 +41,11 @@ void Worker::created(const RunRecord& run) {
 void Worker::stepped(std::size_t run, const StepMetrics& metrics) {
   const std::scoped_lock lock(mutex_);
   events_of(run).steps.push_back(metrics);
+}
+
+void Worker::reopened(std::size_t run, const RunRecord& record) {
+  const std::scoped_lock lock(mutex_);
+  events_of(run) = {record};
 }
 
 void Worker::summarised(std::size_t run, const RunSummary& summary) {

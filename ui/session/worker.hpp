@@ -1,17 +1,18 @@
-// Trains on a thread of its own, and keeps the news until it is collected.
+// Has the engine carry out a job on a thread of its own, and keeps the events until they are
+// collected.
 #pragma once
 
 #include <mutex>
 #include <thread>
 
-#include "core/experiments/lesson.hpp"
-#include "core/experiments/tuning.hpp"
+#include "core/jobs/job_request.hpp"
 #include "core/train/control.hpp"
 #include "core/train/observer.hpp"
 
 namespace mantissa::ui {
 
 struct RunEvents {
+  std::optional<RunRecord> reopened;  ///< It replaces the run, before the rest is added.
   std::vector<StepMetrics> steps;
   std::optional<RunSummary> summary;
   std::optional<Image> samples;
@@ -32,24 +33,25 @@ struct Events {
 
 class Worker final : private Observer {
  public:
-  using Job = std::function<void(Control&, Observer&)>;
-
-  explicit Worker(Job job);
-  /// Stops the training, and waits until its runs are saved.
+  explicit Worker(JobRequest request);
+  /// Stops the training, and waits until its runs are saved. On another machine or in Slurm, it
+  /// goes on.
   ~Worker() override;
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
 
   Control& control() { return control_; }
+  const JobRequest& request() const { return request_; }
   /// All that has happened since the last call.
   Events collect();
 
  private:
-  void work(const Job& job);
+  void work();
   RunEvents& events_of(std::size_t run);
 
   void created(const RunRecord& run) override;
   void stepped(std::size_t run, const StepMetrics& metrics) override;
+  void reopened(std::size_t run, const RunRecord& record) override;
   void summarised(std::size_t run, const RunSummary& summary) override;
   void sampled(std::size_t run, const Image& samples) override;
   void probed(std::size_t run, const Probe& probe) override;
@@ -60,6 +62,7 @@ class Worker final : private Observer {
   void tuned(const Tuning& tuning) override;
   void progressed(const Progress& progress) override;
 
+  JobRequest request_;
   Control control_;
   std::mutex mutex_;
   Events events_;

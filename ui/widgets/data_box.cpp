@@ -1,6 +1,7 @@
 #include "ui/widgets/data_box.hpp"
 
 #include <QFileDialog>
+#include <QInputDialog>
 
 #include "core/data/tensor_data.hpp"
 #include "core/data/text_data.hpp"
@@ -18,6 +19,11 @@ constexpr std::array data_choosers{
     DataChooser{"CSV table…", "A table", "Tables (*.csv *.tsv *.txt *.data *.dat);;All files (*)"},
     DataChooser{"Text file…", "A text", "Text (*.txt *.md);;All files (*)"},
     DataChooser{"Tensors…", "Inputs and targets", "Safetensors (*.safetensors)"}};
+
+bool has_table_suffix(const QString& path) {
+  return QStringList{"csv", "tsv", "txt", "data", "dat", "md"}.contains(
+      QFileInfo(path).suffix().toLower());
+}
 
 std::vector<DataKind> kinds_for(const ModelEntry& model) {
   using enum DataKind;
@@ -51,7 +57,11 @@ DataKind DataBox::kind_of(const std::string& name) const {
   if (is_built_in_text(name)) return DataKind::Text;
   if (is_built_in_data(name)) return name == table_name ? DataKind::Table : DataKind::Images;
   std::error_code ignored;
-  if (!std::filesystem::is_regular_file(name, ignored)) return DataKind::Images;
+  // Of a path on another machine, only its name can tell.
+  const bool is_file = std::filesystem::is_regular_file(name, ignored) ||
+                       (!host_.isEmpty() && !std::filesystem::exists(name, ignored) &&
+                        has_table_suffix(to_qt(name)));
+  if (!is_file) return DataKind::Images;
   return is_offered(DataKind::Text) ? DataKind::Text : DataKind::Table;
 }
 
@@ -72,7 +82,17 @@ void DataBox::offer(const ModelEntry& model) {
   }
   for (const DataKind kind : offered_)
     addItem(data_choosers.at(static_cast<std::size_t>(kind)).item);
+  if (!host_.isEmpty()) addItem("A path on " + host_ + "…");
   show_name(last_chosen_[is_offered(preferred_) ? preferred_ : offered_.front()]);
+}
+
+void DataBox::set_host(const QString& host) {
+  if (!std::exchange(host_, host).isEmpty() && !offered_.empty()) removeItem(count() - 1);
+  if (!host.isEmpty() && !offered_.empty()) addItem("A path on " + host + "…");
+}
+
+int DataBox::first_chooser() const {
+  return count() - static_cast<int>(offered_.size()) - (host_.isEmpty() ? 0 : 1);
 }
 
 void DataBox::select(const QString& name) {
@@ -84,14 +104,32 @@ void DataBox::select(const QString& name) {
 void DataBox::show_name(const QString& name) {
   shown_ = name;
   if (!name.isEmpty() && findData(name) < 0) {
-    const int place = count() - static_cast<int>(offered_.size());
+    const int place = first_chooser();
     insertItem(place, QDir(name).dirName(), name);
     setItemData(place, as_tooltip(name), Qt::ToolTipRole);
   }
   setCurrentIndex(name.isEmpty() ? -1 : findData(name));
 }
 
+void DataBox::ask_for_path_there() {
+  auto* dialog = new QInputDialog(window());
+  dialog->setAttribute(Qt::WA_DeleteOnClose);
+  dialog->setWindowTitle("Data on " + host_);
+  dialog->setLabelText("The path of a folder or a file there. It is not copied.");
+  connect(dialog, &QInputDialog::textValueSelected, this, [this](const QString& path) {
+    if (path.trimmed().isEmpty()) return;
+    select(host_ + ":" + path.trimmed());
+    Q_EMIT chosen();
+  });
+  dialog->open();
+}
+
 void DataBox::follow_choice() {
+  if (!host_.isEmpty() && currentIndex() == count() - 1) {
+    show_name(shown_);
+    ask_for_path_there();
+    return;
+  }
   QString wanted = name();
   for (const auto& [item, title, filter] : data_choosers) {
     if (currentData().isValid() || currentText() != item) continue;

@@ -26,6 +26,8 @@ class DataBox final : public QComboBox {
 
   /// Lists only what the model takes. It remembers the choices of the other kinds.
   void offer(const ModelEntry& model);
+  /// For another machine, it also offers a path there.
+  void set_host(const QString& host);
   /// It is listed whatever the model takes, so that the estimate can say what is wrong.
   void select(const QString& name);
 
@@ -36,11 +38,14 @@ class DataBox final : public QComboBox {
  private:
   void show_name(const QString& name);
   void follow_choice();
+  void ask_for_path_there();
+  int first_chooser() const;
 
   std::vector<DataKind> offered_;
   std::map<DataKind, QString> last_chosen_;
   DataKind preferred_ = DataKind::Images;
   QString shown_;
+  QString host_;
 };
 
 }  // namespace mantissa::ui

@@ -14,22 +14,17 @@ namespace {
 
 constexpr int side = DataPreview::side;
 constexpr int gap = 4;
-constexpr std::size_t max_lines = 1000;
-/// The data is read without the model, whose channels the values depend on.
-constexpr const char* pixels_note =
-    "Pixels are scaled as Pixels and Normalise say under Advanced: to [-1, 1] by default. Each run "
-    "notes the values that it used.";
 
 /// Data with neither one channel nor three shows its first.
-QPixmap strip_of(const std::vector<std::vector<std::uint8_t>>& images) {
+QPixmap strip_of(const std::vector<std::string>& images) {
   QImage strip(static_cast<int>(images.size()) * (side + gap), side, QImage::Format_ARGB32);
   strip.fill(Qt::transparent);
   int left = 0;
-  for (const std::vector<std::uint8_t>& pixels : images) {
+  for (const std::string& pixels : images) {
     const std::size_t channels = pixels.size() / side / side;
     const std::size_t next = channels == 3 ? 1 : 0;
     for (int pixel = 0; pixel < side * side; ++pixel) {
-      const std::uint8_t* values = &pixels[pixel * channels];
+      const auto* values = reinterpret_cast<const std::uint8_t*>(&pixels[pixel * channels]);
       strip.setPixel(left + pixel % side, pixel / side,
                      qRgb(values[0], values[next], values[2 * next]));
     }
@@ -63,37 +58,29 @@ DataPage::DataPage()
   column->addWidget(summary_);
   column->addWidget(classes_, 1);
   column->addWidget(notes_);
-  connect(&estimator_, &Estimator::previewed, this, &DataPage::show_images);
-  connect(&estimator_, &Estimator::failed, summary_, &QLabel::setText);
+  connect(&query_, &QueryRunner::answered, this, &DataPage::show_images);
+  connect(&query_, &QueryRunner::failed, summary_, &QLabel::setText);
 }
 
-void DataPage::show_data(const std::optional<DataInfo>& info) {
+void DataPage::show_data(const std::optional<DataDescription>& info, const Settings& settings) {
+  preview_.experiment.settings = settings;
   info_ = info;
   if (isVisible()) refresh();
 }
 
 void DataPage::refresh() {
-  estimator_.forget_requests();
+  query_.cancel();
   classes_->setRowCount(0);
   notes_->hide();
   summary_->setText(
       "No data has been read: the corner under the settings says why. Drop a folder of images, a "
       "CSV table, a text or a .safetensors file here.");
   if (!info_) return;
-  const DataInfo& info = *info_;
-  summary_->setText(to_qt(info.name + ": " + size_text(info) +
-                          (info.credit.empty() ? "" : " " + info.credit + ".")));
-  std::vector<std::string> lines{info.split, info.has_pixels() ? pixels_note : info.normalization};
-  std::erase(lines, "");
-  lines.insert(lines.end(), info.notes.begin(), info.notes.end());
-  if (!info.skipped.empty())
-    lines.push_back("Files that are skipped: " + std::to_string(info.skipped.size()));
-  for (std::size_t file = 0; file < std::min(max_lines, info.skipped.size()); ++file)
-    lines.push_back("    " + info.skipped[file]);
-  notes_->setPlainText(to_qt(join(lines, "\n")));
-  notes_->setVisible(!lines.empty());
-  list_classes(info);
-  estimator_.preview(info);
+  summary_->setText(to_qt(info_->summary));
+  notes_->setPlainText(to_qt(join(info_->notes, "\n")));
+  notes_->setVisible(!info_->notes.empty());
+  list_classes(*info_);
+  if (info_->has_pixels) query_.ask(preview_);
 }
 
 void DataPage::showEvent(QShowEvent* event) {
@@ -101,11 +88,11 @@ void DataPage::showEvent(QShowEvent* event) {
   refresh();
 }
 
-void DataPage::list_classes(const DataInfo& info) {
-  classes_->setColumnHidden(3, !info.has_pixels());
-  classes_->setRowCount(static_cast<int>(std::min(max_lines, info.class_list.size())));
+void DataPage::list_classes(const DataDescription& info) {
+  classes_->setColumnHidden(3, !info.has_pixels);
+  classes_->setRowCount(static_cast<int>(info.classes.size()));
   for (int row = 0; row < classes_->rowCount(); ++row) {
-    const ClassInfo& each = info.class_list[row];
+    const ClassInfo& each = info.classes[row];
     int column = 0;
     for (const QString& text : {to_qt(each.name), QString::number(each.train_examples),
                                 QString::number(each.test_examples)}) {
@@ -114,11 +101,13 @@ void DataPage::list_classes(const DataInfo& info) {
   }
 }
 
-void DataPage::show_images(const DataPreview& preview) {
-  for (int row = 0; row < std::ssize(preview.images); ++row) {
-    if (preview.images[row].empty()) continue;
+void DataPage::show_images(const Answer& answer) {
+  const DataPreview preview = answer.preview.value_or(DataPreview{});
+  for (int row = 0; row < std::min<Index>(classes_->rowCount(), std::ssize(preview.classes));
+       ++row) {
+    if (preview.classes[row].images.empty()) continue;
     auto* item = new QTableWidgetItem;
-    item->setData(Qt::DecorationRole, strip_of(preview.images[row]));
+    item->setData(Qt::DecorationRole, strip_of(preview.classes[row].images));
     classes_->setItem(row, 3, item);
     classes_->setRowHeight(row, side + gap);
   }

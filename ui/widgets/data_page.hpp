@@ -3,7 +3,7 @@
 
 #include <QWidget>
 
-#include "ui/session/estimator.hpp"
+#include "ui/session/query_runner.hpp"
 
 class QLabel;
 class QPlainTextEdit;
@@ -15,21 +15,22 @@ class DataPage final : public QWidget {
  public:
   DataPage();
 
-  void show_data(const std::optional<DataInfo>& info);
+  void show_data(const std::optional<DataDescription>& info, const Settings& settings);
 
  protected:
   void showEvent(QShowEvent* event) override;
 
  private:
   void refresh();
-  void list_classes(const DataInfo& info);
-  void show_images(const DataPreview& preview);
+  void list_classes(const DataDescription& info);
+  void show_images(const Answer& answer);
 
   QLabel* summary_;
   QTableWidget* classes_;
   QPlainTextEdit* notes_;
-  std::optional<DataInfo> info_;
-  Estimator estimator_;
+  std::optional<DataDescription> info_;
+  JobRequest preview_{JobKind::Preview};
+  QueryRunner query_;
 };
 
 }  // namespace mantissa::ui

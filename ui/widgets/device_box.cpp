@@ -4,48 +4,144 @@
 #include <QStandardItemModel>
 
 #include "core/runs/device_text.hpp"
+#include "ui/widgets/machine_dialog.hpp"
 #include "ui/widgets/plain_text.hpp"
+#include "ui/widgets/preferences.hpp"
 
 namespace mantissa::ui {
+namespace {
 
-DeviceBox::DeviceBox() {
-  add_entry("Automatic", "auto",
-            "The first GPU that passes a check against the CPU, or else the CPU.");
+constexpr int host_role = Qt::UserRole + 1;
+
+}  // namespace
+
+DeviceBox::DeviceBox() : machines_(saved_machines()) {
+  setMaxVisibleItems(20);
+  list();
+  connect(this, &QComboBox::currentIndexChanged, this, &DeviceBox::follow_choice);
+  connect(&here_, &QueryRunner::answered, this, [this](const Answer& answer) {
+    const DeviceList& found = devices_[""] = answer.devices.value_or(DeviceList{});
+    list();
+    if (found.has_usable_gpu()) Q_EMIT found_gpu();
+  });
+  // If it fails, the estimate says why.
+  connect(&there_, &QueryRunner::answered, this, [this](const Answer& answer) {
+    if (answer.devices) devices_[std::exchange(asked_host_, {})] = *answer.devices;
+    list();
+  });
+  connect(&there_, &QueryRunner::failed, this, [this] { asked_host_.clear(); });
+  here_.ask({JobKind::Devices});
 }
 
-void DeviceBox::offer(const GpuModule& gpus, const DeviceInfo& cpu) {
-  const std::string chosen = device();
+void DeviceBox::load(const Settings& settings) {
+  machine_ = Machine::in(settings);
+  device_ = settings.device == "cuda" ? "cuda:0" : settings.device;
+  if (const auto known = std::ranges::find(machines_, machine_.host, &Machine::host);
+      known != machines_.end()) {
+    if (!machine_.command.empty()) *known = machine_;
+    machine_ = *known;
+  } else if (machine_.is_remote()) {
+    machines_.push_back(machine_);
+  }
+  list();
+  Q_EMIT chosen();
+}
+
+void DeviceBox::store(Settings& settings) const {
+  settings.device = device_;
+  machine_.store(settings);
+}
+
+void DeviceBox::choose(const Machine& machine) {
+  Settings settings;
+  machine.store(settings);
+  load(settings);
+}
+
+void DeviceBox::add_machine() {
+  auto* dialog = new MachineDialog(window());
+  dialog->setAttribute(Qt::WA_DeleteOnClose);
+  connect(dialog, &MachineDialog::added, this,
+          [this](const Machine& machine, const DeviceList& devices) {
+            std::erase_if(machines_,
+                          [&](const Machine& other) { return other.host == machine.host; });
+            devices_[machine.host] = devices;
+            save_machine(machine);
+            choose(machine);
+          });
+  dialog->open();
+}
+
+void DeviceBox::forget(const Machine& machine) {
+  const std::string host = machine.host;
+  forget_machine(host);
+  devices_.erase(host);
+  std::erase_if(machines_, [&](const Machine& other) { return other.host == host; });
+  machine_.host == host ? choose({}) : list();
+}
+
+void DeviceBox::follow_choice() {
+  if (currentIndex() == count() - 1) {
+    list();
+    add_machine();
+    return;
+  }
+  const auto known =
+      std::ranges::find(machines_, currentData(host_role).toString().toStdString(), &Machine::host);
+  machine_ = known == machines_.end() ? Machine{} : *known;
+  device_ = currentData().toString().toStdString();
+  Q_EMIT chosen();
+}
+
+void DeviceBox::look_for_devices() {
+  if (!machine_.is_remote() || devices_.contains(machine_.host) || asked_host_ == machine_.host)
+    return;
+  asked_host_ = machine_.host;
+  JobRequest request{JobKind::Devices};
+  machine_.store(request.experiment.settings);
+  there_.ask(request);
+}
+
+void DeviceBox::list() {
   const QSignalBlocker quiet(this);
-  while (count() > 1) removeItem(1);
+  clear();
+  list_devices("");
+  for (const Machine& machine : machines_) {
+    insertSeparator(count());
+    list_devices(machine.host);
+  }
+  insertSeparator(count());
+  addItem("Add a machine…");
+  for (int item = 0; item < count(); ++item) {
+    if (itemData(item) == to_qt(device_) && itemData(item, host_role) == to_qt(machine_.host))
+      setCurrentIndex(item);
+  }
+}
+
+void DeviceBox::list_devices(const std::string& host) {
+  add_entry(host, "Automatic", "auto",
+            "The first GPU that passes a check against the CPU, or else the CPU.");
+  bool has_choice = host != machine_.host || device_ == "auto";
   const auto add_device = [&](const DeviceInfo& info, const QString& kind) {
-    add_entry(kind + ": " + to_qt(info.name + ". " + formats_text(info)), info.id,
+    add_entry(host, kind + ": " + to_qt(info.name + ". " + formats_text(info)), info.id,
               info.instruction_set + "; " + info.libraries);
+    has_choice = has_choice || info.id == device_;
   };
-  const auto add_unavailable_reason = [&](const QString& subject,
-                                          const std::string& unavailable_reason) {
-    add_entry(subject + ": " + to_qt(unavailable_reason).section(". ", 0, 0), "",
-              unavailable_reason);
+  const auto add_unavailable = [&](const QString& subject, const std::string& reason) {
+    add_entry(host, subject + ": " + to_qt(reason).section(". ", 0, 0), "", reason);
     qobject_cast<QStandardItemModel*>(model())->item(count() - 1)->setEnabled(false);
   };
-  for (std::size_t number = 0; number < gpus.offers.size(); ++number) {
-    const auto& [info, unavailable_reason] = gpus.offers[number];
-    const QString kind = gpus.offers.size() == 1 ? "GPU" : QString("GPU %1").arg(number);
-    unavailable_reason.empty() ? add_device(info, kind)
-                               : add_unavailable_reason(kind, unavailable_reason);
+  if (const auto found = devices_.find(host); found != devices_.end()) {
+    const auto& [gpus, no_gpu_reason, cpu] = found->second;
+    for (std::size_t number = 0; number < gpus.size(); ++number) {
+      const auto& [info, reason] = gpus[number];
+      const QString kind = gpus.size() == 1 ? "GPU" : QString("GPU %1").arg(number);
+      reason.empty() ? add_device(info, kind) : add_unavailable(kind, reason);
+    }
+    add_device(cpu, "CPU");
+    if (gpus.empty()) add_unavailable("No GPU", no_gpu_reason);
   }
-  add_device(cpu, "CPU");
-  if (gpus.offers.empty()) add_unavailable_reason("No GPU", gpus.unavailable_reason);
-  set_device(chosen);
-}
-
-std::string DeviceBox::device() const {
-  return currentData().toString().toStdString();
-}
-
-void DeviceBox::set_device(const std::string& device) {
-  const std::string id = device == "cuda" ? "cuda:0" : device;
-  if (findData(to_qt(id)) < 0) add_entry(to_qt(id), id, "This device has not been found.");
-  setCurrentIndex(findData(to_qt(id)));
+  if (!has_choice) add_entry(host, to_qt(device_), device_, "This device has not been found.");
 }
 
 void DeviceBox::showPopup() {
@@ -53,9 +149,10 @@ void DeviceBox::showPopup() {
   QComboBox::showPopup();
 }
 
-void DeviceBox::add_entry(const QString& text, const std::string& device,
+void DeviceBox::add_entry(const std::string& host, const QString& text, const std::string& device,
                           const std::string& tooltip) {
-  addItem(text, to_qt(device));
+  addItem(host.empty() ? text : to_qt(host) + " · " + text, to_qt(device));
+  setItemData(count() - 1, to_qt(host), host_role);
   setItemData(count() - 1, as_tooltip(to_qt(tooltip)), Qt::ToolTipRole);
 }
 

@@ -44,7 +44,7 @@ void show_values(QLineEdit& edit, const std::vector<Value>& values) {
 
 }  // namespace
 
-GridForm::GridForm(QWidget* last) : equal_(new QComboBox) {
+GridForm::GridForm(QWidget* start, QWidget* slurm) : equal_(new QComboBox) {
   auto* grid = new QGridLayout(this);
   grid->setContentsMargins(0, 0, 0, 0);
   grid->setVerticalSpacing(1);
@@ -60,7 +60,7 @@ GridForm::GridForm(QWidget* last) : equal_(new QComboBox) {
              equal_, 0);
   connect(equal_, &QComboBox::currentIndexChanged, this, &GridForm::edited);
   connect(this, &GridForm::edited, this, [this] { images_ = 0; });
-  grid->addWidget(last, 1, grid->columnCount());
+  for (QWidget* button : {slurm, start}) grid->addWidget(button, 1, grid->columnCount());
 }
 
 void GridForm::add_column(const QString& name, const QString& title, const QString& tooltip,

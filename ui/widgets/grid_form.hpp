@@ -15,8 +15,8 @@ class GridForm final : public QWidget {
   Q_OBJECT
 
  public:
-  /// `last` stands at the end of the row.
-  explicit GridForm(QWidget* last);
+  /// The buttons stand at the end of the row.
+  GridForm(QWidget* start, QWidget* slurm);
 
   /// Throws `InputError` if a field does not hold what it should.
   Grid grid() const;

@@ -9,6 +9,7 @@
 #include <QMenuBar>
 #include <QMessageBox>
 #include <QMimeData>
+#include <QPushButton>
 #include <QScreen>
 #include <QSize>
 #include <QStatusBar>
@@ -26,6 +27,8 @@
 #include "core/runs/resolve.hpp"
 #include "ui/widgets/charts_panel.hpp"
 #include "ui/widgets/data_page.hpp"
+#include "ui/widgets/device_box.hpp"
+#include "ui/widgets/device_menu.hpp"
 #include "ui/widgets/file_menu.hpp"
 #include "ui/widgets/findings_page.hpp"
 #include "ui/widgets/gpu_box.hpp"
@@ -96,6 +99,7 @@ MainWindow::MainWindow()
   menuBar()->addMenu(file_);
   menuBar()->addMenu("&Run")->addActions(bar->commands());
   menuBar()->addMenu(view_);
+  menuBar()->addMenu(new DeviceMenu(*this));
   menuBar()->addMenu(new LessonMenu(*this));
   auto* help = new WindowMenu("&Help", *this);
   help->add("about", "&About Mantissa", {},
@@ -113,6 +117,15 @@ MainWindow::MainWindow()
     connect(&session_, problem, this, [this](const QString& text) { show_problem(this, text); });
   connect(&session_, &Session::rearranged, this, &MainWindow::refresh);
   connect(&session_, &Session::activity_changed, this, &MainWindow::refresh);
+  // It is queued, so that the window stays open if the stop ends with a message.
+  connect(
+      &session_, &Session::activity_changed, this,
+      [this] {
+        if (session_.activity() == Activity::Idle && std::exchange(closes_when_idle_, false) &&
+            findChild<QMessageBox*>() == nullptr)
+          close();
+      },
+      Qt::QueuedConnection);
   refresh();
   // A small screen must still have room for the title bar.
   resize(QSize(1280, 720).boundedTo(screen()->availableSize() - QSize(0, 32)));
@@ -172,12 +185,14 @@ void MainWindow::connect_gpus() {
 Experiment MainWindow::experiment() const {
   Experiment whole = setup_->experiment();
   whole.grid = tabs_->sweep().form().grid();
+  whole.slurm = tabs_->sweep().slurm();
   return whole;
 }
 
 void MainWindow::set_experiment(const Experiment& experiment) {
   setup_->set_experiment(experiment);
   tabs_->sweep().form().set_grid(experiment.grid);
+  tabs_->sweep().set_slurm(experiment.slurm);
 }
 
 Experiment MainWindow::planned_experiment() const {
@@ -188,7 +203,9 @@ Experiment MainWindow::planned_experiment() const {
 void MainWindow::start() {
   setup_->keep_choices();
   if (session_.runs().lesson) {
-    session_.run_lesson(setup_->folder());
+    Settings where;
+    setup_->device().store(where);
+    attempt([&] { session_.run_lesson(setup_->folder(), where); });
   } else {
     attempt([&] { session_.start(setup_->experiment(), setup_->folder(), setup_->earlier()); });
   }
@@ -211,7 +228,14 @@ void MainWindow::open(const QString& path, Earlier earlier) {
 
 void MainWindow::show_results(Results results, Earlier earlier) {
   QString tab = results.tuning ? "auto-tune" : results.sweep ? "sweep" : "";
-  if (earlier == Earlier::Replace) set_experiment(results.experiment());
+  if (earlier == Earlier::Replace) {
+    Experiment shown = results.experiment();
+    // A lesson that is yet to run stays on the chosen machine.
+    if (results.folder.empty() && setup_->device().machine().is_remote())
+      setup_->device().store(shown.settings);
+    set_experiment(shown);
+    if (!results.folder.empty()) setup_->stay_offline();
+  }
   if (const std::optional<Lesson>& lesson = results.lesson; lesson && earlier == Earlier::Replace) {
     tab = to_qt(lesson->tab);
     if (!lesson->plans.empty())
@@ -262,8 +286,40 @@ void MainWindow::restore_layout() {
   setup_->set_unfolded(preferences().value("advanced").toBool());
 }
 
+void MainWindow::ask_before_closing(const QString& place) {
+  auto* box = new QMessageBox(QMessageBox::Question, "Mantissa",
+                              "The job can go on without this window, at " + place +
+                                  ". Open its folder later to attach again.",
+                              QMessageBox::Cancel, this);
+  box->setTextFormat(Qt::PlainText);
+  box->setAttribute(Qt::WA_DeleteOnClose);
+  QPushButton* keep = box->addButton("&Keep training", QMessageBox::AcceptRole);
+  QPushButton* stop = box->addButton("&Stop the job", QMessageBox::DestructiveRole);
+  keep->setObjectName("keep_training");
+  stop->setObjectName("stop_job");
+  box->setDefaultButton(keep);
+  connect(
+      keep, &QPushButton::clicked, this,
+      [this] {
+        leaves_job_going_ = true;
+        close();
+      },
+      Qt::QueuedConnection);
+  connect(stop, &QPushButton::clicked, this, [this] {
+    session_.stop();
+    closes_when_idle_ = true;
+  });
+  box->open();
+}
+
 void MainWindow::closeEvent(QCloseEvent* event) {
-  session_.stop();
+  if (const std::string place = session_.goes_on_at(); place.empty()) {
+    session_.stop();
+  } else if (!leaves_job_going_) {
+    event->ignore();
+    ask_before_closing(to_qt(place));
+    return;
+  }
   if (keeps_layout_) {
     if (!is_presenting_) preferences().setValue("geometry", saveGeometry());
     preferences().setValue("appearance", view_->appearance());

@@ -68,6 +68,7 @@ class MainWindow final : public QMainWindow {
   Experiment planned_experiment() const;
   void connect_tabs();
   void connect_gpus();
+  void ask_before_closing(const QString& place);
   void refresh();
 
   Session session_;
@@ -83,6 +84,8 @@ class MainWindow final : public QMainWindow {
   QRect default_geometry_;
   bool is_presenting_ = false;
   bool keeps_layout_ = false;
+  bool leaves_job_going_ = false;
+  bool closes_when_idle_ = false;
 };
 
 }  // namespace mantissa::ui

@@ -71,8 +71,10 @@ PlannerPage::PlannerPage(Session& session, std::function<Experiment()> experimen
   column->addWidget(capacity_);
   column->addWidget(notes_);
   capacity_->hide();
-  connect(&estimator_, &Estimator::planned, this, &PlannerPage::show_plan);
-  connect(&estimator_, &Estimator::failed, this, &PlannerPage::show_refusal);
+  connect(&query_, &QueryRunner::answered, this, [this](const Answer& answer) {
+    if (answer.plan) show_plan(*answer.plan);
+  });
+  connect(&query_, &QueryRunner::failed, this, &PlannerPage::show_refusal);
 }
 
 QLayout* PlannerPage::make_controls() {
@@ -144,13 +146,15 @@ void PlannerPage::replan() {
     Experiment experiment = experiment_();
     experiment.settings.gpu = where_->name();
     if (where_->currentIndex() > 0) experiment.settings.memory_limit = 0;
-    estimator_.plan(experiment,
-                    {.framework = framework,
-                     .layout = static_cast<ImageLayout>(layout_->currentIndex()),
-                     .memory = has_size ? static_cast<Index>(memory_->value() * (1 << 30)) : 0,
-                     .adam_impl = static_cast<AdamImpl>(adam_impl_->currentIndex())});
+    has_tables_ = false;
+    query_.ask({.kind = JobKind::Plan,
+                .experiment = experiment,
+                .plan = {.framework = framework,
+                         .layout = static_cast<ImageLayout>(layout_->currentIndex()),
+                         .memory = has_size ? static_cast<Index>(memory_->value() * (1 << 30)) : 0,
+                         .adam_impl = static_cast<AdamImpl>(adam_impl_->currentIndex())}});
   } catch (const std::exception& error) {
-    estimator_.forget_requests();
+    query_.cancel();
     show_refusal(to_qt(error.what()));
   }
 }
@@ -159,7 +163,7 @@ void PlannerPage::show_plan(const CapacityPlan& plan) {
   session().set_plan(plan);
   reset_zoom();
   refresh();
-  if (!plan.recipes.front().bytes_by_batch.empty()) return;  // The rest came before the curves.
+  if (std::exchange(has_tables_, true)) return;  // They came before the curves.
 
   fill(*layers_, layer_table(plan));
   show_capacity(plan);

@@ -1,7 +1,7 @@
 // What batch fits on a GPU, and how fast it would train: for the model of the set-up panel.
 #pragma once
 
-#include "ui/session/estimator.hpp"
+#include "ui/session/query_runner.hpp"
 #include "ui/widgets/chart_page.hpp"
 
 class QDoubleSpinBox;
@@ -47,7 +47,8 @@ class PlannerPage final : public ChartPage {
   QTableWidget* layers_;
   QTableWidget* capacity_;
   QLabel* notes_;
-  Estimator estimator_;
+  bool has_tables_ = false;
+  QueryRunner query_;
 };
 
 }  // namespace mantissa::ui

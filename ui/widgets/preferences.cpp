@@ -27,4 +27,24 @@ void note_recent(const QString& path) {
   preferences().setValue("recent", paths.mid(0, most));
 }
 
+std::vector<remote::Machine> saved_machines() {
+  const QVariantMap commands = preferences().value("machines").toMap();
+  std::vector<remote::Machine> machines;
+  for (auto entry = commands.begin(); entry != commands.end(); ++entry)
+    machines.push_back({entry.key().toStdString(), entry.value().toString().toStdString()});
+  return machines;
+}
+
+void save_machine(const remote::Machine& machine) {
+  QVariantMap commands = preferences().value("machines").toMap();
+  commands[to_qt(machine.host)] = to_qt(machine.command);
+  preferences().setValue("machines", commands);
+}
+
+void forget_machine(const std::string& host) {
+  QVariantMap commands = preferences().value("machines").toMap();
+  commands.remove(to_qt(host));
+  preferences().setValue("machines", commands);
+}
+
 }  // namespace mantissa::ui

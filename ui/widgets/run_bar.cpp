@@ -76,14 +76,16 @@ void RunBar::refresh() {
   progress_->setValue(static_cast<int>(progress.steps_done));
   QString text = to_qt(to_text(progress));
   if (activity == Activity::Preparing && text.isEmpty()) text = "loading the data…";
-  if (activity == Activity::Stopping) text = "saving…";
-  if (paused) text = "paused at step %v";
+  if (activity == Activity::Stopping)
+    text = progress.steps_total > 0 || text.isEmpty() ? "saving…" : "stopping; " + text;
+  if (paused && progress.steps_total > 0) text = "paused at step %v";
   if (activity == Activity::Idle) {
     text = progress.steps_total == 0 ? "ready"
            : progress.steps_done == progress.steps_total && !session_.can_resume()
                ? "done"
                : "stopped at step %v";
   }
+  if (session_.is_following()) text = "following the training of another process";
   progress_->setFormat(text);
 }
 

@@ -16,7 +16,7 @@
 #include "core/base/error.hpp"
 #include "core/models/catalogue.hpp"
 #include "core/models/pt2/archive.hpp"
-#include "core/train/setup.hpp"
+#include "core/runs/resolve.hpp"
 #include "ui/widgets/advanced_form.hpp"
 #include "ui/widgets/data_box.hpp"
 #include "ui/widgets/device_box.hpp"
@@ -84,21 +84,7 @@ SetupPanel::SetupPanel(QWidget* parent)
   layout->addWidget(cancel_);
   use_fitting_->hide();
   cancel_->hide();
-  connect(cancel_, &QPushButton::clicked, this, [this] {
-    estimator_.forget_requests();
-    Q_EMIT described(std::nullopt);
-    show_estimate({"Reading the data was cancelled. Choose it again to continue.", true});
-  });
-  connect(&estimator_, &Estimator::reading, this, [this](const QString& progress) {
-    show_estimate({"Reading the data: " + progress + "…"});
-    cancel_->show();
-  });
-  connect(&estimator_, &Estimator::described, this, [this](const std::optional<DataInfo>& found) {
-    lacks_labels_ = found && !found->is_table && found->classes == 0;
-    training_examples_ = found ? found->train_examples : Settings::max_batch;
-    Q_EMIT described(found);
-    Q_EMIT settled();
-  });
+  connect_estimates();
   connect(use_fitting_, &QPushButton::clicked, this, [this] { set_batch(fitting_batch_); });
   setFixedWidth(content->minimumSizeHint().width() +
                 style()->pixelMetric(QStyle::PM_ScrollBarExtent));
@@ -108,7 +94,7 @@ SetupPanel::SetupPanel(QWidget* parent)
   connect(&estimate_timer_, &QTimer::timeout, this, &SetupPanel::estimate);
   for (Form* form : std::initializer_list<Form*>{form_, columns_, advanced_}) {
     connect(form, &Form::edited, this, [this] {
-      is_untouched_ = false;
+      is_untouched_ = stays_offline_ = false;
       changes_.clear();
       estimate_timer_.start();
       Q_EMIT edited();
@@ -117,9 +103,43 @@ SetupPanel::SetupPanel(QWidget* parent)
   connect(recipes_, &RecipeList::edited, form_, &Form::edited);
   set_experiment({});
   is_untouched_ = true;
-  connect(&estimator_, &Estimator::found, this, &SetupPanel::offer_devices);
-  connect(&estimator_, &Estimator::estimated, this, &SetupPanel::show_estimate);
-  estimator_.find_devices();
+  // The CPU's default would leave a GPU idle, and show no difference in speed.
+  connect(device_, &DeviceBox::found_gpu, this, [this] {
+    if (is_untouched_) set_experiment({{.resolution = 64, .batch = 512}});
+  });
+}
+
+void SetupPanel::connect_estimates() {
+  connect(cancel_, &QPushButton::clicked, this, [this] {
+    query_.cancel();
+    Q_EMIT described(std::nullopt, {});
+    show_estimate({"Reading the data was cancelled. Choose it again to continue.", true});
+  });
+  connect(&query_, &QueryRunner::progressed, this, [this](const QString& stage) {
+    if (!undescribed_) return;
+    const QString text = device_->machine().is_remote() ? stage.left(1).toUpper() + stage.mid(1)
+                                                        : "Reading the data: " + stage;
+    show_estimate({text.toStdString() + "…"});
+    cancel_->show();
+  });
+  connect(&query_, &QueryRunner::answered, this, [this](const Answer& answer) {
+    take_description(answer.data);
+    if (answer.estimate) show_estimate(*answer.estimate);
+  });
+  connect(&query_, &QueryRunner::failed, this, [this](const QString& reason) {
+    take_description(std::nullopt);
+    show_estimate({reason.toStdString(), true});
+  });
+}
+
+void SetupPanel::take_description(const std::optional<DataDescription>& found) {
+  const std::optional<Settings> settings = std::exchange(undescribed_, std::nullopt);
+  if (!settings) return;
+  reads_afresh_ = false;
+  lacks_labels_ = found && found->lacks_labels;
+  training_examples_ = found ? found->train_examples : Settings::max_batch;
+  Q_EMIT described(found, *settings);
+  Q_EMIT settled();
 }
 
 void SetupPanel::add_main_rows() {
@@ -163,10 +183,13 @@ void SetupPanel::add_main_rows() {
   connect(seeds_, &QSpinBox::valueChanged, form_, &Form::edited);
   device_ = new DeviceBox;
   form_->add_row({"device", "Device",
-                  "Where the runs train. A format that the device lacks is emulated, with real "
-                  "rounding and memory."},
+                  "Where the runs train, on this computer or on a machine that your ssh reaches. A "
+                  "format that the device lacks is emulated, with real rounding and memory."},
                  device_);
-  connect(device_, &QComboBox::currentIndexChanged, form_, &Form::edited);
+  connect(device_, &DeviceBox::chosen, this, [this] {
+    data_->set_host(to_qt(device_->machine().host));
+    Q_EMIT form_->edited();
+  });
 }
 
 void SetupPanel::add_column_rows() {
@@ -204,7 +227,7 @@ Experiment SetupPanel::experiment() const {
   model_->store(settings);
   form_->store(settings);
   advanced_->store(settings);
-  settings.device = device_->device();
+  device_->store(settings);
   settings.data = exact_path(data_->name(), given_data_);
   if (!columns_->isHidden()) columns_->store(settings);
   (length_unit_->currentIndex() == 0 ? settings.steps : settings.epochs) = length_->value();
@@ -222,7 +245,7 @@ void SetupPanel::set_experiment(const Experiment& experiment) {
     const QSignalBlocker quiet(discriminator_);
     advanced_->load(settings);
   }
-  device_->set_device(settings.device);
+  device_->load(settings);
   follow_model();
   if (!settings.data.empty()) data_->select(to_qt(settings.data));
   columns_for_ = data_->name();
@@ -304,7 +327,7 @@ void SetupPanel::follow_data() {
 void SetupPanel::follow_new_data() {
   if (std::exchange(columns_for_, data_->name()) != data_->name()) columns_->load({});
   follow_data();
-  estimator_.forget_data();
+  reads_afresh_ = true;
   Q_EMIT form_->edited();
 }
 
@@ -349,15 +372,6 @@ void SetupPanel::use_data(QStringList paths) {
   }
 }
 
-void SetupPanel::offer_devices(const GpuModule& gpus, const DeviceInfo& cpu) {
-  device_->offer(gpus, cpu);
-  const bool has_gpu =
-      std::any_of(gpus.offers.begin(), gpus.offers.end(),
-                  [](const DeviceOffer& gpu) { return gpu.unavailable_reason.empty(); });
-  // The CPU's default would leave a GPU idle, and show no difference in speed.
-  if (has_gpu && is_untouched_) set_experiment({{.resolution = 64, .batch = 512}});
-}
-
 void SetupPanel::set_batch(Index batch) {
   batch_->setValue(static_cast<int>(std::min(batch, training_examples_)));
 }
@@ -367,17 +381,27 @@ GpuBox& SetupPanel::gpu() {
 }
 
 void SetupPanel::estimate() {
+  if (const Machine& machine = device_->machine(); stays_offline_ && machine.is_remote()) {
+    query_.cancel();
+    show_estimate({"New runs train on " + machine.host +
+                   ". It is asked about their memory once you change a setting."});
+    return;
+  }
+  device_->look_for_devices();
   try {
-    estimator_.estimate(experiment());
+    const JobRequest request{
+        .kind = JobKind::Estimate, .experiment = experiment(), .reads_afresh = reads_afresh_};
+    undescribed_ = request.experiment.settings;
+    query_.ask(request);
   } catch (const std::exception& error) {
-    estimator_.forget_requests();
-    show_estimate({to_qt(error.what()), true});
+    query_.cancel();
+    show_estimate({error.what(), true});
     Q_EMIT settled();
   }
 }
 
-void SetupPanel::show_estimate(const Estimate& estimate) {
-  estimate_->setText(estimate.text);
+void SetupPanel::show_estimate(const MemoryEstimate& estimate) {
+  estimate_->setText(to_qt(estimate.text));
   show_as_error(*estimate_, estimate.is_refusal);
   cancel_->hide();
   fitting_batch_ = estimate.fitting_batch;

@@ -5,7 +5,7 @@
 #include <QWidget>
 
 #include "core/runs/settings.hpp"
-#include "ui/session/estimator.hpp"
+#include "ui/session/query_runner.hpp"
 #include "ui/session/session.hpp"
 
 class QCheckBox;
@@ -41,6 +41,7 @@ class SetupPanel final : public QWidget {
 
   RecipeList& recipes() { return *recipes_; }
   GpuBox& gpu();
+  DeviceBox& device() { return *device_; }
   /// Or all the training examples, if they are fewer.
   void set_batch(Index batch);
   /// Takes dropped archives as the model, and all else as the data, for which it changes a built-in
@@ -49,6 +50,8 @@ class SetupPanel final : public QWidget {
 
   /// From now on, finding a GPU does not raise the defaults to suit it.
   void keep_choices() { is_untouched_ = false; }
+  /// Until the next edit, since opening saved runs must need no connection.
+  void stay_offline() { stays_offline_ = true; }
 
   std::filesystem::path folder() const;
   void set_folder(const std::filesystem::path& folder);
@@ -64,7 +67,8 @@ class SetupPanel final : public QWidget {
   /// The experiment has changed, and typing has paused.
   void settled();
   /// Empty if the data cannot be read.
-  void described(const std::optional<mantissa::DataInfo>& data);
+  void described(const std::optional<mantissa::DataDescription>& data,
+                 const mantissa::Settings& settings);
 
  private:
   void add_main_rows();
@@ -77,9 +81,10 @@ class SetupPanel final : public QWidget {
   void follow_new_data();
   void use_models(const QStringList& paths);
   void use_data(QStringList paths);
-  void offer_devices(const GpuModule& gpus, const DeviceInfo& cpu);
+  void connect_estimates();
+  void take_description(const std::optional<DataDescription>& found);
   void estimate();
-  void show_estimate(const Estimate& estimate);
+  void show_estimate(const MemoryEstimate& estimate);
 
   Form* form_;
   Form* columns_;  ///< For the user's own data.
@@ -108,7 +113,10 @@ class SetupPanel final : public QWidget {
   Index training_examples_ = Settings::max_batch;
   bool lacks_labels_ = false;
   bool is_untouched_ = true;
-  Estimator estimator_;
+  bool stays_offline_ = false;
+  bool reads_afresh_ = false;
+  std::optional<Settings> undescribed_;  ///< Of the latest estimate, until its data has been read.
+  QueryRunner query_;
 };
 
 }  // namespace mantissa::ui

@@ -12,7 +12,6 @@
 #include <QPushButton>
 
 #include "core/base/files.hpp"
-#include "core/experiments/snippet.hpp"
 #include "ui/widgets/plain_text.hpp"
 
 namespace mantissa::ui {
@@ -53,31 +52,38 @@ SnippetDialog::SnippetDialog(std::vector<Offer> offers, QWidget* parent)
   resize(880, 560);
 
   for (QComboBox* box : {recipe_, framework_})
-    connect(box, &QComboBox::currentIndexChanged, this, &SnippetDialog::show_code);
+    connect(box, &QComboBox::currentIndexChanged, this, &SnippetDialog::ask_for_code);
   connect(copy, &QPushButton::clicked, this,
           [this] { QGuiApplication::clipboard()->setText(to_qt(code_)); });
   connect(saving, &QPushButton::clicked, this, &SnippetDialog::save);
   connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
-  show_code();
+  connect(&query_, &QueryRunner::answered, this, [this](const Answer& answer) {
+    constexpr std::array purposes{
+        "A whole script: the data, the model, the recipe, training and evaluation.",
+        "The recipe's policy and optimizer, for a Keras model of your own.",
+        "apply_recipe(model) gives your own nn.Module the recipe's types, by module name."};
+    report(purposes.at(framework_->currentIndex()), false);
+    if (answer.printed) show_code(answer.printed->output);
+  });
+  connect(&query_, &QueryRunner::failed, this,
+          [this](const QString& reason) { report(reason.toStdString(), true); });
+  ask_for_code();
 }
 
-void SnippetDialog::show_code() {
-  constexpr std::array purposes{
-      "A whole script: the data, the model, the recipe, training and evaluation.",
-      "The recipe's policy and optimizer, for a Keras model of your own.",
-      "apply_recipe(model) gives your own nn.Module the recipe's types, by module name."};
+void SnippetDialog::ask_for_code() {
   const Offer& offer = offers_.at(recipe_->currentIndex());
+  show_code({});
+  report("Writing the code…", false);
+  query_.ask({.kind = JobKind::Code,
+              .experiment = {.settings = offer.settings,
+                             .recipes = {offer.recipe},
+                             .changes = offer.changes},
+              .framework = static_cast<Framework>(framework_->currentIndex())});
+}
+
+void SnippetDialog::show_code(const std::string& code) {
   const auto framework = static_cast<Framework>(framework_->currentIndex());
-  code_.clear();
-  QGuiApplication::setOverrideCursor(Qt::WaitCursor);  // The data may have to be read.
-  try {
-    code_ = snippet_for(framework, {.settings = offer.settings, .changes = offer.changes},
-                        {&offer.recipe, 1});
-    report(purposes.at(framework_->currentIndex()), false);
-  } catch (const std::exception& error) {
-    report(error.what(), true);
-  }
-  QGuiApplication::restoreOverrideCursor();
+  code_ = code;
   view_->setPlainText(to_qt(code_));
   for (QPushButton* button : outputs_) button->setEnabled(!code_.empty());
   // What differs between the recipes lies far down, so the view opens there.

@@ -3,7 +3,7 @@
 
 #include <QDialog>
 
-#include "core/runs/settings.hpp"
+#include "ui/session/query_runner.hpp"
 
 class QComboBox;
 class QLabel;
@@ -24,7 +24,8 @@ class SnippetDialog final : public QDialog {
   SnippetDialog(std::vector<Offer> offers, QWidget* parent);
 
  private:
-  void show_code();
+  void ask_for_code();
+  void show_code(const std::string& code);
   void save();
   void report(const std::string& text, bool is_error);
 
@@ -35,6 +36,7 @@ class SnippetDialog final : public QDialog {
   QLabel* message_;
   std::vector<QPushButton*> outputs_;  ///< The buttons that need some code.
   std::string code_;
+  QueryRunner query_;
 };
 
 }  // namespace mantissa::ui

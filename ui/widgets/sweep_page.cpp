@@ -18,6 +18,7 @@
 #include "ui/widgets/gpu_box.hpp"
 #include "ui/widgets/grid_form.hpp"
 #include "ui/widgets/plain_text.hpp"
+#include "ui/widgets/slurm_dialog.hpp"
 
 namespace mantissa::ui {
 
@@ -26,7 +27,9 @@ SweepPage::SweepPage(Session& session)
       start_(make_button("sweep_start", "",
                          "First finds what fits and how long it will take, from a few real steps. "
                          "A second press starts the sweep.")),
-      form_(new GridForm(start_)),
+      slurm_button_(
+          make_button("slurm", "Slurm…", "Submit the sweep to a cluster, as a job array.")),
+      form_(new GridForm(start_, slurm_button_)),
       job_progress_(plain_label("sweep_outlook", this)),
       views_(new QStackedWidget),
       gpu_(new GpuBox({"Estimate for…"})) {
@@ -40,9 +43,11 @@ SweepPage::SweepPage(Session& session)
   column->addWidget(views_, 1);
   connect(form_, &GridForm::edited, this, &SweepPage::forget_dry_run);
   connect(start_, &QPushButton::clicked, this, [this] {
-    awaits_dry_run_ = std::exchange(dry_run_done_, {}).isEmpty();
+    // A login node has no GPU to time the sweep on.
+    awaits_dry_run_ = std::exchange(dry_run_done_, {}).isEmpty() && slurm_.shards == 0;
     awaits_dry_run_ ? Q_EMIT dry_run_requested() : Q_EMIT start_requested();
   });
+  connect(slurm_button_, &QPushButton::clicked, this, &SweepPage::edit_slurm);
   connect(&session, &Session::dry_run_done, this, [this](const QString& job_progress) {
     if (std::exchange(awaits_dry_run_, false)) dry_run_done_ = job_progress;
   });
@@ -69,6 +74,18 @@ QLayout* SweepPage::make_view_controls() {
   return row;
 }
 
+void SweepPage::edit_slurm() {
+  auto* dialog = new SlurmDialog(slurm_, window());
+  dialog->setAttribute(Qt::WA_DeleteOnClose);
+  connect(dialog, &QDialog::accepted, this, [=, this] { set_slurm(dialog->options()); });
+  dialog->open();
+}
+
+void SweepPage::set_slurm(const SlurmOptions& slurm) {
+  slurm_ = slurm;
+  forget_dry_run();
+}
+
 void SweepPage::forget_dry_run() {
   dry_run_done_.clear();
   awaits_dry_run_ = false;
@@ -91,7 +108,9 @@ void SweepPage::update_controls() {
   set_items(*across_, titles);
   gpu_->setEnabled(options().measure == Measure::EstimatedSpeed);
   form_->setVisible(!runs.lesson);
-  start_->setText(dry_run_done_.isEmpty() ? "Time the sweep" : "▶ Start the sweep");
+  start_->setText(slurm_.shards > 0         ? "▶ Submit to Slurm"
+                  : dry_run_done_.isEmpty() ? "Time the sweep"
+                                            : "▶ Start the sweep");
   start_->setEnabled(session().activity() == Activity::Idle);
   const std::vector<std::string> skip_reasons =
       sweep && dry_run_done_.isEmpty() ? skip_reason_notes(*sweep) : std::vector<std::string>{};

@@ -26,6 +26,8 @@ class SweepPage final : public ChartPage {
 
   GridForm& form() { return *form_; }
   GpuBox& gpu() { return *gpu_; }
+  const SlurmOptions& slurm() const { return slurm_; }
+  void set_slurm(const SlurmOptions& slurm);
 
   /// The experiment has changed, so its time must be found again.
   void forget_dry_run();
@@ -36,10 +38,12 @@ class SweepPage final : public ChartPage {
 
  private:
   QLayout* make_view_controls();
+  void edit_slurm();
   ChartOptions options() const override;
   void update_controls() override;
 
   QPushButton* start_;
+  QPushButton* slurm_button_;
   GridForm* form_;
   QLabel* job_progress_;
   QStackedWidget* views_;
@@ -48,6 +52,7 @@ class SweepPage final : public ChartPage {
   GpuBox* gpu_;
   std::vector<Axis> axes_;
   QString dry_run_done_;
+  SlurmOptions slurm_;
   bool awaits_dry_run_ = false;
 };
 
