@@ -23,6 +23,7 @@ dependencies:
   - libexif
   - libmagic
   - libzip
+  - openssl
   - fast_float
   - gtest
   - gmock

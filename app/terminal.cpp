@@ -63,8 +63,9 @@ class ProgressBar final : public Observer {
   }
 
   void progressed(const Progress& progress) override {
-    const Index width = progress.stage.empty() ? 30 : 10;
+    say_once(progress.note);
     if (!on_terminal_) return;
+    const Index width = progress.stage.empty() ? 30 : 10;
     const Index total = std::max<Index>(1, progress.steps_total);
     const Index filled = width * std::clamp<Index>(progress.steps_done, 0, total) / total;
     write_to_terminal(fmt::format("\r[{}{}] {:.66}\033[K", std::string(filled, '#'),

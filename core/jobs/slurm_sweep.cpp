@@ -92,7 +92,8 @@ class SlurmSweep {
       const bool is_ending = is_cancelled_ || cells_left() == 0;
       if (Clock::now() >= last_question_ + (is_ending ? 1s : interval_)) ask_slurm(is_ending);
       observer_.progressed({.stage = fmt::format("Slurm job {}: {}; {} of {} cells left", job,
-                                                 queue_, cells_left(), sweep_.cells.size())});
+                                                 queue_, cells_left(), sweep_.cells.size()),
+                            .note = fmt::format("The sweep is Slurm's job {}.", job)});
     }
     follower_.follow_all(folder_);
     follower_.end();

@@ -101,6 +101,7 @@ void fields(Is<Progress> auto& progress, const auto& visit) {
   visit("seconds_left", progress.seconds_left);
   visit("evaluating", progress.evaluating);
   visit("stage", progress.stage);
+  visit("note", progress.note);
 }
 
 void fields(Is<remote::JobStatus::Run> auto& run, const auto& visit) {

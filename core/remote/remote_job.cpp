@@ -89,7 +89,12 @@ class RemoteJob {
     const bool is_training = has_connected_ && mirror_ && !control_.is_stopped();
     const bool is_endless = is_training && request_.is_patient && is_following_;
     if (is_unwanted() || (++failures_ > (is_training ? 8 : 3) && !is_endless)) return false;
-    say(fmt::format("the connection to {} is lost; trying again", machine_.host));
+    observer_.progressed(
+        {.stage = fmt::format("the connection to {} is lost; trying again", machine_.host),
+         .note = is_following_
+                     ? fmt::format("The connection to {} broke. Mantissa tries to connect again.",
+                                   machine_.host)
+                     : ""});
     const Clock::time_point end = Clock::now() + 125ms * (1 << std::min(failures_ - 1, 6));
     const bool was_stopped = control_.is_stopped();
     while (Clock::now() < end && !is_unwanted() && control_.is_stopped() == was_stopped)

@@ -13,6 +13,7 @@ struct Progress {
   double seconds_left = 0;
   bool evaluating = false;
   std::string stage;  ///< Of a longer job, or with no steps in total, of reading the data.
+  std::string note;   ///< Worth a line in a log, which shows no progress.
 };
 
 /// `step 120/400, 35 s left`
