@@ -16,9 +16,10 @@ int execute(const RemoteCommand& command) {
   return printed->status;
 }
 
+// A login node may end the job's process, and that must not cancel its work in Slurm.
 int execute(const ServeCommand& command) {
   command.job.empty() ? remote::serve()
-                      : remote::DetachedJob(command.job).run(interruptible_control());
+                      : remote::DetachedJob(command.job).run(detachable_control());
   return 0;
 }
 

@@ -7,6 +7,7 @@
 #include "app/cli_commands.hpp"
 #include "app/terminal.hpp"
 #include "core/experiments/lesson_folder.hpp"
+#include "core/runs/run_folder.hpp"
 #include "core/runs/run_json.hpp"
 
 namespace mantissa {
@@ -30,10 +31,15 @@ int execute(const ResumeCommand& command) {
   const std::filesystem::path& folder = command.folder;
   if (const std::optional<Lesson> lesson = read_lesson_in(folder); lesson && !command.json)
     introduce(*lesson);
-  const JobResult result = perform_on_terminal({JobKind::Resume, {command.machine}, folder});
+  const JobRequest request{JobKind::Resume, {command.machine}, folder};
+  JobResult result = perform_on_terminal(request);
   if (result.lesson) return show_lesson(*result.lesson, result, folder, command.json);
   if (result.sweep) return show_sweep(*result.sweep, result, folder, command.json);
   if (result.tuning) return show_tuning(*result.tuning, folder, command.json);
+  // Another machine's runs go first, and the folder may hold some of this one too.
+  if (result.is_done && std::ranges::all_of(result.runs, &RunRecord::has_ended) &&
+      run_folders_in(folder).size() > result.runs.size())
+    result = perform_on_terminal(request);
   return show(result, folder, command.json);
 }
 

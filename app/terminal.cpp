@@ -34,6 +34,10 @@ extern "C" void stop_training(int signal) {
   signal == SIGHUP || is_again ? control.detach() : control.stop();
 }
 
+extern "C" void detach_training(int /*signal*/) {
+  process_control().detach();
+}
+
 /// A terminal that has hung up takes nothing more, and that must not fail a run.
 void write_to_terminal(const std::string& text) {
   (void)std::fputs(text.c_str(), stderr);
@@ -94,6 +98,12 @@ Control& interruptible_control() {
   Control& control = process_control();
   on_termination(stop_training);
   survive_broken_pipe();
+  return control;
+}
+
+Control& detachable_control() {
+  Control& control = interruptible_control();
+  on_termination(detach_training);
   return control;
 }
 

@@ -11,6 +11,8 @@ namespace mantissa {
 
 /// SIGINT and SIGTERM stop it from now on. SIGHUP detaches it, and so does a second Ctrl-C.
 Control& interruptible_control();
+/// The same one, which all of them only detach.
+Control& detachable_control();
 
 /// `out`, or if that is empty, a new dated folder.
 std::filesystem::path folder_for(const std::filesystem::path& out, std::string_view name,

@@ -53,7 +53,7 @@ int show_window(WindowCommand command, int arguments, char** argv) {
     command.has_run_options = true;
   } else if (!command.open.empty()) {
     command = std::get<WindowCommand>(
-        parse_window(arguments, argv, results.emplace(open_results(command.open)).experiment()));
+        parse_window(arguments, argv, results.emplace(open_job_folder(command.open)).experiment()));
   } else if (!command.lesson.empty()) {
     results = Results{.lesson = find_lesson(command.lesson)};
     if (command.has_run_options)

@@ -11,7 +11,8 @@ namespace mantissa {
 Experiment Results::experiment() const {
   if (lesson) return lesson->sweep.experiment;
   if (sweep) return sweep->experiment;
-  return tuning ? Experiment{tuning->settings} : experiment_of(runs);
+  if (tuning) return {tuning->settings};
+  return runs.empty() ? Experiment{} : experiment_of(runs);
 }
 
 std::vector<std::string> Results::faults() const {

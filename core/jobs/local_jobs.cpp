@@ -60,13 +60,15 @@ JobResult resume_some(std::span<const fs::path> folders, Control& control, Obser
   return {.runs = resume_runs(std::move(runs), control, observer), .is_done = has_all};
 }
 
-JobResult resume_folder(const fs::path& folder, Control& control, Observer& observer) {
+JobResult resume_folder(const JobRequest& request, Control& control, Observer& observer) {
+  const fs::path& folder = request.folder;
   // These throw for a damaged file, without which the work could not be finished.
   if (read_lesson_in(folder))
     return result_of(run_lesson(read_lesson(folder / lesson_file), folder, control, observer));
   if (std::optional<Sweep> sweep = read_sweep(folder)) {
     Experiment& experiment = sweep->experiment;
-    experiment.slurm = slurm_options_in(folder);
+    experiment.slurm =
+        request.experiment.slurm.shards > 0 ? request.experiment.slurm : slurm_options_in(folder);
     return result_of(experiment.slurm.shards > 0
                          ? run_slurm_sweep(experiment, folder, control, observer)
                          : run_sweep(experiment, folder, {}, false, control, observer));
@@ -99,7 +101,7 @@ JobResult perform_here(const JobRequest& request, Control& control, Observer& ob
     case JobKind::Tuning:
       return {.tuning = auto_tune(experiment, request.tune, folder, control, observer)};
     case JobKind::Resume:
-      return request.folders.empty() ? resume_folder(folder, control, observer)
+      return request.folders.empty() ? resume_folder(request, control, observer)
                                      : resume_some(request.folders, control, observer);
     case JobKind::Attach: return result_of(follow_slurm_sweep(folder, control, observer));
     case JobKind::Follow: follow_folders(request.folders, control, observer); return {};

@@ -107,18 +107,22 @@ class Query {
   }
 
   std::optional<ProgramOutput> command() const {
-    std::vector<std::string> words{own_executable().string()};
+    namespace fs = std::filesystem;
+    // The new process would not know a client's own GPUs.
+    const fs::path folder =
+        fs::temp_directory_path() / fmt::format("mantissa-{:08x}", std::random_device()());
+    create_folders(folder / "mantissa");
+    const std::string gpus = user_gpus_text();
+    if (!gpus.empty()) write_file(folder / "mantissa" / user_gpus_file().filename(), gpus);
+    std::vector<std::string> words{"env", "XDG_CONFIG_HOME=" + folder.string(), own_executable()};
     words.insert(words.end(), request_.arguments.begin(), request_.arguments.end());
-    if (request_.experiment.precisions.empty()) return run_program(words, goes_on_);
-    // The file's paths would count from its own folder, and it must not be sent on again.
-    Experiment experiment = request_.experiment;
-    experiment.settings = with_full_paths(experiment.settings);
-    experiment.settings.remote.clear();
-    const std::filesystem::path file = std::filesystem::temp_directory_path() /
-                                       fmt::format("mantissa-{:08x}.json", std::random_device()());
-    write_experiment(words.emplace_back(file.string()), experiment);
+    if (Experiment experiment = request_.experiment; !experiment.precisions.empty()) {
+      // The file's paths would count from its own folder.
+      experiment.settings = with_full_paths(experiment.settings);
+      write_experiment(words.emplace_back(folder / "experiment.json"), experiment);
+    }
     std::optional<ProgramOutput> printed = run_program(words, goes_on_);
-    std::filesystem::remove(file);
+    fs::remove_all(folder);
     return printed;
   }
 

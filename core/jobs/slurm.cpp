@@ -45,7 +45,7 @@ std::string script_for(const std::filesystem::path& folder, Index shards) {
   return fmt::format(
       "#!/bin/sh\n# One shard of this folder's sweep. A requeued one resumes from its "
       "checkpoints.\n"
-      "exec {} sweep {} --out {} --shard \"$SLURM_ARRAY_TASK_ID/{}\" --remote ''\n",
+      "exec {} sweep {} --out {} --shard \"$SLURM_ARRAY_TASK_ID/{}\"\n",
       shell_word(own_executable().replace_filename("mantissa-cli").string()),
       shell_word((folder / sweep_file).string()), shell_word(folder.string()), shards);
 }
@@ -107,8 +107,8 @@ std::vector<SlurmTask> tasks_of(Index job, const std::function<bool()>& goes_on)
   return tasks;
 }
 
-void cancel_array(Index job, const std::function<bool()>& goes_on) {
-  const ProgramOutput call = call_slurm({"scancel", std::to_string(job)}, goes_on);
+void cancel_array(Index job) {
+  const ProgramOutput call = call_slurm({"scancel", std::to_string(job)}, [] { return true; });
   if (call.status == 0 || is_forgotten(call)) return;
   throw std::runtime_error(fmt::format(
       "Slurm's job {0} was not cancelled: {1}. Cancel it with: scancel {0}", job, words_of(call)));

@@ -29,6 +29,6 @@ struct SlurmTask {
 std::vector<SlurmTask> tasks_of(Index job, const std::function<bool()>& goes_on);
 
 /// Its tasks get SIGTERM, and save their checkpoints. Throws as `tasks_of` does.
-void cancel_array(Index job, const std::function<bool()>& goes_on);
+void cancel_array(Index job);
 
 }  // namespace mantissa

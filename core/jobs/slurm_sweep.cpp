@@ -70,27 +70,36 @@ class SlurmSweep {
   }
 
   void submit(const SlurmOptions& options, Index threads) {
-    if (cells_left() == 0) return;
+    // As in any repeat, a cell that did not fit is tried again: it may get a larger GPU now.
+    const bool has_skipped = std::ranges::any_of(
+        sweep_.cells, [](const Cell& cell) { return !cell.skip_reason.empty(); });
+    if ((cells_left() == 0 && !has_skipped) || control_.is_stopped()) return;
     if (record_.job > 0 &&
         !std::ranges::all_of(tasks_of(record_.job, goes_on_), &SlurmTask::has_ended))
       return;
     record_ = {options};
     record_.options.shards = std::min(options.shards, std::ssize(sweep_.cells));
     record_.job = submit_array(folder_, record_.options, threads);
-    write_slurm_record(folder_, record_);
+    try {
+      write_slurm_record(folder_, record_);
+    } catch (const std::exception&) {
+      cancel_array(record_.job);  // Nobody could find it again.
+      throw;
+    }
   }
 
   SweepOutcome follow() {
     observer_.swept(sweep_);
     const Index job = record_.job;
-    while (record_.job > 0) {
+    for (bool was_ending = false; record_.job > 0;) {
       const Clock::time_point start = Clock::now();
       follower_.follow_all(folder_);
       follower_.poll();
       rest_after_look(start, control_);
       obey();
       const bool is_ending = is_cancelled_ || cells_left() == 0;
-      if (Clock::now() >= last_question_ + (is_ending ? 1s : interval_)) ask_slurm(is_ending);
+      if (std::exchange(was_ending, is_ending) != is_ending) interval_ = 1s;
+      if (Clock::now() >= last_question_ + interval_) ask_slurm(is_ending);
       observer_.progressed({.stage = fmt::format("Slurm job {}: {}; {} of {} cells left", job,
                                                  queue_, cells_left(), sweep_.cells.size()),
                             .note = fmt::format("The sweep is Slurm's job {}.", job)});
@@ -129,17 +138,17 @@ class SlurmSweep {
   }
 
   void obey() {
+    if (control_.is_stop_wanted() && !std::exchange(is_cancelled_, true)) cancel_array(record_.job);
     if (control_.is_detached()) {
-      throw std::runtime_error(fmt::format("Slurm's job {} goes on. Resume {} to follow it again.",
-                                           record_.job, folder_.string()));
+      throw std::runtime_error(fmt::format("Slurm's job {} {}. Resume {} to go on with it.",
+                                           record_.job, is_cancelled_ ? "is cancelled" : "goes on",
+                                           folder_.string()));
     }
     if (control_.is_paused() || control_.is_called()) {
       control_.serve([](const Command& /*command*/) {});
       control_.resume();
       observer_.declined("A sweep in Slurm cannot be paused or changed. Stop cancels its job.");
     }
-    if (!control_.is_stopped() || std::exchange(is_cancelled_, true)) return;
-    cancel_array(record_.job, goes_on_);
   }
 
   void ask_slurm(bool is_ending) {
@@ -155,6 +164,7 @@ class SlurmSweep {
         record_.job = 0;
         write_slurm_record(folder_, record_);
       }
+      if (has_ended) interval_ = 2s;
       seemed_ended_ = has_ended;
     } catch (const InputError&) {
       throw;

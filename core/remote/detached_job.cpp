@@ -106,6 +106,8 @@ void DetachedJob::launch(const Start& start) const {
                                  return true;
                                }).value_or(ProgramOutput{});
   if (launch.status != 0) throw std::runtime_error(std::string(trimmed(launch.errors)));
+  if (saved_state().value_or(SavedJob{}).id != start.id)
+    throw InputError("The folder's last job is still ending. Try again in a moment.");
 }
 
 void DetachedJob::send(std::span<const Order> orders) const {

@@ -6,7 +6,6 @@
 #include "core/jobs/slurm_sweep.hpp"
 #include "core/remote/mirror.hpp"
 #include "core/remote/remote_job.hpp"
-#include "core/remote/result_files.hpp"
 #include "core/runs/run_folder.hpp"
 
 namespace mantissa {
@@ -46,22 +45,33 @@ Placed place_resume(JobRequest request) {
   if (!request.folders.empty()) return place_runs(std::move(request));
   const std::optional<MirrorRecord> record = remote::read_mirror_record(folder);
   if (!record) return {{}, std::move(request)};
-  const bool is_comparison = std::ranges::none_of(record->names, [](const std::string& name) {
-    return remote::kind_of_result(name).has_value();
-  });
   // A comparison whose remote runs have ended needs no connection.
   const auto is_unfinished = [&](const RunRecord& run) {
     return record->names.contains(run.folder.filename()) && !run.has_ended();
   };
-  const bool is_remote = record->has_job || !is_comparison ||
+  const bool is_remote = record->has_job || !record->is_comparison() ||
                          std::ranges::any_of(runs_inside(folder).runs, is_unfinished);
   return {is_remote ? record->machine : Machine{}, std::move(request)};
+}
+
+/// The server's older copy would later replace what this machine had trained of it.
+void refuse_mirrored_study(const JobRequest& request) {
+  if (request.kind == JobKind::Comparison || !fills_folder(request.kind)) return;
+  const std::optional<MirrorRecord> record = remote::read_mirror_record(request.folder);
+  if (!record || (!record->has_job && record->is_comparison())) return;
+  throw InputError(
+      fmt::format("{0} is a mirror of results on {1}. Add --remote {1} to go on there, or delete "
+                  "its remote.json to go on here.",
+                  request.folder.string(), record->machine.host));
 }
 
 Placed place(const JobRequest& request) {
   const Machine named = Machine::in(request.experiment.settings);
   if (request.kind == JobKind::Follow) return {{}, request};
-  if (request.kind != JobKind::Resume && request.kind != JobKind::Attach) return {named, request};
+  if (request.kind != JobKind::Resume && request.kind != JobKind::Attach) {
+    if (!named.is_remote()) refuse_mirrored_study(request);
+    return {named, request};
+  }
   Placed placed = place_resume(request);
   if (!placed.machine.is_remote() && named.is_remote() &&
       !remote::read_mirror_record(placed.request.folder)) {
@@ -89,6 +99,15 @@ JobResult perform(const JobRequest& request, Control& control, Observer& observe
   return remote::perform_on(machine, job, control, observer);
 }
 
+Results open_job_folder(const fs::path& folder) {
+  try {
+    return open_results(folder);
+  } catch (const InputError&) {
+    if (!can_attach(folder)) throw;
+    return {.folder = folder};
+  }
+}
+
 bool can_attach(const fs::path& folder) {
   try {
     const std::optional<MirrorRecord> record = remote::read_mirror_record(folder);
@@ -101,8 +120,10 @@ bool can_attach(const fs::path& folder) {
 std::string goes_on_at(const JobRequest& request) {
   if (!fills_folder(request.kind)) return {};
   try {
-    const Machine machine = place(request).machine;
-    if (machine.is_remote()) return machine.host;
+    const auto [machine, job] = place(request);
+    if (machine.is_remote())
+      return remote::read_mirror_record(job.folder).value_or(MirrorRecord{}).has_job ? machine.host
+                                                                                     : "";
     return has_slurm_job(request.folder) ? "Slurm" : "";
   } catch (const InputError&) {
     return {};

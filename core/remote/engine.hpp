@@ -1,6 +1,7 @@
 // The engine's whole interface: a job goes in, and events come out, on whatever machine it runs.
 #pragma once
 
+#include "core/experiments/results.hpp"
 #include "core/jobs/job_request.hpp"
 #include "core/train/control.hpp"
 #include "core/train/observer.hpp"
@@ -14,8 +15,11 @@ JobResult perform(const JobRequest& request, Control& control, Observer& observe
 /// reach.
 bool can_attach(const std::filesystem::path& folder);
 
+/// As `open_results`, but a job that can be attached to opens before it has any results.
+Results open_job_folder(const std::filesystem::path& folder);
+
 /// Where the job would go on if its `Control` were detached: a host, or `Slurm`. Empty if it would
-/// stop.
+/// stop, or has not started there yet.
 std::string goes_on_at(const JobRequest& request);
 
 }  // namespace mantissa

@@ -18,6 +18,8 @@ class InputSender {
       : paths_(paths), ask_(ask), indexing_(indexing) {}
 
   void send_inputs(Settings& settings) {
+    Machine{}.store(settings);  // There, it is a local job.
+    if (!settings.cache_folder.empty()) paths_.add(settings.cache_folder, settings.cache_folder);
     const bool has_text = !settings.model_text.empty() && names_input("model", settings.model);
     if (has_text) send_saved_archives(settings);
     for (const Setting& setting : all_settings()) {
@@ -34,6 +36,7 @@ class InputSender {
     for (const auto& entry : lesson.items()) {
       json::Json& value = entry.value();
       if (value.is_object()) send_inputs(value, entry.key() == "settings");
+      if (is_settings && entry.key().starts_with("remote")) value = "";
       if (is_settings && value.is_string() && names_input(entry.key(), value))
         value = stored_path(path_there(path_from_stored(value)));
     }
@@ -42,25 +45,25 @@ class InputSender {
  private:
   /// Its file may have changed, but a copy in a run's folder has the saved fingerprint.
   void send_saved_archives(Settings& settings) {
-    if (!path_on(paths_.host, settings.model).empty()) return;
+    if (!path_on(paths_.machine.host, settings.model).empty()) return;
     const std::vector<ArchiveName> archives = model_in(settings).archives;
     for (std::size_t number = 0; number < archives.size(); ++number) {
       const auto& [path, fingerprint] = archives[number];
       (number == 0 ? settings.model : settings.discriminator) =
-          paths_.host + ":" + send(pt2::find_archive(fingerprint, path).path(), path);
+          paths_.machine.host + ":" + send(pt2::find_archive(fingerprint, path).path(), path);
       settings.model_text.clear();
     }
   }
 
   /// A model whose text is saved needs no file.
   std::string unsent(const std::string& path) {
-    if (std::string there = path_on(paths_.host, path); !there.empty()) return there;
+    if (std::string there = path_on(paths_.machine.host, path); !there.empty()) return there;
     if (fs::path(path).is_absolute()) paths_.add(path, path);
     return path;
   }
 
   std::string path_there(const std::string& path) {
-    if (std::string there = path_on(paths_.host, path); !there.empty()) return there;
+    if (std::string there = path_on(paths_.machine.host, path); !there.empty()) return there;
     if (!is_there(path)) return path;
     const fs::path full = fs::canonical(path);
     // A labels file may lie among the images, where the reader must know it for what it is.
@@ -68,7 +71,10 @@ class InputSender {
       const fs::path inner = full.lexically_relative(here);
       if (there != here && is_inner_path(inner.native())) return there / inner;
     }
-    return send(full, full);
+    // A link may lead to a file whose name does not say what it is, as in a download cache.
+    return send(full, full.extension() == fs::path(path).extension() || fs::is_directory(full)
+                          ? full
+                          : fs::absolute(path).lexically_normal());
   }
 
   std::string send(const fs::path& file, const fs::path& known_as) {

@@ -108,7 +108,8 @@ JobResult JobRelay::result(const JobStatus& status, const fs::path& mirror, cons
 }
 
 void raise_from(const Failure& failure, const PathMap& paths) {
-  Failure{"On " + paths.host + ": " + paths.text_here(failure.message), failure.is_input_error}
+  Failure{"On " + paths.machine.host + ": " + paths.text_here(failure.message),
+          failure.is_input_error}
       .raise();
 }
 

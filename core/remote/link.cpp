@@ -82,7 +82,7 @@ void Link::fail_to_greet() {
     const int status = wait_for_exit();
     explain_failed_login(machine_, status, ssh_.errors);
   }
-  throw InputError(fmt::format(
+  throw Unreachable(fmt::format(
       "Mantissa on {0} did not answer within 30 seconds{1}. The login may be waiting for a "
       "password or other input. Check that \"ssh {0} true\" ends by itself in a terminal.",
       machine_.host, last_words(ssh_.errors)));
@@ -148,7 +148,7 @@ Reply Link::ask(const Request& request, const GoesOn& goes_on) {
     try {
       return decode<Reply>(*line);
     } catch (const InputError& error) {
-      throw LinkLost(fmt::format(
+      throw Garbled(fmt::format(
           "{} sent a message that cannot be read: {}. Install the same build of Mantissa on both "
           "machines, and check that the login there prints nothing in the background.",
           machine_.host, one_line(error.what())));

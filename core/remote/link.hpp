@@ -12,6 +12,12 @@ class Abandoned : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A reply could not be read. If that happens again and again, waiting will not help.
+class Garbled : public LinkLost {
+ public:
+  using LinkLost::LinkLost;
+};
+
 /// All here throw `LinkLost` and `Abandoned`.
 class Link {
  public:

@@ -59,6 +59,7 @@ void fields(Is<remote::Start> auto& start, const auto& visit) {
   visit("id", start.id);
   visit("job", start.job);
   visit("held", start.held);
+  each_converted("foreign_names", start.foreign_names, visit, stored_path, path_from_stored);
   each_converted("taken_names", start.taken_names, visit, stored_path, path_from_stored);
   visit("gpus", start.gpus);
 }

@@ -56,8 +56,9 @@ struct Start {
   std::string id;  ///< A job is started once, however often a broken connection repeats this.
   JobRequest job;  ///< Its folders are names.
   std::vector<HeldFile> held;
-  std::vector<std::string> taken_names;  ///< In the mirror, which new runs must not get.
-  std::string gpus;                      ///< The text of the user's own catalogue.
+  std::vector<std::string> foreign_names;  ///< In the mirror, but not from this server.
+  std::vector<std::string> taken_names;    ///< In the mirror, which new runs must not get.
+  std::string gpus;                        ///< The text of the user's own catalogue.
 };
 
 struct Order {

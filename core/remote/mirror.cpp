@@ -65,7 +65,7 @@ Mirror::Mirror(const fs::path& folder, const Machine& machine, JobKind kind)
   had_job_ = record_.has_job;
   record_.machine = machine;
   if (record_.folder.empty()) record_.folder = name_there(folder_);
-  paths_ = {machine.host, record_.paths};
+  paths_ = {machine, record_.paths};
 }
 
 Mirror::~Mirror() {
@@ -99,19 +99,19 @@ void Mirror::check_fits(const Machine& machine, JobKind kind) {
 }
 
 void Mirror::prepare(Start& start, const PathMap& inputs) {
-  PathMap all{paths_.host, record_.paths};
+  PathMap all{paths_.machine, record_.paths};
   for (const auto& [there, here] : inputs.pairs) all.add(there, here);
   paths_ = all;
   record_.paths = all.pairs;
   record_.has_job = true;
   write_mirror_record(folder_, record_);
   start.job.folder = record_.folder;
-  start.taken_names =
-      start.job.kind == JobKind::Comparison ? names_in(folder_) : std::vector<std::string>();
-  std::erase_if(start.taken_names, [&](const std::string& name) {
-    return name == mirror_file || kind_of_result(name).has_value();
-  });
-  start.held.clear();
+  for (const std::string& name : names_in(folder_)) {
+    if (name == mirror_file || kind_of_result(name)) continue;
+    if (start.job.kind == JobKind::Comparison) start.taken_names.push_back(name);
+    if (!record_.names.contains(name) && holds_run(folder_ / name))
+      start.foreign_names.push_back(name);
+  }
   for (const std::string& name : record_.names) {
     add_held(name, start.held);
     for (const std::string& file : run_files()) add_held(fs::path(name) / file, start.held);
@@ -120,7 +120,7 @@ void Mirror::prepare(Start& start, const PathMap& inputs) {
 
 // A fault in that folder, such as a full disk, must be looked for there.
 void Mirror::set_folder_there(const std::string& path) {
-  paths_.add(path, paths_.host + ":" + path);
+  paths_.add(path, paths_.machine.host + ":" + path);
 }
 
 void Mirror::add_held(const std::string& path, std::vector<HeldFile>& held) const {
@@ -155,13 +155,13 @@ void Mirror::claim_names(std::span<const FilePiece> pieces) {
       throw std::runtime_error(
           fmt::format("{} sent \"{}\", which is no file of a run. Check that the command there is "
                       "mantissa-cli.",
-                      paths_.host, one_line(piece.path)));
+                      paths_.machine.host, one_line(piece.path)));
     }
     std::error_code ignored;
     if (!record_.names.contains(name) && fs::exists(fs::symlink_status(folder_ / name, ignored))) {
       throw std::runtime_error(
           fmt::format("{} has results named {}, but {} is in their way. Move that elsewhere.",
-                      paths_.host, one_line(name), (folder_ / name).string()));
+                      paths_.machine.host, one_line(name), (folder_ / name).string()));
     }
     record_.names.insert(name);
   }

@@ -1,7 +1,9 @@
 #include "core/remote/mirror_record.hpp"
 
 #include "core/remote/job_keys.hpp"
+#include "core/remote/result_files.hpp"
 #include "core/runs/json_fields.hpp"
+#include "core/runs/run_folder.hpp"
 
 // Argument-dependent lookup does not see into an anonymous namespace.
 // NOLINTBEGIN(misc-use-anonymous-namespace)
@@ -36,7 +38,16 @@ std::optional<MirrorRecord> read_mirror_record(const std::filesystem::path& fold
   if (folder.empty() || !is_there(folder / mirror_file)) return std::nullopt;
   MirrorRecord record;
   json::read_versioned(folder / mirror_file, mirror_format_version, record);
+  // A run that has been trained here is no longer the server's, though it has the name of one that
+  // was.
+  std::erase_if(record.names,
+                [&](const std::string& name) { return is_there(folder / name / lock_file); });
   return record;
+}
+
+bool MirrorRecord::is_comparison() const {
+  return std::ranges::none_of(
+      names, [](const std::string& name) { return kind_of_result(name).has_value(); });
 }
 
 void write_mirror_record(const std::filesystem::path& folder, const MirrorRecord& record) {

@@ -18,6 +18,9 @@ struct MirrorRecord {
   /// What came from there. The folder may hold runs of this machine too, which stay as they are.
   std::set<std::string> names;
   std::vector<PathMap::Pair> paths;
+
+  /// If not, it is a sweep, a lesson or a tuning.
+  bool is_comparison() const;
 };
 
 /// Empty if the folder is no mirror. Throws `InputError`.

@@ -18,9 +18,10 @@ std::optional<InputFile> open_if_there(const std::filesystem::path& path) {
 
 }  // namespace
 
-MirrorSource::MirrorSource(std::filesystem::path folder, std::span<const HeldFile> held)
-    : folder_(std::move(folder)) {
-  for (const HeldFile& file : held) sent_[file.path] = {file};
+MirrorSource::MirrorSource(std::filesystem::path folder, const Start& start)
+    : folder_(std::move(folder)),
+      foreign_names_(start.foreign_names.begin(), start.foreign_names.end()) {
+  for (const HeldFile& file : start.held) sent_[file.path] = {file};
 }
 
 MirrorSource::Changes MirrorSource::next(Index bulk_bytes, bool has_job_ended) {
@@ -29,7 +30,7 @@ MirrorSource::Changes MirrorSource::next(Index bulk_bytes, bool has_job_ended) {
   std::vector<std::string> runs;
   for (const std::string& name : names_in(folder_)) {
     const std::optional<ResultFile> kind = kind_of_result(name);
-    if (!kind && !is_there(folder_ / name / run_file)) continue;
+    if (foreign_names_.contains(name) || (!kind && !is_there(folder_ / name / run_file))) continue;
     if (!kind) runs.push_back(name);
     if (!(kind ? send_small(name) : send_run(name))) {
       changes_.has_all_small_files = false;
@@ -84,14 +85,16 @@ bool MirrorSource::send_lines(const std::string& path) {
   return has_all;
 }
 
-// The mirror's JSON files have other paths in them, and so other sizes.
+// The mirror's JSON files have other paths in them, and so other sizes. Their times alone must
+// tell, which they cannot on a file system that keeps whole seconds.
 bool MirrorSource::is_current(const std::string& path, const FileVersion& version) const {
   const auto found = sent_.find(path);
   if (found == sent_.end()) return false;
   const HeldFile& held = found->second.file;
   return held.is_whole && held.written_ns == version.written_ns &&
          (held.bytes == version.bytes ||
-          (!found->second.checked && kind_of_result(path) == ResultFile::Json));
+          (!found->second.checked && kind_of_result(path) == ResultFile::Json &&
+           version.written_ns % 1'000'000'000 != 0));
 }
 
 bool MirrorSource::send_whole(const std::string& path, const InputFile& file, Index max_bytes) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "core/base/files.hpp"
 #include "core/remote/messages.hpp"
@@ -17,7 +18,7 @@ class MirrorSource {
     Index bytes_left = 0;  ///< Of the large ones.
   };
 
-  MirrorSource(std::filesystem::path folder, std::span<const HeldFile> held);
+  MirrorSource(std::filesystem::path folder, const Start& start);
 
   /// The small files first, then up to `bulk_bytes` of the large ones. They count as sent.
   Changes next(Index bulk_bytes, bool has_job_ended);
@@ -39,6 +40,7 @@ class MirrorSource {
   void add(FilePiece piece);
 
   std::filesystem::path folder_;
+  std::set<std::string> foreign_names_;
   std::map<std::string, Sent> sent_;
   std::map<Index, std::string> large_by_time_;  ///< Those that the client has whole.
   Changes changes_;

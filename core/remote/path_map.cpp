@@ -31,6 +31,12 @@ std::string escaped(const std::string& text) {
 void translate_setting(const PathMap& map, const std::string& key, std::string& value) {
   if (key == "model_text") {
     for (const auto& [there, here] : map.pairs) replace_all(value, escaped(there), escaped(here));
+  } else if (key == "remote" || key == "remote_command") {
+    value = stored_path(key == "remote" ? map.machine.host : map.machine.command);
+  } else if (key == "cache_dir") {
+    // A run that is resumed here would write to it, so it must be the user's own choice.
+    if (std::ranges::count(map.pairs, path_from_stored(value), &PathMap::Pair::here) == 0)
+      value.clear();
   } else if (names_input(key, value)) {
     value = stored_path(map.path_here(path_from_stored(value)));
   }
@@ -69,7 +75,7 @@ std::string PathMap::path_here(const std::string& path) const {
     if (path.starts_with(there + "/") && is_inner_path(path.substr(there.size() + 1)))
       return here + path.substr(there.size());
   }
-  return host + ":" + path;
+  return machine.host + ":" + path;
 }
 
 std::string PathMap::json_here(std::string_view text, const std::filesystem::path& folder) const {

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "core/remote/ssh.hpp"
+
 namespace mantissa::remote {
 
 struct PathMap {
@@ -13,7 +15,7 @@ struct PathMap {
     std::string there, here;
   };
 
-  std::string host;
+  Machine machine;
   std::vector<Pair> pairs;
 
   void add(const std::string& there, const std::string& here);
@@ -23,7 +25,8 @@ struct PathMap {
   /// A path that was not sent from here becomes `HOST:PATH`. It is then never taken for a file of
   /// this machine, which the next job would send.
   std::string path_here(const std::string& path) const;
-  /// Both, for one of Mantissa's JSON files in `folder`. Throws `InputError` if it is none.
+  /// Both, for one of Mantissa's JSON files in `folder`, whose settings then name the machine.
+  /// Throws `InputError` if it is none.
   std::string json_here(std::string_view text, const std::filesystem::path& folder) const;
 };
 

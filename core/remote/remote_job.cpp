@@ -22,7 +22,7 @@ class RemoteJob {
         request_(request),
         control_(control),
         observer_(observer),
-        inputs_{machine_.host},
+        inputs_{machine_},
         relay_(request, observer) {
     ssh_command(machine_);  // A bad name is refused before a folder is made.
     if (fills_folder(request.kind)) mirror_.emplace(request.folder, machine_, request.kind);
@@ -35,10 +35,12 @@ class RemoteJob {
     } catch (const std::exception& error) {
       relay_.end();
       if (!may_have_started_) throw;
-      throw std::runtime_error(fmt::format(
-          "{} The job on {} is not stopped by this, and nothing is lost. To attach again, open {} "
-          "in the window, or give it to mantissa-cli resume.",
-          error.what(), machine_.host, mirror_folder().string()));
+      const bool has_stop = is_stop_ordered_ && orders_.empty();
+      throw std::runtime_error(
+          fmt::format("{} The job on {} is {}, and nothing is lost. To attach again, open {} in "
+                      "the window, or give it to mantissa-cli resume.",
+                      error.what(), machine_.host, has_stop ? "stopping" : "not stopped by this",
+                      mirror_folder().string()));
     }
     if (mirror_) end_mirror(*mirror_);
     if (link_) Link::keep(std::move(link_));
@@ -72,22 +74,23 @@ class RemoteJob {
         has_connected_ = true;
         start();
         return poll_to_end();
+      } catch (const Garbled&) {
+        if (!waits_to_retry(false)) throw;
       } catch (const LinkLost&) {
-        if (!waits_to_retry()) throw;
-      } catch (const InputError&) {
-        // While the network is down, the machine's name is unknown too.
-        if (link_ || !has_connected_ || !waits_to_retry()) throw;
+        if (!waits_to_retry(request_.is_patient)) throw;
+      } catch (const Unreachable&) {
+        if (!has_connected_ || !waits_to_retry(request_.is_patient)) throw;
       }
     }
   }
 
-  bool waits_to_retry() {
+  bool waits_to_retry(bool is_patient) {
     link_.reset();
     Link::close_idle();
     // A stop gets a few tries, so that one lost connection does not leave the job training.
     if (control_.is_stopped() && !std::exchange(is_retrying_stop_, true)) failures_ = 0;
     const bool is_training = has_connected_ && mirror_ && !control_.is_stopped();
-    const bool is_endless = is_training && request_.is_patient && is_following_;
+    const bool is_endless = is_training && is_patient && has_started_;
     if (is_unwanted() || (++failures_ > (is_training ? 8 : 3) && !is_endless)) return false;
     observer_.progressed(
         {.stage = fmt::format("the connection to {} is lost; trying again", machine_.host),
@@ -121,7 +124,7 @@ class RemoteJob {
     if (is_unwanted()) throw Abandoned("The job was stopped before it had started.");
     Start start{.id = id_, .job = *sent_job_, .gpus = user_gpus_text()};
     // Otherwise a job that has ended meanwhile could be started again.
-    if (is_following_ && mirror_) start.job.kind = JobKind::Attach;
+    if (has_started_) start.job.kind = JobKind::Attach;
     for (std::filesystem::path& run : start.job.folders) run = run.filename();
     if (!mirror_) {
       const std::optional<MirrorRecord> record = read_mirror_record(request_.folder);
@@ -138,6 +141,7 @@ class RemoteJob {
     }
     if (reply.failure) raise_from(*reply.failure, paths());
     mirror_->set_folder_there(reply.path);
+    has_started_ = true;
   }
 
   JobStatus poll_to_end() {
@@ -153,14 +157,16 @@ class RemoteJob {
       relay_.relay(reply, mirror_folder(), paths());
       if (!reply.status) continue;
       if (!std::exchange(is_following_, true) && reply.status->is_paused) {
-        control_.pause();
+        // Resuming also ends a pause that an earlier client has left.
+        if (request_.kind == JobKind::Attach) control_.pause();
         is_paused_ = true;
       }
       if (reply.status->has_ended && reply.bytes_left == 0) return std::move(*reply.status);
       if (reply.status->has_ended)
         say(fmt::format("copying the weights, {} left", bytes_text(reply.bytes_left)));
       if (!mirror_ && is_stop_ordered_) return {.has_ended = true};
-      if (mirror_ && control_.is_detached()) throw Abandoned("The connection is closed.");
+      if (mirror_ && control_.is_detached() && is_stop_ordered_ == control_.is_stop_wanted())
+        throw Abandoned("The connection is closed.");
       if (mirror_ && reply.bytes_left == 0) rest_after_look(received, control_);
     }
   }
@@ -171,7 +177,7 @@ class RemoteJob {
       orders_.push_back({random_id(), kind, std::move(command)});
     };
     if (control_.is_stopped()) {
-      const bool is_left_going = mirror_ && control_.is_detached();
+      const bool is_left_going = mirror_ && !control_.is_stop_wanted();
       if (!is_left_going && !std::exchange(is_stop_ordered_, true)) order(Order::Kind::Stop);
       return;
     }
@@ -208,6 +214,7 @@ class RemoteJob {
   bool is_retrying_stop_ = false;
   bool has_connected_ = false;
   bool may_have_started_ = false;  ///< Of a job that fills a folder.
+  bool has_started_ = false;
   bool is_following_ = false;
   bool is_paused_ = false;
   bool is_stop_ordered_ = false;

@@ -93,7 +93,7 @@ Reply Server::start(const Start& start) {
       throw;
     }
     job_ = detached;
-    source_.emplace(job.folder, start.held);
+    source_.emplace(job.folder, start);
   } else {
     use_clients_gpus(start.gpus);
     query_.emplace(job, control_.emplace());

@@ -43,12 +43,14 @@ constexpr std::string_view password_fault =
 struct LoginFault {
   std::string_view sign;  ///< In what ssh prints.
   std::string_view text;  ///< With the host in the braces.
+  bool may_pass = false;
 };
 
 constexpr std::array login_faults{
     LoginFault{"Could not resolve hostname",
                "There is no machine named {0}. Check the name, your ~/.ssh/config, and your "
-               "network or VPN"},
+               "network or VPN",
+               true},
     LoginFault{"IDENTIFICATION HAS CHANGED",
                "The host key of {0} is not the one that ssh remembers. Ask its administrator "
                "whether it has changed; \"ssh {0}\" in a terminal says how to accept a new one"},
@@ -66,11 +68,13 @@ constexpr std::array login_faults{
                "~/.ssh/config"},
     LoginFault{"Connection refused",
                "{0} refused the connection. Check that it runs an SSH server, and the port in "
-               "~/.ssh/config"},
-    LoginFault{"timed out", "{0} did not answer. Check that it is on, and your network or VPN"},
+               "~/.ssh/config",
+               true},
+    LoginFault{"timed out", "{0} did not answer. Check that it is on, and your network or VPN",
+               true},
     LoginFault{"No route to host",
-               "{0} cannot be reached. Check that it is on, and your network or VPN"},
-    LoginFault{"Network is unreachable", "{0} cannot be reached. Check your network or VPN"}};
+               "{0} cannot be reached. Check that it is on, and your network or VPN", true},
+    LoginFault{"Network is unreachable", "{0} cannot be reached. Check your network or VPN", true}};
 
 }  // namespace
 
@@ -107,8 +111,11 @@ void explain_failed_login(const Machine& machine, int status, std::string_view e
   const std::string said = last_words(errors);
   constexpr int ssh_failed = 255;
   if (status == ssh_failed) {
-    for (const auto& [sign, text] : login_faults) {
-      if (has(sign)) throw InputError(fmt::format(fmt::runtime(text), host) + "." + said);
+    for (const auto& [sign, text, may_pass] : login_faults) {
+      if (!has(sign)) continue;
+      const std::string message = fmt::format(fmt::runtime(text), host) + "." + said;
+      if (may_pass) throw Unreachable(message);
+      throw InputError(message);
     }
   } else if (has("serve") && has("mantissa-cli --help")) {
     throw InputError(

@@ -3,6 +3,7 @@
 
 #include <stdexcept>
 
+#include "core/base/error.hpp"
 #include "core/runs/settings.hpp"
 
 namespace mantissa::remote {
@@ -24,6 +25,12 @@ struct Machine {
 class LinkLost : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+};
+
+/// The network does not lead to the machine, which may change by itself. A refused login does not.
+class Unreachable : public InputError {
+ public:
+  using InputError::InputError;
 };
 
 /// Starts `mantissa-cli serve` there. Throws `InputError` for a name that is no host's.

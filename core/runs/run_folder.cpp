@@ -18,7 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* lock_file = ".lock";
 /// Inside the first run of a comparison: the others, until they have been moved beside it.
 constexpr const char* companions_folder = ".companions";
 

@@ -12,6 +12,7 @@ inline constexpr const char* metrics_file = "metrics.csv";
 inline constexpr const char* probes_file = "probes.jsonl";
 inline constexpr const char* samples_file = "samples.png";
 inline constexpr std::array archive_files{"model.pt2", "discriminator.pt2"};
+inline constexpr const char* lock_file = ".lock";
 inline constexpr const char* weights_file = "weights.safetensors";
 inline constexpr const char* checkpoint_file = "checkpoint.safetensors";
 

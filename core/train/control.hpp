@@ -31,14 +31,14 @@ class Control {
   void resume() { change(State::Paused, State::Going); }
   /// Final. It takes no lock, so a signal handler may call it.
   void stop() {
-    state_ = State::Stopped;
-    wake();
+    is_stop_wanted_ = true;
+    end();
   }
 
   /// As `stop`, but a job on another machine or in Slurm goes on there.
   void detach() {
     is_detached_ = true;
-    stop();
+    end();
   }
 
   /// It is carried out during a pause too.
@@ -52,6 +52,8 @@ class Control {
   bool is_paused() const { return state_ == State::Paused; }
   bool is_stopped() const { return state_ == State::Stopped; }
   bool is_detached() const { return is_detached_; }
+  /// By `stop`, and not only by `detach`.
+  bool is_stop_wanted() const { return is_stop_wanted_; }
 
   // For the training thread alone:
 
@@ -94,6 +96,11 @@ class Control {
     if (state_.compare_exchange_strong(from, to)) wake();
   }
 
+  void end() {
+    state_ = State::Stopped;
+    wake();
+  }
+
   void wake() {
     ++wakeups_;
     wakeups_.notify_all();
@@ -103,6 +110,7 @@ class Control {
   std::atomic<int> wakeups_ = 0;
   std::atomic<bool> has_commands_ = false;
   std::atomic<bool> is_detached_ = false;
+  std::atomic<bool> is_stop_wanted_ = false;
   std::mutex mutex_;
   std::vector<Command> commands_;
   bool serving_ = false;

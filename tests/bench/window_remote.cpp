@@ -74,7 +74,8 @@ int main(int argc, char** argv) try {
   const QStringList arguments = QApplication::arguments();
   // The window and the link share this machine with the trainer, so they are left a core.
   Experiment experiment{{.model = arguments.value(2, "cnn").toStdString(),
-                         .steps = arguments.value(3, "300").toInt(),
+                         .steps = arguments.value(3, "150").toInt(),
+                         .eval_images = 500,
                          .threads = 1}};
   std::vector<double> ratios;
   for (int pair = 0; pair < arguments.value(4, "5").toInt(); ++pair) {
@@ -88,6 +89,7 @@ int main(int argc, char** argv) try {
           "ms\n",
           side == 0 ? "local" : "remote", timing.seconds, median_of(timing.late_ms),
           std::ranges::max(timing.late_ms), timing.longest_stall_ms);
+      (void)std::fflush(stdout);
     }
     ratios.push_back(seconds[1] / seconds[0]);
   }

@@ -98,6 +98,33 @@ TEST_F(Slurm, ItIsSubmittedFromAnotherMachine) {
   expect_same_as_whole();
 }
 
+TEST_F(Slurm, ItGoesOnWhenTheLoginNodeEndsItsFollower) {
+  const SshHost host;
+  host.on_login("PATH=" + slurm.folder().string() + ":$PATH");
+  experiment = on_box(experiment);
+  experiment.settings.steps = 10'000'000;
+  Watcher first;
+  once_training(first, [&] { host.signal_jobs("TERM"); });
+  EXPECT_THAT(fault_in([&] { first.perform(submission()); }), HasSubstr("job 42 goes on"));
+  EXPECT_TRUE(is_in_training(host.results()));
+  const std::string submitted = slurm.submitted();
+  Watcher second;
+  once_training(second, [&] { second.control.stop(); });
+  second.perform({.kind = JobKind::Resume, .folder = out});
+  EXPECT_EQ(slurm.submitted(), submitted);
+  EXPECT_FALSE(is_in_training(host.results()));
+}
+
+TEST_F(Slurm, RepeatingItTriesCellsThatDidNotFit) {
+  experiment.settings.steps = 2;
+  experiment.grid.batches = {8, 1'000'000};
+  EXPECT_TRUE(Watcher().perform(submission()).is_done);
+  const JobRequest larger{JobKind::Resume, {.slurm = {.shards = 1, .memory = "64G"}}, out};
+  EXPECT_THAT(Watcher().perform(larger).sweep.value().cells.back().skip_reason,
+              HasSubstr("larger than"));
+  EXPECT_THAT(slurm.submitted(), HasSubstr("--mem=64G"));
+}
+
 TEST_F(Slurm, BadOptionsAreRefusedAndLeaveNothing) {
   const auto refusal = [&](const std::string& options) {
     const auto result =

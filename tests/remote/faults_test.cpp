@@ -112,6 +112,23 @@ TEST_F(RemoteFaults, AStopThatCannotBeDeliveredSaysThatTheJobGoesOn) {
   EXPECT_TRUE(can_attach(mirror));
 }
 
+TEST_F(RemoteFaults, ALoginThatFailsWhenConnectingAgainIsNotRepeated) {
+  Watcher watcher;
+  watcher.on_event = [&] {
+    if (watcher.steps() < 3 || host.logins() > 1) return;
+    host.on_login("exit 127");
+    host.kill_connections();
+  };
+  EXPECT_THAT(fault_in([&] {
+                watcher.perform({.kind = JobKind::Comparison,
+                                 .experiment = on_box(endless_experiment()),
+                                 .folder = mirror,
+                                 .is_patient = true});
+              }),
+              AllOf(HasSubstr("cannot be started on box"), HasSubstr("is not stopped")));
+  EXPECT_EQ(host.logins(), 2);
+}
+
 TEST_F(RemoteFaults, AFullDiskOnEitherSideIsNamedAndResumingLosesNothing) {
   Experiment experiment = small_experiment("mlp", {"fp32"});
   experiment.settings.width = 200;

@@ -51,13 +51,18 @@ TEST(Messages, AServerWritesOnlyRunFilesAndOnlyUnderNamesOfItsOwn) {
 }
 
 TEST(Messages, AServerCannotMakeARunNameAFileOfThisMachine) {
-  const remote::PathMap paths{"box", {{"/store/1/data", "/home/me/data"}}};
-  const auto here = [&](const std::string& weights) {
+  const remote::PathMap paths{{"box"}, {{"/store/1/data", "/home/me/data"}}};
+  const auto mirrored = [&](const Settings& settings) {
     const TempFolder folder;
     write_file(folder / run_file,
-               paths.json_here(run_to_json({.settings = {.weights = weights}}), folder.path()));
-    return read_run_json(folder / run_file).settings.weights;
+               paths.json_here(run_to_json({.settings = settings}), folder.path()));
+    return read_run_json(folder / run_file).settings;
   };
+  const auto here = [&](const std::string& weights) {
+    return mirrored({.weights = weights}).weights;
+  };
+  EXPECT_TRUE(mirrored({.cache_folder = "/home/me", .remote = "other", .remote_command = "rm"}) ==
+              Settings{.remote = "box"});
   EXPECT_EQ(here("/store/1/data/w"), "/home/me/data/w");
   EXPECT_EQ(here("/home/me/.ssh/id"), "box:/home/me/.ssh/id");
   EXPECT_EQ(here("/store/1/data/../.ssh/id"), "box:/store/1/data/../.ssh/id");

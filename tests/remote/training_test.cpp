@@ -5,6 +5,7 @@
 #include "core/experiments/results.hpp"
 #include "core/numeric/random.hpp"
 #include "core/planner/capacity_json.hpp"
+#include "core/remote/detached_job.hpp"
 #include "core/runs/experiment_file.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/ssh_host.hpp"
@@ -112,9 +113,8 @@ TEST_F(Remote, PausesChangesAndForksReachItOnceAlthoughTheLinkBreaks) {
       host.kill_connections();
       ++stage;
     } else if (stage == 1 && watcher.runs.size() == 3) {
-      quiet_looks =
-          std::exchange(paused_at, watcher.steps()) == watcher.steps() ? quiet_looks + 1 : 0;
-      if (quiet_looks < 5) return;
+      paused_at = watcher.runs[2].forked_at();
+      if (watcher.steps() < paused_at || ++quiet_looks < 5) return;
       watcher.control.send(
           {Command::Kind::StepTo, std::nullopt, static_cast<double>(paused_at + 1)});
       ++stage;
@@ -127,7 +127,7 @@ TEST_F(Remote, PausesChangesAndForksReachItOnceAlthoughTheLinkBreaks) {
   ASSERT_EQ(runs.size(), 3U);
   EXPECT_EQ(watcher.runs[0].changes.size(), 0U);
   EXPECT_EQ(watcher.runs[1].changes.size(), 1U);
-  EXPECT_EQ(runs[2].forked_at(), paused_at);
+  EXPECT_GT(paused_at, 3);
   for (const RunRecord& run : runs) {
     EXPECT_EQ(std::ssize(run.steps), paused_at + 1);
     EXPECT_EQ(run.summary.status, Status::Stopped);
@@ -164,9 +164,7 @@ TEST_F(Remote, AJobThatWasKilledThereIsNamedAndResumesToTheSameBits) {
   experiment.settings.steps = 3000;
   train(experiment, local);
   start_and_detach(experiment);
-  const std::string kill = "grep -l '" + host.results().string() +
-                           "' /proc/[0-9]*/cmdline | cut -d/ -f3 | grep -vx $$ | xargs kill -9";
-  shell(folder.path(), kill);
+  host.signal_jobs("KILL");
   ASSERT_TRUE(comes_true([&] { return !is_in_training(host.results()); }));
   EXPECT_THAT(fault_in([&] { Watcher().perform({.kind = JobKind::Attach, .folder = mirror}); }),
               AllOf(HasSubstr("On box: The job's process has gone"), HasSubstr("Resume")));
@@ -188,6 +186,50 @@ TEST_F(Remote, ItsRunsShareAFolderWithLocalOnesAndOverwriteNone) {
                 Watcher().perform({JobKind::Sweep, on_box(experiment), mirror});
               }),
               HasSubstr("not trained on box"));
+}
+
+TEST_F(Remote, WhatThisMachineHasTrainedInAMirrorIsNeverReplaced) {
+  Experiment experiment = small_experiment("mlp", {"fp32"});
+  Watcher().perform({JobKind::Comparison, on_box(experiment), mirror});
+  fs::remove_all(mirror / "fp32");
+  experiment.settings.seed = 5;
+  train(experiment, mirror);
+  const std::string own = read_file(mirror / "fp32" / run_file);
+  Watcher().perform({JobKind::Comparison, on_box(experiment), mirror});
+  EXPECT_EQ(read_file(mirror / "fp32" / run_file), own);
+  EXPECT_TRUE(open_run(mirror / "fp32-2").has_ended());
+
+  Watcher().perform({JobKind::Sweep, on_box(experiment), folder / "sweep"});
+  EXPECT_THAT(refusal_of([&] {
+                Watcher().perform({JobKind::Sweep, experiment, folder / "sweep"});
+              }),
+              HasSubstr("is a mirror of results on box"));
+}
+
+TEST_F(Remote, ResumingEndsAPauseThereAndGoesOnWithTheLocalRuns) {
+  Experiment experiment = endless_experiment();
+  experiment.settings.steps = 3000;
+  Watcher here;
+  here.on_event = [&] {
+    if (here.steps() > 3) here.control.stop();
+  };
+  here.perform({JobKind::Comparison, experiment, mirror});
+  Watcher there;
+  there.control.pause();
+  there.on_event = [&] {
+    if (!host.results().empty() && remote::DetachedJob(host.results()).state().status.is_paused)
+      there.control.detach();
+  };
+  EXPECT_THAT(fault_in([&] {
+                there.perform({JobKind::Comparison, on_box(experiment), mirror});
+              }),
+              HasSubstr("attach again"));
+  EXPECT_EQ(goes_on_at({.kind = JobKind::Resume, .folder = mirror}), "box");
+  EXPECT_EQ(goes_on_at({JobKind::Comparison, on_box(experiment), local}), "");
+
+  EXPECT_EQ(shell(folder.path(), "mantissa-cli resume mirror").status, 0);
+  EXPECT_EQ(std::ranges::count_if(open_runs(mirror), &RunRecord::has_ended), 4);
+  EXPECT_EQ(losses_of(open_run(mirror / "fp16")), losses_of(open_run(mirror / "fp16-2")));
 }
 
 TEST_F(Remote, SweepsLessonsAndTuningsEndAsTheyDoHere) {
@@ -253,8 +295,10 @@ TEST_F(Remote, QuestionsGetTheAnswersThatTheyGetHere) {
 
 TEST_F(Remote, CommandsThatOnlyPrintRunThere) {
   fs::copy(every_layer_model, folder / "my model.json");
+  const ScopedVariable config("XDG_CONFIG_HOME", folder.path());
+  add_gpu({"my-gpu", "Mine", 1, 100, 0, 5});
   for (const std::string command :
-       {"plan --model 'my model.json' --data shapes --memory 1GiB --layers --json",
+       {"plan --model 'my model.json' --data shapes --gpu my-gpu --layers --json",
         "snippet --framework keras --precision bf16", "doctor --json"}) {
     const auto here = shell(folder.path(), "mantissa-cli " + command);
     const auto there = shell(folder.path(), "mantissa-cli " + command + " --remote box");

@@ -11,6 +11,7 @@
 #include "core/remote/detached_job.hpp"
 #include "core/remote/link.hpp"
 #include "core/remote/result_files.hpp"
+#include "tests/support/process.hpp"
 
 namespace mantissa::test {
 namespace {
@@ -130,6 +131,13 @@ int SshHost::kill_connections() const {
     killed += kill(static_cast<int>(parse_integer(line).value_or(0)), SIGKILL) == 0 ? 1 : 0;
   }
   return killed;
+}
+
+void SshHost::signal_jobs(const std::string& signal) const {
+  shell(folder_.path(),
+        fmt::format(
+            "grep -lasP -- '--job\\x00{}/' /proc/[0-9]*/cmdline | cut -d/ -f3 | xargs kill -{}",
+            store().string(), signal));
 }
 
 int SshHost::logins() const {

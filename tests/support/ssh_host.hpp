@@ -33,6 +33,8 @@ class SshHost {
 
   /// Kills each ssh that is running. Returns how many.
   int kill_connections() const;
+  /// To the processes of its detached jobs, by a name such as `TERM`.
+  void signal_jobs(const std::string& signal) const;
   int logins() const;
 
  private:

@@ -98,6 +98,21 @@ TEST_F(RemoteWindow, TheJobGoesOnWithoutTheWindowAndOpeningItsFolderAttaches) {
     EXPECT_EQ(losses_of(run), losses_of(open_run(host.results() / run.folder.filename())));
 }
 
+TEST_F(RemoteWindow, AJobWithNoResultsYetIsAttachedTo) {
+  Experiment experiment = on_box(small_experiment("cnn", {"fp32"}));
+  experiment.grid.batches = {8, 16};
+  Watcher first;
+  first.on_event = [&] {
+    if (is_there(folder / "remote.json")) first.control.detach();
+  };
+  fault_in([&] { first.perform({JobKind::Sweep, experiment, folder.path()}); });
+  ASSERT_TRUE(run_folders_in(folder.path()).empty());
+  window->open(folder.path().c_str());
+  ASSERT_TRUE(eventually([&] { return is_idle(); }));
+  EXPECT_EQ(runs().size(), 2);
+  EXPECT_EQ(runs().sweep.value().cells.size(), 2U);
+}
+
 TEST_F(RemoteWindow, AMirrorOpensWithNoConnection) {
   Watcher().perform(
       {JobKind::Comparison, on_box(small_experiment("cnn", {"fp32"})), folder.path()});

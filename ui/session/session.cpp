@@ -67,6 +67,10 @@ std::string Session::goes_on_at() const {
   return worker_ ? mantissa::goes_on_at(worker_->request()) : "";
 }
 
+std::filesystem::path Session::job_folder() const {
+  return worker_ ? worker_->request().folder : "";
+}
+
 std::filesystem::path Session::default_parent_folder() {
   const QString data = QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation);
   return std::filesystem::path(data.toStdString()) / "mantissa/runs";
@@ -163,7 +167,7 @@ void Session::resume() {
     const bool is_unsaved = runs_.lesson && !is_there(study_folder_ / lesson_file);
     begin(Job::Study, Earlier::Replace,
           is_unsaved ? lesson_job(*runs_.lesson, study_folder_)
-                     : JobRequest{.kind = JobKind::Resume, .folder = study_folder_});
+                     : JobRequest{JobKind::Resume, {.slurm = slurm_}, study_folder_});
   } else if (!runs.empty()) {
     begin(Job::Comparison, Earlier::Keep, {.kind = JobKind::Resume, .folders = runs});
   } else {
@@ -326,6 +330,15 @@ void Session::set_hidden(int run, bool hidden) {
 
 void Session::collect() {
   Events events = worker_->collect();
+  // What kind of job it is may show only now, if its folder was still empty.
+  if (worker_->request().kind == JobKind::Attach && (events.sweep || events.lesson)) {
+    job_ = Job::Study;
+    study_folder_ = job_folder();
+  }
+  if (worker_->request().kind == JobKind::Attach && events.tuning && job_ != Job::Tuning) {
+    tuning_folder_ = std::filesystem::weakly_canonical(job_folder());
+    if (!events.tuning->has_ended()) job_ = Job::Tuning;
+  }
   if (!events.created.empty()) take_runs(std::move(events.created));
   if (!events.runs.empty()) {
     runs_.change([&](std::span<RunRecord> records) {
@@ -360,7 +373,7 @@ void Session::collect() {
 }
 
 void Session::take_outcome(Events& events) {
-  if (events.lesson && runs_.lesson) {
+  if (events.lesson && (runs_.lesson || worker_)) {
     runs_.lesson = std::move(events.lesson);
     Q_EMIT changed();
     Q_EMIT concluded();

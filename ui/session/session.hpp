@@ -36,6 +36,8 @@ class Session : public QObject {
   bool is_following() const { return follower_ != nullptr; }
   /// The host, or `Slurm`, where the job would go on without the window. Empty if it would stop.
   std::string goes_on_at() const;
+  /// Empty if there is no job, or it resumes runs of several folders.
+  std::filesystem::path job_folder() const;
 
   /// With an empty `folder`, runs go beside those that they join, or else to a dated folder.
   void start(const Experiment& experiment, std::filesystem::path folder, Earlier earlier);
@@ -56,6 +58,8 @@ class Session : public QObject {
   /// Whether a run, a sweep, a lesson or a tuning on the charts was left unfinished.
   bool can_resume() const;
   void resume();
+  /// With any shards, they replace the options that a sweep was submitted with, when it is resumed.
+  void set_slurm(const SlurmOptions& slurm) { slurm_ = slurm; }
 
   /// The runs that commands can reach. A command's run counts from the first of them.
   Range live_runs() const;
@@ -121,6 +125,7 @@ class Session : public QObject {
   std::filesystem::path study_folder_;  ///< Of the sweep or the lesson.
   std::filesystem::path tuning_folder_;
   Index stepped_to_ = 0;
+  SlurmOptions slurm_;
   std::deque<Experiment> waiting_;
   Earlier earlier_ = Earlier::Replace;
   std::optional<int> first_new_run_;  ///< Set once the worker has made its runs.

@@ -23,6 +23,7 @@
 #include <optional>
 #include <utility>
 
+#include "core/remote/engine.hpp"
 #include "core/runs/experiment_file.hpp"
 #include "core/runs/resolve.hpp"
 #include "ui/widgets/charts_panel.hpp"
@@ -221,7 +222,7 @@ void MainWindow::open(const QString& path, Earlier earlier) {
     set_experiment(opened);
     if (opened.grid != Grid{}) tabs_->open_tab("sweep");
   } else {
-    show_results(open_results(path.toStdString()), earlier);
+    show_results(open_job_folder(path.toStdString()), earlier);
   }
   note_recent(path);
 }
@@ -302,6 +303,7 @@ void MainWindow::ask_before_closing(const QString& place) {
       keep, &QPushButton::clicked, this,
       [this] {
         leaves_job_going_ = true;
+        if (!session_.job_folder().empty()) note_recent(to_qt(session_.job_folder().string()));
         close();
       },
       Qt::QueuedConnection);

@@ -83,6 +83,7 @@ void SweepPage::edit_slurm() {
 
 void SweepPage::set_slurm(const SlurmOptions& slurm) {
   slurm_ = slurm;
+  session().set_slurm(slurm);
   forget_dry_run();
 }
 
