@@ -164,7 +164,7 @@ void PayloadSize::note(std::chrono::steady_clock::duration taken) {
   // The shortest is about the link's delay, which a smaller message would not save.
   shortest_ = std::min(shortest_, taken);
   const auto spent = taken - shortest_;
-  if (spent < 100ms) bytes_ *= 2;
+  if (spent < 100ms) bytes_ *= spent < 25ms ? 4 : 2;
   if (spent > 300ms) bytes_ /= 2;
   bytes_ = std::clamp(bytes_, min_bytes, max_payload_bytes);
 }

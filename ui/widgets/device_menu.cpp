@@ -8,7 +8,7 @@
 
 namespace mantissa::ui {
 
-DeviceMenu::DeviceMenu(MainWindow& window) : WindowMenu("&Device", window) {
+DeviceMenu::DeviceMenu(MainWindow& window) : WindowMenu("D&evice", window) {
   setObjectName("machines");
   new QActionGroup(this);
   connect(this, &QMenu::aboutToShow, this, &DeviceMenu::list);

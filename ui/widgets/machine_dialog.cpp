@@ -96,7 +96,7 @@ void MachineDialog::report(const QString& text, bool is_error) {
   add_->setEnabled(devices_.has_value());
   (devices_ ? add_ : test_)->setDefault(true);
   if (devices_) add_->setFocus();
-  resize(width(), std::max(height(), layout()->totalHeightForWidth(width())));
+  if (isVisible()) resize(width(), std::max(height(), layout()->totalHeightForWidth(width())));
 }
 
 }  // namespace mantissa::ui

@@ -288,14 +288,20 @@ void MainWindow::restore_layout() {
 }
 
 void MainWindow::ask_before_closing(const QString& place) {
-  auto* box = new QMessageBox(QMessageBox::Question, "Mantissa",
-                              "The job can go on without this window, at " + place +
-                                  ". Open its folder later to attach again.",
+  const bool is_stopping = session_.activity() == Activity::Stopping;
+  const QString text =
+      is_stopping
+          ? "The job on %1 is still stopping, or its results are on their way. Open its folder "
+            "later to get the rest."
+          : "The job can go on without this window, on %1. Open its folder later to attach again.";
+  auto* box = new QMessageBox(QMessageBox::Question, "Mantissa", text.arg(place),
                               QMessageBox::Cancel, this);
   box->setTextFormat(Qt::PlainText);
   box->setAttribute(Qt::WA_DeleteOnClose);
-  QPushButton* keep = box->addButton("&Keep training", QMessageBox::AcceptRole);
-  QPushButton* stop = box->addButton("&Stop the job", QMessageBox::DestructiveRole);
+  QPushButton* keep =
+      box->addButton(is_stopping ? "Close &now" : "&Keep training", QMessageBox::AcceptRole);
+  QPushButton* stop = box->addButton(is_stopping ? "&Wait, then close" : "&Stop the job",
+                                     QMessageBox::DestructiveRole);
   keep->setObjectName("keep_training");
   stop->setObjectName("stop_job");
   box->setDefaultButton(keep);
@@ -310,6 +316,7 @@ void MainWindow::ask_before_closing(const QString& place) {
   connect(stop, &QPushButton::clicked, this, [this] {
     session_.stop();
     closes_when_idle_ = true;
+    if (session_.activity() == Activity::Idle) QTimer::singleShot(0, this, &QWidget::close);
   });
   box->open();
 }

@@ -23,7 +23,8 @@ SlurmDialog::SlurmDialog(const SlurmOptions& options, QWidget* parent)
   auto* form = new Form;
   shards_->setRange(0, Sweep::max_cells);
   shards_->setSpecialValueText("none: do not use Slurm");
-  shards_->setValue(static_cast<int>(std::min(options.shards, Sweep::max_cells)));
+  shards_->setValue(
+      options.shards > 0 ? static_cast<int>(std::min(options.shards, Sweep::max_cells)) : 4);
   form->add_row(
       {"shards", "&Shards", "The tasks of the job array. Each trains a share of the cells."},
       shards_);
