@@ -77,8 +77,8 @@ void add_slurm_options(Options& options, SlurmOptions& slurm) {
     options.text(std::string("--") + field.key, "TEXT", slurm.*field.member, field.help);
 }
 
-void check_slurm_options(const Options& options, const SweepCommand& command,
-                         const SlurmOptions& slurm) {
+SweepCommand checked_for_slurm(const Options& options, SweepCommand command) {
+  const SlurmOptions& slurm = command.run.experiment.slurm;
   if (slurm.shards > 0 && command.shard.count > 1)
     throw InputError("Slurm makes the shards itself. Leave out --shard, or give --slurm 0.");
   for (const SlurmField& field : slurm_fields) {
@@ -86,13 +86,14 @@ void check_slurm_options(const Options& options, const SweepCommand& command,
       throw InputError(std::string("--") + field.key +
                        " is for Slurm. Add --slurm N, or leave it out.");
   }
+  return command;
 }
 
 /// The command goes there with its own options, and with the experiment as a file.
 RemoteCommand remotely(const std::string& name, const Options& options,
                        const Experiment& experiment) {
   JobRequest request{JobKind::Command, experiment};
-  request.arguments = options.given_in({"Options", "Output", "What to plan for", "The code"});
+  request.arguments = options.given_in({"Options", "Output", "What to plan for"});
   request.arguments.insert(request.arguments.begin(), name);
   return {request};
 }
@@ -154,6 +155,12 @@ Options add_serve(Options& program, ServeCommand& command) {
   options.group("");  // It is hidden, as only a server gives it.
   options.text("--job", "FOLDER", command.job, "");
   return options;
+}
+
+TuneCommand tune_command(const Options& options, RunCommand run, TuneOptions tune, bool has_file) {
+  if (!has_file && !options.was_given("--precision")) run.experiment.precisions = default_offers();
+  if (options.was_given("--seeds")) tune.seeds = run.experiment.seeds;
+  return {run, tune};
 }
 
 /// `file` is set if the command line names one; its experiment is then the `base` of a second pass.
@@ -218,14 +225,13 @@ CliCommand parse_over(int argc, char** argv, const std::optional<Experiment>& ba
   for (const Options* options : {&running, &tuning, &sweeping, &planning, &profiling, &printing}) {
     if (options->was_chosen()) settle_run_options(*options, run.experiment);
   }
-  for (const auto& [name, options] :
-       {std::pair("plan", &planning), {"profile", &profiling}, {"snippet", &printing}}) {
-    if (options->was_chosen() && !run.experiment.settings.remote.empty())
-      return remotely(name, *options, run.experiment);
-  }
-  if (sweeping.was_chosen()) check_slurm_options(sweeping, sweep, run.experiment.slurm);
+  const bool is_remote = !run.experiment.settings.remote.empty();
+  if (is_remote && planning.was_chosen()) return remotely("plan", planning, run.experiment);
+  if (is_remote && profiling.was_chosen()) return remotely("profile", profiling, run.experiment);
+
   if (running.was_chosen()) return run;
-  if (sweeping.was_chosen()) return SweepCommand{run, sweep.shard, sweep.is_dry_run};
+  if (sweeping.was_chosen())
+    return checked_for_slurm(sweeping, {run, sweep.shard, sweep.is_dry_run});
   if (planning.was_chosen()) return PlanCommand{run.experiment, plan.options, plan.shows, run.json};
   if (profiling.was_chosen()) return ProfileCommand{run.experiment, run.json};
   if (printing.was_chosen()) return SnippetCommand{run.experiment, framework};
@@ -234,9 +240,7 @@ CliCommand parse_over(int argc, char** argv, const std::optional<Experiment>& ba
         "A command is needed: run, resume, sweep, lesson, plan, profile, tune, snippet, round, "
         "doctor or serve. See mantissa-cli --help.");
   }
-  if (!base && !tuning.was_given("--precision")) run.experiment.precisions = default_offers();
-  if (tuning.was_given("--seeds")) tune.seeds = run.experiment.seeds;
-  return TuneCommand{run, tune};
+  return tune_command(tuning, run, tune, base.has_value());
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/graph/model.hpp"
+#include "core/remote/engine.hpp"
 #include "ui/report/report.hpp"
 
 namespace mantissa {
@@ -37,6 +38,10 @@ void choose_probes(const ExportCommand& command, const ui::RunSet& runs,
 
 Results open_naming_damage(const std::filesystem::path& folder) {
   Results results = open_results(folder);
+  if (can_attach(folder)) {
+    std::cerr << "mantissa: This folder's job may have gone on since it was last followed. Fetch "
+                 "the rest with mantissa-cli resume.\n";
+  }
   for (const std::string& fault : results.faults())
     std::cerr << "mantissa: " << printable(fault) << '\n';
   return results;

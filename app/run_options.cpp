@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/runs/settings_table.hpp"
 
@@ -97,6 +98,9 @@ void settle_run_options(const Options& options, Experiment& experiment) {
     if (!options.was_given("--labels")) settings.labels.clear();
     if (!options.was_given("--target")) settings.target.clear();
   }
+  if (options.was_given("--remote-command") && settings.remote.empty())
+    throw InputError(
+        "--remote-command is for another machine. Add --remote HOST, or leave it out.");
   if (options.was_given("--pipeline")) experiment.grid.pipelines.clear();
   if (options.was_given("--steps")) settings.epochs = 0;
   for (const Setting& setting : all_settings()) {

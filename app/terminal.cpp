@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <csignal>
 #include <utility>
 
 #include "core/base/process.hpp"
@@ -23,18 +22,18 @@ Control& process_control() {
   return control;
 }
 
-extern "C" void stop_training(int signal) {
+void stop_training(Termination cause) {
   using Clock = std::chrono::steady_clock;
   static std::atomic<Clock::time_point> stopped_at;
   Control& control = process_control();
   if (!control.is_stopped()) stopped_at = Clock::now();
   // Some programs pass one Ctrl-C on twice.
   const bool is_again =
-      signal == SIGINT && Clock::now() - stopped_at.load() > std::chrono::seconds(1);
-  signal == SIGHUP || is_again ? control.detach() : control.stop();
+      cause == Termination::CtrlC && Clock::now() - stopped_at.load() > std::chrono::seconds(1);
+  cause == Termination::HangUp || is_again ? control.detach() : control.stop();
 }
 
-extern "C" void detach_training(int /*signal*/) {
+void detach_training(Termination /*cause*/) {
   process_control().detach();
 }
 

@@ -5,7 +5,8 @@
 #include "app/terminal.hpp"
 #include "core/base/text.hpp"
 #include "core/experiments/tuning_file.hpp"
-#include "core/train/setup.hpp"
+#include "core/remote/engine.hpp"
+#include "core/runs/resolve.hpp"
 
 namespace mantissa {
 namespace {
@@ -51,8 +52,13 @@ int execute(const TuneCommand& command) {
 }
 
 int execute(const SnippetCommand& command) {
-  const Experiment& experiment = command.experiment;
-  fmt::print("{}", snippet_for(command.framework, experiment, recipes_in(experiment)));
+  JobRequest request{
+      .kind = JobKind::Code, .experiment = command.experiment, .framework = command.framework};
+  request.experiment.recipes = recipes_in(command.experiment);
+  Control control;
+  Observer observer;
+  fmt::print("{}",
+             perform(request, control, observer).answer.printed.value_or(ProgramOutput{}).output);
   return 0;
 }
 

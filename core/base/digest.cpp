@@ -60,6 +60,10 @@ std::string sha256_of_file(const std::filesystem::path& path,
   }
 }
 
+bool is_sha256(std::string_view text) {
+  return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
 std::string to_base64(std::string_view bytes) {
   std::string text(4 * ceil_div(std::ssize(bytes), 3) + 1, '\0');
   text.resize(convert_base64(EVP_EncodeBlock, text, bytes));

@@ -16,6 +16,8 @@ std::string sha256_of(std::string_view bytes);
 std::string sha256_of_file(const std::filesystem::path& path,
                            const std::function<void(Index)>& watch = {});
 
+bool is_sha256(std::string_view text);
+
 std::string to_base64(std::string_view bytes);
 /// Throws `InputError`, with a clause.
 std::string from_base64(std::string_view text);

@@ -214,9 +214,7 @@ std::string read_fault(const fs::path& path) {
 }
 
 std::string write_fault(const fs::path& path, const std::string& reason) {
-  return fmt::format(
-      "Cannot write {}: {}. Choose a folder that you may write to and that has room.",
-      path.string(), reason);
+  return fmt::format("Cannot write {}: {}. {}", path.string(), reason, write_remedy);
 }
 
 bool is_there(const fs::path& path) {

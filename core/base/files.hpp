@@ -111,6 +111,8 @@ std::string read_file(const std::filesystem::path& path, Index max_bytes = max_t
 
 /// Why a file cannot be opened or read, by `errno`, with the remedy.
 std::string read_fault(const std::filesystem::path& path);
+inline constexpr const char* write_remedy =
+    "Choose a folder that you may write to and that has room.";
 std::string write_fault(const std::filesystem::path& path, const std::string& reason);
 
 /// False too where that cannot be told.

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <system_error>
 #include <vector>
@@ -19,6 +20,16 @@ std::vector<int> termination_signals() {
   (void)sigaction(SIGHUP, nullptr, &hangup);
   if (hangup.sa_handler == SIG_IGN) return {SIGINT, SIGTERM};
   return {SIGINT, SIGTERM, SIGHUP};
+}
+
+std::atomic<void (*)(Termination)>& termination_handler() {
+  static std::atomic<void (*)(Termination)> handler;
+  return handler;
+}
+
+extern "C" void handle_termination(int signal) {
+  using enum Termination;
+  termination_handler().load()(signal == SIGINT ? CtrlC : signal == SIGHUP ? HangUp : Request);
 }
 
 }  // namespace
@@ -68,8 +79,9 @@ bool standard_error_is_terminal() {
   return isatty(STDERR_FILENO) != 0;
 }
 
-void on_termination(void (*handler)(int)) {
-  for (const int signal : termination_signals()) (void)std::signal(signal, handler);
+void on_termination(void (*handler)(Termination)) {
+  termination_handler() = handler;
+  for (const int signal : termination_signals()) (void)std::signal(signal, handle_termination);
 }
 
 int termination_descriptor() {

@@ -58,9 +58,11 @@ bool read_standard_input(std::string& text, std::chrono::milliseconds patience);
 
 bool standard_error_is_terminal();
 
+enum class Termination : std::uint8_t { CtrlC, Request, HangUp };
+
 /// For Ctrl-C, SIGTERM, and SIGHUP unless that is ignored, as under `nohup`. The handler may do
 /// only what a signal handler may.
-void on_termination(void (*handler)(int));
+void on_termination(void (*handler)(Termination));
 
 /// Blocks those signals, for this thread and all that it starts, and returns a file descriptor
 /// that becomes readable when one comes.

@@ -101,9 +101,7 @@ class Query {
 
   ProgramOutput code() const {
     const Experiment& experiment = request_.experiment;
-    return {.output = snippet_for(request_.framework,
-                                  {.settings = experiment.settings, .changes = experiment.changes},
-                                  experiment.recipes)};
+    return {.output = snippet_for(request_.framework, experiment, experiment.recipes)};
   }
 
   std::optional<ProgramOutput> command() const {

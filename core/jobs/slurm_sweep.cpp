@@ -8,21 +8,6 @@
 
 namespace mantissa {
 
-struct SlurmRecord {
-  SlurmOptions options;
-  Index job = 0;  ///< Zero once it has ended.
-};
-
-namespace json {
-
-// NOLINTNEXTLINE(misc-use-anonymous-namespace): argument-dependent lookup would not find it there
-static void fields(Is<SlurmRecord> auto& record, const auto& visit) {
-  visit("options", record.options);
-  visit("job", record.job);
-}
-
-}  // namespace json
-
 namespace {
 
 namespace fs = std::filesystem;
@@ -30,6 +15,16 @@ using namespace std::chrono_literals;
 
 constexpr const char* slurm_file = "slurm.json";
 constexpr int slurm_format_version = 1;
+
+struct SlurmRecord {
+  SlurmOptions options;
+  Index job = 0;  ///< Zero once it has ended.
+};
+
+void fields(json::Is<SlurmRecord> auto& record, const auto& visit) {
+  visit("options", record.options);
+  visit("job", record.job);
+}
 
 SlurmRecord read_slurm_record(const fs::path& folder) {
   SlurmRecord record;
@@ -74,9 +69,7 @@ class SlurmSweep {
     const bool has_skipped = std::ranges::any_of(
         sweep_.cells, [](const Cell& cell) { return !cell.skip_reason.empty(); });
     if ((cells_left() == 0 && !has_skipped) || control_.is_stopped()) return;
-    if (record_.job > 0 &&
-        !std::ranges::all_of(tasks_of(record_.job, goes_on_), &SlurmTask::has_ended))
-      return;
+    if (record_.job > 0 && !std::ranges::all_of(queued_tasks(), &SlurmTask::has_ended)) return;
     record_ = {options};
     record_.options.shards = std::min(options.shards, std::ssize(sweep_.cells));
     record_.job = submit_array(folder_, record_.options, threads);
@@ -114,6 +107,10 @@ class SlurmSweep {
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  std::vector<SlurmTask> queued_tasks() const {
+    return tasks_of(record_.job, [this] { return !control_.is_detached(); });
+  }
 
   /// Returns whether other cells are skipped than before.
   bool reread_sweep() {
@@ -156,7 +153,7 @@ class SlurmSweep {
     interval_ = std::min<Clock::duration>(interval_ * 5 / 4, 30s);
     last_question_ = Clock::now();
     try {
-      const std::vector<SlurmTask> tasks = tasks_of(record_.job, goes_on_);
+      const std::vector<SlurmTask> tasks = queued_tasks();
       if (!tasks.empty()) queue_ = tasks_text(tasks);
       // A task that is requeued may first show as preempted, so one answer is not enough.
       const bool has_ended = std::ranges::all_of(tasks, &SlurmTask::has_ended);
@@ -185,7 +182,6 @@ class SlurmSweep {
   fs::path folder_;
   Control& control_;
   Observer& observer_;
-  std::function<bool()> goes_on_ = [this] { return !control_.is_detached(); };
   SlurmRecord record_;
   Sweep sweep_;
   Follower follower_{observer_};

@@ -38,7 +38,7 @@ void FileStore::put(const Content& content) const {
 }
 
 fs::path FileStore::place(const Tree& tree) const {
-  const fs::path whole = folder_ / tree.id.substr(0, 32);
+  const fs::path whole = folder_ / tree.id;
   const fs::path partial = partial_of(whole);
   if (is_there(whole)) return fs::canonical(whole);
   for (const auto& [path, sha256] : tree.entries) {

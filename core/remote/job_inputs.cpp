@@ -1,5 +1,6 @@
 #include "core/remote/job_inputs.hpp"
 
+#include "core/base/digest.hpp"
 #include "core/base/files.hpp"
 #include "core/base/json.hpp"
 #include "core/models/pt2/archive_copies.hpp"
@@ -101,6 +102,15 @@ JobRequest with_inputs_sent(JobRequest job, PathMap& paths, const Ask& ask,
     sender.send_inputs(job.experiment.settings);
   }
   return job;
+}
+
+void restore_inputs(const PathMap& paths, const Ask& ask, const Indexing& indexing) {
+  for (const auto& [there, here] : paths.pairs) {
+    const std::string tree = fs::path(there).parent_path().filename();
+    if (there != here && is_sha256(tree) && is_there(here) &&
+        ask({.place = Tree{tree}}).path.empty())
+      upload(here, fs::path(there).filename(), ask, indexing);
+  }
 }
 
 }  // namespace mantissa::remote

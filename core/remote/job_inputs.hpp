@@ -11,4 +11,7 @@ namespace mantissa::remote {
 JobRequest with_inputs_sent(JobRequest job, PathMap& paths, const Ask& ask,
                             const Indexing& indexing);
 
+/// Sends again what an earlier job was sent, if the server has lost it and this machine has not.
+void restore_inputs(const PathMap& paths, const Ask& ask, const Indexing& indexing);
+
 }  // namespace mantissa::remote

@@ -9,6 +9,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
+std::string said_by(const PathMap& paths, const std::string& message) {
+  const std::string text = paths.text_here(message);
+  return text.starts_with(paths.machine.host + ":") ? text
+                                                    : "On " + paths.machine.host + ": " + text;
+}
+
 void name_files_here(Answer& answer, const PathMap& paths) {
   if (answer.data) {
     answer.data->summary = paths.text_here(answer.data->summary);
@@ -38,7 +44,7 @@ void JobRelay::relay_report(JobReport report, const PathMap& paths) {
   report_ = std::move(report);
   has_new_cells_ = report_.cells.has_value();
   for (; told_notices_ < report_.notices.size(); ++told_notices_)
-    observer_.declined(paths.text_here(report_.notices[told_notices_]));
+    observer_.declined(said_by(paths, report_.notices[told_notices_]));
   if (!report_.answer) return;
   name_files_here(*report_.answer, paths);
   observer_.answered(*report_.answer);
@@ -67,11 +73,12 @@ void JobRelay::relay_sweep(const fs::path& mirror, const PathMap& paths) {
 void JobRelay::relay_runs(JobStatus& status, const fs::path& mirror, const PathMap& paths) {
   for (const std::string& name : report_.runs) follower_.follow(mirror / name);
   for (JobStatus::Run& run : status.runs) {
-    FollowedRun* followed = run.summary ? follower_.follow(mirror / run.name) : nullptr;
-    if (followed == nullptr) continue;
-    run.summary->reason = paths.text_here(run.summary->reason);
-    for (std::string& note : run.summary->input_notes) note = paths.text_here(note);
-    followed->set_live_summary(*run.summary);
+    if (!run.summary) continue;
+    RunSummary& summary = *run.summary;
+    summary.reason = paths.text_here(summary.reason);
+    for (std::string& note : summary.input_notes) note = paths.text_here(note);
+    if (FollowedRun* followed = follower_.follow(mirror / run.name))
+      followed->set_live_summary(summary);
   }
   follower_.poll();
   // A comparison may share its folder with an earlier tuning.
@@ -108,9 +115,7 @@ JobResult JobRelay::result(const JobStatus& status, const fs::path& mirror, cons
 }
 
 void raise_from(const Failure& failure, const PathMap& paths) {
-  Failure{"On " + paths.machine.host + ": " + paths.text_here(failure.message),
-          failure.is_input_error}
-      .raise();
+  Failure{said_by(paths, failure.message), failure.is_input_error}.raise();
 }
 
 }  // namespace mantissa::remote

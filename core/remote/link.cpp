@@ -113,7 +113,7 @@ std::optional<std::string> Link::next_line(std::chrono::seconds max_silence,
   std::string& text = ssh_.output;
   auto last_heard = std::chrono::steady_clock::now();
   for (std::size_t searched = 0;;) {
-    if (!goes_on()) throw Abandoned("The connection to " + machine_.host + " was given up.");
+    if (!goes_on()) throw Abandoned("Waiting for " + machine_.host + " was stopped.");
     if (const std::size_t end = text.find('\n', searched); end != std::string::npos) {
       std::string line = text.substr(0, end);
       text.erase(0, end + 1);

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "core/base/digest.hpp"
 #include "core/remote/bounded_json.hpp"
 #include "core/remote/message_keys.hpp"
 #include "core/runs/json_fields.hpp"
@@ -11,10 +12,6 @@ namespace {
 
 void expect(bool holds, const char* fault) {
   if (!holds) throw InputError(fault);
-}
-
-bool is_hash(std::string_view text) {
-  return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
 bool is_offset(Index offset) {
@@ -47,13 +44,13 @@ void check(const Request& request) {
   for (const auto* contents : {&request.offer, &request.put}) {
     if (!*contents) continue;
     for (const Content& content : **contents)
-      expect(is_hash(content.sha256) && is_offset(content.bytes) && is_offset(content.offset),
+      expect(is_sha256(content.sha256) && is_offset(content.bytes) && is_offset(content.offset),
              "a file has no SHA-256, or is out of bounds");
   }
   if (const std::optional<Tree>& tree = request.place) {
-    expect(is_hash(tree->id), "a tree has no SHA-256");
+    expect(is_sha256(tree->id), "a tree has no SHA-256");
     for (const auto& [path, sha256] : tree->entries)
-      expect(is_inner_path(path) && (sha256.empty() || is_hash(sha256)),
+      expect(is_inner_path(path) && (sha256.empty() || is_sha256(sha256)),
              "a tree's entry leads out of it");
   }
   if (request.start) check(*request.start);

@@ -63,6 +63,8 @@ Mirror::Mirror(const fs::path& folder, const Machine& machine, JobKind kind)
   }
   check_fits(machine, kind);
   had_job_ = record_.has_job;
+  // A sweep or a lesson needs all its runs, so those are fetched again.
+  if (!had_job_ && record_.is_comparison()) note_removed_runs();
   record_.machine = machine;
   if (record_.folder.empty()) record_.folder = name_there(folder_);
   paths_ = {machine, record_.paths};
@@ -98,7 +100,25 @@ void Mirror::check_fits(const Machine& machine, JobKind kind) {
   }
 }
 
+void Mirror::note_removed_runs() {
+  for (const std::string& name : std::exchange(record_.names, {}))
+    (is_there(folder_ / name) ? record_.names : record_.removed).insert(name);
+}
+
+// The server would only see another path, and take it for another sweep.
+void Mirror::require_same_inputs(const PathMap& inputs) const {
+  for (const PathMap::Pair& sent : inputs.pairs) {
+    const auto earlier = std::ranges::find(record_.paths, sent.here, &PathMap::Pair::here);
+    if (earlier == record_.paths.end() || earlier->there == sent.there) continue;
+    throw InputError(fmt::format(
+        "{} has changed since {} was started, so going on would mix two experiments. Resume the "
+        "folder to go on with the earlier copy, or start again in a new folder.",
+        sent.here, folder_.string()));
+  }
+}
+
 void Mirror::prepare(Start& start, const PathMap& inputs) {
+  if (start.job.kind == JobKind::Sweep && !record_.is_comparison()) require_same_inputs(inputs);
   PathMap all{paths_.machine, record_.paths};
   for (const auto& [there, here] : inputs.pairs) all.add(there, here);
   paths_ = all;
@@ -106,6 +126,8 @@ void Mirror::prepare(Start& start, const PathMap& inputs) {
   record_.has_job = true;
   write_mirror_record(folder_, record_);
   start.job.folder = record_.folder;
+  start.foreign_names.assign(record_.removed.begin(), record_.removed.end());
+  start.taken_names = start.foreign_names;
   for (const std::string& name : names_in(folder_)) {
     if (name == mirror_file || kind_of_result(name)) continue;
     if (start.job.kind == JobKind::Comparison) start.taken_names.push_back(name);

@@ -36,6 +36,8 @@ class Mirror {
 
  private:
   void check_fits(const Machine& machine, JobKind kind);
+  void note_removed_runs();
+  void require_same_inputs(const PathMap& inputs) const;
   void add_held(const std::string& path, std::vector<HeldFile>& held) const;
   void claim_names(std::span<const FilePiece> pieces);
   void write(const FilePiece& piece) const;

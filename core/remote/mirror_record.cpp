@@ -20,10 +20,10 @@ static void fields(Is<remote::MirrorRecord> auto& record, const auto& visit) {
   visit("command", record.machine.command);
   visit("folder", record.folder);
   visit("has_job", record.has_job);
-  converted(
-      "names", record.names, visit,
-      [](const auto& names) { return List(names.begin(), names.end()); },
-      [](const List& names) { return std::set(names.begin(), names.end()); });
+  const auto as_list = [](const auto& names) { return List(names.begin(), names.end()); };
+  const auto as_set = [](const List& names) { return std::set(names.begin(), names.end()); };
+  converted("names", record.names, visit, as_list, as_set);
+  converted("removed", record.removed, visit, as_list, as_set);
   visit("paths", record.paths);
 }
 

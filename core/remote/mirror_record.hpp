@@ -17,6 +17,8 @@ struct MirrorRecord {
   bool has_job = false;  ///< One was started, and its end and its results have not all come.
   /// What came from there. The folder may hold runs of this machine too, which stay as they are.
   std::set<std::string> names;
+  std::set<std::string>
+      removed;  ///< Runs that the user has deleted here, and that must not return.
   std::vector<PathMap::Pair> paths;
 
   /// If not, it is a sweep, a lesson or a tuning.

@@ -1,5 +1,6 @@
 #include "core/remote/path_map.hpp"
 
+#include "core/base/files.hpp"
 #include "core/models/catalogue.hpp"
 #include "core/remote/bounded_json.hpp"
 #include "core/remote/messages.hpp"
@@ -66,6 +67,10 @@ void PathMap::add(const std::string& there, const std::string& here) {
 
 std::string PathMap::text_here(std::string text) const {
   for (const auto& [there, here] : pairs) replace_all(text, there, here);
+  // The user does not choose the server's folder.
+  replace_all(text, write_remedy,
+              "Free some space on " + machine.host +
+                  ", or link ~/.local/share/mantissa there to a disk that has room.");
   return text;
 }
 

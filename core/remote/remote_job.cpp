@@ -78,6 +78,8 @@ class RemoteJob {
         if (!waits_to_retry(false)) throw;
       } catch (const LinkLost&) {
         if (!waits_to_retry(request_.is_patient)) throw;
+      } catch (const UnknownHost&) {
+        if (!has_connected_ || !waits_to_retry(request_.is_patient)) throw;
       } catch (const Unreachable&) {
         if (!has_connected_ || !waits_to_retry(request_.is_patient)) throw;
       }
@@ -112,17 +114,25 @@ class RemoteJob {
     return reply;
   }
 
+  JobRequest send_inputs() {
+    const Indexing indexing{.watch = [this](const std::string& stage) {
+      if (is_unwanted()) {
+        throw Abandoned("Sending the files was stopped. What has arrived on " + machine_.host +
+                        " is kept for the next start.");
+      }
+      say(stage);
+      return true;
+    }};
+    const Ask asks = [this](const Request& request) { return ask(request); };
+    if (mirror_ && request_.kind == JobKind::Resume)
+      restore_inputs(mirror_->paths(), asks, indexing);
+    return with_inputs_sent(request_, inputs_, asks, indexing);
+  }
+
   void start() {
-    if (!sent_job_) {
-      const Indexing indexing{.watch = [this](const std::string& stage) {
-        say(stage);
-        return !is_unwanted();
-      }};
-      sent_job_ = with_inputs_sent(
-          request_, inputs_, [this](const Request& request) { return ask(request); }, indexing);
-    }
+    const JobRequest& job = sent_job_ ? *sent_job_ : sent_job_.emplace(send_inputs());
     if (is_unwanted()) throw Abandoned("The job was stopped before it had started.");
-    Start start{.id = id_, .job = *sent_job_, .gpus = user_gpus_text()};
+    Start start{.id = id_, .job = job, .gpus = user_gpus_text()};
     // Otherwise a job that has ended meanwhile could be started again.
     if (has_started_) start.job.kind = JobKind::Attach;
     for (std::filesystem::path& run : start.job.folders) run = run.filename();
@@ -156,11 +166,7 @@ class RemoteJob {
       const Clock::time_point received = Clock::now();
       relay_.relay(reply, mirror_folder(), paths());
       if (!reply.status) continue;
-      if (!std::exchange(is_following_, true) && reply.status->is_paused) {
-        // Resuming also ends a pause that an earlier client has left.
-        if (request_.kind == JobKind::Attach) control_.pause();
-        is_paused_ = true;
-      }
+      if (!std::exchange(is_following_, true)) take_over_pause(reply.status->is_paused);
       if (reply.status->has_ended && reply.bytes_left == 0) return std::move(*reply.status);
       if (reply.status->has_ended)
         say(fmt::format("copying the weights, {} left", bytes_text(reply.bytes_left)));
@@ -169,6 +175,13 @@ class RemoteJob {
         throw Abandoned("The connection is closed.");
       if (mirror_ && reply.bytes_left == 0) rest_after_look(received, control_);
     }
+  }
+
+  /// One that an earlier client has left. Anything but attaching ends it.
+  void take_over_pause(bool is_paused) {
+    if (!is_paused) return;
+    is_paused_ = true;
+    if (request_.kind == JobKind::Attach) control_.pause();
   }
 
   /// They are repeated until a reply shows that the server has them.

@@ -114,6 +114,7 @@ void explain_failed_login(const Machine& machine, int status, std::string_view e
     for (const auto& [sign, text, may_pass] : login_faults) {
       if (!has(sign)) continue;
       const std::string message = fmt::format(fmt::runtime(text), host) + "." + said;
+      if (sign == login_faults.front().sign) throw UnknownHost(message);
       if (may_pass) throw Unreachable(message);
       throw InputError(message);
     }
@@ -131,7 +132,8 @@ void explain_failed_login(const Machine& machine, int status, std::string_view e
   }
   throw LinkLost(fmt::format(
       "The connection to {0} closed before Mantissa answered{1}. Check that \"ssh {0} {2} "
-      "--version\" works in a terminal.",
+      "--version\" works in a terminal, and prints version " MANTISSA_VERSION
+      ". An older Mantissa cannot be used from another machine.",
       host, said, program));
 }
 

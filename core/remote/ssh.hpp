@@ -28,7 +28,13 @@ class LinkLost : public std::runtime_error {
 };
 
 /// The network does not lead to the machine, which may change by itself. A refused login does not.
-class Unreachable : public InputError {
+class Unreachable : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A mistake at first, but a network that is down once the machine has answered.
+class UnknownHost : public InputError {
  public:
   using InputError::InputError;
 };
@@ -36,8 +42,8 @@ class Unreachable : public InputError {
 /// Starts `mantissa-cli serve` there. Throws `InputError` for a name that is no host's.
 std::vector<std::string> ssh_command(const Machine& machine);
 
-/// For an ssh that has ended before the server greeted. Throws an `InputError` with the cause and
-/// the remedy, or `LinkLost` if it may have been chance.
+/// For an ssh that has ended before the server greeted. Throws one of those or an `InputError`,
+/// with the cause and the remedy.
 [[noreturn]] void explain_failed_login(const Machine& machine, int status, std::string_view errors);
 
 /// The end of what ssh has printed, as a clause in brackets after a space. It may be empty.

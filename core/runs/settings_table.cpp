@@ -529,7 +529,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::remote,
        .label = "Machine",
        .group = Group::Device,
-       .help = "Train on that machine, through your ssh, and mirror the results into --out",
+       .help = "Train on that machine, through your ssh, and mirror the results here",
        .value_name = "HOST",
        .effect = Effect::None,
        .is_advanced = false},

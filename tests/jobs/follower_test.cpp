@@ -29,7 +29,7 @@ TEST(Follower, RunsShowAsRunningWhileTheyTrainOrWaitAndGrowToTheirEnd) {
   }
 
   Watcher follower;
-  std::jthread releasing([&] {
+  const std::jthread releasing([&] {
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
     trainer.control.resume();
   });

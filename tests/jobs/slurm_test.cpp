@@ -120,7 +120,7 @@ TEST_F(Slurm, RepeatingItTriesCellsThatDidNotFit) {
   experiment.grid.batches = {8, 1'000'000};
   EXPECT_TRUE(Watcher().perform(submission()).is_done);
   const JobRequest larger{JobKind::Resume, {.slurm = {.shards = 1, .memory = "64G"}}, out};
-  EXPECT_THAT(Watcher().perform(larger).sweep.value().cells.back().skip_reason,
+  EXPECT_THAT(present(Watcher().perform(larger).sweep).cells.back().skip_reason,
               HasSubstr("larger than"));
   EXPECT_THAT(slurm.submitted(), HasSubstr("--mem=64G"));
 }

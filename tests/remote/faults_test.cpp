@@ -39,7 +39,8 @@ TEST_F(RemoteFaults, ALoginThatFailsNamesItsCauseAndItsRemedy) {
   EXPECT_THAT(refusal_by({"box", "/absent/mantissa-cli"}),
               AllOf(HasSubstr("cannot be started on box"), HasSubstr("--remote-command")));
   host.set_down(true);
-  EXPECT_THAT(refusal_by({"box"}), HasSubstr("refused the connection"));
+  EXPECT_THAT(fault_in([&] { Watcher().perform(job_on({"box"})); }),
+              HasSubstr("refused the connection"));
   const ScopedVariable path("PATH", "/absent");
   EXPECT_THAT(refusal_by({"box"}), HasSubstr("openssh-client"));
 }

@@ -80,7 +80,7 @@ TEST_F(RemoteInputs, APathThereIsNotSentAndStaysAPathThere) {
     EXPECT_EQ(result.runs.at(0).settings.data, "box:" + (host.home() / "digits").string());
   }
   experiment.recipes = {find_recipe("bf16")};
-  EXPECT_THAT(Watcher().perform({JobKind::Code, experiment}).answer.printed.value().output,
+  EXPECT_THAT(present(Watcher().perform({JobKind::Code, experiment}).answer.printed).output,
               HasSubstr((host.home() / "digits").string()));
   EXPECT_FALSE(is_there(host.store() / "files"));
 }
@@ -95,6 +95,25 @@ TEST_F(RemoteInputs, ARefusalNamesTheUsersFileAndLeavesNothingOnEitherSide) {
               AllOf(HasSubstr("On box: "), HasSubstr(experiment.settings.data)));
   EXPECT_FALSE(is_there(folder / "a"));
   EXPECT_EQ(host.results(), "");
+}
+
+TEST_F(RemoteInputs, ASweepRefusesChangedDataAndResumingSendsLostFilesAgain) {
+  Experiment experiment = on_box(small_experiment("cnn", {"fp32", "bf16"}));
+  experiment.settings.data = folder / "digits";
+  write_idx_folder(experiment.settings.data, 20, {16, 16});
+  JobRequest request{.kind = JobKind::Sweep,
+                     .experiment = experiment,
+                     .folder = folder / "sweep",
+                     .shard = {1, 2}};
+  Watcher().perform(request);
+  write_idx_folder(experiment.settings.data, 21, {16, 16});
+  request.shard.number = 2;
+  EXPECT_THAT(refusal_of([&] { Watcher().perform(request); }),
+              HasSubstr(experiment.settings.data + " has changed"));
+  write_idx_folder(experiment.settings.data, 20, {16, 16});
+  fs::remove_all(host.store() / "files");
+  EXPECT_TRUE(Watcher().perform({.kind = JobKind::Resume, .folder = request.folder}).is_done);
+  EXPECT_EQ(run_folders_in(request.folder).size(), 2U);
 }
 
 TEST(Upload, GoesOnWhereABrokenLinkLeftItAndRefusesAFileThatChanged) {

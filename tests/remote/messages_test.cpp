@@ -94,7 +94,7 @@ TEST(Messages, TheServerAnswersABadRequestAndGoesOn) {
   EXPECT_EQ(failure(R"({"start":{"job":{"kind":"devices"}}})"), "");
   Reply reply;
   while (!reply.report || !reply.report->answer) reply = server.answer(R"({"poll":{}})");
-  EXPECT_EQ(reply.report->answer->devices.value().cpu.id, "cpu");
+  EXPECT_EQ(present(reply.report->answer->devices).cpu.id, "cpu");
 }
 
 TEST(Messages, WithRandomEditsTheyAreReadOrRefused) {

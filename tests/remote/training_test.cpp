@@ -1,4 +1,6 @@
 // Every kind of job on another machine, through OpenSSH, against the same job on this one.
+#include <fmt/core.h>
+
 #include <thread>
 
 #include "core/experiments/lesson_file.hpp"
@@ -198,6 +200,10 @@ TEST_F(Remote, WhatThisMachineHasTrainedInAMirrorIsNeverReplaced) {
   Watcher().perform({JobKind::Comparison, on_box(experiment), mirror});
   EXPECT_EQ(read_file(mirror / "fp32" / run_file), own);
   EXPECT_TRUE(open_run(mirror / "fp32-2").has_ended());
+  fs::rename(mirror / "fp32-2", mirror / "renamed");
+  Watcher().perform({JobKind::Comparison, on_box(experiment), mirror});
+  EXPECT_THAT(run_folders_in(mirror),
+              ElementsAre(mirror / "fp32", mirror / "fp32-3", mirror / "renamed"));
 
   Watcher().perform({JobKind::Sweep, on_box(experiment), folder / "sweep"});
   EXPECT_THAT(refusal_of([&] {
@@ -245,9 +251,10 @@ TEST_F(Remote, SweepsLessonsAndTuningsEndAsTheyDoHere) {
        {"sweep --batch 8,16,100000 --precision fp32,bf16" + run,
         "tune --precision bf16 --seeds 1" + run, std::string("lesson lesson.json --json")}) {
     const std::string name = command.substr(0, 4);
-    const auto here = shell(folder.path(), "mantissa-cli " + command + " --out here-" + name);
+    const auto here =
+        shell(folder.path(), fmt::format("mantissa-cli {} --out here-{}", command, name));
     const auto there =
-        shell(folder.path(), "mantissa-cli " + command + " --remote box --out " + name);
+        shell(folder.path(), fmt::format("mantissa-cli {} --remote box --out {}", command, name));
     EXPECT_EQ(here.status, 0) << here.err;
     EXPECT_EQ(there.status, 0) << there.err;
     EXPECT_EQ(std::ranges::count(there.out, '\n'), std::ranges::count(here.out, '\n')) << name;
@@ -257,11 +264,11 @@ TEST_F(Remote, SweepsLessonsAndTuningsEndAsTheyDoHere) {
     EXPECT_EQ(std::ranges::count(again.out, '\n'), std::ranges::count(here.out, '\n')) << name;
   }
   host.set_down(true);
-  EXPECT_THAT(open_results(folder / "swee").sweep.value().cells.back().skip_reason,
+  EXPECT_THAT(present(open_results(folder / "swee").sweep).cells.back().skip_reason,
               HasSubstr("larger than"));
-  EXPECT_EQ(open_results(folder / "less").lesson.value().conclusion.at(0), "It took 4 steps.");
-  EXPECT_EQ(open_results(folder / "tune").tuning.value().conclusion,
-            open_results(folder / "here-tune").tuning.value().conclusion);
+  EXPECT_EQ(present(open_results(folder / "less").lesson).conclusion.at(0), "It took 4 steps.");
+  EXPECT_EQ(present(open_results(folder / "tune").tuning).conclusion,
+            present(open_results(folder / "here-tune").tuning).conclusion);
 }
 
 TEST_F(Remote, QuestionsGetTheAnswersThatTheyGetHere) {
@@ -274,21 +281,21 @@ TEST_F(Remote, QuestionsGetTheAnswersThatTheyGetHere) {
                      Watcher().perform({kind, on_box(experiment)}).answer);
   };
   const auto [devices, devices_there] = answers(JobKind::Devices);
-  EXPECT_EQ(devices_there.devices.value().cpu.native_formats,
-            devices.devices.value().cpu.native_formats);
+  EXPECT_EQ(present(devices_there.devices).cpu.native_formats,
+            present(devices.devices).cpu.native_formats);
   const auto [estimate, estimate_there] = answers(JobKind::Estimate);
-  EXPECT_EQ(estimate_there.data.value().summary, estimate.data.value().summary);
-  EXPECT_EQ(estimate_there.estimate.value().text.substr(0, 25),
-            estimate.estimate.value().text.substr(0, 25));
+  EXPECT_EQ(present(estimate_there.data).summary, present(estimate.data).summary);
+  EXPECT_EQ(present(estimate_there.estimate).text.substr(0, 25),
+            present(estimate.estimate).text.substr(0, 25));
   const auto [preview, preview_there] = answers(JobKind::Preview);
-  EXPECT_EQ(preview_there.preview.value().classes.at(1).images,
-            preview.preview.value().classes.at(1).images);
+  EXPECT_EQ(present(preview_there.preview).classes.at(1).images,
+            present(preview.preview).classes.at(1).images);
   const auto [plan, plan_there] = answers(JobKind::Plan);
-  EXPECT_EQ(plan_to_json(plan_there.plan.value()), plan_to_json(plan.plan.value()));
-  EXPECT_EQ(layers_to_json(plan_there.plan.value()), layers_to_json(plan.plan.value()));
-  EXPECT_EQ(plan_there.plan.value().recipes.at(1).bytes_by_batch.at(1).y,
-            plan.plan.value().recipes.at(1).bytes_by_batch.at(1).y);
-  EXPECT_GT(Watcher().perform({JobKind::DryRun, on_box(experiment)}).sweep.value().seconds(), 0);
+  EXPECT_EQ(plan_to_json(present(plan_there.plan)), plan_to_json(present(plan.plan)));
+  EXPECT_EQ(layers_to_json(present(plan_there.plan)), layers_to_json(present(plan.plan)));
+  EXPECT_EQ(present(plan_there.plan).recipes.at(1).bytes_by_batch.at(1).y,
+            present(plan.plan).recipes.at(1).bytes_by_batch.at(1).y);
+  EXPECT_GT(present(Watcher().perform({JobKind::DryRun, on_box(experiment)}).sweep).seconds(), 0);
   EXPECT_EQ(host.logins(), 1);
   EXPECT_EQ(host.results(), "");
 }
@@ -299,13 +306,13 @@ TEST_F(Remote, CommandsThatOnlyPrintRunThere) {
   add_gpu({"my-gpu", "Mine", 1, 100, 0, 5});
   for (const std::string command :
        {"plan --model 'my model.json' --data shapes --gpu my-gpu --layers --json",
-        "snippet --framework keras --precision bf16", "doctor --json"}) {
+        "doctor --json"}) {
     const auto here = shell(folder.path(), "mantissa-cli " + command);
     const auto there = shell(folder.path(), "mantissa-cli " + command + " --remote box");
     EXPECT_EQ(there.status, 0) << there.err;
     EXPECT_EQ(there.out, here.out);
   }
-  EXPECT_EQ(host.logins(), 3);
+  EXPECT_EQ(host.logins(), 2);
   const auto refused = shell(folder.path(), "mantissa-cli profile --data nowhere --remote box");
   EXPECT_EQ(refused.status, 2);
   EXPECT_THAT(refused.err, HasSubstr("\"nowhere\" is neither"));

@@ -47,6 +47,13 @@ class ScopedVariable {
   std::string earlier_;
 };
 
+/// Throws, and so fails the test, if it is empty.
+template <class Value>
+Value present(const std::optional<Value>& value) {
+  if (!value) throw std::runtime_error("a value is missing");
+  return *value;
+}
+
 /// The message of the `InputError` that `work` throws.
 std::string refusal_of(const std::function<void()>& work);
 

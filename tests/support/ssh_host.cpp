@@ -16,7 +16,7 @@
 namespace mantissa::test {
 namespace {
 
-const fs::path unpacked_openssh = MANTISSA_TESTS "/../build-openssh";
+constexpr const char* unpacked_openssh = MANTISSA_TESTS "/../build-openssh";
 
 void make_key(const fs::path& file) {
   const auto made =
@@ -32,7 +32,7 @@ std::string server_config(const fs::path& folder) {
   // From version 9.8 on, the server is several programs.
   for (const auto& [option, program] :
        {std::pair("SshdSessionPath", "sshd-session"), {"SshdAuthPath", "sshd-auth"}}) {
-    const fs::path path = unpacked_openssh / "usr/lib/openssh" / program;
+    const fs::path path = fs::path(unpacked_openssh) / "usr/lib/openssh" / program;
     if (is_there(path)) config += fmt::format("{} {}\n", option, path.string());
   }
   return config;
@@ -40,7 +40,7 @@ std::string server_config(const fs::path& folder) {
 
 /// The wrappers make up its user. A real one has a home, and root would need /run/sshd.
 std::string server_script(const fs::path& folder) {
-  const fs::path unpacked = unpacked_openssh / "usr/sbin/sshd";
+  const fs::path unpacked = fs::path(unpacked_openssh) / "usr/sbin/sshd";
   std::string script = fmt::format(
       "export LD_PRELOAD=libuid_wrapper.so:libnss_wrapper.so UID_WRAPPER=1\n"
       "export NSS_WRAPPER_PASSWD={0}/passwd NSS_WRAPPER_GROUP={0}/group\n",

@@ -110,7 +110,7 @@ TEST_F(RemoteWindow, AJobWithNoResultsYetIsAttachedTo) {
   window->open(folder.path().c_str());
   ASSERT_TRUE(eventually([&] { return is_idle(); }));
   EXPECT_EQ(runs().size(), 2);
-  EXPECT_EQ(runs().sweep.value().cells.size(), 2U);
+  EXPECT_EQ(present(runs().sweep).cells.size(), 2U);
 }
 
 TEST_F(RemoteWindow, AMirrorOpensWithNoConnection) {
@@ -132,7 +132,7 @@ TEST_F(RemoteWindow, ALessonRunsOnTheChosenMachine) {
       "steps": 4, "batch": 8, "eval_images": 8}}, "conclusion": [{"say": "It took {fp32.steps} steps."}]})");
   window->open_lesson(read_lesson(folder / "l.json"));
   train_to_the_end();
-  EXPECT_THAT(runs().lesson.value().conclusion, ElementsAre("It took 4 steps."));
+  EXPECT_THAT(present(runs().lesson).conclusion, ElementsAre("It took 4 steps."));
   EXPECT_EQ(run_folders_in(host.results()).size(), 3U);
 }
 

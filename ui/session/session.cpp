@@ -330,15 +330,7 @@ void Session::set_hidden(int run, bool hidden) {
 
 void Session::collect() {
   Events events = worker_->collect();
-  // What kind of job it is may show only now, if its folder was still empty.
-  if (worker_->request().kind == JobKind::Attach && (events.sweep || events.lesson)) {
-    job_ = Job::Study;
-    study_folder_ = job_folder();
-  }
-  if (worker_->request().kind == JobKind::Attach && events.tuning && job_ != Job::Tuning) {
-    tuning_folder_ = std::filesystem::weakly_canonical(job_folder());
-    if (!events.tuning->has_ended()) job_ = Job::Tuning;
-  }
+  if (worker_->request().kind == JobKind::Attach) recognise_job(events);
   if (!events.created.empty()) take_runs(std::move(events.created));
   if (!events.runs.empty()) {
     runs_.change([&](std::span<RunRecord> records) {
@@ -369,6 +361,17 @@ void Session::collect() {
   if (events.ended && !waiting_.empty()) {
     start(waiting_.front(), {}, Earlier::Keep);
     waiting_.pop_front();
+  }
+}
+
+// What kind of job it is may show only now, if its folder was still empty.
+void Session::recognise_job(const Events& events) {
+  if (events.sweep || events.lesson) {
+    job_ = Job::Study;
+    study_folder_ = job_folder();
+  } else if (events.tuning) {
+    tuning_folder_ = std::filesystem::weakly_canonical(job_folder());
+    if (!events.tuning->has_ended()) job_ = Job::Tuning;
   }
 }
 

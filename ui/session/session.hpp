@@ -109,6 +109,7 @@ class Session : public QObject {
   void reopen_trials();
   void collect();
   void collect_followed();
+  void recognise_job(const Events& events);
   void take_outcome(Events& events);
   void make_room();
   void take_runs(std::vector<RunRecord> created);

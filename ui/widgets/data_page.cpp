@@ -76,11 +76,12 @@ void DataPage::refresh() {
       "No data has been read: the corner under the settings says why. Drop a folder of images, a "
       "CSV table, a text or a .safetensors file here.");
   if (!info_) return;
-  summary_->setText(to_qt(info_->summary));
-  notes_->setPlainText(to_qt(join(info_->notes, "\n")));
-  notes_->setVisible(!info_->notes.empty());
-  list_classes(*info_);
-  if (info_->has_pixels) query_.ask(preview_);
+  const DataDescription& info = *info_;
+  summary_->setText(to_qt(info.summary));
+  notes_->setPlainText(to_qt(join(info.notes, "\n")));
+  notes_->setVisible(!info.notes.empty());
+  list_classes(info);
+  if (info.has_pixels) query_.ask(preview_);
 }
 
 void DataPage::showEvent(QShowEvent* event) {
