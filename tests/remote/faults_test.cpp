@@ -113,6 +113,22 @@ TEST_F(RemoteFaults, AStopThatCannotBeDeliveredSaysThatTheJobGoesOn) {
   EXPECT_TRUE(can_attach(mirror));
 }
 
+// As after a laptop's sleep, when nothing tells either side that the other has gone.
+TEST_F(RemoteFaults, ALinkThatGoesSilentIsReplacedAndTheStopStillArrives) {
+  const Experiment experiment = on_box(endless_experiment());
+  Watcher watcher;
+  watcher.control.pause();
+  watcher.on_event = [&] {
+    if (watcher.runs.empty() || watcher.control.is_stopped()) return;
+    host.kill_connections(SIGSTOP);
+    watcher.control.stop();
+  };
+  EXPECT_EQ(watcher.perform({JobKind::Comparison, experiment, mirror}).runs.at(0).summary.status,
+            Status::Stopped);
+  EXPECT_EQ(host.logins(), 2);
+  EXPECT_FALSE(is_in_training(host.results()));
+}
+
 TEST_F(RemoteFaults, ALoginThatFailsWhenConnectingAgainIsNotRepeated) {
   Watcher watcher;
   watcher.on_event = [&] {

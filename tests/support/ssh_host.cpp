@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <csignal>
 #include <fstream>
 #include <thread>
 
@@ -120,7 +119,7 @@ void SshHost::set_down(bool is_down) const {
   if (is_down) put_file(folder_ / "down", "");
 }
 
-int SshHost::kill_connections() const {
+int SshHost::kill_connections(int signal) const {
   const std::string pids = read_file(folder_ / "pids");
   int killed = 0;
   for (const std::string_view line : split(pids, '\n')) {
@@ -128,7 +127,7 @@ int SshHost::kill_connections() const {
     std::string command;
     std::getline(std::ifstream(fmt::format("/proc/{}/cmdline", line)), command);
     if (line.empty() || command.find(folder_.path()) == std::string::npos) continue;
-    killed += kill(static_cast<int>(parse_integer(line).value_or(0)), SIGKILL) == 0 ? 1 : 0;
+    killed += kill(static_cast<int>(parse_integer(line).value_or(0)), signal) == 0 ? 1 : 0;
   }
   return killed;
 }

@@ -2,6 +2,8 @@
 // ssh starts `sshd -i` as its ProxyCommand, so no port is opened.
 #pragma once
 
+#include <csignal>
+
 #include "tests/support/helpers.hpp"
 
 namespace mantissa::test {
@@ -31,8 +33,8 @@ class SshHost {
   /// While it is down, connections are refused.
   void set_down(bool is_down) const;
 
-  /// Kills each ssh that is running. Returns how many.
-  int kill_connections() const;
+  /// Sends the signal to each ssh that is running. Returns how many.
+  int kill_connections(int signal = SIGKILL) const;
   /// To the processes of its detached jobs, by a name such as `TERM`.
   void signal_jobs(const std::string& signal) const;
   int logins() const;
