@@ -2,7 +2,6 @@
 
 #include <QStandardPaths>
 
-#include <map>
 #include <set>
 
 #include "core/base/files.hpp"
@@ -13,6 +12,7 @@
 #include "core/experiments/lesson_folder.hpp"
 #include "core/remote/engine.hpp"
 #include "core/runs/run_folder.hpp"
+#include "ui/session/followed_folders.hpp"
 #include "ui/session/qt_text.hpp"
 #include "ui/session/worker.hpp"
 
@@ -30,26 +30,10 @@ std::set<std::string> folders_of(std::span<const RunRecord> runs) {
   return folders;
 }
 
-void apply(RunEvents& events, RunRecord& run) {
-  if (events.reopened) run = std::move(*events.reopened);
-  // A resumed run goes back to its checkpoint.
-  const Index kept = events.steps.empty() ? Settings::max_steps : events.steps.front().step - 1;
-  if (kept < std::ssize(run.steps)) {
-    run.steps.resize(kept);
-    std::erase_if(run.probes, [&](const Probe& probe) { return probe.step > kept; });
-  }
-  // Moving a long history to make room would hold up the window.
-  if (!events.steps.empty()) run.steps.reserve(std::min<Index>(run.settings.steps, 4'000'000));
-  run.steps.insert(run.steps.end(), events.steps.begin(), events.steps.end());
-  if (events.summary) run.summary = std::move(*events.summary);
-  run.probes.insert(run.probes.end(), events.probes.begin(), events.probes.end());
-  if (events.changes) run.changes = std::move(*events.changes);
-  if (events.samples) run.samples = std::move(*events.samples);
-}
-
 }  // namespace
 
-Session::Session(QObject* parent) : QObject(parent) {
+Session::Session(QObject* parent)
+    : QObject(parent), followed_(std::make_unique<FollowedFolders>()) {
   timer_.setInterval(100);
   connect(&timer_, &QTimer::timeout, this, [this] { worker_ ? collect() : collect_followed(); });
 }
@@ -155,7 +139,7 @@ std::vector<std::filesystem::path> Session::unfinished_runs() const {
 }
 
 bool Session::can_resume() const {
-  return !worker_ && !follower_ &&
+  return !worker_ && !is_following() &&
          (has_unfinished_tuning() || !unfinished_runs().empty() || has_unfinished_cells());
 }
 
@@ -185,19 +169,16 @@ void Session::attach(const std::filesystem::path& folder) {
 }
 
 void Session::follow() {
-  follower_.reset();
-  followed_runs_.clear();
-  if (followed_folders_.empty()) {
-    timer_.stop();
-    return;
-  }
-  follower_ =
-      std::make_unique<Worker>(JobRequest{.kind = JobKind::Follow, .folders = followed_folders_});
-  timer_.start();
+  followed_->follow();
+  is_following() ? timer_.start() : timer_.stop();
+}
+
+bool Session::is_following() const {
+  return followed_->is_following();
 }
 
 void Session::begin(Job kind, Earlier earlier, JobRequest request) {
-  follower_.reset();
+  followed_->rest();
   request.is_patient = true;
   job_ = kind;
   earlier_ = earlier;
@@ -266,11 +247,10 @@ void Session::show(Results results, Earlier earlier) {
   std::erase_if(results.runs,
                 [&](const RunRecord& run) { return shown.contains(run.folder.string()); });
   runs_.add(std::move(results.runs));
-  if (results.is_in_training) followed_folders_.push_back(results.folder);
   if (!results.folder.empty() && can_attach(results.folder)) {
-    std::erase(followed_folders_, results.folder);
     attach(results.folder);
   } else {
+    if (results.is_in_training) followed_->add(results.folder);
     follow();
   }
   announce_rearranged();
@@ -310,7 +290,7 @@ void Session::clear() {
   runs_.sweep.reset();
   runs_.lesson.reset();
   study_folder_.clear();
-  followed_folders_.clear();
+  followed_->clear();
   follow();
   progress_ = {};
   announce_rearranged();
@@ -338,7 +318,7 @@ void Session::collect() {
         // The next seed or cell counts its steps from the start.
         const std::optional<RunSummary>& summary = events.runs[run].summary;
         if (summary && summary->status != Status::Running) stepped_to_ = 0;
-        apply(events.runs[run], records[first_new_run_.value_or(0) + run]);
+        events.runs[run].apply_to(records[first_new_run_.value_or(0) + run]);
       }
     });
     Q_EMIT changed();
@@ -387,41 +367,13 @@ void Session::take_outcome(Events& events) {
   }
 }
 
-// Its runs are found by their folders, since they may be on the charts already, or be removed.
 void Session::collect_followed() {
-  Events events = follower_->collect();
-  std::map<std::string, int> places;
-  if (!events.created.empty() || !events.runs.empty()) {
-    for (int run = 0; run < runs_.size(); ++run) places[runs_[run].folder] = run;
-  }
-  std::vector<RunRecord> added;
-  events.runs.resize(
-      std::max(events.runs.size(),
-               events.created.empty() ? 0 : followed_runs_.size() + events.created.size()));
-  for (RunRecord& run : events.created) {
-    std::optional<RunRecord>& reopened = events.runs[followed_runs_.size()].reopened;
-    const std::string& folder = followed_runs_.emplace_back(run.folder);
-    if (places.emplace(folder, runs_.size() + std::ssize(added)).second) {
-      added.push_back(std::move(run));
-    } else if (!reopened) {
-      reopened = std::move(run);
-    }
-  }
-  const bool has_more = !added.empty();
-  if (has_more) runs_.add(std::move(added));
-  if (!events.runs.empty()) {
-    runs_.change([&](std::span<RunRecord> records) {
-      for (std::size_t run = 0; run < events.runs.size(); ++run) {
-        if (const auto place = places.find(followed_runs_[run]); place != places.end())
-          apply(events.runs[run], records[place->second]);
-      }
-    });
-    has_more ? announce_rearranged() : Q_EMIT changed();
-  }
+  auto [events, has_changed, has_added] = followed_->collect_into(runs_);
+  if (has_added) Q_EMIT rearranged();
+  if (has_changed) Q_EMIT changed();
   take_outcome(events);
   if (!events.ended) return;
-  followed_folders_.clear();
-  follow();
+  timer_.stop();
   Q_EMIT activity_changed();
 }
 
@@ -430,7 +382,7 @@ void Session::make_room() {
   if (first_new_run_) return;
   if (earlier_ == Earlier::Replace) {
     runs_.clear();
-    followed_folders_.clear();
+    followed_->clear();
   }
   if (earlier_ == Earlier::Replace && job_ != Job::Study) {
     runs_.sweep.reset();

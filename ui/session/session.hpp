@@ -14,6 +14,7 @@
 
 namespace mantissa::ui {
 
+class FollowedFolders;
 class Worker;
 struct Events;
 
@@ -33,7 +34,7 @@ class Session : public QObject {
   Activity activity() const;
   const Progress& progress() const { return progress_; }
   /// Whether runs that another process trains are growing on the charts. It is `Idle` meanwhile.
-  bool is_following() const { return follower_ != nullptr; }
+  bool is_following() const;
   /// The host, or `Slurm`, where the job would go on without the window. Empty if it would stop.
   std::string goes_on_at() const;
   /// Empty if there is no job, or it resumes runs of several folders.
@@ -118,9 +119,7 @@ class Session : public QObject {
   RunSet runs_;
   Progress progress_;
   std::unique_ptr<Worker> worker_;
-  std::unique_ptr<Worker> follower_;  ///< It rests while there is a worker.
-  std::vector<std::filesystem::path> followed_folders_;
-  std::vector<std::string> followed_runs_;  ///< Their folders, by the follower's numbers.
+  std::unique_ptr<FollowedFolders> followed_;  ///< It rests while there is a worker.
   QTimer timer_;
   Job job_ = Job::Comparison;
   std::filesystem::path study_folder_;  ///< Of the sweep or the lesson.

@@ -6,6 +6,23 @@
 
 namespace mantissa::ui {
 
+void RunEvents::apply_to(RunRecord& run) {
+  if (reopened) run = std::move(*reopened);
+  // A resumed run goes back to its checkpoint.
+  const Index kept = steps.empty() ? Settings::max_steps : steps.front().step - 1;
+  if (kept < std::ssize(run.steps)) {
+    run.steps.resize(kept);
+    std::erase_if(run.probes, [&](const Probe& probe) { return probe.step > kept; });
+  }
+  // Moving a long history to make room would hold up the window.
+  if (!steps.empty()) run.steps.reserve(std::min<Index>(run.settings.steps, 4'000'000));
+  run.steps.insert(run.steps.end(), steps.begin(), steps.end());
+  if (summary) run.summary = std::move(*summary);
+  run.probes.insert(run.probes.end(), probes.begin(), probes.end());
+  if (changes) run.changes = std::move(*changes);
+  if (samples) run.samples = std::move(*samples);
+}
+
 Worker::Worker(JobRequest request) : request_(std::move(request)), thread_(&Worker::work, this) {}
 
 Worker::~Worker() {

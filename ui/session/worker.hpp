@@ -18,6 +18,9 @@ struct RunEvents {
   std::optional<Image> samples;
   std::vector<Probe> probes;
   std::optional<std::vector<Change>> changes;
+
+  /// It uses them up.
+  void apply_to(RunRecord& run);
 };
 
 struct Events {
