@@ -49,9 +49,7 @@ constexpr int tuning_format_version = 1;
 }  // namespace
 
 std::string tuning_to_json(const Tuning& tuning) {
-  json::Json all{{"format_version", tuning_format_version}};
-  all.update(json::written(tuning));
-  return json::text_of(all);
+  return json::versioned_text(tuning_format_version, tuning);
 }
 
 void write_tuning(const std::filesystem::path& folder, const Tuning& tuning) {

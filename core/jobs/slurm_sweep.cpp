@@ -34,9 +34,7 @@ SlurmRecord read_slurm_record(const fs::path& folder) {
 }
 
 void write_slurm_record(const fs::path& folder, const SlurmRecord& record) {
-  json::Json all{{"format_version", slurm_format_version}};
-  all.update(json::written(record));
-  write_file(folder / slurm_file, json::text_of(all));
+  write_file(folder / slurm_file, json::versioned_text(slurm_format_version, record));
 }
 
 /// `2 running, 1 pending (Resources)`

@@ -51,9 +51,7 @@ bool MirrorRecord::is_comparison() const {
 }
 
 void write_mirror_record(const std::filesystem::path& folder, const MirrorRecord& record) {
-  json::Json all{{"format_version", mirror_format_version}};
-  all.update(json::written(record));
-  write_file(folder / mirror_file, json::text_of(all));
+  write_file(folder / mirror_file, json::versioned_text(mirror_format_version, record));
 }
 
 }  // namespace mantissa::remote

@@ -138,6 +138,14 @@ void read_into(const Json& json, T& value, Author author) {
 }
 // NOLINTEND(misc-no-recursion)
 
+/// A file's text, as `read_versioned` takes it.
+template <class T>
+std::string versioned_text(int version, const T& value) {
+  Json json{{"format_version", version}};
+  json.update(written(value));
+  return text_of(json);
+}
+
 /// For a file that Mantissa wrote.
 template <class T>
 void read_versioned(const std::filesystem::path& path, int newest, T& value) {
