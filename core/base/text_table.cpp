@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <span>
 
 #include "core/base/csv.hpp"
@@ -55,7 +56,20 @@ std::string latex_text(std::string_view text) {
                                    {"*", "{*}"},
                                    {"×", "$\\times$"},
                                    {"±", "$\\pm$"},
-                                   {"–", "--"}});
+                                   {"–", "--"},
+                                   {"−", "$-$"},
+                                   {"≈", "$\\approx$"},
+                                   {"≤", "$\\le$"},
+                                   {"≥", "$\\ge$"},
+                                   {"α", "$\\alpha$"},
+                                   {"β", "$\\beta$"},
+                                   {"γ", "$\\gamma$"},
+                                   {"ε", "$\\epsilon$"},
+                                   {"η", "$\\eta$"},
+                                   {"λ", "$\\lambda$"},
+                                   {"μ", "$\\mu$"},
+                                   {"σ", "$\\sigma$"},
+                                   {"Δ", "$\\Delta$"}});
 }
 
 template <class Escape>
@@ -63,6 +77,20 @@ std::string line_of(std::vector<std::string> cells, const Escape& escape,
                     std::string_view separator) {
   for (std::string& cell : cells) cell = escape(cell);
   return join(cells, separator);
+}
+
+/// `rules` go above the titles, below them, and at the end.
+std::string tabular(const TextTable& table, std::array<std::string_view, 3> rules) {
+  std::string text = fmt::format("\\begin{{tabular}}{{l{}}}\n\\{}\n",
+                                 std::string(table.front().size() - 1, 'r'), rules[0]);
+  for (const std::vector<std::string>& row : table) {
+    // A booktabs rule would take a parenthesis for its own option.
+    text.append(row.front().starts_with('(') ? "{}" : "")
+        .append(line_of(row, latex_text, " & "))
+        .append(" \\\\\n");
+    if (&row == table.data()) text += fmt::format("\\{}\n", rules[1]);
+  }
+  return text + fmt::format("\\{}\n\\end{{tabular}}\n", rules[2]);
 }
 
 }  // namespace
@@ -80,12 +108,11 @@ std::string to_markdown(const TextTable& table) {
 }
 
 std::string to_latex(const TextTable& table) {
-  std::string text =
-      "\\begin{tabular}{l" + std::string(table.front().size() - 1, 'r') + "}\n\\hline\n";
-  for (const std::vector<std::string>& row : table)
-    text +=
-        line_of(row, latex_text, " & ") + (&row == table.data() ? " \\\\\n\\hline\n" : " \\\\\n");
-  return text + "\\hline\n\\end{tabular}\n";
+  return tabular(table, {"hline", "hline", "hline"});
+}
+
+std::string to_booktabs(const TextTable& table) {
+  return tabular(table, {"toprule", "midrule", "bottomrule"});
 }
 
 std::string to_csv(const TextTable& table) {

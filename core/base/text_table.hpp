@@ -13,6 +13,8 @@ using TextTable = std::vector<std::vector<std::string>>;
 // In none of these can a cell be taken for markup or a formula.
 std::string to_markdown(const TextTable& table);
 std::string to_latex(const TextTable& table);
+/// With the rules of the booktabs package.
+std::string to_booktabs(const TextTable& table);
 std::string to_csv(const TextTable& table);
 std::string to_html(const TextTable& table);
 

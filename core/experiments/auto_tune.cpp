@@ -167,6 +167,7 @@ class Tuner final : Observer {
 
   std::string loss_text(double loss) const {
     const double size = std::abs(loss);
+    if (size < 0.05) return "level with FP32";
     return fmt::format(fmt::runtime(tuning_.metric().is_accuracy ? "{:.1f} points {} than FP32"
                                                                  : "{:.1f}% {} than FP32"),
                        size, loss > 0 ? "worse" : "better");

@@ -17,11 +17,15 @@
 namespace mantissa {
 namespace {
 
-/// Three digits, or all those of a whole number.
-std::string metric_text(double value, bool is_estimate) {
-  const double size = std::abs(value);
+/// A percentage of accuracy has one decimal and another spread has two digits. Any other number has
+/// three, or all those of a whole number.
+std::string metric_text(double value, std::string_view name) {
   if (!std::isfinite(value)) return "NaN";
-  if (is_estimate) value = to_two_digits(value);
+  if (name.ends_with(".accuracy") || name.ends_with(".accuracy_spread"))
+    return fmt::format("{:.1f}", value);
+  const bool is_rough = name.find(".card_") != std::string_view::npos || name.ends_with("_spread");
+  if (is_rough) value = to_two_digits(value);
+  const double size = std::abs(value);
   if (size < 1e7 && (size >= 99.95 || value == std::round(value)))
     return fmt::format("{:.0f}", value);
   return fmt::format("{:.3g}", value);
@@ -50,9 +54,7 @@ class Writer {
       const std::string_view name = text.substr(open + 1, close - open - 1);
       try {
         result.append(text.substr(0, open))
-            .append(name == "card" ? gpu_
-                                   : metric_text(metrics_(name),
-                                                 name.find(".card_") != std::string_view::npos));
+            .append(name == "card" ? gpu_ : metric_text(metrics_(name), name));
       } catch (const InputError& error) {
         throw InputError(fmt::format("the conclusion {}", error.what()));
       }
@@ -86,15 +88,18 @@ void conclude(Lesson& lesson, std::span<const RunRecord> runs,
               std::span<const CapacityPlan> plans) {
   const Writer writer(lesson, runs, plans);
   lesson.conclusion.clear();
+  lesson.concluded.clear();
   lesson.holds = true;
-  for (const auto& [when, say, expect, point] : lesson.statements) {
+  for (Index number = 0; number < std::ssize(lesson.statements); ++number) {
+    const auto& [when, say, expect, point, show] = lesson.statements[number];
     if (!writer.holds(when)) continue;
+    lesson.concluded.push_back(number);
     std::string text = writer.filled(say);
     if (!point.empty()) {
       const bool shows = writer.holds(expect);
       lesson.holds = lesson.holds && shows;
-      text += fmt::format(" {} {}.", shows ? "So" : "This time the runs do not show that",
-                          writer.filled(point));
+      text +=
+          fmt::format(" {}{}.", shows ? Lesson::shown : Lesson::not_shown, writer.filled(point));
     }
     lesson.conclusion.emplace_back(trimmed(text));
   }
@@ -104,7 +109,7 @@ void conclude(Lesson& lesson, std::span<const RunRecord> runs,
 
 void check_conclusion(const Lesson& lesson) {
   const Writer writer(lesson, {}, {});
-  for (const auto& [when, say, expect, point] : lesson.statements) {
+  for (const auto& [when, say, expect, point, show] : lesson.statements) {
     for (const std::string& formula : {when, expect}) writer.holds(formula);
     for (const std::string& text : {say, point}) writer.filled(text);
   }

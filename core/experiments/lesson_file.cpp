@@ -46,14 +46,26 @@ Json entries_of(const Json& json, const std::string& key) {
   return entries;
 }
 
+/// The window checks the options, since only it knows the charts.
+OptionTexts shown_in(const Json& json) {
+  OptionTexts options;
+  const Json entries = entries_of(json, "show");
+  for (const auto& entry : entries.items()) {
+    require(entry.value().is_primitive(), entry.value(), "the value of an option");
+    options[entry.key()] =
+        entry.value().is_string() ? entry.value().get<std::string>() : entry.value().dump();
+  }
+  return options;
+}
+
 class Reader {
  public:
   Reader(Json json, fs::path folder) : json_(std::move(json)), folder_(std::move(folder)) {}
 
   Lesson read(const std::string& name) {
-    refuse_other_keys(
-        json_, {"format_version", "name", "title", "question", "explanation", "look_at", "staged",
-                "takes", "tab", "experiment", "variants", "plans", "figures", "conclusion"});
+    refuse_other_keys(json_, {"format_version", "name", "title", "question", "explanation",
+                              "look_at", "staged", "takes", "tab", "show", "experiment", "variants",
+                              "plans", "figures", "conclusion"});
     for (const char* key : {"title", "question", "experiment", "conclusion"}) {
       if (!json_.contains(key)) throw InputError(fmt::format("it has no \"{}\"", key));
     }
@@ -71,6 +83,7 @@ class Reader {
     lesson_.tab = lower_case(trimmed(lesson_.tab));
     require(std::count(Lesson::tabs.begin(), Lesson::tabs.end(), lesson_.tab) > 0, lesson_.tab,
             "one of the tabs " + join({Lesson::tabs.begin(), Lesson::tabs.end()}, ", "));
+    lesson_.show = shown_in(json_);
     read_runs();
     read_plans();
     read_conclusion();
@@ -142,8 +155,9 @@ class Reader {
     require(parts.is_array(), parts, "a list of statements");
     for (const Json& part : parts) {
       require(part.is_object(), part, "a statement in braces");
-      refuse_other_keys(part, {"when", "say", "expect", "point"});
-      auto& [when, say, expect, point] = lesson_.statements.emplace_back();
+      refuse_other_keys(part, {"when", "say", "expect", "point", "show"});
+      auto& [when, say, expect, point, show] = lesson_.statements.emplace_back();
+      show = shown_in(part);
       read_text(part, "when", when);
       read_text(part, "say", say);
       read_text(part, "expect", expect);
@@ -224,6 +238,16 @@ Lesson read_lesson(const fs::path& file) {
 
 Lesson lesson_from_source(const std::string& source) {
   return lesson_from(source, fs::absolute("lesson.json"), "lesson");
+}
+
+bool is_same_lesson(const Lesson& one, const Lesson& other) {
+  const auto substance = [](const Lesson& lesson) {
+    Json json = parse_object(lesson.source);
+    for (const char* key : {"look_at", "tab", "show", "takes"}) json.erase(key);
+    for (Json& statement : json["conclusion"]) statement.erase("show");
+    return json;
+  };
+  return substance(one) == substance(other);
 }
 
 Lesson with_options(const Lesson& lesson, const LessonOptions& options) {

@@ -29,6 +29,9 @@ Lesson find_lesson(const std::string& name);
 Lesson read_lesson(const std::filesystem::path& file);
 /// From the `source` of one that has been read.
 Lesson lesson_from_source(const std::string& source);
+/// Whether they train and conclude alike, whatever their slides show.
+bool is_same_lesson(const Lesson& one, const Lesson& other);
+
 Lesson with_options(const Lesson& lesson, const LessonOptions& options);
 
 }  // namespace mantissa

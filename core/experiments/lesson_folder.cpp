@@ -46,7 +46,7 @@ LessonOutcome run_lesson(Lesson lesson, const fs::path& folder, Control& control
                          Observer& observer) {
   if (!is_there(folder / lesson_file)) {
     require_no_runs(folder);
-  } else if (read_lesson(folder / lesson_file).source != lesson.source) {
+  } else if (!is_same_lesson(read_lesson(folder / lesson_file), lesson)) {
     throw InputError(
         fmt::format("{} holds another lesson. Choose a new or an empty folder.", folder.string()));
   }
@@ -73,8 +73,9 @@ LessonOutcome run_lesson(Lesson lesson, const fs::path& folder, Control& control
   });
   if (is_done) {
     conclude(lesson, runs_inside(folder).runs, plans);
-    write_file(folder / conclusion_file,
-               text_of({{"conclusion", lesson.conclusion}, {"holds", lesson.holds}}));
+    write_file(folder / conclusion_file, text_of({{"conclusion", lesson.conclusion},
+                                                  {"holds", lesson.holds},
+                                                  {"statements", lesson.concluded}}));
     observer.concluded(lesson);
   }
   return {std::move(lesson), std::move(job.runs), is_done};
@@ -88,6 +89,7 @@ std::optional<Lesson> read_lesson_in(const fs::path& folder) {
     const Json json = parse_object(read_file(folder / conclusion_file));
     read_key(json, "conclusion", lesson.conclusion, Author::Mantissa);
     read_key(json, "holds", lesson.holds, Author::Mantissa);
+    read_key(json, "statements", lesson.concluded, Author::Person);
   } catch (const std::exception& error) {
     lesson.conclusion = {fmt::format("{} is damaged: {}. Resume the folder to write it again.",
                                      (folder / conclusion_file).string(), fault_of(error))};

@@ -31,9 +31,21 @@ std::string label_of(const Cell& cell, const std::vector<Axis>& axes, Axis acros
   return parts.empty() ? cell.settings.model : join(parts, ", ");
 }
 
-std::string digits(double value, int count) {
-  return std::abs(value) >= std::pow(10, count - 1) ? fmt::format("{:.0f}", value)
-                                                    : fmt::format("{:#.{}g}", value, count);
+/// The mean has three digits. Both have the same decimals, and one more if the spread needs it.
+std::string spread_text(const Spread& spread) {
+  const auto decimals_for = [](double value, int digits) {
+    return !std::isnormal(value)
+               ? 0
+               : std::max(0,
+                          digits - 1 - static_cast<int>(std::floor(std::log10(std::abs(value)))));
+  };
+  const int decimals = decimals_for(spread.mean, 3);
+  if (decimals > 6)
+    return fmt::format("{:.3g}", spread.mean) +
+           (spread.deviation > 0 ? fmt::format(" ± {:.2g}", spread.deviation) : "");
+  if (!(spread.deviation > 0)) return fmt::format("{:.{}f}", spread.mean, decimals);
+  return fmt::format("{0:.{2}f} ± {1:.{2}f}", spread.mean, spread.deviation,
+                     std::clamp(decimals_for(spread.deviation, 1), decimals, decimals + 1));
 }
 
 }  // namespace
@@ -98,8 +110,7 @@ std::string SweepTable::text(const Point& point, Measure measure) const {
     const Status status = point.seeds.front()->summary.status;
     return std::string(status == Status::Finished ? "–" : to_text(status));
   }
-  std::string text = digits(spread.mean, 3);
-  if (spread.deviation > 0) text += " ± " + digits(spread.deviation, 2);
+  std::string text = spread_text(spread);
   return diverged > 0 ? fmt::format("{} ({} diverged)", text, diverged) : text;
 }
 

@@ -19,7 +19,8 @@ namespace {
 
 /// The data is read without the model, whose channels the values depend on.
 constexpr const char* pixels_note =
-    "Pixels are scaled as Pixels and Normalise say under Advanced: to [-1, 1] by default. Each run "
+    "Pixels are scaled as Pixels and Normalise say under Data → More: to [-1, 1] by default. Each "
+    "run "
     "notes the values that it used.";
 
 DataDescription description_of(const DataInfo& info) {

@@ -27,6 +27,9 @@ Json written(const T& value) {
   } else if constexpr (std::is_same_v<T, std::vector<LayerFormat>>) {
     json = Json::object();
     for (const auto& [layer, format] : value) json[layer] = written(format);
+  } else if constexpr (requires { typename T::mapped_type; }) {
+    json = Json::object();
+    for (const auto& [key, element] : value) json[key] = written(element);
   } else if constexpr (requires { value.has_value(); }) {
     if (value) json = written(*value);
   } else if constexpr (requires { value.begin(); }) {
@@ -121,6 +124,9 @@ void read_into(const Json& json, T& value, Author author) {
     for (const auto& entry : json.items()) {
       read_key(json, entry.key(), value.emplace_back(LayerFormat{entry.key()}).format, author);
     }
+  } else if constexpr (requires { typename T::mapped_type; }) {
+    require(json.is_object(), json, "an object in braces");
+    for (const auto& entry : json.items()) read_key(json, entry.key(), value[entry.key()], author);
   } else if constexpr (requires { value.has_value(); }) {
     value.reset();
     if (!json.is_null()) read_into(json, value.emplace(), author);

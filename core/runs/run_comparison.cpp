@@ -17,12 +17,6 @@ namespace {
 
 using Effect = Setting::Effect;
 
-/// Something in which two runs may differ.
-struct RunTrait : Setting::Trait {
-  Effect effect = Effect::Results;
-  bool is_hardware = false;  ///< A caption has those in a sentence of their own.
-};
-
 std::string changes_text(const RunRecord& run, Change::Kind kind) {
   std::vector<std::string> texts;
   for (const Change& change : run.changes) {
@@ -32,61 +26,89 @@ std::string changes_text(const RunRecord& run, Change::Kind kind) {
   return join(texts, ", ");
 }
 
-/// The same list, in the same order, for every run.
-std::vector<RunTrait> run_traits(const RunRecord& run) {
-  std::vector<RunTrait> traits;
-  for (const Setting& setting : all_settings()) {
-    if (setting.effect != Effect::None) traits.push_back({setting.trait_of(run), setting.effect});
-  }
-  const auto add = [&](const std::string& text, Effect effect, bool is_hardware) {
-    traits.push_back({{text, text}, effect, is_hardware});
-  };
-  add(changes_text(run, Change::Kind::LearningRate), Effect::Results, false);
-  add(changes_text(run, Change::Kind::LossScale), Effect::Comparable, false);
-  add(run.device.name, Effect::Results, true);
-  add(run.device.is_gpu() ? "" : counted(run.device.threads, "thread"), Effect::Results, true);
-  add(run.device.instruction_set, Effect::Results, true);
-  return traits;
-}
+/// Something in which runs may differ.
+struct TraitColumn {
+  Effect effect = Effect::Results;
+  bool is_hardware = false;           ///< A caption has those in a sentence of their own.
+  std::vector<Setting::Trait> cells;  ///< One for each run, or one for all if they share it.
+
+  bool is_shared() const { return cells.size() == 1; }
+};
 
 class TraitTable {
  public:
-  explicit TraitTable(std::span<const RunRecord* const> runs) {
-    for (const RunRecord* run : runs) rows_.push_back(run_traits(*run));
-    for (std::size_t column = 0; !rows_.empty() && column < rows_.front().size(); ++column) {
-      shared_.push_back(
-          std::all_of(rows_.begin(), rows_.end(), [&](const std::vector<RunTrait>& row) {
-            return row[column].value == rows_.front()[column].value;
-          }));
+  explicit TraitTable(std::span<const RunRecord* const> runs) : runs_(runs) {
+    if (runs.empty()) return;
+    for (const Setting& setting : all_settings()) {
+      if (setting.effect == Effect::None) continue;
+      // Most settings are the same in all runs, and making their text for each is slow.
+      const bool is_same = setting.own_trait == nullptr && all_have_the_same(setting.member);
+      add({setting.effect}, is_same ? runs.first(1) : runs,
+          [&](const RunRecord& run) { return setting.trait_of(run); });
     }
+    using Run = const RunRecord&;
+    add_text({Effect::Results},
+             [](Run run) { return changes_text(run, Change::Kind::LearningRate); });
+    add_text({Effect::Comparable},
+             [](Run run) { return changes_text(run, Change::Kind::LossScale); });
+    add_text({Effect::Results, true}, [](Run run) { return run.device.name; });
+    add_text({Effect::Results, true}, [](Run run) {
+      return run.device.is_gpu() ? "" : counted(run.device.threads, "thread");
+    });
+    add_text({Effect::Results, true}, [](Run run) { return run.device.instruction_set; });
   }
 
-  const std::vector<RunTrait>& of(std::size_t run) const { return rows_[run]; }
-
-  bool is_shared(std::size_t column) const { return shared_[column]; }
+  const std::vector<TraitColumn>& columns() const { return columns_; }
 
   /// The same for runs that differ in no traits but those of one effect.
   std::string key_without(Effect left_out, std::size_t run) const {
     std::string key;
-    for (const RunTrait& each : rows_[run]) {
-      if (each.effect != left_out) key.append(each.value).push_back('\0');
+    for (const TraitColumn& column : columns_) {
+      if (!column.is_shared() && column.effect != left_out)
+        key.append(column.cells[run].value).push_back('\0');
     }
     return key;
   }
 
   std::string differences(std::size_t run, bool with_seed) const {
     std::vector<std::string> texts;
-    for (std::size_t column = 0; column < rows_[run].size(); ++column) {
-      const RunTrait& own = rows_[run][column];
-      if (own.effect == Effect::Seed && !with_seed) continue;
-      if (!is_shared(column) && !own.text.empty()) texts.push_back(own.text);
+    for (const TraitColumn& column : columns_) {
+      if (column.is_shared() || (column.effect == Effect::Seed && !with_seed)) continue;
+      if (!column.cells[run].text.empty()) texts.push_back(column.cells[run].text);
     }
     return join(texts, ", ");
   }
 
  private:
-  std::vector<std::vector<RunTrait>> rows_;
-  std::vector<bool> shared_;
+  bool all_have_the_same(const Setting::Member& setting) const {
+    return std::visit(
+        [&](auto member) {
+          return std::ranges::all_of(runs_, [&](const RunRecord* run) {
+            return run->settings.*member == runs_.front()->settings.*member;
+          });
+        },
+        setting);
+  }
+
+  void add(TraitColumn column, std::span<const RunRecord* const> runs,
+           const std::function<Setting::Trait(const RunRecord&)>& trait_of) {
+    std::vector<Setting::Trait>& cells = column.cells;
+    cells.reserve(runs.size());
+    for (const RunRecord* run : runs) cells.push_back(trait_of(*run));
+    if (std::ranges::count(cells, cells.front().value, &Setting::Trait::value) == std::ssize(cells))
+      cells.resize(1);
+    columns_.push_back(std::move(column));
+  }
+
+  void add_text(TraitColumn column, const std::function<std::string(const RunRecord&)>& text_of) {
+    add(std::move(column), runs_, [&](const RunRecord& run) {
+      const std::string text = text_of(run);
+      return Setting::Trait{text, text};
+    });
+  }
+
+  std::span<const RunRecord* const> runs_;
+  std::vector<TraitColumn> columns_;
 };
 
 /// Of the matching FP32 runs: itself, then one as long as it, then the one that got furthest.
@@ -175,7 +197,8 @@ std::optional<PairedDifference> difference_of(const Seeds& seeds, std::span<cons
 }  // namespace
 
 std::vector<RunComparison> compare_runs(std::span<const RunRecord> runs) {
-  const TraitTable table(pointers_to(runs));
+  const std::vector<const RunRecord*> pointers = pointers_to(runs);
+  const TraitTable table(pointers);
   std::vector<RunComparison> comparisons(runs.size());
   gather_seeds(runs, table, comparisons);
   std::map<std::string, std::vector<const RunRecord*>> in_fp32;
@@ -248,10 +271,10 @@ std::string caption_for(std::span<const RunRecord* const> runs) {
   const TraitTable table(runs);
   std::vector<std::string> settings;
   std::vector<std::string> hardware;
-  for (std::size_t column = 0; column < table.of(0).size(); ++column) {
-    const RunTrait& first = table.of(0)[column];
-    if (!table.is_shared(column) || first.text.empty()) continue;
-    (first.is_hardware ? hardware : settings).push_back(first.text);
+  for (const TraitColumn& column : table.columns()) {
+    const std::string& text = column.cells.front().text;
+    if (column.is_shared() && !text.empty())
+      (column.is_hardware ? hardware : settings).push_back(text);
   }
   std::string caption;
   std::set<Index> seeds;

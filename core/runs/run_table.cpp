@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/data/dataset.hpp"
 #include "core/runs/device_text.hpp"
@@ -169,38 +170,64 @@ void add_speed_notes(std::span<const RunRecord> runs, std::span<const RunCompari
     notes.push_back(std::move(note));
 }
 
+using OwnRun = const RunRecord&;
+using Among = const RunComparison&;
+
+template <auto metric>
+double mean_metric(OwnRun /*run*/, Among all) {
+  return over_seeds(all.seeds,
+                    [](OwnRun seed) { return static_cast<double>(seed.summary.metrics.*metric); })
+      .mean;
+}
+
 constexpr std::array columns{
-    TableColumn{"Run", "The recipe, and any setting that is not the same in all runs.", false,
-                name},
-    TableColumn{"State", "How far the run has come, or how it ended.", false, state},
-    TableColumn{"Loss",
+    TableColumn{"run", "Run", "The recipe, and any setting that is not the same in all runs.",
+                false, name},
+    TableColumn{"state", "State", "How far the run has come, or how it ended.", false, state},
+    TableColumn{"loss", "Loss",
                 "The training loss, averaged over about the last 20 steps. For a GAN, D is the "
                 "discriminator's and G the generator's.",
-                true, loss},
-    TableColumn{"Test",
+                true, loss, mean_metric<&RunMetrics::smoothed_loss>},
+    TableColumn{"test", "Test",
                 "Accuracy, mean squared error or a language model's loss, on the test split after "
-                "the last step. In "
-                "brackets: points above or below FP32. For a GAN: two distances "
-                "from real images, so lower is better; the Quality tab shows their noise floor.",
-                true, quality},
-    TableColumn{"Spikes",
+                "the last step. In brackets: points above or below FP32. For a GAN: two distances "
+                "from real images, so lower is better; the Quality chart shows their noise floor.",
+                true, quality,
+                [](OwnRun, Among all) { return over_seeds(all.seeds, quality_of).mean; }},
+    TableColumn{"spikes", "Spikes",
                 "How often the loss jumped to over twice its recent level, and by over ten "
                 "times its usual scatter.",
-                true, spikes, 2},
-    TableColumn{"Skipped",
+                true, spikes, mean_metric<&RunMetrics::spikes>},
+    TableColumn{"skipped", "Skipped",
                 "The share of steps whose update the loss scaler dropped because a gradient "
                 "overflowed. A few at the start are normal.",
-                true, skipped},
-    TableColumn{"Memory", "All that the run allocated on its device, measured.", true, memory},
-    TableColumn{"vs FP32", "Memory against an FP32 run with the same settings, if there is one.",
-                true, memory_ratio, 1},
-    TableColumn{"Images/s", "Examples trained per second, measured, with the wait for input.", true,
-                speed, 3},
-    TableColumn{"vs FP32",
+                true, skipped,
+                [](OwnRun run, Among all) {
+                  return mean_metric<&RunMetrics::skipped_steps>(run, all) /
+                         mean_metric<&RunMetrics::steps>(run, all);
+                }},
+    TableColumn{"memory", "Memory", "All that the run allocated on its device, measured.", true,
+                memory, [](OwnRun run, Among) { return static_cast<double>(memory_of(run)); }},
+    TableColumn{"memory-ratio", "vs FP32",
+                "Memory against an FP32 run with the same settings, if there is one.", true,
+                memory_ratio, [](OwnRun, Among all) { return all.memory_ratio; }},
+    TableColumn{"speed", "Images/s",
+                "Examples trained per second, measured, with the wait for input.", true, speed,
+                [](OwnRun, Among all) { return over_seeds(all.seeds, speed_of).mean; }},
+    TableColumn{"speed-ratio", "vs FP32",
                 "Speed against an FP32 run with the same settings. An emulated format gets no "
                 "ratio, since its speed says nothing of a GPU's.",
-                true, speed_ratio, 3},
+                true, speed_ratio, [](OwnRun, Among all) { return all.mean_speed_ratio(); }},
 };
+
+std::size_t column_named(std::string_view key) {
+  std::vector<std::string> keys;
+  for (const TableColumn& column : columns) {
+    if (column.key == lower_case(key)) return keys.size();
+    keys.emplace_back(column.key);
+  }
+  throw InputError(fmt::format("There is no column \"{}\". Use {}.", key, join(keys, ", ")));
+}
 
 }  // namespace
 
@@ -221,13 +248,19 @@ TextTable run_table(std::span<const RunRecord> runs, std::span<const RunComparis
 }
 
 TextTable table_to_paste(std::span<const RunRecord> runs,
-                         std::span<const RunComparison> comparisons) {
+                         std::span<const RunComparison> comparisons, std::string_view keys) {
   TextTable table = run_table(runs, comparisons);
   std::vector<std::string>& titles = table.front();
   for (std::size_t column = 1; column < titles.size(); ++column) {
     if (titles[column].starts_with("vs ")) titles[column].insert(0, titles[column - 1] + " ");
   }
-  return table;
+  if (trimmed(keys).empty()) return table;
+  TextTable chosen(table.size());
+  for (const std::string_view key : split(keys, ',')) {
+    const std::size_t column = column_named(trimmed(key));
+    for (std::size_t row = 0; row < table.size(); ++row) chosen[row].push_back(table[row][column]);
+  }
+  return chosen;
 }
 
 std::vector<std::string> table_notes(std::span<const RunRecord> runs,

@@ -7,21 +7,23 @@
 namespace mantissa {
 
 struct TableColumn {
+  std::string_view key;  ///< For `--columns`.
   std::string_view title;
   std::string_view explanation;
   bool is_figure;
   std::string (*text)(const RunRecord&, const RunComparison&);
-  /// Where room is short, columns go in this order, from 1; those of one rank go together. 0 stays.
-  int leaving_rank = 0;
+  /// What it sorts by. Null for its text.
+  double (*value)(const RunRecord&, const RunComparison&) = nullptr;
 };
 
 std::span<const TableColumn> table_columns();
 
 /// A row for each run, or for its seeds together.
 TextTable run_table(std::span<const RunRecord> runs, std::span<const RunComparison> comparisons);
-/// The same, with titles that need no tooltip.
+/// The same, with titles that need no tooltip, and with only the columns that `keys` lists between
+/// commas, if it lists any. Throws `InputError` for one that does not exist.
 TextTable table_to_paste(std::span<const RunRecord> runs,
-                         std::span<const RunComparison> comparisons);
+                         std::span<const RunComparison> comparisons, std::string_view keys = {});
 
 /// What the table cannot say in a cell: why a run ended early, and what emulated speed means.
 std::vector<std::string> table_notes(std::span<const RunRecord> runs,

@@ -79,6 +79,7 @@ Setting::Trait epsilon_trait(const RunRecord& run) {
 
 std::span<const Setting> all_settings() {
   using Group = Setting::Group;
+  using Section = Setting::Section;
   using Kind = Setting::Kind;
   using Effect = Setting::Effect;
   // NOLINTNEXTLINE(modernize-avoid-c-arrays): its length is checked below.
@@ -87,6 +88,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::model,
        .label = "Model",
        .group = Group::Model,
+       .section = Section::Model,
        .help = "cnn (default), dcgan, mlp, tiny, resnet18, resnet50, efficientnet_b0, "
                "efficientnet_b3, gpt, vit, a .pt2 file from torch.export.save, or a model file",
        .value_name = "NAME|FILE",
@@ -96,6 +98,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::model_text,
        .label = "Model file",
        .group = Group::Model,
+       .section = Section::Model,
        .help = "What the model's file held when the run began",
        .kind = Kind::Internal,
        .effect = Effect::None,
@@ -104,6 +107,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::discriminator,
        .label = "Discriminator",
        .group = Group::Model,
+       .section = Section::Model,
        .help = "A .pt2 file that is a GAN's discriminator. The model, also a .pt2 file, is then "
                "its generator",
        .unset = "none",
@@ -112,6 +116,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::width,
        .label = "Width",
        .group = Group::Model,
+       .section = Section::Model,
        .help = "Channels or units of the first layer (default: the model's)",
        .details = "Wider layers do more arithmetic for each byte moved, which is where 16-bit "
                   "formats gain most on a GPU.",
@@ -122,6 +127,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::depth,
        .label = "Depth",
        .group = Group::Model,
+       .section = Section::Model,
        .help = "Hidden layers of mlp, or blocks of gpt and vit (default 2)",
        .details =
            "Gradients shrink on the way back through many layers, until FP16 flushes them to zero.",
@@ -131,6 +137,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::heads,
        .label = "Heads",
        .group = Group::Model,
+       .section = Section::Model,
        .help = "Attention heads of gpt and vit (default: one for each 16 of the width)",
        .unset = "default",
        .limits = whole(1, Settings::max_width),
@@ -139,6 +146,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::context,
        .label = "Context",
        .group = Group::Model,
+       .section = Section::Model,
        .help = "Tokens in each sequence of gpt (default 64)",
        .details = "Explicit attention keeps a score for each pair of them.",
        .unset = "default",
@@ -147,6 +155,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::patch,
        .label = "Patch",
        .group = Group::Model,
+       .section = Section::Model,
        .help = "Pixels on a side of each patch of vit (default 4)",
        .unset = "default",
        .limits = whole(1, 255)},
@@ -154,6 +163,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::attention,
        .label = "Attention",
        .group = Group::Model,
+       .section = Section::Model,
        .help = "fused (default) keeps no scores. explicit stores and rounds them, so that probes "
                "see them",
        .details = "Explicit scores can overflow FP16, and fused ones cannot.",
@@ -163,6 +173,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::data,
        .label = "Data",
        .group = Group::Model,
+       .section = Section::Data,
        .help = "fashion-mnist (default, if installed), shapes, a folder of images or of IDX files, "
                "a CSV table, or a .safetensors file. For a model of tokens, fortunes (default) or "
                "a text file",
@@ -174,6 +185,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::labels,
        .label = "Labels",
        .group = Group::Model,
+       .section = Section::Data,
        .help = "A CSV of file names and labels, for images that are not in a folder for each class",
        .unset = "the folders' names",
        .kind = Kind::File,
@@ -182,6 +194,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::target,
        .label = "Target",
        .group = Group::Model,
+       .section = Section::Data,
        .help = "The column to predict in a table or a labels file, by name or by number from 1 "
                "(default: target, label or class, or else a table's last column)",
        .unset = "label, or the last",
@@ -191,6 +204,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::target_kind,
        .label = "Task",
        .group = Group::Model,
+       .section = Section::Data,
        .help =
            "Whether the target of a table or a labels file is a number or a class (default auto)",
        .details = "By default, text and up to 20 different whole numbers are classes.",
@@ -201,6 +215,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::header,
        .label = "Header row",
        .group = Group::Model,
+       .section = Section::Data,
        .help = "Whether the first row of a table or a labels file names its columns (default auto)",
        .titles = {"Automatic", "Yes", "No"},
        .caption = "header {}"},
@@ -208,6 +223,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::missing,
        .label = "Missing cells",
        .group = Group::Model,
+       .section = Section::Data,
        .help = "What to do with missing cells: fill them (default), drop their rows, or refuse the "
                "table",
        .details = "A missing number becomes the median of the training rows, and missing text "
@@ -218,6 +234,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::ignore,
        .label = "Ignore columns",
        .group = Group::Model,
+       .section = Section::Data,
        .help = "Columns of a table to leave out, by name or by number from 1",
        .unset = "none",
        .value_name = "A,B,...",
@@ -226,6 +243,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::pipeline,
        .label = "Pipeline",
        .group = Group::Input,
+       .section = Section::Data,
        .help = "How batches are loaded: auto (default), serial, prefetch, cache-disk or cache-ram. "
                "With several, each precision runs in each",
        .details = "That separates the gain of a cache from the gain of a precision.",
@@ -236,6 +254,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::cache_folder,
        .label = "Cache folder",
        .group = Group::Input,
+       .section = Section::Data,
        .help = "The folder of cache-disk (default ~/.cache/mantissa/examples)",
        .details = "Its older caches are deleted to keep within the limit.",
        .unset = "~/.cache/mantissa",
@@ -245,6 +264,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::cache_limit,
        .label = "Cache limit",
        .group = Group::Input,
+       .section = Section::Data,
        .help =
            "The size limit of the cache's folder (default 10GiB), or of each run's cache in RAM",
        .details = "What does not fit is not cached.",
@@ -256,6 +276,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::resolution,
        .label = "Resolution",
        .group = Group::Model,
+       .section = Section::Data,
        .help = "Images are resized to this many pixels a side (default 32)",
        .details = "Twice the resolution takes four times the activations and the arithmetic.",
        // A run on a table stores 0.
@@ -298,7 +319,8 @@ std::span<const Setting> all_settings() {
        .details = "Adam keeps two values for every weight; SGD keeps none, or one with momentum.",
        .titles = {"Adam", "SGD", "AdamW"},
        .caption = "{}",
-       .is_always_captioned = true},
+       .is_always_captioned = true,
+       .is_advanced = false},
       {.key = "lr",
        .member = &Settings::learning_rate,
        .label = "Learning rate",
@@ -309,7 +331,8 @@ std::span<const Setting> all_settings() {
        .unset = "default",
        .limits = positive,
        .swept = &Grid::learning_rates,
-       .caption = "lr {}"},
+       .caption = "lr {}",
+       .is_advanced = false},
       {.key = "momentum",
        .member = &Settings::momentum,
        .label = "Momentum",
@@ -388,6 +411,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::freeze,
        .label = "Freeze",
        .group = Group::Training,
+       .section = Section::Model,
        .help = "Parameters that are not trained, as globs over their names, such as conv1.*,layer*",
        .details = "As in PyTorch, a frozen batch norm still updates its running statistics.",
        .unset = "none",
@@ -396,6 +420,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::recompute,
        .label = "Recompute",
        .group = Group::Training,
+       .section = Section::Model,
        .help = "Activation checkpointing. With blocks, only each block's input is kept, and the "
                "block runs again in the backward pass",
        .titles = {"Nothing", "Blocks"}},
@@ -403,6 +428,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::augment,
        .label = "Augment",
        .group = Group::Training,
+       .section = Section::Data,
        .help = "Mirrors half of the training images, or crops each from a copy that is padded by "
                "an eighth of its side, or both",
        .details = "Every run of a comparison sees the same flips and crops.",
@@ -427,6 +453,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::loss_scale,
        .label = "Loss scale",
        .group = Group::Training,
+       .section = Section::Precisions,
        .help = "Replaces the loss scale of every recipe: dynamic, none, a number, or "
                "dynamic:INITIAL:INTERVAL",
        .details = "It multiplies the loss, to lift small gradients into FP16's range.",
@@ -437,6 +464,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::rounding,
        .label = "Rounding",
        .group = Group::Training,
+       .section = Section::Precisions,
        .help = "How low-precision weights are rounded after an update, in every recipe",
        .details = "With stochastic rounding, a small update still counts on average.",
        .titles = {"Per recipe", "To nearest", "Stochastic"},
@@ -446,6 +474,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::validation,
        .label = "Validation",
        .group = Group::Training,
+       .section = Section::Data,
        .help =
            "Hold out this many training examples, and evaluate on them instead of the test split",
        .unset = "none",
@@ -455,6 +484,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::eval_images,
        .label = "Test images",
        .group = Group::Training,
+       .section = Section::Data,
        .help = "Test examples to evaluate after the last step (default all; 2000 for a GAN; 0 for "
                "none)",
        .unset = "all",
@@ -473,6 +503,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::shuffle,
        .label = "Order",
        .group = Group::Training,
+       .section = Section::Data,
        .help = "Take the examples in their stored order, without shuffling",
        .details = "Every run of a comparison sees the same batches either way.",
        .option = "--no-shuffle",
@@ -482,6 +513,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::pixel_range,
        .label = "Pixels",
        .group = Group::Model,
+       .section = Section::Data,
        .help = "The range that pixels are scaled to: [-1, 1] (default) or [0, 1]",
        .titles = {"−1 to 1", "0 to 1"},
        .caption = "{} pixels"},
@@ -489,6 +521,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::normalize,
        .label = "Normalise",
        .group = Group::Model,
+       .section = Section::Data,
        .help = "How inputs are normalised (default: --pixel-range for images, and standardisation "
                "for tables). none keeps raw values",
        .details = "Write none, imagenet, or a mean and a standard deviation such as 0.5:0.25. For "
@@ -500,13 +533,16 @@ std::span<const Setting> all_settings() {
        .member = &Settings::weights,
        .label = "Weights",
        .group = Group::Model,
+       .section = Section::Model,
        .help = "Initial weights: a safetensors file with PyTorch's names and layouts",
-       .unset = "initial",
-       .kind = Kind::File},
+       .unset = "not pretrained",
+       .kind = Kind::File,
+       .is_advanced = false},
       {.key = "probe_every",
        .member = &Settings::probe_every,
        .label = "Probes",
        .group = Group::Training,
+       .section = Section::Precisions,
        .help =
            "Probe every Nth step (default auto, a few steps of each run). With off, there are no "
            "probes, and no replays that test a finding",
@@ -520,6 +556,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::device,
        .label = "Device",
        .group = Group::Device,
+       .section = Section::Device,
        .help =
            "auto (default) takes the first GPU that works, or else the CPU. cuda never falls back",
        .value_name = "auto|cpu|cuda[:N]",
@@ -529,6 +566,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::remote,
        .label = "Machine",
        .group = Group::Device,
+       .section = Section::Device,
        .help = "Train on that machine, through your ssh, and mirror the results here",
        .value_name = "HOST",
        .effect = Effect::None,
@@ -537,6 +575,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::remote_command,
        .label = "Its mantissa-cli",
        .group = Group::Device,
+       .section = Section::Device,
        .help = "The path of mantissa-cli on that machine, if it is not on the PATH there",
        .value_name = "PATH",
        .effect = Effect::None,
@@ -545,6 +584,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::gpu,
        .label = "Estimate for",
        .group = Group::Device,
+       .section = Section::Device,
        .help = "A GPU to estimate speed for, such as gtx-1080-ti or a100-40",
        .details = "Where speed is only emulated, the Speed chart, findings and auto-tune use this "
                   "estimate.",
@@ -554,6 +594,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::threads,
        .label = "Threads",
        .group = Group::Device,
+       .section = Section::Device,
        .help = "CPU threads (default: all usable cores). With a GPU, they only load data",
        .unset = "all cores",
        .limits = whole(1, Settings::max_threads),
@@ -562,6 +603,7 @@ std::span<const Setting> all_settings() {
        .member = &Settings::memory_limit,
        .label = "Memory limit",
        .group = Group::Device,
+       .section = Section::Device,
        .help = "Refuse a run that needs more than this, such as 512MiB or 11GB, and name a batch "
                "that fits",
        .unset = "none",

@@ -25,6 +25,8 @@ struct Setting {
                              std::vector<double> Grid::*, std::vector<std::string> Grid::*>;
 
   enum class Group : std::uint8_t { Model, Training, Input, Device };
+  /// The part of the window's set-up that has it.
+  enum class Section : std::uint8_t { Model, Data, Optimizer, Precisions, Device };
 
   /// What the member's type does not say. An `Internal` one is kept in files, but is no option.
   enum class Kind : std::uint8_t { Plain, Bytes, File, Folder, Internal };
@@ -53,6 +55,7 @@ struct Setting {
   Member member;         ///< Its initial value is the default.
   std::string_view label;
   Group group;
+  Section section = Section::Optimizer;
   std::string_view help;     ///< For `--help` and the manual.
   std::string_view details;  ///< What its tooltip adds.
   std::string_view unset;    ///< What its control says while it has its default.
@@ -70,7 +73,7 @@ struct Setting {
   std::string_view caption;
   bool is_always_captioned = false;
   Trait (*own_trait)(const RunRecord&) = nullptr;
-  bool is_advanced = true;  ///< Otherwise the window has a place of its own for it.
+  bool is_advanced = true;  ///< The window folds it away. It gives any other a place of its own.
 
   template <class T>
   bool is() const {

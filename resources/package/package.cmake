@@ -19,7 +19,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "dataset-fashion-mnist, fortunes, openssh-client")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "dataset-fashion-mnist, fonts-inter, fortunes, openssh-client")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "Trains a small CNN or GAN in several floating-point precisions, and charts
 loss stability, memory and speed side by side. It uses an NVIDIA GPU where
