@@ -10,30 +10,43 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/graph/model.hpp"
 #include "core/remote/engine.hpp"
+#include "ui/charts/figure_options.hpp"
 #include "ui/report/report.hpp"
 
 namespace mantissa {
 namespace {
 
-int place_of(const std::string& name, const std::vector<std::string>& names,
-             const std::string& kind) {
-  const auto found = std::find(names.begin(), names.end(), name);
-  if (found != names.end()) return static_cast<int>(found - names.begin());
-  throw InputError("There is no " + kind + " \"" + name + "\". Use " + join(names, ", ") + ".");
+ui::RunSet::Views views_for(bool is_plain) {
+  return is_plain ? ui::RunSet::Views::Ignored : ui::RunSet::Views::Saved;
 }
 
-void choose_probes(const ExportCommand& command, const ui::RunSet& runs,
-                   ui::ChartOptions& options) {
-  std::vector<std::string> names;
-  for (const RunRecord& run : runs.records()) names.push_back(run.folder.filename().string());
-  if (!command.run.empty()) options.probed_run = place_of(command.run, names, "run");
-  const auto shown = shown_histogram(runs, options);
-  if (!shown) throw InputError("That run has no probes. Train it for longer, or with --probes N.");
-  names.clear();
-  for (const LayerProbe& layer : shown->probe->layers) names.push_back(layer_key(layer.layer));
-  if (!command.layer.empty()) options.layer = place_of(command.layer, names, "layer");
+/// A script that reads a CSV must get the same rows and columns, whatever the window has saved.
+bool takes_saved_choices(const std::filesystem::path& output) {
+  return ui::suffix_of(output) != "csv";
+}
+
+void apply(const std::vector<std::pair<std::string, std::string>>& assignments,
+           void (ui::RunSet::*set)(int, const std::string&), ui::RunSet& runs) {
+  for (const auto& [name, value] : assignments) {
+    const std::vector<int> named = runs.named(name);
+    // In a sweep, one run stands for its whole precision.
+    for (const int run : std::span(named).first(runs.sweep ? 1 : named.size()))
+      (runs.*set)(run, value);
+  }
+}
+
+void check_subject(ui::ChartId kind, const ui::RunSet& runs, const ui::ChartOptions& options,
+                   const std::string& folder) {
+  using enum ui::Chart::Subject;
+  if (kind->subject == Sweep && !runs.sweep)
+    throw InputError(folder + " holds no sweep. Name a folder that mantissa-cli sweep made.");
+  if (kind->subject == Tuning && !runs.tuning)
+    throw InputError(folder + " holds no tuning.json. Name a folder that mantissa-cli tune made.");
+  if (kind->subject == Capacity)
+    throw InputError("A folder holds no plan. Export the planner's charts from the window.");
+  if (kind->subject == Probes && !shown_histogram(runs, options))
+    throw InputError("That run has no probes. Train it for longer, or with --probes N.");
 }
 
 Results open_naming_damage(const std::filesystem::path& folder) {
@@ -63,30 +76,39 @@ OffscreenPlatform::OffscreenPlatform() {
 }
 
 int execute(const ExportCommand& command, char** argv) {
-  const ui::RunSet runs(open_naming_damage(command.folder));
-  ui::ExportRequest request = command.request;
-  const ui::ChartId kind = request.charts.front();
-  if (kind->subject == ui::Chart::Subject::Sweep && !runs.sweep) {
-    throw InputError(command.folder.string() +
-                     " holds no sweep. Name a folder that mantissa-cli sweep made.");
+  const std::string charts = ui::key_of(ui::request_from(command.options, {}).charts);
+  ui::RunSet runs(open_naming_damage(command.folder),
+                  views_for(command.is_plain || !takes_saved_choices(command.output)));
+  apply(command.names, &ui::RunSet::set_name, runs);
+  apply(command.colours, &ui::RunSet::set_colour, runs);
+  OptionTexts options = command.options;
+  if (const auto saved = runs.view().figures.find(charts); saved != runs.view().figures.end()) {
+    OptionTexts kept = saved->second;
+    if (options.contains("preset")) kept.erase("size");
+    options.merge(kept);
   }
-  if (kind->subject == ui::Chart::Subject::Tuning && !runs.tuning) {
-    throw InputError(command.folder.string() +
-                     " holds no tuning.json. Name a folder that mantissa-cli tune made.");
-  }
-  if (!command.gpu.empty()) request.options.gpu = find_gpu(command.gpu);
-  if (kind->subject == ui::Chart::Subject::Probes) choose_probes(command, runs, request.options);
+  const ui::ExportRequest request = ui::request_from(options, runs);
+  for (const ui::ChartId kind : request.charts)
+    check_subject(kind, runs, request.options, command.folder.string());
   without_display(argv, [&] { ui::export_file(runs, request, command.output); });
   return 0;
 }
 
 int execute(const ReportCommand& command, char** argv) {
-  const ui::RunSet runs(open_naming_damage(command.folder));
-  ui::ChartOptions options;
-  const std::string gpu =
-      command.gpu.empty() && runs.size() > 0 ? runs[0].settings.gpu : command.gpu;
-  if (!gpu.empty()) options.gpu = find_gpu(gpu);
-  without_display(argv, [&] { ui::write_report(runs, options, command.output); });
+  ui::RunSet runs(open_naming_damage(command.folder),
+                  views_for(command.is_plain || !takes_saved_choices(command.output)));
+  apply(command.names, &ui::RunSet::set_name, runs);
+  OptionTexts options = command.options;
+  if (ui::is_table_suffix(ui::suffix_of(command.output))) {
+    OptionTexts kept = runs.view().table;
+    if (options.contains("columns")) kept.erase("grid");
+    options.merge(kept);
+  }
+  if (runs.size() > 0) options.try_emplace("gpu", runs[0].settings.gpu);
+  const ui::TableRequest table = ui::TableRequest::from(options);
+  for (const auto& [key, text] : table.saved()) options.erase(key);
+  const ui::ChartOptions shown = ui::request_from(options, runs).options;
+  without_display(argv, [&] { ui::write_report(runs, shown, command.output, table); });
   return 0;
 }
 

@@ -56,6 +56,12 @@ void Options::add(const std::string& name, const std::string& value, const std::
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
 }
 
+void Options::add_each(const std::string& name, const std::string& value, const std::string& help,
+                       const Store& store) {
+  add(name, value, help, store);
+  app_.get_option(name)->trigger_on_parse();
+}
+
 void Options::require(const std::string& name) {
   app_.get_option(name)->required();
 }

@@ -39,6 +39,9 @@ class Options {
 
   void add(const std::string& name, const std::string& value, const std::string& help,
            const Store& store);
+  /// One that may be given several times.
+  void add_each(const std::string& name, const std::string& value, const std::string& help,
+                const Store& store);
   void require(const std::string& name);
   void exclude(const std::string& name, const std::string& other);
 
@@ -65,6 +68,7 @@ class Options {
     });
   }
 
+  void add_flag(const std::string& name, const std::string& help, const std::function<void()>& set);
   template <class Value>
   void flag(const std::string& name, Value& target, Value value, const std::string& help) {
     add_flag(name, help, [&target, value] { target = value; });
@@ -75,8 +79,6 @@ class Options {
                                   std::string_view wanted);
 
  private:
-  void add_flag(const std::string& name, const std::string& help, const std::function<void()>& set);
-
   CLI::App& app_;
   std::string group_ = "Options";
 };

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "ui/widgets/main_window.hpp"
+#include "ui/window/main_window.hpp"
 
 namespace mantissa {
 

@@ -9,13 +9,17 @@
 #include "app/screenshot.hpp"
 #include "core/base/error.hpp"
 #include "core/base/process.hpp"
+#include "core/base/text.hpp"
 #include "core/experiments/lesson_file.hpp"
 #include "core/remote/engine.hpp"
 #include "core/runs/experiment_file.hpp"
 #include "core/runs/resolve.hpp"
-#include "ui/widgets/main_window.hpp"
-#include "ui/widgets/preferences.hpp"
-#include "ui/widgets/setup_panel.hpp"
+#include "ui/controls/appearance.hpp"
+#include "ui/controls/preferences.hpp"
+#include "ui/pages/lesson_page.hpp"
+#include "ui/setup/setup_panel.hpp"
+#include "ui/window/main_window.hpp"
+#include "ui/window/places.hpp"
 
 namespace mantissa {
 namespace {
@@ -42,6 +46,13 @@ void check_before_opening(const WindowCommand& command) {
   }
   // Without a start, too little memory is a question for the planner.
   if (command.start && estimate && estimate->is_refusal) throw InputError(estimate->text);
+}
+
+void open_page(ui::Places& places, const std::string& key) {
+  std::vector<std::string> keys;
+  for (const ui::Places::Page& page : places.pages()) keys.push_back(page.key.toStdString());
+  if (std::ranges::count(keys, key) == 0) Options::reject("--page", key, join(keys, "|"));
+  places.open(QString::fromStdString(key));
 }
 
 int show_window(WindowCommand command, int arguments, char** argv) {
@@ -83,14 +94,28 @@ int show_window(WindowCommand command, int arguments, char** argv) {
 
   ui::MainWindow window;
   is_attended ? window.restore_layout() : window.resize(1600, 900);
-  if (results) window.show_results(std::move(*results), ui::Earlier::Replace);
+  if (command.size.isValid()) window.resize(command.size);
+  if (command.is_dark) ui::set_appearance(ui::Appearance::Dark);
+  if (results && results->lesson && results->folder.empty() && !command.start) {
+    window.library().open_lesson(std::move(*results->lesson));
+  } else if (results) {
+    window.library().show_results(std::move(*results), ui::Earlier::Replace);
+  } else if (is_attended && arguments == 1) {
+    window.library().reopen_last();
+  }
   if (command.has_run_options) window.set_experiment(command.experiment);
   if (!opened.isEmpty()) ui::note_recent(opened);
   window.setup().set_folder(command.out);
   window.setup().set_earlier(command.open.empty() ? ui::Earlier::Replace : ui::Earlier::Keep);
   window.show();
   window.set_presenting(command.presents);
+  // Beside a sweep or a tuning, --start has always trained a comparison.
+  if (command.start && window.places().page().place == ui::Place::Search)
+    window.places().open("compare");
   if (command.start) window.start();
+  if (!command.page.empty()) open_page(window.places(), command.page);
+  if (command.slide > 1)
+    window.places().slides().show_slide(static_cast<int>(std::min<Index>(command.slide, 1000)) - 1);
   return is_attended ? QApplication::exec() : run_until_screenshot(window, command.screenshot);
 }
 

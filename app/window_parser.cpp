@@ -2,27 +2,39 @@
 
 #include "app/run_options.hpp"
 #include "core/base/text.hpp"
+#include "ui/charts/figure_options.hpp"
 
 namespace mantissa {
 namespace {
 
-/// A folder holds no capacity plan, so the planner's charts are exported only from the window.
-std::string chart_choices() {
-  std::string choices = "all";
-  for (const ui::Chart& chart : ui::all_charts) {
-    if (chart.subject != ui::Chart::Subject::Capacity) choices.append("|").append(chart.key);
-  }
-  return choices;
+using Assignments = std::vector<std::pair<std::string, std::string>>;
+
+void add_assignments(Options& options, const std::string& name, const std::string& value,
+                     const std::string& help, Assignments& all) {
+  options.add_each(name, value, help, [=, &all](const std::string& given) {
+    const std::size_t equals = given.find('=');
+    if (equals == std::string::npos) Options::reject(name, given, value);
+    all.emplace_back(given.substr(0, equals), given.substr(equals + 1));
+  });
 }
 
-QSize size_in(const std::string& given) {
-  const std::string lower = lower_case(given);
-  const auto sides = split(lower, 'x');
-  const Index width = parse_integer(sides.front()).value_or(0);
-  const Index height = parse_integer(sides.back()).value_or(0);
-  if (sides.size() != 2 || std::min(width, height) < 1 || std::max(width, height) > 1'000'000)
-    Options::reject("--size", given, "a width and a height, such as 1920x1080");
-  return {static_cast<int>(width), static_cast<int>(height)};
+template <class Command>
+void add_view_options(Options& options, Command& command) {
+  add_assignments(options, "--name", "RUN=TEXT",
+                  "Renames a run, given by its folder name or its precision. It may be repeated",
+                  command.names);
+  options.flag("--plain", command.is_plain, true,
+               "Ignore the names, colours and choices that the window has saved with the runs");
+}
+
+void add_figure_option(Options& options, const ui::FigureOption& option, OptionTexts& texts) {
+  const std::string key(option.key);
+  if (option.value.empty()) {
+    options.add_flag("--" + key, std::string(option.help), [=, &texts] { texts[key] = "true"; });
+  } else {
+    options.add("--" + key, option.value, std::string(option.help),
+                [=, &texts](const std::string& given) { texts[key] = given; });
+  }
 }
 
 void add_files(Options& options, std::filesystem::path& folder, std::filesystem::path& output,
@@ -35,39 +47,14 @@ void add_files(Options& options, std::filesystem::path& folder, std::filesystem:
 
 Options add_export(Options& program, ExportCommand& command) {
   Options options = program.command("export", "Draw saved runs into a file; needs no display");
-  ui::ExportRequest& request = command.request;
-  ui::ChartOptions& shown = request.options;
   add_files(options, command.folder, command.output, "A .png, .svg, .pdf or .csv");
-  options.choice("--chart", chart_choices(), "Default all: loss, memory and speed",
-                 [&](const std::string& word, std::size_t /*place*/) {
-                   if (word != "all") request.charts = {ui::ChartId::named(word)};
-                 });
-  options.choice_of<ui::ExportPreset>(
-      "--preset", "page|column|slide", request.preset,
-      "Type and lines for a page (default), a paper's column or a slide");
-  options.choice_of<Axis>("--across", "precision|batch|resolution|width|lr|pipeline|equal",
-                          shown.across, "The setting along a sweep's x axis");
-  options.choice_of<Measure>("--measure", "quality|loss|speed|memory|time|estimate", shown.measure,
-                             "What a sweep's charts show (default quality)");
-  options.text("--run", "NAME", command.run, "For histogram and heatmap: a run's folder name");
-  options.text("--layer", "KEY", command.layer, "For histogram: a layer, such as 4 or generator.0");
-  options.choice_of<ui::ProbedTensor>("--tensor", "gradients|activations|weights", shown.tensor,
-                                      "What the histogram shows");
-  options.choice_of<ui::MapView>("--map", "error|flushed|headroom|lost", shown.map,
-                                 "What the heatmap shows");
-  options.choice_of<bool>("--gan-score", "frechet|sliced", shown.sliced_score,
-                          "What quality shows for a GAN");
-  options.choice_of<ui::LossView>("--loss-view", "loss|difference|scale|gradient", shown.loss,
-                                  "Or the difference from FP32, the loss scale, the gradient norm");
-  options.choice_of<ui::MemoryView>(
-      "--memory-view", "purpose|ops|stacked", shown.memory,
-      "A breakdown at the peak, the total across one step, or a breakdown of the first run's step");
-  options.choice_of<ui::SpeedView>("--speed-view", "mean|steps|parts", shown.speed,
-                                   "The mean, step by step, or where the time goes");
-  options.text("--gpu", "NAME", command.gpu, "Show this GPU's estimate beside each mean speed");
-  options.flag("--log", shown.logarithmic, true, "A logarithmic loss axis");
-  options.add("--size", "WxH", "A PNG's size in pixels; an SVG or PDF takes its shape",
-              [&](const std::string& given) { request.size = size_in(given); });
+  for (const ui::FigureOption& option : ui::figure_options())
+    add_figure_option(options, option, command.options);
+  options.add_flag("--no-caption", "Leave the caption out",
+                   [&] { command.options["caption"] = ""; });
+  add_view_options(options, command);
+  add_assignments(options, "--colour", "RUN=#RRGGBB", "Recolours a run. It may be repeated",
+                  command.colours);
   return options;
 }
 
@@ -75,7 +62,20 @@ Options add_report(Options& program, ReportCommand& command) {
   Options options = program.command("report", "Write a report on saved runs; needs no display");
   add_files(options, command.folder, command.output,
             "An .html or a .pdf; or for the table alone, .md, .tex or .csv");
-  options.text("--gpu", "NAME", command.gpu, "Show this GPU's estimate beside each mean speed");
+  for (const ui::FigureOption& option : ui::figure_options()) {
+    if (option.key == "gpu" || option.key == "measure" || option.key == "across" ||
+        option.key == "hide")
+      add_figure_option(options, option, command.options);
+  }
+  options.add("--columns", "KEY,...",
+              "Of the table alone: run, state, loss, test, spikes, skipped, memory, memory-ratio, "
+              "speed, speed-ratio",
+              [&](const std::string& given) { command.options["columns"] = given; });
+  options.add_flag("--grid", "For the table alone, a sweep's grid in place of its runs",
+                   [&] { command.options["grid"] = "true"; });
+  options.add_flag("--booktabs", "A .tex table with the rules of the booktabs package",
+                   [&] { command.options["booktabs"] = "true"; });
+  add_view_options(options, command);
   return options;
 }
 
@@ -90,6 +90,15 @@ WindowProgramCommand parse_window(int argc, char** argv, const std::optional<Exp
   options.flag("--start", window.start, true, "Start training at once");
   options.text("--lesson", "NAME", window.lesson, "Open a lesson, by its name, number or file");
   options.flag("--present", window.presents, true, "Full screen, with large type and thick lines");
+  options.text("--page", "NAME", window.page, "The page to open, such as table, model or formats");
+  options.integer("--slide", window.slide, 1, "The slide to open, of a lesson that has run");
+  options.flag("--dark", window.is_dark, true, "Dark colours, whatever the system has");
+  options.add("--window-size", "WxH", "The window's size in pixels (1600x900 for --screenshot)",
+              [&](const std::string& given) {
+                const ui::FigureSize size = ui::FigureSize::parse(given);
+                size.check();
+                window.size = size.pixels();
+              });
   options.add("--screenshot", "FILE",
               "Once any training has ended, save the window as a .png and quit",
               [&](const std::string& given) {

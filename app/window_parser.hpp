@@ -1,11 +1,14 @@
 // The command line of mantissa.
 #pragma once
 
+#include <QSize>
+
 #include <filesystem>
 #include <variant>
 
 #include "app/options.hpp"
-#include "ui/charts/chart_export.hpp"
+#include "core/experiments/view_file.hpp"
+#include "core/runs/settings.hpp"
 
 namespace mantissa {
 
@@ -15,6 +18,10 @@ struct WindowCommand {
   std::filesystem::path open;
   std::filesystem::path screenshot;
   std::string lesson;
+  std::string page;
+  Index slide = 1;
+  QSize size;
+  bool is_dark = false;
   bool start = false;
   bool presents = false;
   bool has_run_options = false;
@@ -23,16 +30,17 @@ struct WindowCommand {
 struct ExportCommand {
   std::filesystem::path folder;
   std::filesystem::path output;
-  ui::ExportRequest request;  ///< Without what the next three name.
-  std::string run;            ///< Its folder's name; empty for the one most worth a look.
-  std::string layer;          ///< A key; empty for the first.
-  std::string gpu;            ///< Whose estimate stands beside each run's speed.
+  OptionTexts options;  ///< They are laid over those that were saved for its chart.
+  std::vector<std::pair<std::string, std::string>> names, colours;  ///< Each with its run.
+  bool is_plain = false;
 };
 
 struct ReportCommand {
   std::filesystem::path folder;
   std::filesystem::path output;
-  std::string gpu;
+  OptionTexts options;  ///< They are laid over those that were saved for the table.
+  std::vector<std::pair<std::string, std::string>> names;
+  bool is_plain = false;
 };
 
 using WindowProgramCommand = std::variant<Answered, WindowCommand, ExportCommand, ReportCommand>;

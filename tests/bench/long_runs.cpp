@@ -1,11 +1,9 @@
 // Shows eight runs of a million steps, goes through the views, and reports the longest frame of
 // each.
+#include <QAbstractButton>
 #include <QApplication>
-#include <QComboBox>
-#include <QElapsedTimer>
 #include <QEvent>
 #include <QKeyEvent>
-#include <QThread>
 #include <fmt/core.h>
 
 #include <functional>
@@ -13,9 +11,10 @@
 
 #include "core/numeric/random.hpp"
 #include "core/runs/step_statistics.hpp"
+#include "tests/bench/frames.hpp"
 #include "ui/charts/chart_view.hpp"
-#include "ui/widgets/main_window.hpp"
-#include "ui/widgets/result_tabs.hpp"
+#include "ui/window/main_window.hpp"
+#include "ui/window/places.hpp"
 
 namespace mantissa::ui {
 namespace {
@@ -41,33 +40,26 @@ Results long_runs() {
   return results;
 }
 
-void watch(std::string_view what, const std::function<void()>& act) {
-  QElapsedTimer whole;
-  whole.start();
-  QElapsedTimer frame = whole;
-  qint64 longest = 0;
-  act();
-  for (; whole.elapsed() < 3000; QThread::msleep(1), frame.restart()) {
-    QApplication::processEvents();
-    longest = std::max(longest, frame.elapsed());
-  }
-  fmt::print("{}: longest frame {} ms\n", what, longest);
-}
-
 void go_through_the_views() {
   MainWindow window;
+  window.resize(1366, 768);
   window.show();
   Results results = long_runs();
   watch("empty", [] {});
-  watch("opened", [&] { window.show_results(std::move(results), Earlier::Replace); });
+  watch("opened", [&] { window.library().show_results(std::move(results), Earlier::Replace); });
   watch("news", [&] { Q_EMIT window.session().changed(); });
   watch("zoom", [&] {
     QKeyEvent plus(QEvent::KeyPress, Qt::Key_Plus, {});
     QApplication::sendEvent(window.findChild<ChartView*>("loss"), &plus);
   });
-  watch("difference", [&] { window.findChild<QComboBox*>("loss_view")->setCurrentIndex(1); });
-  watch("speed by step", [&] { window.findChild<QComboBox*>("speed_view")->setCurrentIndex(1); });
+  watch("difference", [&] { pick(window, "loss_view", 2); });
+  watch("speed by step", [&] { pick(window, "speed_view", 1); });
   watch("a run hidden", [&] { window.session().set_hidden(3, true); });
+  watch("a run renamed", [&] { window.session().rename(2, "Mine"); });
+  watch("maximised", [&] { window.findChild<QAbstractButton*>("loss_maximise")->click(); });
+  watch("resized", [&] { window.resize(1900, 1000); });
+  visit_pages(window);
+  watch("closed", [&] { window.library().close(); });
 }
 
 }  // namespace

@@ -7,9 +7,8 @@
 
 #include "core/base/text.hpp"
 #include "ui/charts/chart_view.hpp"
-#include "ui/charts/figure.hpp"
-#include "ui/widgets/main_window.hpp"
-#include "ui/widgets/setup_panel.hpp"
+#include "ui/setup/setup_panel.hpp"
+#include "ui/window/main_window.hpp"
 
 int main(int argc, char** argv) try {
   using namespace mantissa;

@@ -8,8 +8,8 @@
 #include "core/base/line_tail.hpp"
 #include "core/runs/run_folder.hpp"
 #include "tests/support/ssh_host.hpp"
-#include "ui/widgets/main_window.hpp"
-#include "ui/widgets/setup_panel.hpp"
+#include "ui/setup/setup_panel.hpp"
+#include "ui/window/main_window.hpp"
 
 namespace mantissa {
 namespace {

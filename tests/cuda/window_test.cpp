@@ -6,8 +6,8 @@
 #include "core/runs/run_folder.hpp"
 #include "tests/cuda/stand_in_gpus.hpp"
 #include "tests/support/process.hpp"
-#include "ui/widgets/main_window.hpp"
-#include "ui/widgets/setup_panel.hpp"
+#include "ui/setup/setup_panel.hpp"
+#include "ui/window/main_window.hpp"
 
 namespace mantissa::test {
 namespace {

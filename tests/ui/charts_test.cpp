@@ -18,7 +18,7 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 
 Plot loss_plot(const std::vector<double>& losses, const ChartOptions& options) {
   const RunSet runs({made_up_run("fp32", losses)});
-  return plot_of(chart_of("loss", runs, options, {}), {}, 400, 300);
+  return plot_of(chart_of("loss", runs, options, {}), {}, 400);
 }
 
 std::vector<double> values_of(const Curve& curve) {
@@ -32,7 +32,7 @@ std::vector<double> every_fifth_finite() {
 }
 
 TEST(Charts, LoneValuesAreDotsAndNaNIsMarked) {
-  const Plot plot = loss_plot(every_fifth_finite(), {.smoothed = false});
+  const Plot plot = loss_plot(every_fifth_finite(), {.smoothing = Smoothing::Raw});
   EXPECT_EQ(plot.curves.at(0).dots.size(), 10);
   EXPECT_TRUE(plot.curves.at(0).lines.empty());
   EXPECT_EQ(plot.marks.at(0).size(), 40);
@@ -46,7 +46,7 @@ TEST(Charts, AStepWhoseRowWasLostIsNotMarkedAsNaN) {
 
 TEST(Charts, AConstantStaysConstantWhenSmoothed) {
   const RunSet runs({made_up_run("fp32", std::vector(500, 0.7))});
-  EXPECT_EQ(values_of(chart_of("loss", runs, {.raw = false}, {}).curves.at(0)),
+  EXPECT_EQ(values_of(chart_of("loss", runs, {.smoothing = Smoothing::Smooth}, {}).curves.at(0)),
             std::vector(500, 0.7));
 }
 
@@ -68,10 +68,10 @@ TEST(Charts, AnyLossesGiveAnAxisWithTicksAndAPicture) {
       SCOPED_TRACE(::testing::PrintToString(losses) + (logarithmic ? " log" : ""));
       const Plot plot = loss_plot(losses, {.logarithmic = logarithmic});
       EXPECT_TRUE(std::isfinite(plot.y.size()) && plot.y.size() > 0);
-      EXPECT_GE(ticks_for(plot.y, logarithmic ? Scale::Log10 : Scale::Linear, 6).size(), 2U);
+      EXPECT_GE(ticks_for(plot.y, logarithmic ? Scale::Log10 : Scale::Linear, 6).size(), 3U);
       const RunSet runs({made_up_run("fp32", losses)});
       EXPECT_FALSE(
-          export_image(runs, {{"loss"}, {.logarithmic = logarithmic}, {}, {400, 250}}).allGray());
+          export_image(runs, {{"loss"}, {.logarithmic = logarithmic}, {400, 250}}).allGray());
     }
   }
 }
@@ -81,7 +81,7 @@ TEST(Charts, TheDifferenceIsFromTheMatchingRun) {
   stranger.settings.seed = 1;
   const RunSet runs({made_up_run("fp32", {3, 2}), made_up_run("fp16", {3.5, 1, 7}), stranger});
   const ChartSpec spec =
-      chart_of("loss", runs, {.loss = LossView::Difference, .smoothed = false}, {});
+      chart_of("loss", runs, {.loss = LossView::Difference, .smoothing = Smoothing::Raw}, {});
   ASSERT_EQ(spec.curves.size(), 1U);
   EXPECT_THAT(values_of(spec.curves[0]), ElementsAre(0.5, -1));
 }
@@ -92,7 +92,7 @@ TEST(Charts, AGanShowsBothLossesAndItsSkippedSteps) {
   gan.steps[0].generator = {5, 1024, 1, true};
   gan.steps[1].generator = {6, 512};
   const RunSet runs({gan});
-  const ChartSpec losses = chart_of("loss", runs, {.smoothed = false}, {});
+  const ChartSpec losses = chart_of("loss", runs, {.smoothing = Smoothing::Raw}, {});
   EXPECT_THAT(values_of(losses.curves.at(1)), ElementsAre(5, 6));
   EXPECT_THAT(losses.marks.at(0).steps, ElementsAre(1));
   EXPECT_THAT(values_of(chart_of("loss", runs, {.loss = LossView::Scale}, {}).curves.at(1)),
@@ -134,7 +134,7 @@ TEST(Charts, ManyLowSharesOnTensorCoresAreSummedUp) {
   EXPECT_THAT(subtitle_with("bf16-pure", 0.25), HasSubstr("3 runs ran 25% to 75% on tensor cores"));
 }
 
-TEST(Charts, ASpeedMeasuredOnAGpuStandsBesideTheEstimate) {
+TEST(Charts, ASpeedMeasuredOnAGpuSharesNoAxisWithTheEstimate) {
   const TempFolder folder;
   const ScopedVariable config("XDG_CONFIG_HOME", folder.path());
   const RunSet runs({made_up_run("fp32", {1}), made_up_run("fp16", {1})});
@@ -145,19 +145,42 @@ TEST(Charts, ASpeedMeasuredOnAGpuStandsBesideTheEstimate) {
                   runs[0].settings.resolution, runs[0].settings.batch));
   EXPECT_EQ(chart_of("speed", runs, {}, {}).bars.size(), 2);
   const ChartSpec speed = chart_of("speed", runs, {.gpu = find_gpu("t4")}, {});
-  ASSERT_EQ(speed.bars.size(), 5);
+  ASSERT_EQ(speed.bars.size(), 3);
+  EXPECT_EQ(speed.beneath->bars.size(), 2);
   EXPECT_EQ(speed.bars.back().total(), 9000);
   EXPECT_EQ(speed.bars.back().source.kind.toStdString(), "measured on Test GPU");
+  EXPECT_EQ(chart_of("speed", runs, {.speed = SpeedView::Gpu}, {}).bars.at(1).source.kind,
+            "estimated");
+  const RunSet covered({runs[1]});
+  EXPECT_EQ(chart_of("speed", covered, {.speed = SpeedView::Gpu}, {}).bars.at(0).total(), 9000);
 }
 
-TEST(Charts, ARunKeepsItsColour) {
+TEST(Charts, MemoryIsBrokenDownAtTheSameOpForAllRuns) {
+  RunRecord wide = made_up_run("fp32", {1});
+  RunRecord narrow = made_up_run("fp16", {1});
+  const auto op = [](const char* label, Index gradients, Index activations) {
+    OpMemory memory{label};
+    memory.in_use[Purpose::Gradients] = gradients << 10;
+    memory.in_use[Purpose::Activations] = activations << 10;
+    return memory;
+  };
+  wide.memory.ops = {op("early", 0, 4000), op("late", 1024, 3500)};
+  narrow.memory.ops = {op("early", 0, 2900), op("late", 1024, 1700)};
+  const ChartSpec spec = chart_of("memory", RunSet({wide, narrow}), {}, {});
+  for (const Bar& bar : spec.bars)
+    EXPECT_EQ(bar.segments.at(static_cast<std::size_t>(Purpose::Gradients)).value, 1);
+  EXPECT_EQ(spec.bars.at(1).total(), 3);
+}
+
+TEST(Charts, ARunKeepsItsColourAndItsMarker) {
   RunSet runs({made_up_run("fp32", {1}), made_up_run("fp16", {1}), made_up_run("fp16", {1})});
-  const int second = runs.colour(1);
-  const int third = runs.colour(2);
+  const int second = runs.look(1).place;
+  const int third = runs.look(2).place;
   EXPECT_NE(second, third);
-  runs.remove(0);
-  EXPECT_EQ(runs.colour(0), second);
-  EXPECT_EQ(runs.colour(1), third);
+  runs.remove_if([](int run) { return run == 0; });
+  EXPECT_EQ(chart_of("loss", runs, {}, {}).curves.back().marker, third);
+  EXPECT_EQ(runs.look(0).place, second);
+  EXPECT_EQ(runs.look(1).place, third);
 }
 
 class Export : public ::testing::Test {
@@ -189,7 +212,7 @@ TEST_F(Export, APngHasItsSizeAndEveryRunsColour) {
   EXPECT_EQ(image.size(), QSize(1234, 567));
   for (const int run : {0, 1}) {
     const auto* pixels = reinterpret_cast<const QRgb*>(image.constBits());
-    EXPECT_GT(std::count(pixels, pixels + Index{1234} * 567, Theme{}.run(two.colour(run)).rgb()),
+    EXPECT_GT(std::count(pixels, pixels + Index{1234} * 567, Theme{}.run(two.look(run)).rgb()),
               1000);
   }
 }
@@ -230,8 +253,9 @@ TEST_F(Export, UsersNamesStayText) {
 
 TEST_F(Export, AZoomedSvgStaysOnItsPage) {
   const RunSet runs({made_up_run("fp32", {1, 900, 1, -900, 1, 2, 1})});
-  ExportRequest request{{"loss"}, {.smoothed = false}};
-  request.zooms[0] = {Interval{2.5, 5.5}, Interval{0, 2}};
+  ExportRequest request{{"loss"}, {.smoothing = Smoothing::Raw}};
+  request.x_range = {2.5, 5.5};
+  request.y_range = {0, 2};
   const QString svg = QString::fromStdString(exported(runs, "a.svg", request));
   int lines = 0;
   for (const auto& match : QRegularExpression("<polyline[^>]*points=\"([^\"]*)").globalMatch(svg)) {
@@ -254,7 +278,7 @@ TEST_F(Export, FaultsAreNamedAndDestroyNothing) {
   EXPECT_THAT(refusal_of([&] {
                 exported(two, "kept.png", {.size = {50'000, 300}});
               }),
-              HasSubstr("200 to 10000"));
+              HasSubstr("200 to 10000 pixels"));
   EXPECT_EQ(read_file(folder / "kept.png"), "old");
   EXPECT_THAT(refusal_of([&] { exported(two, "a.jpg"); }), HasSubstr(".png, .svg, .pdf or .csv"));
   EXPECT_THAT(refusal_of([&] { exported(two, "absent/a.svg"); }), HasSubstr("Cannot write"));

@@ -43,10 +43,9 @@ TEST_F(OwnData, ADroppedFolderIsPreviewedAndItsTimeIsSplit) {
   EXPECT_GT(classes.item(2, 3)->data(Qt::DecorationRole).value<QPixmap>().width(), 300);
   EXPECT_TRUE(find<QPlainTextEdit>("data_notes").toPlainText().contains("dog/<b>.gif (GIF"));
 
-  open_tab("Compare");
   choose("pipeline", 5);
   train_to_the_end();
-  choose("speed_view", 2);
+  pick("speed_view", 2);
   const std::vector<Bar>& bars = figure("speed").spec().bars;
   ASSERT_EQ(bars.size(), 8U);
   EXPECT_EQ(bars[5].source.run, "FP32, cache-ram: later");
@@ -75,13 +74,12 @@ TEST_F(OwnData, ADroppedArchiveTrainsOnItsTensorsUnderItsOwnNames) {
   drop(archive_path("classifier", ".safetensors"), archive_path("fixed_batch"));
   ASSERT_TRUE(says("16 training and 0 test examples of 3×8×8"));
   EXPECT_EQ(window->setup().experiment().settings.batch, 4);
-  open_tab("Compare");
   train_to_the_end();
   EXPECT_EQ(runs()[1].summary.status, Status::Finished);
   EXPECT_EQ(runs()[1].probes.at(0).layers.at(0).layer, "stem.0 (Conv2d)");
   EXPECT_EQ(figure("speed").spec().unit, "examples/s");
 
-  open_tab("Planner");
+  open_page("planner");
   EXPECT_TRUE(eventually(
       [&] { return figure("memory_by_batch").spec().placeholder.contains("fixed batch"); }));
 
@@ -97,7 +95,7 @@ TEST_F(OwnData, TwoDroppedArchivesAreAGanInEitherOrder) {
   ASSERT_EQ(runs().size(), 2);
   EXPECT_THAT(runs()[0].settings.discriminator, HasSubstr("discriminator.pt2"));
   EXPECT_FALSE(runs()[0].samples.pixels.empty());
-  window->open(runs()[0].folder.parent_path().c_str(), Earlier::Replace);
+  open(runs()[0].folder.parent_path());
   EXPECT_EQ(find<QComboBox>("model").currentText(), "generator.pt2");
   drop(archive_path("noisy"));
   EXPECT_EQ(window->setup().experiment().settings.discriminator, "");
@@ -109,19 +107,18 @@ TEST_F(OwnData, GptWritesWhileItTrainsOnADroppedText) {
   put_file(data / "mine.txt", std::string(400, 'a'));
   drop(data / "mine.txt");
   ASSERT_TRUE(says("44 training and 4 test sequences of 8 bytes"));
-  open_tab("Samples");
-  const QImage empty = find("samples").grab().toImage();
   start_endless();
+  open_page("samples");
+  const QImage early = find("samples").grab().toImage();
   EXPECT_TRUE(eventually(
       [&] { return runs()[1].summary.generated_text.find("aaaaaaaa") != std::string::npos; }));
-  EXPECT_NE(find("samples").grab().toImage(), empty);
+  EXPECT_TRUE(eventually([&] { return find("samples").grab().toImage() != early; }));
 }
 
 TEST_F(OwnData, ControlsSettleHowATableIsRead) {
   put_file(data / "table.csv", "7,8,9\n1,2,3\n4,,6\n3,1,2\n5,4,1\n");
   drop(data / "table.csv");
   ASSERT_TRUE(says("5 training and 0 test rows of 2 features"));
-  click("advanced");
   choose("header", 1);
   ASSERT_TRUE(says("4 training"));
   choose("missing", 1);
@@ -129,7 +126,7 @@ TEST_F(OwnData, ControlsSettleHowATableIsRead) {
   type(find("ignore"), "7");
   ASSERT_TRUE(says("rows of 1 feature,"));
   type(find("normalize"), "none");
-  open_tab("Data");
+  open_page("data");
   EXPECT_TRUE(eventually([&] {
     const QString notes = find<QPlainTextEdit>("data_notes").toPlainText();
     return notes.contains("All values are raw.") && notes.contains("Dropped 1 row");

@@ -7,25 +7,27 @@
 #include <QPushButton>
 #include <QSlider>
 #include <QTabWidget>
-#include <QTableWidget>
+#include <QToolButton>
 
 #include "core/base/files.hpp"
 #include "tests/ui/window_fixture.hpp"
 #include "ui/charts/chart_export.hpp"
-#include "ui/widgets/recipe_list.hpp"
+#include "ui/pages/bits_view.hpp"
+#include "ui/pages/model_picture.hpp"
+#include "ui/setup/recipe_list.hpp"
 
 namespace mantissa::test {
 namespace {
 
-class DiagnosisTabs : public Window {
+class Diagnosing : public Window {
  protected:
   const ChartSpec& spec(const char* name) const { return find<ChartView>(name).figure().spec(); }
 };
 
-TEST_F(DiagnosisTabs, AFindingsButtonTrainsTheFixedRunBesideIt) {
+TEST_F(Diagnosing, AFindingsButtonTrainsTheFixedRunBesideIt) {
   window->setup().set_experiment(small_experiment("mlp", {"fp16-pure"}));
   train_to_the_end();
-  open_tab("Findings (1)");
+  open_page("findings");
   EXPECT_THAT(find<QLabel>("finding").text().toStdString(),
               HasSubstr("the tensor 1.weight, in the op update"));
   click("fix");
@@ -35,10 +37,10 @@ TEST_F(DiagnosisTabs, AFindingsButtonTrainsTheFixedRunBesideIt) {
   EXPECT_EQ(runs()[1].recipe.optimizer, Format::FP32);
 }
 
-TEST_F(DiagnosisTabs, MoreSeedsAreOfferedAndPairedWithTheFirst) {
+TEST_F(Diagnosing, MoreSeedsAreOfferedAndPairedWithTheFirst) {
   window->setup().set_experiment(small_experiment("tiny", {"fp32", "bf16"}));
   train_to_the_end();
-  open_tab("Findings");
+  open_page("findings");
   EXPECT_THAT(find<QLabel>("full_verdict").text().toStdString(),
               AllOf(HasSubstr("one seed"), HasSubstr("No warning has come from 2 probes.")));
   click("more_seeds");
@@ -46,33 +48,35 @@ TEST_F(DiagnosisTabs, MoreSeedsAreOfferedAndPairedWithTheFirst) {
   EXPECT_EQ(runs().comparisons()[1].difference.value_or(PairedDifference{}).pairs, 3);
 }
 
-TEST_F(DiagnosisTabs, RunsWithNoProbeAreNotCalledSound) {
+TEST_F(Diagnosing, RunsWithNoProbeAreNotCalledSound) {
   Experiment experiment = small_experiment("tiny", {"fp16"});
   experiment.settings.probe_every = 0;
   window->setup().set_experiment(experiment);
   train_to_the_end();
-  open_tab("Findings");
+  open_page("findings");
   EXPECT_THAT(find<QLabel>("full_verdict").text().toStdString(),
               HasSubstr("No run has been probed"));
 }
 
-TEST_F(DiagnosisTabs, TheSliderShowsWhatAScaleWouldDoAndEveryChartExports) {
+TEST_F(Diagnosing, TheSliderShowsWhatAScaleWouldDoAndEveryChartExports) {
   Experiment experiment = small_experiment("cnn", {"fp32", "fp16"});
   experiment.settings.probe_every = 2;
   experiment.settings.loss_scale = LossScale{};
   window->setup().set_experiment(experiment);
   train_to_the_end();
-  open_tab("Numerics");
+  open_page("numerics");
   EXPECT_EQ(spec("heatmap").map.cells.size(), 3 * 7);
   EXPECT_THAT(spec("histogram").subtitle.toStdString(),
-              AllOf(HasSubstr("0 (conv), step 5"), HasSubstr(" 0.0% overflow")));
-  QTest::keyClick(&find<QSlider>("scale"), Qt::Key_End);
+              AllOf(HasSubstr("), step 5"), HasSubstr(" 0.0% overflow")));
+  EXPECT_TRUE(eventually([&] { return find("about_layer").isVisible(); }));
+  QTest::keyClick(
+      &find<QSlider>("scale", find<ChartView>("histogram").parentWidget()->parentWidget()),
+      Qt::Key_End);
   EXPECT_THAT(spec("histogram").subtitle.toStdString(),
               AllOf(HasSubstr("at this scale: 0.0% flush"), Not(HasSubstr(" 0.0% overflow"))));
 
-  auto& map = find<ChartView>("heatmap");
-  QTest::mouseClick(map.viewport(), Qt::LeftButton, {},
-                    map.figure().from_axes({2.5, 0.5}).toPoint());
+  QTest::mouseClick(&find<ChartView>("heatmap"), Qt::LeftButton, {},
+                    panel("heatmap").from_axes({2.5, 0.5}).toPoint());
   EXPECT_THAT(spec("histogram").subtitle.toStdString(), HasSubstr("14 (linear), step 3"));
 
   for (const ChartId kind : std::initializer_list<ChartId>{"quality", "heatmap", "histogram"}) {
@@ -85,7 +89,7 @@ TEST_F(DiagnosisTabs, TheSliderShowsWhatAScaleWouldDoAndEveryChartExports) {
   }
 }
 
-TEST_F(DiagnosisTabs, APausedRunIsSteppedChangedAndForked) {
+TEST_F(Diagnosing, APausedRunIsSteppedChangedAndForked) {
   Experiment experiment = small_experiment("cnn", {"fp32"});
   experiment.settings.steps = 1'000'000;
   window->setup().set_experiment(experiment);
@@ -103,7 +107,8 @@ TEST_F(DiagnosisTabs, APausedRunIsSteppedChangedAndForked) {
   const std::size_t steps = runs()[0].steps.size();
   EXPECT_EQ(runs()[0].changes[0].value, 0.01);
 
-  QMenu& forks = *find<QPushButton>("fork").menu();
+  EXPECT_TRUE(eventually([&] { return find<QLineEdit>("live_lr").text() == "0.01"; }));
+  QMenu& forks = *find<QToolButton>("fork").menu();
   Q_EMIT forks.aboutToShow();
   forks.findChild<QAction*>("fork_bf16")->trigger();
   ASSERT_TRUE(eventually([&] { return runs().size() == 2; }));
@@ -117,8 +122,8 @@ TEST_F(DiagnosisTabs, APausedRunIsSteppedChangedAndForked) {
   EXPECT_THAT(spec("loss").marks.back().labels, ElementsAre("lr 0.01", "forked from FP32"));
 }
 
-TEST_F(DiagnosisTabs, ARecipeFromTheEditorTrainsAndAMistakeKeepsItOpen) {
-  find<QPushButton>("new_recipe").click();
+TEST_F(Diagnosing, ARecipeFromTheEditorTrainsAndAMistakeKeepsItOpen) {
+  click("new_recipe");
   type(find("recipe_title"), "<i>Mine</i> & co");
   type(find("activations"), "e9m9");
   type(find("layer_0"), "fp32");
@@ -135,41 +140,102 @@ TEST_F(DiagnosisTabs, ARecipeFromTheEditorTrainsAndAMistakeKeepsItOpen) {
   EXPECT_EQ(runs().comparisons()[2].label, "<i>Mine</i> & co");
 }
 
-TEST_F(DiagnosisTabs, AutoTunesChoiceCanBeUsedAndTakenHome) {
+TEST_F(Diagnosing, AutoTuneHasOnlyItsOwnRunsAndItsChoiceCanBeUsedAndExported) {
+  train_to_the_end();
   Experiment experiment = small_experiment("cnn", {"bf16"});
   experiment.settings.validation = 40;
   window->setup().set_experiment(experiment);
-  open_tab("Auto-tune");
+  open_page("auto-tune");
   choose("offers", 1);
   type(find("trial_steps"), "3");
   type(find("tolerance"), "50");
-  click("auto_tune");
+  click("start");
   ASSERT_TRUE(eventually([&] { return is_idle() && find("use_choice").isVisible(); }));
   EXPECT_THAT(find<QLabel>("conclusion").text().toStdString(), HasSubstr("Use BF16 mixed"));
+  for (const RunRecord& run : runs().records())
+    EXPECT_THAT(run.folder.parent_path().string(), ::testing::EndsWith("-tune"));
   ASSERT_TRUE(eventually([&] { return spec("tuning").curves.size() == 3; }));
-  click("use_choice");
-  EXPECT_THAT(window->setup().experiment().precisions, ElementsAre("fp32", "bf16"));
   click("export_choice");
   ASSERT_TRUE(eventually([&] { return find("save_code").isEnabled(); }));
   EXPECT_THAT(find<QPlainTextEdit>("code").toPlainText().toStdString(),
               HasSubstr("dtype=torch.bfloat16"));
+  find("code").window()->close();
+  click("use_choice");
+  EXPECT_THAT(window->setup().experiment().precisions, ElementsAre("fp32", "bf16"));
 }
 
-TEST_F(DiagnosisTabs, TheFormatsTabShowsANumberEverywhereAndFlipsItsBits) {
-  open_tab("Formats");
-  const auto& table = find<QTableWidget>("formats");
-  const auto cell = [&](Format format, int column) {
-    return table.item(static_cast<int>(format), column)->text().toStdString();
-  };
+TEST_F(Diagnosing, TheFormatsBitsAreAlignedAndFlipByMouseAndKeyboard) {
+  open_page("formats");
+  auto& bits = find<BitsView>("bits");
+  const auto row = [](Format format) { return static_cast<int>(format); };
+  EXPECT_EQ(bits.rect_of(row(Format::FP16), 9).left(), bits.rect_of(row(Format::BF16), 6).left());
   type(find("number"), "65520");
-  EXPECT_EQ(cell(Format::FP16, 2), "overflow");
-  EXPECT_EQ(cell(Format::BF16, 1), "65536");
-  EXPECT_EQ(cell(Format::E4M3, 2), "saturated");
+  EXPECT_THAT(text_of("explanation"), HasSubstr("overflows, since the largest is 65504"));
   type(find("number"), "1");
-  click("bit9");
-  click("bit15");
+  QTest::mouseClick(&bits, Qt::LeftButton, {},
+                    bits.rect_of(row(Format::FP16), 9).center().toPoint());
+  for (int bit = 9; bit < 15; ++bit) QTest::keyClick(&bits, Qt::Key_Left);
+  QTest::keyClick(&bits, Qt::Key_Space);
   EXPECT_EQ(find<QLineEdit>("number").text(), "-1.5");
-  EXPECT_EQ(cell(Format::E5M2, 3), "-1.75");
+}
+
+TEST_F(Diagnosing, TheSelectedRunsGradientsLieOverTheRanges) {
+  train_to_the_end();
+  window->state().select(1);
+  open_page("formats");
+  const std::vector<Curve>& curves = spec("ranges").curves;
+  ASSERT_EQ(curves.size(), 2U);
+  EXPECT_EQ(curves[1].positions.front() - curves[0].positions.front(),
+            std::log2(runs()[1].probes.back().layers.front().gradients.scale));
+  window->state().select(0);
+  EXPECT_TRUE(eventually([&] { return spec("ranges").curves.size() == 1; }));
+}
+
+TEST_F(Diagnosing, OneClickShowsAFailureItsCauseAndItsFix) {
+  train_to_the_end();
+  click("show_failure");
+  ASSERT_TRUE(eventually([&] { return is_idle() && runs().size() == 3; }));
+  QWidget* card = nullptr;
+  ASSERT_TRUE(eventually([&] {
+    for (QWidget* each : window->findChildren<QWidget*>("result_card"))
+      card = find("card_fix", each).isVisible() ? each : card;
+    return card != nullptr;
+  }));
+  EXPECT_EQ(find<QLabel>("card_trouble", card).text(), "Diverged at step 1");
+  EXPECT_THAT(find<QLabel>("card_cause", card).text().toStdString(),
+              AllOf(HasSubstr("underflow in Adam's state"), HasSubstr("Fix: Keep Adam's state")));
+  EXPECT_FALSE(find("show_failure").isVisible());
+  click(find("card_fix", card));
+  ASSERT_TRUE(eventually([&] { return is_idle() && runs().size() == 4; }));
+  EXPECT_EQ(runs()[3].summary.status, Status::Finished);
+}
+
+TEST_F(Diagnosing, AFindingIsToldOnceForAllItsSeeds) {
+  Experiment experiment = small_experiment("mlp", {"fp16-pure"});
+  experiment.seeds = 3;
+  window->setup().set_experiment(experiment);
+  train_to_the_end();
+  open_page("findings");
+  EXPECT_EQ(window->findChildren<QLabel*>("heading").size(), 1);
+  EXPECT_THAT(text_of("heading"), HasSubstr("on 3 of 3 seeds"));
+}
+
+TEST_F(Diagnosing, ALayerOfThePictureShowsItsHistogramAndCanBeRaised) {
+  train_to_the_end();
+  open_page("model");
+  ASSERT_TRUE(eventually([&] { return find("about_layer").isVisible(); }));
+  auto& picture = find<ModelPicture>("model_picture");
+  QTest::mouseClick(&picture, Qt::LeftButton, {}, picture.rect_of(2).center().toPoint());
+  EXPECT_THAT(spec("histogram").placeholder.toStdString(),
+              HasSubstr("only at layers that have weights"));
+  QTest::keyClick(&picture, Qt::Key_Right);
+  EXPECT_THAT(spec("histogram").subtitle.toStdString(), HasSubstr("FP16 mixed (O1), 4 (conv)"));
+  click("raise_layer");
+  ASSERT_TRUE(eventually([&] { return is_idle() && runs().size() == 3; }));
+  EXPECT_THAT(runs()[2].recipe.layers, ElementsAre(LayerFormat{"4"}));
+  open_page("model");
+  EXPECT_TRUE(eventually([&] { return text_of("about_layer").find("FP32") != std::string::npos; }));
+  EXPECT_FALSE(find("raise_layer").isEnabled());
 }
 
 }  // namespace

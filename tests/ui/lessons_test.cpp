@@ -20,8 +20,8 @@ TEST_P(BuiltInLesson, MakesItsPoint) {
   const Lesson lesson = find_lesson(std::to_string(number));
   // A lesson with several seeds of its own gets new ones each round.
   const Index seed = round * lesson.sweep.experiment.seeds;
-  window->open_lesson(with_options(lesson, {.seed = seed}));
-  click("lesson_start");
+  window->library().open_lesson(with_options(lesson, {.seed = seed}));
+  click("start");
   ASSERT_TRUE(QTest::qWaitFor([&] { return is_idle(); }, 900'000));
   const Lesson ended = runs().lesson.value_or(Lesson{});
   const std::string conclusion = join(ended.conclusion, "\n");

@@ -2,11 +2,10 @@
 // it.
 #include <QString>
 
+#include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "tests/support/made_up_sweep.hpp"
 #include "tests/ui/window_fixture.hpp"
-#include "ui/charts/chart_csv.hpp"
-#include "ui/charts/drawn_spec.hpp"
 #include "ui/report/report_text.hpp"
 
 namespace mantissa::test {
@@ -14,24 +13,28 @@ namespace {
 
 TEST_F(Window, MoreRunsGiveQtChartsNoMoreSeries) {
   const auto series_for = [&](Index cells) {
-    window->show_results(made_up_sweep(cells), Earlier::Replace);
-    open_tab("Compare");
-    EXPECT_THAT(figure("loss").spec().subtitle.toStdString(),
-                HasSubstr("Only the first 100 of " + std::to_string(cells) + " are drawn"));
-    return figure("loss").series().size();
+    show(made_up_sweep(cells));
+    open_page("compare");
+    find<ChartView>("loss").repaint();
+    EXPECT_THAT(figure("loss").spec().omission.toStdString(),
+                HasSubstr("Only the first 48 of " + std::to_string(cells) + " are drawn"));
+    return figure("loss").series_count();
   };
   const auto few = series_for(200);
+  EXPECT_GT(few, 48);
   EXPECT_EQ(series_for(400), few);
   window->session().set_hidden(0, true);
   QTest::qWait(20);
   EXPECT_EQ(figure("loss").spec().curves.back().source.run.toStdString(),
-            runs().comparisons()[max_drawn_lines].seeds_label);
+            runs().comparisons()[ChartOptions{}.max_lines].seeds_label);
 }
 
 TEST(ManyRuns, TheCsvHasTheRunsThatAreNotDrawn) {
   const RunSet runs(made_up_sweep(200));
-  const ChartSpec loss = chart_of("loss", runs, {}, {});
-  EXPECT_THAT(charts_to_csv({&loss, 1}), HasSubstr(runs.comparisons().back().label));
+  const TempFolder folder;
+  export_file(runs, {{"loss"}}, folder / "loss.csv");
+  EXPECT_THAT(read_file(folder / "loss.csv"),
+              HasSubstr(runs.comparisons().back().label + "\",loss,100,"));
 }
 
 // A PDF is laid out again for each heading that moves to the next page, and a long table

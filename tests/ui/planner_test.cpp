@@ -3,6 +3,7 @@
 #include <QDoubleSpinBox>
 #include <QFileDialog>
 #include <QLabel>
+#include <QMenu>
 #include <QPlainTextEdit>
 #include <QPushButton>
 #include <QTableWidget>
@@ -10,8 +11,8 @@
 #include "core/base/files.hpp"
 #include "tests/ui/window_fixture.hpp"
 #include "ui/charts/chart_export.hpp"
-#include "ui/widgets/gpu_box.hpp"
-#include "ui/widgets/snippet_dialog.hpp"
+#include "ui/controls/gpu_box.hpp"
+#include "ui/window/snippet_dialog.hpp"
 
 namespace mantissa::test {
 namespace {
@@ -29,7 +30,7 @@ class Planning : public Window {
 
 TEST_F(Planning, AGpusRecommendedBatchIsOneClickAwayAndTheChartsExport) {
   type(find("resolution"), "128");
-  open_tab("Planner");
+  open_page("planner");
   choose("plan_for", 2);
   ASSERT_TRUE(eventually([&] { return is_planned_for("gtx-1080-ti"); }));
   const Index recommended = plan().recipes[0].recommended_batch;
@@ -52,7 +53,7 @@ TEST_F(Planning, AGpuShowsBothFrameworksAndAdamsFormChangesPyTorchsRow) {
   Experiment experiment = small_experiment("mlp", {"fp32"});
   experiment.settings.width = 4096;
   window->setup().set_experiment(experiment);
-  open_tab("Planner");
+  open_page("planner");
   find<GpuBox>("plan_for").set_name("RTX 3090");
   ASSERT_TRUE(eventually([&] { return is_planned_for("rtx-3090"); }));
   const auto& table = find<QTableWidget>("capacity");
@@ -65,6 +66,9 @@ TEST_F(Planning, AGpuShowsBothFrameworksAndAdamsFormChangesPyTorchsRow) {
   ASSERT_TRUE(eventually([&] { return table.item(1, 1)->text() != with_foreach; }));
   EXPECT_EQ(plan().options.adam_impl, AdamImpl::Fused);
   EXPECT_EQ(table.item(0, 1)->text(), own);
+  open_page("cost");
+  const std::vector<Bar>& bars = figure("planned_memory").spec().bars;
+  EXPECT_EQ(bars.at(0).source.kind + ", " + bars.at(1).source.kind, "planned, estimated");
 }
 
 TEST_F(Planning, ExportedCodeIsSavedAndARefusalIsShownInItsPlace) {
@@ -92,7 +96,7 @@ TEST_F(Planning, ExportedCodeIsSavedAndARefusalIsShownInItsPlace) {
 
 TEST_F(Planning, AddsAGpuOfTheUsers) {
   const ScopedVariable config("XDG_CONFIG_HOME", folder.path());
-  open_tab("Planner");
+  open_page("planner");
   QTest::keyClick(&find("plan_for"), Qt::Key_End);
   type(find("gpu_title"), "My <b>GPU");
   click("save_gpu");
@@ -117,14 +121,19 @@ TEST_F(Planning, ABatchThatDoesNotFitIsOfferedASmallerOne) {
   EXPECT_NEAR(static_cast<double>(runs()[0].memory.peak.total()) / (1 << 20), 0.95, 0.05);
 }
 
-TEST_F(Planning, TheSpeedChartShowsAGpusEstimateBesideEachRun) {
+TEST_F(Planning, EmulatedSpeedOpensOnANamedGpu) {
   train_to_the_end();
-  choose("speed_gpu", 4);
+  EXPECT_THAT(figure("speed").spec().x_title.toStdString(), HasSubstr("on A100"));
+  auto& gpus = find<QMenu>("speed_gpu");
+  Q_EMIT gpus.aboutToShow();
+  gpus.actions().at(3)->trigger();
   const std::vector<Bar>& bars = figure("speed").spec().bars;
-  ASSERT_EQ(bars.size(), 4U);
-  EXPECT_EQ(bars[2].source.kind, "measured, emulated");
-  EXPECT_EQ(bars[3].source.kind, "estimated");
-  EXPECT_TRUE(bars[3].range.has_value());
+  ASSERT_EQ(bars.size(), 2U);
+  EXPECT_EQ(bars[1].source.kind, "estimated");
+  EXPECT_TRUE(bars[1].range.has_value());
+  EXPECT_THAT(figure("speed").spec().x_title.toStdString(), HasSubstr("V100"));
+  click("speed_here");
+  EXPECT_EQ(figure("speed").spec().bars.at(1).source.kind, "measured, emulated");
   EXPECT_EQ(window->setup().experiment().settings.gpu, "v100");
 }
 

@@ -6,6 +6,7 @@
 #include <QLineEdit>
 #include <QList>
 #include <QPoint>
+#include <QRegularExpression>
 #include <QTest>
 #include <QWidget>
 
@@ -15,7 +16,7 @@
 #include "core/numeric/random.hpp"
 #include "core/runs/run_folder.hpp"
 #include "tests/ui/window_fixture.hpp"
-#include "ui/widgets/result_tabs.hpp"
+#include "ui/window/places.hpp"
 
 namespace mantissa::test {
 namespace {
@@ -48,27 +49,31 @@ class RandomUse : public Window, public ::testing::WithParamInterface<int> {
   }
 
   void trigger_something() {
-    constexpr std::array names{"start",  "start", "start", "pause",     "step",        "stop",
-                               "resume", "clear", "copy",  "export",    "export_code", "present",
-                               "dark",   "light", "reset", "copy_latex"};
+    constexpr std::array names{"start",        "start",   "start",      "pause",    "step",
+                               "stop",         "resume",  "clear",      "copy",     "export",
+                               "export_code",  "present", "dark",       "light",    "reset",
+                               "export_table", "setup",   "delete_run", "next_page"};
     find<QAction>(names.at(below(names.size()))).trigger();
   }
 
   void use_a_page() {
-    const QWidget& page = *window->tabs().currentWidget();
-    // The last item of a list of GPUs opens a dialog that waits.
+    const QWidget& page = *window->places().currentWidget();
+    // The last item of a list of GPUs opens a dialog that waits, and so do some tiles and menus.
     if (auto* box = any_shown<QComboBox>(page); box != nullptr && box->count() > 0)
       box->setCurrentIndex(static_cast<int>(below(std::min(box->count(), 6))));
-    if (auto* button = any_shown<QAbstractButton>(page); button != nullptr && below(2) == 0)
+    if (auto* button = any_shown<QAbstractButton>(page);
+        button != nullptr && below(2) == 0 &&
+        !button->objectName().contains(
+            QRegularExpression("_options$|^welcome_model$|^lesson_|^next_slide$")))
       click(*button);
-    if (const auto* view = any_shown<ChartView>(page)) {
+    if (auto* view = any_shown<ChartView>(page)) {
       const auto spot = [&] {
         return QPoint(static_cast<int>(below(view->width())),
                       static_cast<int>(below(view->height())));
       };
-      QTest::mousePress(view->viewport(), Qt::LeftButton, {}, spot());
-      QTest::mouseRelease(view->viewport(), Qt::LeftButton, {}, spot());
-      QTest::mouseMove(view->viewport(), spot());
+      QTest::mousePress(view, Qt::LeftButton, {}, spot());
+      QTest::mouseRelease(view, Qt::LeftButton, {}, spot());
+      QTest::mouseMove(view, spot());
     }
   }
 
@@ -78,14 +83,13 @@ class RandomUse : public Window, public ::testing::WithParamInterface<int> {
     const fs::path saved = runs()[run].folder.parent_path();
     switch (below(5)) {
       case 0: window->session().set_hidden(run, !runs().is_hidden(run)); break;
-      case 1: window->session().remove(run); break;
+      case 1: window->state().select(run); break;
       case 2: window->session().send({Command::Kind::LearningRate, std::nullopt, 0.01}); break;
       case 3:
         window->session().send({Command::Kind::Fork, below(3), 0, find_recipe("bf16")});
         break;
       default:
-        if (is_idle())
-          window->open(saved.c_str(), below(2) == 0 ? Earlier::Keep : Earlier::Replace);
+        if (is_idle()) open(saved, below(2) == 0 ? Earlier::Keep : Earlier::Replace);
     }
   }
 
@@ -105,22 +109,25 @@ class RandomUse : public Window, public ::testing::WithParamInterface<int> {
   }
 
  private:
+  ScopedVariable home_{"HOME", folder.path()};  // For the trash.
   RandomStream random_{GetParam(), Draw::Shapes, 0};
   Index draws_ = 0;
 };
 
 TEST_P(RandomUse, LeavesFoldersThatOpen) {
   click("start");
+  const std::vector<Places::Page>& pages = window->places().pages();
   for (int act = 0; act < 120; ++act) {
     const Index choice = below(20);
     if (choice < 5) trigger_something();
-    if (choice >= 5 && choice < 9)
-      window->tabs().setCurrentIndex(static_cast<int>(below(window->tabs().count())));
+    if (choice >= 5 && choice < 9) window->places().open(pages[below(std::ssize(pages))].key);
     if (choice >= 9 && choice < 14) use_a_page();
     if (choice >= 14 && choice < 17) use_the_runs();
     if (choice == 17) set_up_anew();
-    if (choice == 18) window->session().close_lesson();
-    if (choice == 19 && is_idle()) window->open_lesson(read_lesson(folder / "lesson.json"));
+    if (choice == 18 && runs().size() > 0)
+      window->session().rename(static_cast<int>(below(runs().size())), "Mine");
+    if (choice == 19 && is_idle())
+      window->library().open_lesson(read_lesson(folder / "lesson.json"));
     QTest::qWait(static_cast<int>(below(40)));
     answer_dialogs();
   }

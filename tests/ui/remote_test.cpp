@@ -3,7 +3,6 @@
 #include <QInputDialog>
 #include <QLabel>
 #include <QMenu>
-#include <QProgressBar>
 #include <QSpinBox>
 
 #include <thread>
@@ -12,8 +11,8 @@
 #include "tests/support/slurm_stand_in.hpp"
 #include "tests/support/watcher.hpp"
 #include "tests/ui/window_fixture.hpp"
-#include "ui/widgets/device_box.hpp"
-#include "ui/widgets/preferences.hpp"
+#include "ui/controls/preferences.hpp"
+#include "ui/setup/device_box.hpp"
 
 namespace mantissa::test {
 namespace {
@@ -33,7 +32,8 @@ class RemoteWindow : public WithHost, public Window {
     return eventually([&] { return find<QLabel>(label).text().contains(text); });
   }
   bool shows_progress(const char* text) const {
-    return eventually([&] { return find<QProgressBar>("progress").format().contains(text); });
+    return eventually(
+        [&] { return find<QLabel>("status").text().contains(text, Qt::CaseInsensitive); });
   }
 };
 
@@ -57,7 +57,7 @@ TEST_F(RemoteWindow, AMachineIsTestedAddedAndTrainedOn) {
   Q_EMIT data.activated(data.currentIndex());
   window->findChild<QInputDialog*>()->setTextValue("digits");
   window->findChild<QInputDialog*>()->accept();
-  open_tab("Data");
+  open_page("data");
   ASSERT_TRUE(says("data_summary", "21 training"));
   ASSERT_TRUE(says("estimate", "weights"));
   train_to_the_end();
@@ -82,7 +82,7 @@ TEST_F(RemoteWindow, TheJobGoesOnWithoutTheWindowAndOpeningItsFolderAttaches) {
   window = std::make_unique<MainWindow>();
   EXPECT_TRUE(is_in_training(host.results()));
   window->show();
-  window->open(folder.path().c_str());
+  open(folder.path());
   const std::size_t opened = runs()[0].steps.size();
   ASSERT_TRUE(eventually([&] {
     return window->session().live_runs().size() == 2 && runs()[0].steps.size() > opened;
@@ -107,7 +107,7 @@ TEST_F(RemoteWindow, AJobWithNoResultsYetIsAttachedTo) {
   };
   fault_in([&] { first.perform({JobKind::Sweep, experiment, folder.path()}); });
   ASSERT_TRUE(run_folders_in(folder.path()).empty());
-  window->open(folder.path().c_str());
+  open(folder.path());
   ASSERT_TRUE(eventually([&] { return is_idle(); }));
   EXPECT_EQ(runs().size(), 2);
   EXPECT_EQ(present(runs().sweep).cells.size(), 2U);
@@ -118,7 +118,7 @@ TEST_F(RemoteWindow, AMirrorOpensWithNoConnection) {
       {JobKind::Comparison, on_box(small_experiment("cnn", {"fp32"})), folder.path()});
   host.kill_connections();
   const int logins = host.logins();
-  window->open(folder.path().c_str());
+  open(folder.path());
   ASSERT_TRUE(says("estimate", "New runs train on box"));
   EXPECT_EQ(runs()[0].steps.size(), 6U);
   EXPECT_EQ(host.logins(), logins);
@@ -130,7 +130,7 @@ TEST_F(RemoteWindow, ALessonRunsOnTheChosenMachine) {
   put_file(folder / "l.json",
            R"({"title": "T", "question": "Q?", "experiment": {"settings": {"data": "shapes",
       "steps": 4, "batch": 8, "eval_images": 8}}, "conclusion": [{"say": "It took {fp32.steps} steps."}]})");
-  window->open_lesson(read_lesson(folder / "l.json"));
+  window->library().open_lesson(read_lesson(folder / "l.json"));
   train_to_the_end();
   EXPECT_THAT(present(runs().lesson).conclusion, ElementsAre("It took 4 steps."));
   EXPECT_EQ(run_folders_in(host.results()).size(), 3U);
@@ -140,16 +140,17 @@ TEST_F(RemoteWindow, ASweepIsSubmittedToSlurmAndStopCancelsIt) {
   host.on_login("PATH=" + slurm.folder().string() + ":$PATH");
   use_box();
   type(find("length"), "10000000");
-  open_tab("Sweep");
+  open_page("sweep");
   type(find("sweep_batch"), "8, 16");
   click("slurm");
   find<QSpinBox>("shards").setValue(2);
   type(find("partition"), "gpu");
   find<QDialog>("slurm_dialog").accept();
-  click("sweep_start");
+  click("start");
   ASSERT_TRUE(shows_progress("Slurm job 42: 2 running"));
   ASSERT_TRUE(eventually([&] { return runs().size() == 4 && runs()[3].steps.size() > 3; }));
   EXPECT_THAT(slurm.submitted(), HasSubstr("--partition=gpu"));
+  EXPECT_FALSE(find("pause").isVisible() || find("live_controls").isVisible());
   click("stop");
   ASSERT_TRUE(eventually([&] { return is_idle(); }));
   EXPECT_EQ(dismiss_problem(), "no problem is shown");
@@ -165,18 +166,18 @@ TEST_F(Window, RunsThatAnotherProcessTrainsShowAsRunningAndGrow) {
   });
   ASSERT_TRUE(eventually(
       [&] { return is_there(folder / "fp16" / ".lock") && is_in_training(folder.path()); }));
-  window->open(folder.path().c_str());
+  open(folder.path());
   EXPECT_EQ(runs()[0].summary.status, Status::Running);
   EXPECT_FALSE(window->session().can_resume());
   const std::size_t opened = runs()[1].steps.size();
   ASSERT_TRUE(eventually([&] { return runs()[1].steps.size() > opened + 20; }));
-  window->session().remove(0);
+  EXPECT_THAT(refusal_of([&] { window->session().move_to_trash(0); }),
+              HasSubstr("during training"));
   other.control.send({Command::Kind::Fork, 0, 0, find_recipe("bf16")});
-  ASSERT_TRUE(eventually([&] { return runs().size() == 2; }));
+  ASSERT_TRUE(eventually([&] { return runs().size() == 3; }));
   training = {};
   ASSERT_TRUE(eventually([&] { return window->session().can_resume(); }));
-  EXPECT_EQ(losses_of(runs()[0]), losses_of(other.runs[1]));
-  EXPECT_EQ(losses_of(runs()[1]), losses_of(other.runs[2]));
+  for (const int run : {1, 2}) EXPECT_EQ(losses_of(runs()[run]), losses_of(other.runs[run]));
   EXPECT_EQ(runs()[1].summary.status, Status::Stopped);
 }
 

@@ -16,7 +16,7 @@ TEST_F(Resuming, AStoppedTuningFinishes) {
   Stopper stopper;
   stopper.control.stop();
   auto_tune(small_experiment("mlp", {"bf16-pure"}), {}, folder / "cut", stopper.control, stopper);
-  window->open((folder / "cut").c_str());
+  open(folder / "cut");
   ASSERT_EQ(runs().size(), 1);
   click("resume");
   ASSERT_TRUE(eventually([&] { return is_idle(); }));
@@ -29,7 +29,7 @@ TEST_F(Resuming, AFolderWithADamagedRunOpensAndNamesIt) {
   train(small_experiment("mlp", {"fp32", "fp16", "bf16"}), folder / "runs");
   write_file(folder / "runs/fp16/run.json", "{");
   fs::remove(folder / "runs/bf16/metrics.csv");
-  window->open((folder / "runs").c_str());
+  open(folder / "runs");
   ASSERT_TRUE(eventually([&] { return window->findChild<QMessageBox*>() != nullptr; }));
   EXPECT_THAT(dismiss_problem(), AllOf(HasSubstr("fp16/run.json"), HasSubstr("bf16/metrics.csv")));
   EXPECT_EQ(runs().size(), 2);

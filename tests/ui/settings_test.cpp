@@ -61,7 +61,6 @@ TEST_F(Window, ATableWhoseNameIsNotUtf8KeepsItsSettings) {
 }
 
 TEST_F(Window, ALargeSeedCanBeTypedAndAValueOutOfRangeIsRefused) {
-  click("advanced");
   type(find("seed"), "5000000000");
   EXPECT_EQ(window->experiment().settings.seed, 5'000'000'000);
   EXPECT_THAT(refusal_of([&] { window->set_experiment({{.threads = 5000}}); }),

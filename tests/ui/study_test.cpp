@@ -1,4 +1,4 @@
-// Sweeps, seeds, lessons, reports and presenting, in the real window.
+// Sweeps, seeds, reports and long runs, in the real window.
 #include <QAction>
 #include <QClipboard>
 #include <QGuiApplication>
@@ -9,37 +9,39 @@
 #include <string>
 #include <vector>
 
-#include "core/experiments/lesson_file.hpp"
 #include "tests/support/process.hpp"
 #include "tests/ui/window_fixture.hpp"
+#include "ui/controls/preferences.hpp"
 #include "ui/report/report.hpp"
-#include "ui/widgets/preferences.hpp"
-#include "ui/widgets/result_tabs.hpp"
+#include "ui/window/places.hpp"
 
 namespace mantissa::test {
 namespace {
 
 TEST_F(Window, ASweepShowsItsTimeFirstAndOpensAgain) {
-  open_tab("Sweep");
+  open_page("sweep");
   type(find("sweep_batch"), "4, 8; 99999");
-  click("sweep_start");
+  click("time_sweep");
   ASSERT_TRUE(eventually([&] { return is_idle(); }));
+  QTest::qWait(20);
   EXPECT_THAT(find<QLabel>("sweep_outlook").text().toStdString(),
               AllOf(HasSubstr("6 cells, of which 2 cannot"), HasSubstr("takes about")));
   EXPECT_TRUE(fs::is_empty(folder.path()));
-  click("sweep_start");
+  click("start");
   ASSERT_TRUE(eventually([&] { return is_idle(); }));
   const fs::path saved = runs()[0].folder.parent_path();
   window->session().clear();
   type(find("sweep_batch"), "1");
-  window->open(saved.c_str());
+  open(saved);
   QTest::qWait(20);
   EXPECT_EQ(find<QLineEdit>("sweep_batch").text(), "4, 8, 99999");
   EXPECT_EQ(figure("sweep").spec().curves.at(1).values.at(1),
             100 * runs()[3].summary.quality.accuracy);
+  choose("sweep_view", 1);
   EXPECT_EQ(figure("sweep_map").spec().map.cells.at(2).text, "does not fit");
+  choose("sweep_view", 2);
   EXPECT_EQ(figure("sweep_cost").spec().curves.size(), 2U);
-  EXPECT_EQ(recent_paths().value(0), saved.c_str());
+  EXPECT_EQ(recent_experiments().at(0).path, saved.c_str());
 }
 
 TEST_F(Window, SeedsDrawAsAMeanWithABand) {
@@ -52,25 +54,7 @@ TEST_F(Window, SeedsDrawAsAMeanWithABand) {
                                   [](const RunRecord& run) { return run.steps[0].main.loss; });
   EXPECT_EQ(curve.values.at(0), first.mean);
   EXPECT_GT(curve.deviations.at(0), 0);
-  EXPECT_FALSE(figure("loss").plot().ribbons.at(1).upper.empty());
-  window->session().remove(1);
-  EXPECT_EQ(runs().size(), 3);
-}
-
-TEST_F(Window, ColumnsGiveWayToLongNames) {
-  constexpr int memory_ratio = 7;
-  const auto& table = find<QTableView>("runs");
-  RunRecord run = made_up_run("fp32", {1, 2});
-  ASSERT_FALSE(table.isColumnHidden(memory_ratio));
-  while (!table.isColumnHidden(memory_ratio)) {
-    run.recipe.title += " more";
-    ASSERT_LT(run.recipe.title.size(), 300U);
-    window->show_results({.runs = {run}}, Earlier::Replace);
-    QTest::qWait(1);
-    ASSERT_GE(table.columnWidth(0), find<QAbstractItemView>("runs").sizeHintForColumn(0));
-  }
-  window->resize(1900, 720);
-  EXPECT_TRUE(eventually([&] { return !table.isColumnHidden(memory_ratio); }));
+  EXPECT_FALSE(panel("loss").plot.ribbons.at(1).upper.empty());
 }
 
 TEST_F(Window, ResumeFinishesStoppedRunsInTheirPlace) {
@@ -86,55 +70,6 @@ TEST_F(Window, ResumeFinishesStoppedRunsInTheirPlace) {
   ASSERT_EQ(runs().size(), 2);
   EXPECT_EQ(losses_of(runs()[1]), losses_of(train(window->experiment(), folder / "whole")[1]));
   EXPECT_FALSE(find("resume").isVisible());
-}
-
-TEST_F(Window, ALessonTakesThePanelsPlaceAndConcludes) {
-  write_file(
-      folder / "l.json",
-      R"({"title": "<i>T</i>", "question": "?", "tab": "findings", "conclusion": [{"say": "<b>{fp32.steps}"}],
-      "experiment": {"precisions": ["fp32"], "settings": {"model": "tiny", "steps": 7}}})");
-  window->open_lesson(read_lesson(folder / "l.json"));
-  EXPECT_FALSE(window->setup().isVisible());
-  EXPECT_EQ(window->tabs().tab_key(), "findings");
-  train_to_the_end();
-  EXPECT_THAT(find<QLabel>("lesson_conclusion").text().toStdString(), HasSubstr("&lt;b&gt;7"));
-  EXPECT_THAT(find<QLabel>("lesson_text").text().toStdString(), HasSubstr("&lt;i&gt;T"));
-  click("lesson_close");
-  EXPECT_EQ(window->experiment().settings.steps, 7);
-  EXPECT_TRUE(window->setup().isVisible());
-}
-
-TEST_F(Window, PresentingEnlargesTheTypeAndEscapeEndsIt) {
-  train_to_the_end();
-  const int default_value = find<ChartView>("loss").fontMetrics().height();
-  find<QAction>("present").trigger();
-  EXPECT_TRUE(window->isFullScreen());
-  EXPECT_GT(find<ChartView>("loss").fontMetrics().height(), 1.2 * default_value);
-  QTest::keyClick(window.get(), Qt::Key_Escape);
-  EXPECT_FALSE(window->isFullScreen());
-  EXPECT_EQ(find<ChartView>("loss").fontMetrics().height(), default_value);
-}
-
-TEST_F(Window, ItRemembersItsLayout) {
-  window->restore_layout();
-  open_tab("Formats");
-  window->setup().set_unfolded(true);
-  window->close();
-  MainWindow next;
-  next.restore_layout();
-  EXPECT_EQ(next.tabs().tab_key(), "formats");
-  EXPECT_TRUE(next.setup().is_unfolded());
-}
-
-TEST_F(Window, TheTableCopiesInThreeForms) {
-  train_to_the_end();
-  for (const auto& [action, beginning] : {std::pair("copy_markdown", "| Run | State"),
-                                          {"copy_latex", "\\begin{tabular}"},
-                                          {"copy_csv", "Run,State"}}) {
-    find<QAction>(action).trigger();
-    EXPECT_THAT(QGuiApplication::clipboard()->text().toStdString(),
-                AllOf(::testing::StartsWith(beginning), HasSubstr("FP16 mixed")));
-  }
 }
 
 TEST(Reports, HoldEveryPartInOneFileAndNamesStayText) {
@@ -166,7 +101,8 @@ TEST(Reports, HoldEveryPartInOneFileAndNamesStayText) {
 
 TEST_F(Window, ALongRunIsDrawnInPartsUntilItIsWhole) {
   constexpr std::size_t steps = 400'000;
-  window->show_results({.runs = {made_up_run("fp32", std::vector(steps, 1.0))}}, Earlier::Replace);
+  window->library().show_results({.runs = {made_up_run("fp32", std::vector(steps, 1.0))}},
+                                 Earlier::Replace);
   const auto drawn = [&] {
     const std::vector<Curve>& curves = figure("loss").spec().curves;
     return curves.empty() ? 0 : curves.back().all_values().size();
@@ -189,10 +125,10 @@ TEST(Series, ALongRunCatchesUpOverSeveralFramesToTheSamePlot) {
       spec = chart_of("loss", runs, {.logarithmic = logarithmic}, {}, &cache);
     }
     EXPECT_GT(frames, 3);
-    const Plot plot = plot_of(spec, {}, 400, 300);
+    const Plot plot = plot_of(spec, {}, 400);
     EXPECT_EQ(plot.curves.at(0).lines, thin_out(losses, spec.scale, plot.x, 200).lines);
     EXPECT_EQ(plot.curves.at(1).lines,
-              plot_of(chart_of("loss", runs, {.logarithmic = logarithmic}, {}), {}, 400, 300)
+              plot_of(chart_of("loss", runs, {.logarithmic = logarithmic}, {}), {}, 400)
                   .curves.at(1)
                   .lines);
   }

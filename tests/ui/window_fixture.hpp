@@ -2,17 +2,18 @@
 #pragma once
 
 #include <QAbstractItemModelTester>
+#include <QActionGroup>
 #include <QComboBox>
+#include <QLabel>
 #include <QMessageBox>
-#include <QTabWidget>
 #include <QTableView>
 #include <QTest>
 
 #include "tests/support/helpers.hpp"
 #include "ui/charts/chart_view.hpp"
-#include "ui/charts/figure.hpp"
-#include "ui/widgets/main_window.hpp"
-#include "ui/widgets/setup_panel.hpp"
+#include "ui/setup/setup_panel.hpp"
+#include "ui/window/main_window.hpp"
+#include "ui/window/places.hpp"
 
 namespace mantissa::test {
 
@@ -62,13 +63,31 @@ class Window : public ::testing::Test {
     EXPECT_EQ(box.currentIndex(), index) << name;
   }
 
-  void open_tab(const QString& title) const {
-    auto& tabs = find<QTabWidget>("tabs");
-    for (int tab = 0; tab < tabs.count(); ++tab) {
-      if (tabs.tabText(tab).remove('&').contains(title)) tabs.setCurrentIndex(tab);
-    }
-    EXPECT_TRUE(tabs.tabText(tabs.currentIndex()).remove('&').contains(title))
-        << title.toStdString();
+  /// One of a group in a chart's menu.
+  void pick(const char* group, int index) const {
+    find<QActionGroup>(group).actions().at(index)->trigger();
+    QTest::qWait(1);
+  }
+
+  /// By its place's button, and then by its own.
+  void open_page(const std::string& key) const {
+    const std::vector<Places::Page>& pages = window->places().pages();
+    const auto page = std::ranges::find(pages, key.c_str(), &Places::Page::key);
+    ASSERT_NE(page, pages.end()) << key;
+    click(
+        (std::string("place_") + all_places.at(static_cast<std::size_t>(page->place)).key).c_str());
+    click(("page_" + key).c_str());
+    EXPECT_EQ(page_key(), key);
+    QTest::qWait(20);
+  }
+
+  std::string page_key() const { return window->places().page().key.toStdString(); }
+  std::string text_of(const char* label) const { return find<QLabel>(label).text().toStdString(); }
+  void open(const fs::path& path, Earlier earlier = Earlier::Replace) const {
+    window->library().open(path.c_str(), earlier);
+  }
+  void show(Results results) const {
+    window->library().show_results(std::move(results), Earlier::Replace);
     QTest::qWait(20);
   }
 
@@ -88,6 +107,7 @@ class Window : public ::testing::Test {
 
   const RunSet& runs() const { return window->session().runs(); }
   const Figure& figure(const char* name) const { return find<ChartView>(name).figure(); }
+  const Panel& panel(const char* name) const { return figure(name).layout().panels.at(0); }
 
   std::string cell(int row, int column) const {
     return find<QTableView>("runs").model()->index(row, column).data().toString().toStdString();

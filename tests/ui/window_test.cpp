@@ -1,22 +1,23 @@
 // The window, driven by clicks and keys.
 #include <QLabel>
 #include <QLineEdit>
-#include <QProgressBar>
 #include <QSpinBox>
-#include <QTabBar>
+#include <QTextBlock>
+#include <QTextBrowser>
 #include <QToolButton>
 #include <QToolTip>
 
 #include "core/runs/run_folder.hpp"
 #include "tests/ui/window_fixture.hpp"
-#include "ui/charts/annotations.hpp"
-#include "ui/widgets/appearance.hpp"
+#include "ui/controls/appearance.hpp"
+#include "ui/pages/samples_view.hpp"
 
 namespace mantissa::test {
 namespace {
 
 TEST_F(Window, StartFillsTheChartsAndTheTable) {
-  EXPECT_FALSE(find<QToolButton>("export").isEnabled());
+  EXPECT_FALSE(find<QAction>("export").isEnabled());
+  EXPECT_EQ(page_key(), "welcome");
   click("bf16");
   train_to_the_end();
   ASSERT_EQ(runs().size(), 3);
@@ -26,13 +27,16 @@ TEST_F(Window, StartFillsTheChartsAndTheTable) {
   EXPECT_EQ(figure("speed").spec().bars.size(), 3U);
   EXPECT_EQ(cell(2, 0), "BF16 mixed");
   EXPECT_EQ(cell(2, 1), "finished");
-  EXPECT_EQ(find<QProgressBar>("progress").text(), "done");
-  EXPECT_TRUE(find<QToolButton>("export").isEnabled());
+  EXPECT_EQ(figure("loss").spec().beneath->curves.size(), 4U);
+  EXPECT_THAT(text_of("status"), HasSubstr("Saved in"));
+  EXPECT_TRUE(find<QAction>("export").isEnabled());
+  EXPECT_FALSE(window->setup().isVisible());
+  EXPECT_THAT(text_of("summary"), HasSubstr("batch 8 · 6 steps"));
 }
 
 TEST_F(Window, PauseHoldsResumeGoesOnAndStopSaves) {
   start_endless();
-  EXPECT_THAT(find<QProgressBar>("progress").text().toStdString(), HasSubstr("left"));
+  EXPECT_THAT(text_of("status"), HasSubstr("left"));
   const auto steps = [&] { return runs()[0].steps.size() + runs()[1].steps.size(); };
   click("pause");
   std::size_t held = 0;
@@ -64,6 +68,7 @@ TEST_F(Window, ClosingSavesTheRuns) {
 
 TEST_F(Window, NewRunsJoinOrReplaceEarlierOnes) {
   train_to_the_end();
+  click("setup");
   click("keep");
   click("fp32");
   type(find("batch"), "16");
@@ -95,7 +100,6 @@ TEST_F(Window, ARefusalNamesItsCauseAndKeepsTheCharts) {
   ASSERT_TRUE(eventually([&] { return find<QLabel>("estimate").text().contains("8 or more"); }));
   train_to_the_end();
   EXPECT_THAT(dismiss_problem(), HasSubstr("8 or more"));
-  click("advanced");
   type(find("lr"), "fast");
   click("start");
   EXPECT_THAT(dismiss_problem(), HasSubstr("Learning rate cannot be \"fast\""));
@@ -103,7 +107,6 @@ TEST_F(Window, ARefusalNamesItsCauseAndKeepsTheCharts) {
 }
 
 TEST_F(Window, AdvancedSettingsReachTheRunAndComeBackWithIt) {
-  click("advanced");
   choose("model", 2);
   choose("optimizer", 1);
   type(find("momentum"), "0,5");
@@ -116,7 +119,7 @@ TEST_F(Window, AdvancedSettingsReachTheRunAndComeBackWithIt) {
   EXPECT_EQ(used.depth, 3);
   EXPECT_EQ(runs()[0].steps[0].main.loss_scale, 128);
   window->setup().set_experiment({});
-  window->show_results(open_results(folder.path()), Earlier::Replace);
+  show(open_results(folder.path()));
   train_to_the_end();
   EXPECT_EQ(runs().size(), 2);
   EXPECT_EQ(runs()[0].settings, used);
@@ -133,61 +136,53 @@ TEST_F(Window, ScrollingOverASettingLeavesItAlone) {
 
 TEST_F(Window, RunsThatJoinOpenedOnesAreSavedWithThem) {
   train(small_experiment("cnn", {"bf16"}), folder / "saved");
-  window->show_results(open_results(folder / "saved"), Earlier::Replace);
+  show(open_results(folder / "saved"));
   window->setup().set_folder({});
   click("keep");
   train_to_the_end();
   EXPECT_EQ(open_runs(folder / "saved").size(), 2U);
 }
 
-TEST_F(Window, AClickOnTheLegendHidesARunEverywhere) {
-  train_to_the_end();
-  const auto click_legend = [&] {
-    QTest::mouseClick(find<ChartView>("loss").viewport(), Qt::LeftButton, {},
-                      figure("loss").annotations().legend_rect(1).center().toPoint());
-  };
-  click_legend();
-  EXPECT_EQ(figure("loss").spec().curves.size(), 2U);
-  EXPECT_EQ(figure("memory").spec().bars.size(), 1U);
-  click_legend();
-  EXPECT_EQ(figure("memory").spec().bars.size(), 2U);
-}
-
 TEST_F(Window, HoverShowsValuesAndADragZooms) {
   train_to_the_end();
   auto& view = find<ChartView>("loss");
   const auto at = [&](double step, double height) {
-    return view.figure().from_axes({step, view.figure().plot().y.at(height)}).toPoint();
+    return panel("loss").from_axes({step, panel("loss").plot.y.at(height)}).toPoint();
   };
-  QTest::mouseClick(view.viewport(), Qt::LeftButton, {}, {1, 1});  // crashes a QChartView
+
   QTest::mouseMove(window->windowHandle(), view.mapTo(window.get(), at(3, 0.5)));
   EXPECT_THAT(QToolTip::text().toStdString(),
               AllOf(HasSubstr("Step: 3"),
                     HasSubstr(value_text(runs()[0].steps[2].main.loss).toStdString())));
-  QTest::mousePress(view.viewport(), Qt::LeftButton, {}, at(2, 0.2));
-  QTest::mouseRelease(view.viewport(), Qt::LeftButton, {}, at(5, 0.8));
-  EXPECT_NEAR(view.figure().plot().x.low, 2, 0.05);
-  EXPECT_NEAR(view.figure().plot().x.high, 5, 0.05);
-  click(find("reset_zoom", &view));
-  EXPECT_EQ(view.figure().plot().x, (Interval{0, 6}));
+  QTest::mousePress(&view, Qt::LeftButton, {}, at(2, 0.2));
+  QTest::mouseRelease(&view, Qt::LeftButton, {}, at(5, 0.8));
+  EXPECT_NEAR(panel("loss").plot.x.low, 2, 0.05);
+  EXPECT_NEAR(panel("loss").plot.x.high, 5, 0.05);
+  EXPECT_NEAR(present(window->state().steps().cursor()), 3, 0.05);
+  pick("speed_view", 1);
+  EXPECT_EQ(panel("speed").plot.x, panel("loss").plot.x);
+  click("loss_reset");
+  EXPECT_EQ(panel("loss").plot.x, (Interval{0, 6}));
   QTest::keyClick(&view, Qt::Key_Plus);
-  EXPECT_LT(view.figure().plot().x.size(), 6);
+  EXPECT_LT(panel("loss").plot.x.size(), 6);
 }
 
 TEST_F(Window, EveryViewDrawsInLightAndDark) {
   click("fp16-pure");
   train_to_the_end();
-  EXPECT_THAT(find<QLabel>("notes").text().toStdString(), HasSubstr("FP16 pure (O3) diverged"));
+  open_page("table");
+  EXPECT_THAT(text_of("notes"), HasSubstr("FP16 pure (O3) diverged"));
+  open_page("compare");
   for (const Appearance appearance : {Appearance::Dark, Appearance::Light}) {
     set_appearance(appearance);
     for (const char* chart : {"loss", "memory", "speed"}) {
       const std::string box = std::string(chart) + "_view";
-      for (int view = 0; view < find<QComboBox>(box.c_str()).count(); ++view) {
-        choose(box.c_str(), view);
-        if (find("log").isEnabled()) click("log");
+      for (int view = 0; view < find<QActionGroup>(box.c_str()).actions().size(); ++view) {
+        pick(box.c_str(), view);
+        find<QAction>("log").trigger();
         EXPECT_FALSE(figure(chart).spec().is_empty()) << box << view;
         EXPECT_TRUE(eventually([&] {
-          return find<ChartView>(chart).grab().toImage().pixelColor(5, 5) ==
+          return find<ChartView>(chart).grab().toImage().pixelColor(0, 0) ==
                  Theme{appearance == Appearance::Dark}.paper();
         }));
       }
@@ -195,30 +190,36 @@ TEST_F(Window, EveryViewDrawsInLightAndDark) {
   }
 }
 
-TEST_F(Window, AGanShowsItsSamples) {
+TEST_F(Window, AGanShowsItsSamplesBesideRealImages) {
   choose("model", 1);
-  auto& tabs = *window->findChild<QTabBar*>();
-  QTest::mouseClick(&tabs, Qt::LeftButton, {}, tabs.tabRect(1).center());
-  const QImage before = find("samples").grab().toImage();
   train_to_the_end();
+  open_page("samples");
   EXPECT_EQ(runs()[1].samples.width, 4 * 16);
   EXPECT_EQ(runs()[1].samples.pixels, open_runs(folder.path())[1].samples.pixels);
-  EXPECT_NE(find("samples").grab().toImage(), before);
+  const auto& samples = dynamic_cast<SamplesView&>(find("samples"));
+  ASSERT_TRUE(eventually([&] { return samples.real_images().size() >= 32; }));
+  EXPECT_EQ(samples.real_images().front().size(), QSize(16, 16));
 }
 
-TEST_F(Window, TheExportDialogSavesAChart) {
+TEST_F(Window, AnyChartMaximisesAndIsThenExportedAlone) {
   train_to_the_end();
-  click(find<QToolButton>("export"));
-  const auto* dialog = window->findChild<QDialog*>();
-  ASSERT_NE(dialog, nullptr);
-  choose("chart", 2);
-  type(find("width", dialog), "900");
-  type(find("path"), QString::fromStdString(folder / "absent/memory.png"));
-  click("save");
-  EXPECT_THAT(find<QLabel>("problem").text().toStdString(), HasSubstr("Cannot write"));
-  type(find("path"), QString::fromStdString(folder / "memory.png"));
-  click("save");
-  EXPECT_EQ(QImage(QString::fromStdString(folder / "memory.png")).size(), QSize(900, 1000));
+  const int width = find("memory").width();
+  click("memory_maximise");
+  EXPECT_TRUE(eventually([&] { return find("memory").width() > 3 * width; }));
+  EXPECT_FALSE(find<ChartView>("loss").isVisible() || find("result_card").isVisible());
+  EXPECT_THAT(window->places().as_shown().charts, ElementsAre(ChartId("memory")));
+  click("memory_maximise");
+  EXPECT_TRUE(find<ChartView>("loss").isVisible() && find("result_card").isVisible());
+}
+
+TEST_F(Window, HelpOpensTheManualAndTheGlossaryAndFollowsLinks) {
+  find<QAction>("glossary").trigger();
+  auto& page = find<QTextBrowser>("help_text");
+  EXPECT_THAT(page.toPlainText().toStdString(), HasSubstr("Loss scale"));
+  Q_EMIT page.anchorClicked(QUrl("window.md#keyboard-and-mouse"));
+  EXPECT_EQ(page.textCursor().block().text(), "Keyboard and mouse");
+  type(find("help_search"), "gres");
+  EXPECT_EQ(page.textCursor().selectedText().toLower(), "gres");
 }
 
 }  // namespace

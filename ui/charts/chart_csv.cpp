@@ -63,25 +63,30 @@ void add_bar(std::string& csv, const ChartSpec& chart, const Bar& bar) {
   }
 }
 
+void add_panel(std::string& csv, const ChartSpec& chart) {
+  for (const Curve& curve : chart.curves) add_curve(csv, chart, curve);
+  for (const Marks& marks : chart.marks) {
+    const SeriesRows rows(csv, chart, marks.source, marks.name, {});
+    for (Index i = 0; i < std::ssize(marks.steps); ++i)
+      rows.add(std::to_string(marks.steps[i]), marks.labels.value(i), 1);
+  }
+  for (const HeatMap::Cell& cell : chart.map.cells) {
+    const Source source{chart.map.source.run,
+                        cell.kind.isEmpty() ? chart.map.source.kind : cell.kind};
+    const double x = static_cast<double>(cell.steps.begin) + (chart.x_ticks.empty() ? 1 : 0.5);
+    SeriesRows(csv, chart, source, chart.title.toLower(), chart.unit)
+        .add(x_cell(chart, x), chart.map.rows.value(cell.row), cell.value);
+  }
+  for (const Bar& bar : chart.bars) add_bar(csv, chart, bar);
+}
+
 }  // namespace
 
 std::string charts_to_csv(std::span<const ChartSpec> charts) {
   std::string csv = "chart,run,series,x,label,value,unit,kind\n";
   for (const ChartSpec& chart : charts) {
-    for (const Curve& curve : chart.curves) add_curve(csv, chart, curve);
-    for (const Marks& marks : chart.marks) {
-      const SeriesRows rows(csv, chart, marks.source, marks.name, {});
-      for (Index i = 0; i < std::ssize(marks.steps); ++i)
-        rows.add(std::to_string(marks.steps[i]), marks.labels.value(i), 1);
-    }
-    for (const HeatMap::Cell& cell : chart.map.cells) {
-      const Source source{chart.map.source.run,
-                          cell.kind.isEmpty() ? chart.map.source.kind : cell.kind};
-      const double x = static_cast<double>(cell.steps.begin) + (chart.x_ticks.empty() ? 1 : 0.5);
-      SeriesRows(csv, chart, source, chart.title.toLower(), chart.unit)
-          .add(x_cell(chart, x), chart.map.rows.value(cell.row), cell.value);
-    }
-    for (const Bar& bar : chart.bars) add_bar(csv, chart, bar);
+    add_panel(csv, chart);
+    if (chart.beneath) add_panel(csv, *chart.beneath);
   }
   return csv;
 }

@@ -9,8 +9,10 @@
 #include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
+#include "ui/charts/caption.hpp"
 #include "ui/charts/chart_csv.hpp"
 #include "ui/charts/chart_sheet.hpp"
+#include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
 namespace {
@@ -35,47 +37,44 @@ QByteArray encoded(const RunSet& runs, const ExportRequest& request,
   if (suffix == "png") return to_png(export_image(runs, request));
   if (suffix == "svg") return ChartSheet(runs, request).to_svg();
   if (suffix == "pdf") return to_pdf(ChartSheet(runs, request));
-  if (suffix == "csv") return QByteArray::fromStdString(charts_to_csv(specs_of(runs, request)));
+  if (suffix == "csv") {
+    ExportRequest whole = request;
+    whole.options.max_lines = ChartOptions::all_lines;
+    return QByteArray::fromStdString(charts_to_csv(specs_of(runs, whole)));
+  }
   throw InputError("Cannot tell the format of \"" + path.string() +
                    "\". End its name with .png, .svg, .pdf or .csv.");
 }
 
 }  // namespace
 
-QSize ExportRequest::size_or_default() const {
-  if (size.isValid()) return size;
+FigureSize ExportRequest::size_or_default() const {
+  if (size.is_set()) return size;
   if (preset == ExportPreset::Slide) return {1920, 1080};
+  if (preset == ExportPreset::Wide) return {7, 2.8, FigureSize::Unit::Inches};
   // At 300 dots an inch, one chart under another.
-  if (preset == ExportPreset::Column) return {1020, 200 + 760 * static_cast<int>(charts.size())};
-  return charts.size() == 1 ? QSize(1600, 1000) : QSize(2400, 1000);
+  if (preset == ExportPreset::Column) return {1020, 200 + 760 * static_cast<double>(charts.size())};
+  return charts.size() == 1 ? FigureSize{1600, 1000} : FigureSize{2400, 1000};
 }
 
-void ExportRequest::check_size() const {
-  const QSize pixels = size_or_default();
-  const int shorter = std::min(pixels.width(), pixels.height());
-  const int longer = std::max(pixels.width(), pixels.height());
-  if (shorter >= min_side && longer <= max_side && longer <= shorter * max_aspect) {
-    return;
-  }
-  throw InputError(
-      QString("A chart cannot be %1x%2. Use %3 to %4 pixels a side, and no side over %5 times "
-              "the other.")
-          .arg(pixels.width())
-          .arg(pixels.height())
-          .arg(min_side)
-          .arg(max_side)
-          .arg(max_aspect)
-          .toStdString());
+std::optional<double> ExportRequest::width_in_inches() const {
+  if (size.unit != FigureSize::Unit::Pixels) return size.in(FigureSize::Unit::Inches).width;
+  if (preset == ExportPreset::Page || preset == ExportPreset::Slide) return std::nullopt;
+  return preset == ExportPreset::Column ? 3.4 : 7;
 }
 
 QImage export_image(const RunSet& runs, const ExportRequest& request) {
   ChartSheet page(runs, request);
-  QImage image(request.size_or_default(), QImage::Format_ARGB32_Premultiplied);
+  QImage image(request.size_or_default().pixels(), QImage::Format_ARGB32_Premultiplied);
   if (image.isNull())
     throw InputError("There is no memory for a picture so large. Lower its size.");
   image.fill(Theme{}.paper());
   page.paint(image, image.size());
-  image.setText("Description", page.caption());
+  image.setText("Description", as_line(to_qt(full_caption(runs, request))));
+  if (const std::optional<double> inches = request.width_in_inches()) {
+    image.setDotsPerMeterX(qRound(image.width() / *inches / 0.0254));
+    image.setDotsPerMeterY(image.dotsPerMeterX());
+  }
   return image.convertedTo(QImage::Format_RGB32);
 }
 

@@ -7,30 +7,29 @@
 #include <filesystem>
 #include <string>
 
-#include "ui/charts/plot_geometry.hpp"
+#include "ui/charts/figure_size.hpp"
 #include "ui/charts/run_charts.hpp"
 
 namespace mantissa::ui {
 
-/// A column is 3.4 inches wide, with type of 7.5 points. Reports use the last, which has no
-/// caption.
-enum class ExportPreset : std::uint8_t { Page, Column, Slide, Report };
+/// A paper's column is 3.4 inches wide, and both together are 7, with type of 7.5 points. Only
+/// reports use the last.
+enum class ExportPreset : std::uint8_t { Page, Column, Slide, Wide, Report };
 
 struct ExportRequest {
   std::vector<ChartId> charts{comparing_charts.begin(), comparing_charts.end()};
   ChartOptions options;
-  std::array<Zoom, all_charts.size()> zooms;  ///< By row.
-  /// A PNG's pixels; SVG and PDF take only the shape. Invalid for the default.
-  QSize size;
+  FigureSize size;
   ExportPreset preset = ExportPreset::Page;
+  /// In place of the default ones. An empty text leaves it out.
+  std::optional<std::string> title, caption;
+  AxisRange x_range, y_range;
 
-  static constexpr int min_side = 200;
-  static constexpr int max_side = 10000;
-  static constexpr int max_aspect = 5;
+  static constexpr std::size_t max_charts = 4;
 
-  QSize size_or_default() const;
-  /// Throws `InputError` for a size beyond the limits, as every export of a picture does.
-  void check_size() const;
+  FigureSize size_or_default() const;
+  /// Empty where only the shape counts.
+  std::optional<double> width_in_inches() const;
 };
 
 QImage export_image(const RunSet& runs, const ExportRequest& request);

@@ -10,9 +10,15 @@ struct ChartInput {
   const ChartOptions& options;
   Theme theme;
   SeriesCache& cache;
-  std::vector<int> visible = runs.visible();
+  std::vector<int> visible;
+  bool is_live = false;  ///< It is drawn again and again.
 
-  QColor colour(int run) const { return theme.run(runs.colour(run)); }
+  /// With more runs than this, lines are thin and have no markers.
+  static constexpr std::size_t few_runs = 8;
+
+  QColor colour(int run) const { return theme.run(runs.look(run)); }
+  /// The first of the visible runs. If that is not all of them, `spec` says so.
+  std::vector<int> lined(ChartSpec& spec) const;
   /// It stands for all the seeds of the run.
   Source source(int run, std::string_view kind) const;
   Source own_source(int run, std::string_view kind) const;
@@ -24,8 +30,10 @@ struct ChartInput {
   Curve line(int run, std::string_view kind, const QString& name) const;
   /// A dashed one, at `value` from `from` to `to`.
   Curve level_line(const Source& source, double value, double from, double to) const;
-  /// An entry for every run, hidden ones too.
-  std::vector<LegendEntry> legend(Symbol symbol) const;
+  /// An entry for each. In a sweep, one for each precision and one for each setting.
+  std::vector<LegendEntry> legend(const std::vector<int>& shown, Symbol symbol) const;
+  /// Gives `curve` the one series, or else the mean and the spread of those that have each step.
+  void fill(Curve& curve, const std::vector<SeriesCache::Shared>& seeds) const;
 };
 
 /// The unit that suits a chart of up to `largest` bytes.
@@ -41,7 +49,7 @@ struct MemoryUnit {
 
 std::vector<LegendEntry> purpose_legend(Theme theme);
 
-/// Gives `curve` the one series, or else the mean and the spread of those that have each step.
-void fill_from(Curve& curve, const std::vector<SeriesCache::Shared>& seeds);
+/// `330k`, to an estimate's two digits
+QString rough_text(double estimate);
 
 }  // namespace mantissa::ui

@@ -1,78 +1,67 @@
 #include "ui/charts/chart_sheet.hpp"
 
 #include <QBuffer>
-#include <QFontMetricsF>
-#include <QMarginsF>
-#include <QRect>
+#include <QFontDatabase>
+#include <QPainter>
 #include <QRegularExpression>
-#include <QStringList>
 #include <QSvgGenerator>
-#include <fmt/core.h>
 
-#include <array>
 #include <cmath>
-#include <string>
 
-#include "core/base/text.hpp"
-#include "core/planner/capacity_text.hpp"
-#include "ui/charts/drawn_spec.hpp"
+#include "core/base/error.hpp"
+#include "ui/charts/caption.hpp"
 #include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
 namespace {
 
-constexpr double sheet_margin = 10;
-/// A caption that named more would leave no room for the charts.
-constexpr std::size_t max_endings = 6;
-
-QString caption_of(const RunSet& runs, const ExportRequest& request) {
-  const ChartId kind = request.charts.front();
-  if (kind->subject == Chart::Subject::Capacity)
-    return runs.plan ? to_qt(caption_for(*runs.plan)) : "";
-  if (kind->subject == Chart::Subject::Tuning) {
-    if (!runs.tuning) return {};
-    return to_qt(runs.tuning->conclusion + " Model: " + runs.tuning->settings.model +
-                 ". Measured on " + runs.tuning->device + ".");
-  }
-  const bool is_of_one = runs.size() > 0 && kind->subject == Chart::Subject::Probes;
-  std::vector<const RunRecord*> shown;
-  std::vector<std::string> endings;
-  bool emulated = false;
-  std::vector<int> numbers;
-  for (int run = 0; run < runs.size(); ++run) {
-    if (is_of_one ? run == probed_run(runs, request.options) : !runs.is_hidden(run))
-      numbers.push_back(run);
-  }
-  for (const int run : numbers) {
-    const RunSummary& summary = shown.emplace_back(&runs[run])->summary;
-    emulated = emulated || (runs[run].emulated && kind->subject == Chart::Subject::Runs);
-    if (summary.status == Status::Finished) continue;
-    endings.push_back(fmt::format(" {}: {} at step {}.", runs.comparisons()[run].label,
-                                  to_text(summary.status), summary.metrics.steps));
-  }
-  if (endings.size() > max_endings)
-    endings = {fmt::format(" {} of {} runs did not finish.", endings.size(), shown.size())};
-  return to_qt(caption_for(shown) + join(endings, "") +
-               (emulated ? " " + std::string(emulation_note) : ""));
-}
-
-QSize sheet_size(const ExportRequest& request) {
-  const QSizeF shape = request.size_or_default();
+QSizeF sheet_size(const ExportRequest& request) {
+  const QSizeF shape = request.size_or_default().pixels();
+  if (const std::optional<double> inches = request.width_in_inches())
+    return shape * (*inches * ChartSheet::dots_per_inch / shape.width());
   const bool is_single = request.charts.size() == 1;
-  if (request.preset == ExportPreset::Column || request.preset == ExportPreset::Report) {
-    const double inches = request.preset == ExportPreset::Column ? 3.4 : 7;
-    return (shape * (inches * ChartSheet::dots_per_inch / shape.width())).toSize();
-  }
   const double area = request.preset == ExportPreset::Slide
                           ? (is_single ? 1024.0 * 576 : 1280.0 * 720)
                           : (is_single ? 760.0 * 480 : 1360.0 * 560);
-  return (shape * std::sqrt(area / shape.width() / shape.height())).toSize();
+  return shape * std::sqrt(area / shape.width() / shape.height());
 }
 
-Lettering lettering_for(ExportPreset preset) {
-  constexpr std::array all{Lettering{14, 1}, Lettering{10, 0.7}, Lettering{19, 1.6},
-                           Lettering{12, 0.9}};
-  return all.at(static_cast<std::size_t>(preset));
+FigureStyle print_style(const ExportRequest& request) {
+  const auto [pixels, weight] = request.preset == ExportPreset::Report  ? std::pair(12, 0.9)
+                                : request.preset == ExportPreset::Slide ? std::pair(19, 1.6)
+                                : request.width_in_inches()             ? std::pair(10, 0.7)
+                                                                        : std::pair(14, 1.0);
+  // In pixels and unhinted, so that text takes the same room in any file.
+  QFont font(QFontDatabase::systemFont(QFontDatabase::GeneralFont).family());
+  font.setPixelSize(pixels);
+  font.setHintingPreference(QFont::PreferNoHinting);
+  return {font, weight, Theme{}, Medium::File};
+}
+
+std::optional<Interval> on_axis(const AxisRange& range, Scale scale, Interval whole) {
+  if (!range.is_set()) return std::nullopt;
+  const Interval shown{range.low ? to_axis(scale, *range.low) : whole.low,
+                       range.high ? to_axis(scale, *range.high) : whole.high};
+  if (std::isnan(shown.size()))
+    throw InputError("A logarithmic axis cannot reach " + range.text() +
+                     ". Use numbers above zero.");
+  if (shown.size() <= 1e-9 * std::max(std::abs(shown.low), 1e-280))
+    throw InputError("The range " + range.text() +
+                     " leaves nothing to draw. Widen it, or give both of its ends.");
+  return shown;
+}
+
+Zoom zoom_for(const ChartSpec& spec, const AxisRange& x, const AxisRange& y) {
+  if (spec.is_empty()) return {};
+  Zoom zoom{on_axis(x, spec.x_scale, full_x_range(spec))};
+  if (zoom.x && std::max(-zoom.x->low, zoom.x->high) > 1e15)
+    throw InputError("The x axis cannot reach " + x.text() + ". Stay within 1e15.");
+  if (zoom.x && !spec.bars.empty() && zoom.x->low != 0)
+    throw InputError("Bars start at zero, or their lengths would mislead. Start the x range at 0.");
+  if (y.is_set() && (!spec.bars.empty() || !spec.map.cells.empty()))
+    throw InputError("Bars and heat maps have no numbers on their y axis. Leave the y range out.");
+  if (y.is_set()) zoom.y = on_axis(y, spec.scale, plot_of(spec, zoom, 400).y);
+  return zoom;
 }
 
 }  // namespace
@@ -81,30 +70,110 @@ std::vector<ChartSpec> specs_of(const RunSet& runs, const ExportRequest& request
   std::vector<ChartSpec> specs;
   for (const ChartId kind : request.charts) {
     ChartSpec& spec = specs.emplace_back(chart_of(kind, runs, request.options, Theme{}));
-    std::erase_if(spec.legend, [](const LegendEntry& entry) { return entry.dimmed; });
-    const bool explains =
-        kind->subject == Chart::Subject::Probes || request.options.loss == LossView::Difference;
-    if (runs.visible().empty() || !explains) {
-      spec.placeholder = "There is nothing to draw.";
-    }
+    const bool explains = kind->is_of_one_run() || request.options.loss == LossView::Difference;
+    if (runs.visible().empty() || !explains) spec.placeholder = "There is nothing to draw.";
   }
   return specs;
 }
 
-ChartSheet::ChartSheet(const RunSet& runs, const ExportRequest& request)
-    : caption_(request.preset == ExportPreset::Report ? "" : as_line(caption_of(runs, request))),
-      size_(sheet_size(request)),
-      lettering_(lettering_for(request.preset)) {
-  request.check_size();
-  caption_font_.setPixelSize(
-      qRound(lettering_.font_pixels * (request.preset == ExportPreset::Slide ? 0.7 : 0.84)));
-  caption_font_.setHintingPreference(QFont::PreferNoHinting);
-  caption_rect_ =
-      QRectF({}, size_).adjusted(sheet_margin + 10, 0, -sheet_margin - 10, -sheet_margin);
-  const QRectF needed =
-      QFontMetricsF(caption_font_).boundingRect(caption_rect_, Qt::TextWordWrap, caption_);
-  caption_rect_.setTop(caption_rect_.bottom() - (caption_.isEmpty() ? 0 : needed.height() + 4));
-  add_metrics(specs_of(runs, request), request);
+ChartSheet::ChartSheet(const RunSet& runs, const ExportRequest& request) {
+  request.size_or_default().check();
+  size_ = sheet_size(request);
+  const QString title = to_qt(request.title.value_or(""));
+  QString caption = to_qt(request.caption ? *request.caption : short_caption(runs, request));
+  QStringList titles;
+  for (ChartSpec& spec : specs_of(runs, request)) {
+    const bool is_first = cells_.empty();
+    const bool shares_x = is_first || (spec.is_over_steps() && figure(0).spec().is_over_steps());
+    const Zoom zoom = zoom_for(spec, shares_x ? request.x_range : AxisRange{},
+                               is_first ? request.y_range : AxisRange{});
+    titles.push_back(spec.title);
+    if (request.title && (title.isEmpty() || request.charts.size() == 1)) spec.title = title;
+    cells_.push_back({std::make_unique<Figure>(), zoom});
+    cells_.back().figure->set_spec(std::move(spec));
+  }
+  title_ = as_line(title.isEmpty() ? titles.join(", ") : title);
+  const QString heading = cells_.size() > 1 ? title : "";
+  const auto has_room = [&] { return plot_share() >= min_plot_share; };
+
+  FigureStyle style = print_style(request);
+  font_ = style.font;
+  arrange(style, heading, caption);
+  const bool is_bare = request.title && title.isEmpty();
+  if (request.preset == ExportPreset::Report || (has_room() && !is_bare)) return;
+  // Only its subtitle says which run and layer such a chart is of.
+  if (request.charts.front()->is_of_one_run() && !request.caption)
+    caption = figure(0).spec().subtitle;
+  drop_subtitles();
+  const double min_pixels = std::max(7.0, 0.6 * style.em());
+  for (arrange(style, heading, caption); !has_room() && style.em() > min_pixels;
+       arrange(style, heading, caption))
+    style.font.setPixelSize(style.font.pixelSize() - 1);
+}
+
+void ChartSheet::drop_subtitles() {
+  for (const Cell& cell : cells_) {
+    ChartSpec spec = cell.figure->spec();
+    spec.subtitle.clear();
+    cell.figure->set_spec(std::move(spec));
+  }
+}
+
+void ChartSheet::arrange(const FigureStyle& style, const QString& heading, const QString& caption) {
+  const double margin = 0.4 * style.em();
+  QRectF room = QRectF({}, size_).adjusted(margin, margin / 2, -margin, -margin / 2);
+  heading_ = Label(heading, emboldened(scaled(style.font, 1.25)), style.theme.ink(), room.width())
+                 .at(room.topLeft());
+  caption_ = Label::fitted(caption, scaled(style.font, style.em() > 15 ? 0.7 : 0.84),
+                           style.theme.muted_ink(), {room.width(), 0.3 * room.height()}, 0.7);
+  if (heading_.height() + caption_.height() > 0.6 * room.height())
+    throw InputError(
+        "The title and the caption leave no room for the chart. Shorten them, or enlarge the "
+        "figure.");
+  caption_.at({room.left(), room.bottom() - caption_.height()});
+  room.adjust(0, heading_.height(), 0, caption.isEmpty() ? 0 : -caption_.height() - margin / 2);
+
+  const auto count = static_cast<double>(cells_.size());
+  const double gap = (is_in_a_row() ? 1.4 : 0.5) * style.em();
+  const QPointF step = is_in_a_row() ? QPointF((room.width() + gap) / count, 0)
+                                     : QPointF(0, (room.height() + gap) / count);
+  QRectF rect(room.topLeft(), is_in_a_row() ? QSizeF(step.x() - gap, room.height())
+                                            : QSizeF(room.width(), step.y() - gap));
+  FigureStyle aligned = style;
+  for (Cell& cell : cells_) {
+    cell.rect = rect;
+    rect.translate(step);
+    cell.figure->arrange(cell.rect.size(), cell.zoom, style);
+    aligned.min_text = aligned.min_text | cell.figure->layout().text;
+  }
+  if (!is_in_a_row() || cells_.size() == 1) return;
+  for (const Cell& cell : cells_) cell.figure->arrange(cell.rect.size(), cell.zoom, aligned);
+}
+
+bool ChartSheet::is_empty() const {
+  return std::ranges::all_of(cells_,
+                             [](const Cell& cell) { return cell.figure->spec().is_empty(); });
+}
+
+double ChartSheet::plot_share() const {
+  double least = size_.height();
+  double sum = 0;
+  for (const Cell& cell : cells_) {
+    const double height =
+        cell.figure->spec().is_empty() ? cell.rect.height() : cell.figure->layout().plot_height();
+    least = std::min(least, height);
+    sum += height;
+  }
+  return (is_in_a_row() ? least : sum) / size_.height();
+}
+
+std::vector<Label> ChartSheet::labels() const {
+  std::vector<Label> all{heading_, caption_};
+  for (const Cell& cell : cells_) {
+    for (Label label : cell.figure->layout().labels)
+      all.push_back(label.at(cell.rect.topLeft() + label.rect().topLeft()));
+  }
+  return all;
 }
 
 void ChartSheet::paint(QPainter& painter, QRectF target) {
@@ -112,62 +181,37 @@ void ChartSheet::paint(QPainter& painter, QRectF target) {
   painter.setRenderHints(QPainter::Antialiasing | QPainter::TextAntialiasing);
   painter.translate(target.topLeft());
   painter.scale(target.width() / size_.width(), target.height() / size_.height());
-  const QRectF whole({}, size_);
-  painter.fillRect(whole, Theme{}.paper());
-  scene_.render(&painter, whole, whole);
-  painter.setFont(caption_font_);
-  painter.setPen(Theme{}.muted_ink());
-  painter.drawText(caption_rect_, Qt::TextWordWrap | Qt::AlignBottom | Qt::TextDontClip, caption_);
+  painter.fillRect(QRectF({}, size_), Theme{}.paper());
+  heading_.paint(painter);
+  for (const Cell& cell : cells_) {
+    painter.translate(cell.rect.topLeft());
+    cell.figure->paint(painter);
+    painter.translate(-cell.rect.topLeft());
+  }
+  caption_.paint(painter);
   painter.restore();
 }
 
 void ChartSheet::paint(QPaintDevice& device, QSizeF target) {
   QPainter painter(&device);
   if (!painter.isActive()) throw std::runtime_error("Qt cannot draw the chart. Lower its size.");
+  painter.setFont(font_);  // An SVG would name the window's.
   paint(painter, {{}, target});
 }
 
 QByteArray ChartSheet::to_svg() {
+  constexpr int fineness = 10;  // The generator's size is in whole dots.
   QBuffer output;
   QSvgGenerator svg;
   svg.setOutputDevice(&output);
-  svg.setResolution(dots_per_inch);
-  svg.setSize(size_);
-  svg.setViewBox(QRect({}, size_));
+  svg.setResolution(fineness * dots_per_inch);
+  svg.setSize((fineness * size_).toSize());
+  svg.setViewBox(QRectF({}, size_));
   // Only from 6.5 on does the generator escape these, so nothing that needs it goes in.
   svg.setTitle(QString(title_).remove(QRegularExpression("[<>&]")));
   svg.setDescription("Drawn by Mantissa " MANTISSA_VERSION);
   paint(svg, size_);
   return output.data();
-}
-
-void ChartSheet::add_metrics(std::vector<ChartSpec> specs, const ExportRequest& request) {
-  const QRectF room(sheet_margin, sheet_margin, size_.width() - 2 * sheet_margin,
-                    caption_rect_.top() - sheet_margin - 4);
-  const bool in_a_row = room.width() > room.height() * 1.3;
-  const auto count = static_cast<double>(specs.size());
-  QRectF cell = room;
-  cell.setSize(in_a_row ? QSizeF(room.width() / count, room.height())
-                        : QSizeF(room.width(), room.height() / count));
-  std::vector<Figure*> figures;
-  QMarginsF widest;
-  QStringList titles;
-  for (std::size_t chart = 0; chart < specs.size(); ++chart) {
-    Figure* figure = figures.emplace_back(new Figure(Medium::File, lettering_));
-    scene_.addItem(figure);
-    figure->setMinimumSize(1, 1);
-    figure->setGeometry(cell);
-    cell.translate(in_a_row ? cell.width() : 0, in_a_row ? 0 : cell.height());
-    titles.push_back(specs[chart].title);
-    is_empty_ = is_empty_ && specs[chart].is_empty();
-    figure->set_zoom(request.zooms.at(request.charts[chart].row()));
-    figure->set_spec(std::move(specs[chart]), Theme{});
-    widest = widest | figure->text_margins();
-  }
-  title_ = as_line(titles.join(", "));
-  if (!in_a_row) return;
-  if (widest.bottom() > cell.height() / 6) widest.setBottom(0);  // Not worth the blank space.
-  for (Figure* figure : figures) figure->set_min_text_margins(widest);
 }
 
 }  // namespace mantissa::ui

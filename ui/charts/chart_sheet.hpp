@@ -1,17 +1,7 @@
 // Charts and their caption, laid out for paper, to be painted on anything.
 #pragma once
 
-#include <QByteArray>
-#include <QFont>
-#include <QGraphicsScene>
-#include <QPaintDevice>
-#include <QPainter>
-#include <QRectF>
-#include <QSize>
-#include <QSizeF>
-#include <QString>
-
-#include <vector>
+#include <memory>
 
 #include "ui/charts/chart_export.hpp"
 #include "ui/charts/figure.hpp"
@@ -20,33 +10,46 @@ namespace mantissa::ui {
 
 std::vector<ChartSpec> specs_of(const RunSet& runs, const ExportRequest& request);
 
-/// Its size follows from the preset and the shape alone, so text keeps its proportion at any size
-/// in pixels.
+/// Its size follows from the preset and the shape alone, unless the request's is in inches or
+/// millimetres. So text keeps its proportion at any size in pixels.
 class ChartSheet {
  public:
   static constexpr int dots_per_inch = 96;
+  /// Of the height. Subtitles give way to it, and then the size of the type.
+  static constexpr double min_plot_share = 0.6;
 
+  /// Throws `InputError`.
   ChartSheet(const RunSet& runs, const ExportRequest& request);
 
-  QSize size() const { return size_; }
+  QSizeF size() const { return size_; }
   const QString& title() const { return title_; }
-  const QString& caption() const { return caption_; }
-  bool is_empty() const { return is_empty_; }
+  bool is_empty() const;
+  /// Where charts stand side by side, that of the lowest.
+  double plot_share() const;
+  /// All its text, in its own coordinates.
+  std::vector<Label> labels() const;
+  const Figure& figure(std::size_t number) const { return *cells_.at(number).figure; }
 
   void paint(QPainter& painter, QRectF target);
   void paint(QPaintDevice& device, QSizeF target);
   QByteArray to_svg();
 
  private:
-  void add_metrics(std::vector<ChartSpec> specs, const ExportRequest& request);
+  struct Cell {
+    std::unique_ptr<Figure> figure;
+    Zoom zoom;
+    QRectF rect;
+  };
 
-  QString title_, caption_;
-  QSize size_;
-  Lettering lettering_;
-  QFont caption_font_;
-  QRectF caption_rect_;
-  QGraphicsScene scene_;
-  bool is_empty_ = true;
+  void arrange(const FigureStyle& style, const QString& heading, const QString& caption);
+  void drop_subtitles();
+  bool is_in_a_row() const { return size_.width() > 1.3 * size_.height(); }
+
+  QString title_;
+  QSizeF size_;
+  QFont font_;
+  std::vector<Cell> cells_;
+  Label heading_, caption_;
 };
 
 }  // namespace mantissa::ui

@@ -17,7 +17,7 @@ namespace mantissa::ui {
 inline constexpr int no_run = -1;
 
 enum class Scale : std::uint8_t { Linear, Log10, Log2 };
-enum class Symbol : std::uint8_t { Line, DashedLine, Box, HatchedBox, Triangle, Diamond, Dot };
+enum class Symbol : std::uint8_t { Line, Box, HatchedBox, Triangle, Diamond, Dot };
 
 /// Where a number comes from.
 struct Source {
@@ -30,7 +30,7 @@ struct Curve {
   QString name;
   QColor colour;
   double width = 1;
-  bool dashed = false;
+  int dash = 0;         ///< The number of its pattern; zero is solid.
   bool filled = false;  ///< Stacked on the filled curves before it.
   bool in_tooltip = true;
   std::vector<double> values;  ///< At x = 1, 2, 3 and so on, unless there are `positions`.
@@ -49,7 +49,7 @@ struct Curve {
   std::span<const double> all_values() const { return series ? series->values() : values; }
 };
 
-/// Steps of one run that are flagged in a row above the curves.
+/// Steps of one run that are flagged in the lane of events.
 struct Marks {
   Source source;
   QString name;
@@ -97,19 +97,20 @@ struct HeatMap {
     QColor colour;
     QString text;  ///< Written in it.
     QString kind;  ///< In place of the source's.
+    QString note;  ///< What hovering says, in place of its value.
   };
 
   Source source;
   QStringList rows;
   std::vector<Cell> cells;
+  double row_gap = 0;  ///< As a share of a row.
 };
 
 struct LegendEntry {
   QString text;
   QColor colour;
   Symbol symbol = Symbol::Line;
-  int run = no_run;  ///< The run that a click hides or shows.
-  bool dimmed = false;
+  int dash = 0;
   std::optional<int> marker;
 };
 
@@ -124,23 +125,33 @@ struct ChartSpec {
   QString key;
   QString title;
   QString subtitle;
+
   QString x_title;
   QString y_title;
   QString unit;
   QString placeholder;  ///< Shown while there is nothing to draw.
   Scale scale = Scale::Linear;
   bool includes_zero = false;
+  bool is_centred = false;  ///< Zero is in the middle of its y axis.
   Index min_x_extent = 1;
   std::vector<Curve> curves;
   std::vector<Marks> marks;
   std::vector<Bar> bars;
   std::vector<LegendEntry> legend;
+  std::vector<LegendEntry> run_legend;  ///< For a file, which has no run list beside it.
   HeatMap map;
   std::vector<Band> bands;
   std::optional<std::pair<double, double>> x_range;  ///< Where x is not a step.
   Scale x_scale = Scale::Linear;                     ///< Positions are exponents on any other.
 
   std::vector<Tick> x_ticks;  ///< In place of round numbers.
+
+  QString omission;  ///< What it leaves out. Unlike the subtitle, this never gives way to the plot.
+  std::shared_ptr<const ChartSpec> beneath;  ///< A second panel, of the same kind.
+
+  bool is_over_steps() const { return x_title == "Step"; }
+  /// More runs than this share the rows.
+  int event_rows() const { return marks.empty() ? 0 : std::min(marks.back().row + 1, 3); }
 
   /// The nearest of `x_ticks`.
   QString x_label(double x) const {

@@ -14,12 +14,16 @@ struct ChartInput;
 
 struct Chart {
   /// What it draws, which decides its caption and what an export of it needs.
-  enum class Subject : std::uint8_t { Runs, Probes, Tuning, Capacity, Sweep };
+  enum class Subject : std::uint8_t { Runs, Probes, Formats, Tuning, Capacity, Sweep };
 
   std::string_view key;    ///< For `--chart`, exported CSV, and the name of its view.
   std::string_view title;  ///< In the export dialog.
   Subject subject;
   ChartSpec (*make)(const ChartInput&);
+
+  constexpr bool is_of_one_run() const {
+    return subject == Subject::Probes || subject == Subject::Formats;
+  }
 };
 
 ChartSpec loss_chart(const ChartInput& input);
@@ -28,10 +32,12 @@ ChartSpec speed_chart(const ChartInput& input);
 ChartSpec quality_chart(const ChartInput& input);
 ChartSpec heat_map_chart(const ChartInput& input);
 ChartSpec histogram_chart(const ChartInput& input);
+ChartSpec ranges_chart(const ChartInput& input);
 ChartSpec tuning_chart(const ChartInput& input);
 ChartSpec memory_by_batch_chart(const ChartInput& input);
 ChartSpec batch_by_resolution_chart(const ChartInput& input);
 ChartSpec planned_memory_chart(const ChartInput& input);
+ChartSpec planned_speed_chart(const ChartInput& input);
 ChartSpec step_parts_chart(const ChartInput& input);
 ChartSpec sweep_lines_chart(const ChartInput& input);
 ChartSpec sweep_map_chart(const ChartInput& input);
@@ -46,11 +52,13 @@ inline constexpr auto all_charts = [] {
       {"quality", "Quality", Runs, quality_chart},
       {"heatmap", "Heat map", Probes, heat_map_chart},
       {"histogram", "Histogram", Probes, histogram_chart},
+      {"ranges", "Ranges of the formats", Formats, ranges_chart},
       {"tuning", "Auto-tune's trials", Tuning, tuning_chart},
       {"memory_by_batch", "Planner: memory against batch", Capacity, memory_by_batch_chart},
       {"batch_by_resolution", "Planner: largest batch against resolution", Capacity,
        batch_by_resolution_chart},
       {"planned_memory", "Planner: memory breakdown", Capacity, planned_memory_chart},
+      {"planned_speed", "Planner: speed", Capacity, planned_speed_chart},
       {"step_parts", "Planner: where a step's time goes", Capacity, step_parts_chart},
       {"sweep", "Sweep: lines", Sweep, sweep_lines_chart},
       {"sweep_map", "Sweep: heat map", Sweep, sweep_map_chart},

@@ -18,7 +18,7 @@ QString value_at(const ChartSpec& spec, const Curve& curve, Index i) {
 }
 
 QStringList bar_values(const ChartSpec& spec, double y) {
-  const auto number = std::ssize(spec.bars) - 1 - std::lround(y - 0.15);
+  const auto number = std::ssize(spec.bars) - 1 - static_cast<Index>(std::floor(y));
   if (number < 0 || number >= std::ssize(spec.bars)) return {};
   const Bar& bar = spec.bars[number];
   QStringList lines{QString("%1 (%2)").arg(bar.source.run, bar.source.kind)};
@@ -26,7 +26,7 @@ QStringList bar_values(const ChartSpec& spec, double y) {
     lines.push_back(segment.name + ": " + with_unit(spec, segment.value));
   }
   if (bar.segments.size() > 1) lines.push_back("total: " + with_unit(spec, bar.total()));
-  if (!bar.split_at.isEmpty()) lines.push_back("Split as planned at the peak: " + bar.split_at);
+  if (!bar.split_at.isEmpty()) lines.push_back("Split as planned at the op " + bar.split_at);
   if (bar.range)
     lines.push_back(value_text(bar.range->first) + " to " + with_unit(spec, bar.range->second));
   return lines;
@@ -34,14 +34,15 @@ QStringList bar_values(const ChartSpec& spec, double y) {
 
 QStringList cell_values(const ChartSpec& spec, QPointF point) {
   const auto row = spec.map.rows.size() - 1 - static_cast<Index>(point.y());
-  const auto step = static_cast<Index>(point.x());
+  const auto step = static_cast<Index>(std::floor(point.x()));
   for (const HeatMap::Cell& cell : spec.map.cells) {
     if (cell.row != row || step < cell.steps.begin || step >= cell.steps.end) continue;
+    if (!cell.note.isEmpty()) return {cell.note};
     if (!spec.x_ticks.empty())
       return {spec.map.rows.value(row), spec.x_title + ": " + spec.x_label(point.x()), cell.text};
     return {QString("%1, step %2").arg(spec.map.rows.value(row)).arg(cell.steps.begin + 1),
             spec.title + ": " +
-                (std::isnan(cell.value) ? "no figure, as for a skipped step"
+                (std::isnan(cell.value) ? "no value, as for a skipped step"
                                         : with_unit(spec, cell.value))};
   }
   return {};

@@ -11,11 +11,12 @@ namespace {
 
 class LossChart {
  public:
-  explicit LossChart(const ChartInput& input) : input_(input), options_(input.options) {}
+  LossChart(const ChartInput& input, ChartOptions options)
+      : input_(input), options_(std::move(options)) {}
 
   ChartSpec build() && {
     describe();
-    for (const int run : input_.runs.visible()) add_run(run);
+    for (const int run : input_.lined(spec_)) add_run(run);
     std::move(bold_.begin(), bold_.end(), std::back_inserter(spec_.curves));
     add_legend();
     return std::move(spec_);
@@ -27,6 +28,7 @@ class LossChart {
     spec_.placeholder = "Press Start to train. Each precision draws a line here.";
     spec_.scale = options_.logarithmic ? Scale::Log10 : Scale::Linear;
     switch (options_.loss) {
+      case LossView::Both:
       case LossView::Loss: quantity_ = "loss"; break;
       case LossView::Difference:
         quantity_ = options_.logarithmic ? "|loss − FP32 loss|" : "loss − FP32 loss";
@@ -48,8 +50,14 @@ class LossChart {
       spec_.subtitle = (shows_smoothed() ? "Measured, smoothed" : spec_.subtitle) + note;
   }
 
-  bool shows_smoothed() const { return options_.smoothed && options_.loss != LossView::Scale; }
-  bool shows_raw() const { return options_.raw || !shows_smoothed(); }
+  bool shows_smoothed() const {
+    return options_.smoothing != Smoothing::Raw && options_.loss != LossView::Scale;
+  }
+  /// The pale lines of many runs would hide the bold ones.
+  bool shows_raw() const {
+    const bool has_room = input_.visible.size() <= ChartInput::few_runs || options_.is_for_csv();
+    return !shows_smoothed() || (options_.smoothing == Smoothing::Both && has_room);
+  }
 
   void add_run(int run) {
     const RunRecord& record = input_.runs[run];
@@ -58,9 +66,9 @@ class LossChart {
     if (seeds_of(run).empty() || (options_.loss == LossView::Difference && has_no_difference))
       return;
     drawn_.push_back(run);
-    if (record.summary.status == Status::Running) {
-      spec_.min_x_extent = std::max(spec_.min_x_extent, record.settings.steps);
-    }
+    const bool is_running = record.summary.status == Status::Running;
+    spec_.min_x_extent =
+        std::max(spec_.min_x_extent, is_running ? record.settings.steps : std::ssize(record.steps));
     const std::vector<std::string_view>& groups = record.objective().groups;
     if (groups.size() > 1) groups_ = groups;
     for (std::size_t group = 0; group < groups.size(); ++group)
@@ -107,10 +115,10 @@ class LossChart {
     const auto curve_of = [&](bool smooth) {
       Curve curve = input_.line(run, speed_kind(input_.runs[run]),
                                 prefix + quantity_ + (smooth ? ", smoothed" : ""));
-      curve.dashed = group > 0;
+      if (!prefix.isEmpty()) curve.dash = static_cast<int>(group);
       std::vector<SeriesCache::Shared> seeds;
       for (const int seed : seeds_of(run)) seeds.push_back(series_of(seed, group, smooth));
-      fill_from(curve, seeds);
+      input_.fill(curve, seeds);
       return curve;
     };
     // A band takes the place of the pale line.
@@ -120,7 +128,7 @@ class LossChart {
     Curve& raw = spec_.curves.emplace_back(curve_of(false));
     if (shows_smoothed()) {
       raw.colour = input_.theme.faded(raw.colour, groups_.empty() ? 0.35 : 0.2);
-      raw.dashed = false;
+      raw.dash = 0;
       raw.width = 1;
       raw.marker_phase.reset();
     } else if (options_.loss != LossView::Scale) {
@@ -171,16 +179,14 @@ class LossChart {
   }
 
   void add_legend() {
-    spec_.legend = input_.legend(Symbol::Line);
-    if (options_.loss == LossView::Difference) {
-      std::erase_if(spec_.legend, [&](const LegendEntry& entry) {
-        return !entry.dimmed && !std::ranges::binary_search(drawn_, entry.run);
-      });
-    }
+    spec_.run_legend = input_.legend(drawn_, Symbol::Line);
     const QColor neutral = input_.theme.muted_ink();
     if (!groups_.empty()) {
+      // The dashes now tell the networks apart, and not a sweep's settings.
+      std::erase_if(spec_.run_legend,
+                    [&](const LegendEntry& entry) { return entry.colour == neutral; });
       spec_.legend.push_back({to_qt(groups_.front()), neutral, Symbol::Line});
-      spec_.legend.push_back({to_qt(groups_.back()), neutral, Symbol::DashedLine});
+      spec_.legend.push_back({to_qt(groups_.back()), neutral, Symbol::Line, 1});
     }
     for (const Symbol symbol : {Symbol::Triangle, Symbol::Diamond, Symbol::Dot}) {
       const auto found = std::find_if(spec_.marks.begin(), spec_.marks.end(),
@@ -192,7 +198,7 @@ class LossChart {
   Source source(int run) const { return input_.source(run, speed_kind(input_.runs[run])); }
 
   const ChartInput& input_;
-  const ChartOptions& options_;
+  ChartOptions options_;
   ChartSpec spec_;
   QString quantity_;
   std::vector<Curve> bold_;  ///< Drawn last, over every run's raw curve.
@@ -203,7 +209,23 @@ class LossChart {
 }  // namespace
 
 ChartSpec loss_chart(const ChartInput& input) {
-  return LossChart(input).build();
+  ChartSpec spec = LossChart(input, input.options).build();
+  if (input.options.loss != LossView::Both) return spec;
+  ChartOptions options = input.options;
+  options.loss = LossView::Difference;
+  options.logarithmic = false;
+  ChartSpec difference = LossChart(input, options).build();
+  if (difference.is_empty()) return spec;
+  difference.key = "loss";
+  difference.y_title = "Δ from FP32";
+  difference.is_centred = true;
+  difference.marks.clear();
+  for (Curve& curve : difference.curves) {
+    curve.marker_phase.reset();
+    curve.width = std::min(curve.width, 1.8);
+  }
+  spec.beneath = std::make_shared<ChartSpec>(std::move(difference));
+  return spec;
 }
 
 }  // namespace mantissa::ui

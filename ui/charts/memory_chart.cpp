@@ -9,10 +9,21 @@ namespace {
 constexpr std::array<const char*, purpose_count> purpose_titles{
     "weights", "master copy", "gradients", "optimizer state", "activations", "workspace"};
 
+/// Of all its ops, or of those with one label. Null if there is none.
+const OpMemory* peak_of(const RunRecord& run, std::string_view label = {}) {
+  const OpMemory* peak = nullptr;
+  for (const OpMemory& op : run.memory.ops) {
+    if ((label.empty() || op.label == label) &&
+        (peak == nullptr || op.in_use.total() > peak->in_use.total()))
+      peak = &op;
+  }
+  return peak;
+}
+
 class MemoryChart {
  public:
   explicit MemoryChart(const ChartInput& input)
-      : input_(input), shown_(input.runs.visible()), unit_(largest_total()) {
+      : input_(input), shown_(input.visible), unit_(largest_total()) {
     spec_ = {.title = "Memory", .unit = unit_.name, .includes_zero = true};
     spec_.placeholder = "What each run keeps in memory, and what for.";
   }
@@ -21,7 +32,9 @@ class MemoryChart {
     if (shown_.empty()) return std::move(spec_);
     const QString axis = QString("Memory (%1)").arg(spec_.unit);
     if (input_.options.memory == MemoryView::Purpose) {
-      spec_.subtitle = "Measured totals, split as at each run's peak" + recomputed_note();
+      spec_.subtitle = "Measured, and broken down at the same op" + recomputed_note();
+      spec_.run_legend = input_.legend(shown_, Symbol::Box);
+      if (const OpMemory* peak = peak_of(input_.runs[shown_.front()])) moment_ = peak->label;
       spec_.x_title = axis;
       for (const int run : shown_) add_bar(run);
       spec_.legend = purpose_legend(input_.theme);
@@ -32,7 +45,7 @@ class MemoryChart {
     if (input_.options.memory == MemoryView::Ops) {
       add_totals();
     } else {
-      const int chosen = input_.options.stacked_run;
+      const int chosen = input_.options.run;
       add_stack(std::count(shown_.begin(), shown_.end(), chosen) > 0 ? chosen : shown_.front());
     }
     return std::move(spec_);
@@ -46,15 +59,12 @@ class MemoryChart {
   }
 
   QString recomputed_note() const {
-    if (std::any_of(shown_.begin(), shown_.end(), [&](int run) {
-          return input_.runs[run].settings.recompute == Recompute::Blocks;
-        }))
-      return ". With checkpointing, each block's activations are recomputed, not kept";
-    const bool recomputes = std::any_of(shown_.begin(), shown_.end(), [&](int run) {
-      return !input_.runs[run].memory.recomputed.empty();
-    });
-    return recomputes ? ". Batch norm's outputs are recomputed for the backward pass, not kept"
-                      : "";
+    const auto is_checkpointed = [&](int run) {
+      return input_.runs[run].settings.recompute == Recompute::Blocks;
+    };
+    if (std::ranges::any_of(shown_, is_checkpointed)) return ". Blocks are recomputed, not kept";
+    const auto recomputes = [&](int run) { return !input_.runs[run].memory.recomputed.empty(); };
+    return std::ranges::any_of(shown_, recomputes) ? ". Batch norm's outputs are recomputed" : "";
   }
 
   QColor colour(std::size_t purpose) const {
@@ -69,13 +79,11 @@ class MemoryChart {
     if (comparison.baseline != nullptr && comparison.baseline != &record) {
       bar.value_text += QString(" (%1×)").arg(comparison.memory_ratio, 0, 'f', 2);
     }
-    const std::vector<OpMemory>& ops = record.memory.ops;
-    const auto peak = std::max_element(
-        ops.begin(), ops.end(),
-        [](const OpMemory& a, const OpMemory& b) { return a.in_use.total() < b.in_use.total(); });
-    if (peak != ops.end()) bar.split_at = to_qt(peak->label);
-    // The device rounds each allocation up a little.
-    Breakdown parts = record.memory.peak;
+    const OpMemory* moment = peak_of(record, moment_);
+    if (moment == nullptr) moment = peak_of(record);
+    if (moment != nullptr) bar.split_at = to_qt(moment->label);
+    // What the run needs only at other ops, and what the device rounds up, is free for any use.
+    Breakdown parts = moment != nullptr ? moment->in_use : record.memory.peak;
     parts[Purpose::Workspace] += memory_of(record) - parts.total();
     bar.segments = unit_.segments(parts, input_.theme);
     spec_.bars.push_back(std::move(bar));
@@ -93,11 +101,12 @@ class MemoryChart {
 
   void add_totals() {
     spec_.subtitle = "In use at each op, from the memory plan" + recomputed_note();
-    for (const int run : shown_) {
+    const std::vector<int> lined = input_.lined(spec_);
+    for (const int run : lined) {
       spec_.curves.push_back(
           across_ops(run, "in use", [](const Breakdown& in_use) { return in_use.total(); }));
     }
-    spec_.legend = input_.legend(Symbol::Line);
+    spec_.run_legend = input_.legend(lined, Symbol::Line);
   }
 
   void add_stack(int run) {
@@ -107,6 +116,7 @@ class MemoryChart {
                                [&](const Breakdown& in_use) { return in_use.bytes.at(purpose); });
       curve.colour = colour(purpose);
       curve.filled = true;
+      curve.marker_phase.reset();
       spec_.curves.push_back(std::move(curve));
     }
     spec_.legend = purpose_legend(input_.theme);
@@ -115,6 +125,9 @@ class MemoryChart {
   const ChartInput& input_;
   std::vector<int> shown_;
   MemoryUnit unit_;
+  /// Runs peak at different ops, which hold different shares of the gradients. So all are split at
+  /// the op where the first run peaks.
+  std::string_view moment_;
   ChartSpec spec_;
 };
 

@@ -1,6 +1,7 @@
 // What probes found in one run: a tensor's exponents, and a metric by layer and step.
 #include "core/diagnostics/histogram.hpp"
 #include "ui/charts/chart_makers.hpp"
+#include "ui/charts/heat_scale.hpp"
 #include "ui/charts/plot_geometry.hpp"
 #include "ui/session/qt_text.hpp"
 
@@ -26,7 +27,7 @@ QString why_empty(const ChartInput& input) {
   if (record.settings.probe_every == 0) return "Probes were off for this run.";
   if (record.summary.status == Status::Running) return "Waiting for the first probe.";
   return "This run was too short for a probe to cost under a tenth of its time. Train for longer, "
-         "or set Probes under Advanced.";
+         "or set Probes under Precisions → More.";
 }
 
 void add_outline(ChartSpec& spec, Curve curve, const Histogram& histogram, double shift) {
@@ -34,6 +35,7 @@ void add_outline(ChartSpec& spec, Curve curve, const Histogram& histogram, doubl
   curve.is_histogram = true;
   curve.marker_phase.reset();
   curve.width = 2;
+  curve.dash = 0;
   for (std::size_t bin = 0; bin < histogram.counts.size(); ++bin) {
     curve.positions.push_back(static_cast<double>(histogram.first_exponent) +
                               static_cast<double>(bin) + shift);
@@ -61,58 +63,10 @@ void add_range(ChartSpec& spec, const FormatInfo& format) {
   add(overflow, 1e9, lost_colour, format.saturates ? "cut off" : "infinite");
 }
 
-struct MapKind {
-  const char* name;
-  const char* explanation;
-  double LayerProbe::*field;
-  double factor;
-  /// From harmless to ruinous. A value takes the colour of the last limit that it has passed.
-  std::array<double, 5> limits;
-};
-
-constexpr std::array map_kinds{
-    MapKind{"Gradient error",
-            "Of each layer's weights, against a replay in higher precision",
-            &LayerProbe::gradient_error,
-            100,
-            {0.1, 1, 10, 30, 70}},
-    MapKind{"Flushed gradients",
-            "Zero in the run but not in the replay. Harmless unless the gradient error is high too",
-            &LayerProbe::flushed_share,
-            100,
-            {1, 10, 35, 70, 95}},
-    MapKind{"Headroom",
-            "Doublings until an activation or a scaled gradient overflows",
-            &LayerProbe::headroom_bits,
-            1,
-            {16, 8, 4, 2, 0}},
-    MapKind{"Lost updates",
-            "The share of the optimizer's step that rounding undid",
-            &LayerProbe::lost_updates,
-            100,
-            {1, 10, 25, 50, 80}}};
-
-QColor heat(const Theme& theme, std::size_t level) {
-  // In order of lightness, so that the scale survives grey print and colour blindness.
-  constexpr std::array<QRgb, 6> colours{0xdde8f0, 0xf8e3a8, 0xf6b26b, 0xe3743f, 0xb5322e, 0x5e1030};
-  return theme.dark && level == 0 ? QColor(0x39, 0x44, 0x50) : QColor(colours.at(level));
-}
-
-void add_heat_legend(ChartSpec& spec, const MapKind& kind, const Theme& theme) {
-  const bool rises = kind.limits[0] < kind.limits[1];
-  const QString unit = spec.unit == "%" ? spec.unit : " " + spec.unit;
-  spec.legend.push_back({(rises ? "≤ " : "≥ ") + QString::number(kind.limits[0]) + unit,
-                         heat(theme, 0), Symbol::Box});
-  for (std::size_t level = 1; level <= kind.limits.size(); ++level) {
-    spec.legend.push_back({(rises ? "> " : "< ") + QString::number(kind.limits.at(level - 1)),
-                           heat(theme, level), Symbol::Box});
-  }
-}
-
 }  // namespace
 
 int probed_run(const RunSet& runs, const ChartOptions& options) {
-  if (options.probed_run >= 0 && options.probed_run < runs.size()) return options.probed_run;
+  if (options.run >= 0 && options.run < runs.size()) return options.run;
   // FP32 is the least likely to be what someone came to look at.
   const auto interest = [&](int run) {
     return std::tuple(runs[run].summary.first_warning() != nullptr, !runs[run].probes.empty(),
@@ -153,6 +107,10 @@ ChartSpec histogram_chart(const ChartInput& input) {
   spec.x_scale = Scale::Log2;
   const auto shown = shown_histogram(input.runs, input.options);
   if (!shown) return spec;
+  if (input.options.layer < 0) {
+    spec.placeholder = "Probes look only at layers that have weights or attention scores.";
+    return spec;
+  }
   const Histogram& histogram = *shown->histogram;
   if (histogram.counts.empty()) {
     if (histogram.zeros + histogram.non_finite > 0) {
@@ -183,11 +141,9 @@ ChartSpec histogram_chart(const ChartInput& input) {
 }
 
 ChartSpec heat_map_chart(const ChartInput& input) {
-  const MapKind& kind = map_kinds.at(static_cast<std::size_t>(input.options.map));
-  ChartSpec spec{.title = kind.name,
-                 .x_title = "Step",
-                 .unit = kind.factor == 1 ? "bits" : "%",
-                 .placeholder = why_empty(input)};
+  const HeatScale& kind = HeatScale::of(input.options.map);
+  ChartSpec spec{
+      .title = kind.name, .x_title = "Step", .unit = kind.unit(), .placeholder = why_empty(input)};
   const int run = probed_run(input.runs, input.options);
   if (run == no_run || input.runs[run].probes.empty()) return spec;
   const RunRecord& record = input.runs[run];
@@ -202,27 +158,22 @@ ChartSpec heat_map_chart(const ChartInput& input) {
   for (const LayerProbe& layer : record.probes.front().layers)
     map.rows.push_back(to_qt(layer.layer));
   bool has_gaps = false;
-  for (std::size_t number = 0; number < record.probes.size(); ++number) {
+  // More columns than this would be narrower than a pixel or two.
+  const std::size_t stride = input.is_live ? 1 + record.probes.size() / 200 : 1;
+  for (std::size_t number = 0; number < record.probes.size(); number += stride) {
     const Probe& probe = record.probes[number];
-    const Index end = number + 1 < record.probes.size()
-                          ? record.probes[number + 1].step - 1
+    const Index end = number + stride < record.probes.size()
+                          ? record.probes[number + stride].step - 1
                           : std::max(probe.step, std::ssize(record.steps));
     for (int row = 0; row < std::ssize(probe.layers); ++row) {
-      const double value = kind.factor * (probe.layers[row].*kind.field);
-      const auto passed = std::count_if(kind.limits.begin(), kind.limits.end(), [&](double limit) {
-        return kind.limits[0] < kind.limits[1] ? value > limit : value < limit;
-      });
+      const double value = kind.value(probe.layers[row]);
       has_gaps = has_gaps || std::isnan(value);
-      map.cells.push_back({row,
-                           {probe.step - 1, end},
-                           value,
-                           std::isnan(value) ? input.theme.faded(input.theme.ink(), 0.4)
-                                             : heat(input.theme, passed)});
+      map.cells.push_back({row, {probe.step - 1, end}, value, kind.colour(value, input.theme)});
     }
   }
-  add_heat_legend(spec, kind, input.theme);
+  spec.legend = kind.legend(input.theme);
   if (has_gaps)
-    spec.legend.push_back({"no value", input.theme.faded(input.theme.ink(), 0.4), Symbol::Box});
+    spec.legend.push_back({"no value", kind.colour(not_a_number, input.theme), Symbol::Box});
   return spec;
 }
 

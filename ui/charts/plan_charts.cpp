@@ -59,7 +59,7 @@ ChartSpec memory_by_batch_chart(const ChartInput& input) {
   const Source limit{to_qt(room_text(plan)), "planned"};
   spec.curves.push_back(input.level_line(limit, unit.of(plan.memory), 0,
                                          spec.x_range.value_or(std::pair(0, 1)).second));
-  spec.legend.push_back({limit.run, input.theme.muted_ink(), Symbol::DashedLine});
+  spec.legend.push_back({limit.run, input.theme.muted_ink(), Symbol::Line, 1});
   return spec;
 }
 
@@ -84,23 +84,71 @@ ChartSpec planned_memory_chart(const ChartInput& input) {
   if (!input.runs.plan) return spec;
   const CapacityPlan& plan = *input.runs.plan;
   Index largest = 0;
-  for (const RecipeCapacity& each : plan.recipes) largest = std::max(largest, each.memory.total());
+  for (const RecipeCapacity& each : plan.recipes) {
+    for (const Capacity& capacity : each.frameworks())
+      largest = std::max(largest, capacity.memory.total());
+  }
   const MemoryUnit unit(largest);
-  spec.subtitle = engine_of(plan) + QString(", at batch %1").arg(plan.settings.batch);
+  const bool has_both = plan.recipes.front().other.has_value();
+  spec.subtitle =
+      (has_both ? "As Mantissa plans it, and estimated for eager PyTorch" : engine_of(plan)) +
+      QString(", at batch %1").arg(plan.settings.batch);
   spec.unit = unit.name;
   spec.x_title = QString("Memory (%1)").arg(unit.name);
   spec.legend = purpose_legend(input.theme);
   for (const RecipeCapacity& each : plan.recipes) {
-    spec.bars.push_back({source_of(plan, each), colour_of(input, plan, each),
-                         to_qt(bytes_text(each.memory.total())), false,
-                         unit.segments(each.memory, input.theme)});
+    for (const Capacity& capacity : each.frameworks()) {
+      const QString where = !has_both                   ? ""
+                            : capacity.is_for_pytorch() ? " in PyTorch"
+                                                        : " in Mantissa";
+      spec.bars.push_back(
+          {{to_qt(each.recipe.title) + where, to_qt(memory_kind_in(capacity.framework))},
+           colour_of(input, plan, each),
+           (capacity.is_for_pytorch() ? "≈ " : "") + to_qt(bytes_text(capacity.memory.total())),
+           false,
+           unit.segments(capacity.memory, input.theme)});
+    }
+    spec.run_legend.push_back(
+        {to_qt(each.recipe.title), colour_of(input, plan, each), Symbol::Box});
+  }
+  return spec;
+}
+
+ChartSpec planned_speed_chart(const ChartInput& input) {
+  ChartSpec spec{.title = "Speed on a GPU", .placeholder = "Choose a GPU to estimate its speed."};
+  const std::optional<CapacityPlan>& plan = input.runs.plan;
+  if (!plan || !plan->gpu) return spec;
+  const QString model = to_qt(std::filesystem::path(plan->settings.model).filename().string());
+  spec.title = "Speed on " + to_qt(plan->gpu->title);
+  spec.subtitle = QString("Estimated for %1 in eager PyTorch, at batch %2")
+                      .arg(model, QString::number(plan->settings.batch));
+  spec.unit = to_qt(examples_noun(plan->settings)) + "/s";
+  spec.x_title = "Throughput (" + spec.unit + "), estimated";
+  const RecipeCapacity& first = plan->recipes.front();
+  if (first.speed && first.speed->is_overhead_bound())
+    spec.subtitle += ". The GPU waits for the host, so a larger batch would gain more";
+  for (const RecipeCapacity& each : plan->recipes) {
+    const SpeedEstimate speed = each.speed.value_or(SpeedEstimate{});
+    const QColor colour = colour_of(input, *plan, each);
+    Bar bar{{to_qt(each.recipe.title), "estimated"},
+            colour,
+            "≈ " + rough_text(speed.central()),
+            false,
+            {{"speed", colour, speed.central()}}};
+    bar.range = {speed.low(), speed.high()};
+    if (&each != &first && first.recipe.name == "fp32")
+      bar.value_text +=
+          QString(" (%1×)").arg(speed.central() / first.speed.value_or(speed).central(), 0, 'f', 1);
+    spec.run_legend.push_back({bar.source.run, colour, Symbol::Box});
+    spec.bars.push_back(std::move(bar));
   }
   return spec;
 }
 
 ChartSpec step_parts_chart(const ChartInput& input) {
-  ChartSpec spec{
-      .title = "Where a step's time goes", .x_title = "Milliseconds a step", .unit = "ms"};
+  ChartSpec spec{.title = "Where a step's time goes",
+                 .x_title = "Milliseconds a step, estimated",
+                 .unit = "ms"};
   spec.placeholder =
       "Choose a GPU to see what its arithmetic, its memory and the host's overhead would take.";
   const std::optional<CapacityPlan>& plan = input.runs.plan;

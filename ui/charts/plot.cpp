@@ -6,8 +6,6 @@
 namespace mantissa::ui {
 namespace {
 
-constexpr double mark_row_pixels = 11;
-
 Trace placed_trace(const Curve& curve, Scale scale) {
   QList<QPointF> line;
   for (std::size_t i = 0; i < curve.values.size(); ++i) {
@@ -24,7 +22,8 @@ Trace placed_trace(const Curve& curve, Scale scale) {
           curve.symbol ? line : QList<QPointF>{}};
 }
 
-std::vector<Trace> traces_of(const ChartSpec& spec, Interval x, double width) {
+std::vector<Trace> traces_of(const ChartSpec& spec, Interval x, double width, double max_points) {
+  const double max_columns = max_points / 2 / static_cast<double>(spec.curves.size() + 1);
   std::vector<Trace> traces;
   std::vector<double> stack;
   for (const Curve& curve : spec.curves) {
@@ -40,9 +39,9 @@ std::vector<Trace> traces_of(const ChartSpec& spec, Interval x, double width) {
     }
     // Each column gives two points, and a wide line hides detail anyway.
     const double column_pixels = curve.width > 1 && !curve.filled ? 4 : 2;
-    traces.push_back(
-        thin_out(values, spec.scale, x, static_cast<int>(width / column_pixels),
-                 curve.series ? curve.series->extremes() : std::span<const Extremes>()));
+    traces.push_back(thin_out(
+        values, spec.scale, x, static_cast<int>(std::min(width / column_pixels, max_columns)),
+        curve.series ? curve.series->extremes() : std::span<const Extremes>()));
   }
   return traces;
 }
@@ -75,6 +74,7 @@ Interval y_range_of(const ChartSpec& spec, const Plot& plot) {
     }
   }
   if (range.low > range.high) return {};
+  if (spec.is_centred) return centred_on_zero(std::max(-range.low, range.high));
   if (spec.includes_zero && spec.scale == Scale::Linear) cover(0);
   // A symbol on the plot's edge would be cut in half.
   if (spec.curves.front().symbol) range = {range.at(-0.04), range.at(1.04)};
@@ -85,17 +85,17 @@ Interval y_range_of(const ChartSpec& spec, const Plot& plot) {
   return spec.scale == Scale::Log2 ? Interval{range.low - 0.5, range.high + 0.5} : range;
 }
 
-QList<QPointF> mark_points(const Marks& marks, const Plot& plot, double width, double height) {
-  const double y = plot.y.at(1 - (marks.row + 0.6) * mark_row_pixels / height);
-  const double min_gap = 2 * plot.x.size() / width;
-  QList<QPointF> points;
-  for (const Index step : marks.steps) {
-    const auto x = static_cast<double>(step);
-    if (plot.x.contains(x) && (points.empty() || x - points.back().x() >= min_gap)) {
-      points.push_back({x, y});
-    }
+QList<double> mark_places(const Marks& marks, Interval x, double width) {
+  const double min_gap = 3 * x.size() / width;
+  QList<double> places;
+  for (auto step = marks.steps.begin();
+       step != marks.steps.end() && static_cast<double>(*step) <= x.high;) {
+    if (static_cast<double>(*step) >= x.low) places.push_back(static_cast<double>(*step));
+    const double next = places.empty() ? x.low : places.back() + min_gap;
+    step = std::partition_point(step + 1, marks.steps.end(),
+                                [&](Index later) { return static_cast<double>(later) < next; });
   }
-  return points;
+  return places;
 }
 
 }  // namespace
@@ -114,28 +114,17 @@ Interval full_x_range(const ChartSpec& spec) {
   return {0, static_cast<double>(std::max<Index>(extent, 2))};
 }
 
-Plot plot_of(const ChartSpec& spec, const Zoom& zoom, double width, double height) {
+Plot plot_of(const ChartSpec& spec, const Zoom& zoom, double width, double max_points) {
   Plot plot{zoom.x.value_or(full_x_range(spec))};
-  if (!spec.bars.empty()) {
-    // A bar's label stands above it.
-    plot.y = {-0.32, static_cast<double>(spec.bars.size()) - 0.15};
+  plot.curves = traces_of(spec, plot.x, width, max_points);
+  if (!spec.bars.empty() || !spec.map.cells.empty()) {
+    plot.y = {0, static_cast<double>(std::ssize(spec.bars) + spec.map.rows.size())};
     return plot;
   }
-  if (!spec.map.cells.empty()) {
-    plot.y = {0, static_cast<double>(spec.map.rows.size())};
-    return plot;
-  }
-  plot.curves = traces_of(spec, plot.x, width);
   for (const Curve& curve : spec.curves)
     plot.ribbons.push_back(ribbon_of(curve, spec.scale, plot.x, width));
-  plot.y = y_range_of(spec, plot);
-  if (!spec.marks.empty()) {
-    const double band = std::min(0.4, (spec.marks.back().row + 1.2) * mark_row_pixels / height);
-    plot.y.high = plot.y.at(1 / (1 - band));
-  }
-  plot.y = zoom.y.value_or(plot.y);
-  for (const Marks& marks : spec.marks)
-    plot.marks.push_back(mark_points(marks, plot, width, height));
+  plot.y = zoom.y ? *zoom.y : y_range_of(spec, plot);
+  for (const Marks& marks : spec.marks) plot.marks.push_back(mark_places(marks, plot.x, width));
   return plot;
 }
 

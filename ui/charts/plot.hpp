@@ -12,14 +12,14 @@ struct Ribbon {
 
 struct Plot {
   Interval x, y;
-  std::vector<Trace> curves;          ///< One for each of the spec's, not yet clipped.
-  std::vector<Ribbon> ribbons;        ///< Likewise; most are empty.
-  std::vector<QList<QPointF>> marks;  ///< Likewise.
+  std::vector<Trace> curves;         ///< One for each of the spec's, not yet clipped.
+  std::vector<Ribbon> ribbons;       ///< Likewise; most are empty.
+  std::vector<QList<double>> marks;  ///< Likewise: those in view that can be told apart.
 };
 
-/// `width` and `height` are about the plot's, in pixels. Bars run along x, and bar number i from
-/// the bottom is centred on y = i.
-Plot plot_of(const ChartSpec& spec, const Zoom& zoom, double width, double height);
+/// `width` is about the plot's, in pixels. The curves are thinned to about `max_points` in all.
+/// Bars run along x, and each takes one unit of y.
+Plot plot_of(const ChartSpec& spec, const Zoom& zoom, double width, double max_points = 1e9);
 
 /// The x range of the whole data.
 Interval full_x_range(const ChartSpec& spec);

@@ -69,6 +69,25 @@ std::vector<Tick> decimal_log_ticks(Interval range, int count) {
   return ticks;
 }
 
+std::vector<Tick> round_ticks(Interval range, Scale scale, int count, bool whole) {
+  if (scale == Scale::Log10) return decimal_log_ticks(range, count);
+  if (scale == Scale::Log2) return multiples(range, std::ceil(range.size() / count), power_of_two);
+  const double step = round_step(range.size() / count);
+  return multiples(range, whole ? std::max(step, 1.0) : step, tick_text);
+}
+
+/// At the longest fairly round step that gives three.
+template <class Text>
+std::vector<Tick> three_ticks(Interval range, bool whole, const Text& label) {
+  const double decade = std::pow(10, std::floor(std::log10(range.size())));
+  for (const double factor : {5.0, 4.0, 3.0, 2.5, 2.0, 1.0, 0.5, 0.4, 0.3}) {
+    const double step = factor * decade;
+    if (whole && step != std::round(step) && range.size() >= 3) continue;
+    if (std::vector<Tick> ticks = multiples(range, step, label); ticks.size() >= 3) return ticks;
+  }
+  return multiples(range, 0.2 * decade, label);
+}
+
 /// The part of the segment, as fractions of it, whose coordinate lies in `range`.
 void narrow(Interval& part, double from, double to, Interval range) {
   if (from == to) {
@@ -112,6 +131,10 @@ double to_axis(Scale scale, double value) {
   value = std::clamp(value, -largest_coordinate, largest_coordinate);
   if (scale == Scale::Linear) return value;
   return scale == Scale::Log2 ? std::log2(value) : std::log10(std::max(value, 1e-300));
+}
+
+double from_axis(Scale scale, double position) {
+  return scale == Scale::Linear ? position : std::pow(scale == Scale::Log2 ? 2 : 10, position);
 }
 
 Trace thin_out(std::span<const double> values, Scale scale, Interval x, int columns,
@@ -189,11 +212,29 @@ QList<QPointF> markers_on(const Trace& trace, Interval x, int count, double phas
 }
 
 std::vector<Tick> ticks_for(Interval range, Scale scale, int count, bool whole) {
-  count = std::max(count, 2);
-  if (scale == Scale::Log10) return decimal_log_ticks(range, count);
-  if (scale == Scale::Log2) return multiples(range, std::ceil(range.size() / count), power_of_two);
-  const double step = round_step(range.size() / count);
-  return multiples(range, whole ? std::max(step, 1.0) : step, tick_text);
+  std::vector<Tick> ticks = round_ticks(range, scale, std::max(count, 2), whole);
+  if (ticks.size() >= 3 && std::ssize(ticks) <= std::max(count, 2) + 2) return ticks;
+  if (scale == Scale::Linear) return three_ticks(range, whole, tick_text);
+  if (range.size() >= 3) {
+    return three_ticks(range, true, [&](double position) {
+      return scale == Scale::Log2 ? power_of_two(position) : tick_text(from_axis(scale, position));
+    });
+  }
+  // Too few powers lie in it, so the ticks stand evenly, at values of as few digits as will do.
+  ticks.clear();
+  const int digits = std::clamp(2 - static_cast<int>(std::floor(std::log10(range.size()))), 1, 10) -
+                     (scale == Scale::Log10 && range.size() > 1.5 ? 1 : 0);
+  for (const double fraction : {0.12, 0.5, 0.88}) {
+    const double value =
+        QString::number(from_axis(scale, range.at(fraction)), 'g', digits).toDouble();
+    ticks.push_back({std::clamp(to_axis(scale, value), range.low, range.high), tick_text(value)});
+  }
+  return ticks;
+}
+
+Interval centred_on_zero(double reach) {
+  const double end = reach > 1e-290 ? round_step(reach) : 1;
+  return {-end, end};
 }
 
 Interval rounded_out(Interval range, Scale scale) {

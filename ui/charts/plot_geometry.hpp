@@ -32,6 +32,7 @@ struct Zoom {
 
 /// NaN for a value that has no place on the scale.
 double to_axis(Scale scale, double value);
+double from_axis(Scale scale, double position);
 
 struct Trace {
   QList<QList<QPointF>> lines;
@@ -49,11 +50,14 @@ Trace clipped(const Trace& trace, Interval x, Interval y);
 /// The points at which the lines cross `count` evenly spaced values of `x`.
 QList<QPointF> markers_on(const Trace& trace, Interval x, int count, double phase);
 
-/// About `count` ticks at round values. `whole` keeps them to whole numbers.
+/// About `count` ticks at round values, and never under three. `whole` asks for whole numbers.
 std::vector<Tick> ticks_for(Interval range, Scale scale, int count, bool whole = false);
 
 /// Widened to round values, and never empty, so that a live axis moves seldom.
 Interval rounded_out(Interval range, Scale scale);
+
+/// Likewise, and at least `reach` to either side.
+Interval centred_on_zero(double reach);
 
 /// Four digits, with no exponent for everyday sizes.
 QString value_text(double value);

@@ -23,7 +23,7 @@ double quality_at(const RunRecord& run, Index step, double GanScores::*score) {
 ChartSpec quality_chart(const ChartInput& input) {
   ChartSpec spec{.title = "Quality", .x_title = "Step"};
   spec.placeholder = "Press Start. Each run is tested now and then as it trains, and at its end.";
-  std::vector<int> shown = input.runs.visible();
+  std::vector<int> shown = input.lined(spec);
   std::erase_if(shown, [&](int run) { return input.runs[run].summary.progress.empty(); });
   if (shown.empty()) return spec;
   // Tasks have different scores, so the latest run's decides.
@@ -34,13 +34,14 @@ ChartSpec quality_chart(const ChartInput& input) {
   spec.y_title = is_gan && input.options.sliced_score ? "Sliced Wasserstein distance"
                                                       : to_qt(latest.objective().metric.title);
   spec.scale = latest.objective().metric.is_accuracy ? Scale::Linear : Scale::Log10;
-  spec.legend = input.legend(Symbol::Line);
+  spec.run_legend = input.legend(shown, Symbol::Line);
   for (const int run : shown) {
     const RunRecord& record = input.runs[run];
     if (record.task != task) continue;
     Curve curve = input.line(run, speed_kind(record), spec.y_title);
     curve.marker_phase.reset();
     curve.symbol = Symbol::Box;
+    curve.marker = input.runs.look(run).place;
     for (const Quality& quality : record.summary.progress) {
       const Spread spread = over_seeds(input.seeds(run), [&](const RunRecord& seed) {
         return quality_at(seed, quality.step, score);
@@ -64,7 +65,7 @@ ChartSpec quality_chart(const ChartInput& input) {
     spec.curves.push_back(input.level_line({"real images (noise floor)", "measured"},
                                            last.floor.*score, 0,
                                            static_cast<double>(spec.min_x_extent)));
-    spec.legend.push_back({spec.curves.back().name, input.theme.muted_ink(), Symbol::DashedLine});
+    spec.legend.push_back({spec.curves.back().name, input.theme.muted_ink(), Symbol::Line, 1});
   }
   return spec;
 }
@@ -72,7 +73,7 @@ ChartSpec quality_chart(const ChartInput& input) {
 ChartSpec tuning_chart(const ChartInput& input) {
   ChartSpec spec{.title = "Auto-tune's trials"};
   spec.placeholder =
-      "Auto-tune trains short trials of the model on the left, and finds the cheapest recipe that "
+      "Auto-tune trains short trials of the set-up's model, and finds the cheapest recipe that "
       "does as well as FP32.";
   const std::optional<Tuning>& tuning = input.runs.tuning;
   if (!tuning || tuning->trials.empty()) return spec;
@@ -108,7 +109,7 @@ ChartSpec tuning_chart(const ChartInput& input) {
                                                     : fp32 * (1 + tuning->allowed_loss / 100);
   spec.curves.push_back(
       input.level_line({"tolerance", "measured"}, limit, 0, spec.x_range->second));
-  spec.legend.push_back({"tolerance", input.theme.muted_ink(), Symbol::DashedLine});
+  spec.legend.push_back({"tolerance", input.theme.muted_ink(), Symbol::Line, 1});
   return spec;
 }
 

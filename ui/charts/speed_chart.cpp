@@ -5,6 +5,7 @@
 #include "core/runs/measured_speed.hpp"
 #include "core/runs/tensor_cores.hpp"
 #include "ui/charts/chart_makers.hpp"
+#include "ui/charts/gpu_speeds.hpp"
 #include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
@@ -60,7 +61,7 @@ QString low_shares(const ChartInput& input, const std::vector<int>& shown) {
 Curve speed_by_step(const ChartInput& input, int run) {
   const RunRecord& record = input.runs[run];
   Curve curve = input.line(run, speed_kind(record), "speed, smoothed");
-  curve.dashed = record.emulated;
+  if (!input.runs.sweep) curve.dash = record.emulated ? 1 : 0;
   std::vector<SeriesCache::Shared> seeds;
   for (const RunRecord* seed : input.seeds(run)) {
     const std::string key = std::to_string(input.runs.number_of(*seed));
@@ -75,31 +76,59 @@ Curve speed_by_step(const ChartInput& input, int run) {
                  smooth->values()[step];
         }));
   }
-  fill_from(curve, seeds);
+  input.fill(curve, seeds);
   return curve;
 }
 
-void add_means(const ChartInput& input, const std::vector<int>& shown, ChartSpec& spec) {
-  for (const int run : shown) spec.bars.push_back(mean_speed(input, run));
-  // Bars carry their own names, so a legend of many runs would only take their room.
-  if (input.runs.listed().size() <= 4) spec.legend = input.legend(Symbol::Box);
+/// Speeds that were measured on a GPU come only here, where their long bars were asked for.
+void add_estimates(const ChartInput& input, const std::vector<int>& shown, const GpuSpec& gpu,
+                   ChartSpec& spec) {
+  const MeasuredSpeeds measured;
+  ChartSpec estimates{
+      .key = "speed",
+      .x_title = QString("On %1 in PyTorch (%2), estimated").arg(to_qt(gpu.title), spec.unit),
+      .unit = spec.unit};
+  for (const int run : shown) {
+    estimates.bars.push_back(estimated_speed(input, run, gpu));
+    if (const auto rate = measured.find(SpeedCase(input.runs[run])))
+      spec.bars.push_back(measured_elsewhere(input, run, measured.gpu(), *rate));
+  }
+  spec.x_title += ", measured";
+  spec.beneath = std::make_shared<ChartSpec>(std::move(estimates));
 }
 
-/// Speeds that were measured on a GPU come only here, where their long bars were asked for.
-void add_means_and_estimates(const ChartInput& input, const std::vector<int>& shown,
-                             const GpuSpec& gpu, ChartSpec& spec) {
-  const MeasuredSpeeds measured;
-  QString also;
+void add_gpu_speeds(const ChartInput& input, const std::vector<int>& shown, ChartSpec& spec) {
+  const GpuSpeeds speeds(input.runs, input.options.gpu);
+  const QString gpu = to_qt(speeds.title());
+  const std::string kind = speeds.is_measured() ? "measured on " + speeds.title() : "estimated";
+  double best_at_own_batch = not_a_number;
   for (const int run : shown) {
-    spec.bars.push_back(mean_speed(input, run));
-    spec.bars.push_back(estimated_speed(input, run, gpu));
-    if (const auto rate = measured.find(SpeedCase(input.runs[run]))) {
-      spec.bars.push_back(measured_elsewhere(input, run, measured.gpu(), *rate));
-      also = ". Mantissa was also measured on " + to_qt(measured.gpu());
+    const double rate = speeds.rate(run);
+    Bar bar{input.source(run, kind),
+            input.colour(run),
+            speeds.is_measured() ? to_qt(rate_text(rate)) : "≈ " + rough_text(rate),
+            false,
+            {{"speed on " + gpu, input.colour(run), rate}}};
+    if (!speeds.is_measured())
+      bar.range = {rate / SpeedEstimate::spread, rate * SpeedEstimate::spread};
+    if (const RunRecord* baseline = input.runs.comparisons()[run].baseline;
+        baseline != nullptr && baseline != &input.runs[run]) {
+      bar.value_text +=
+          QString(" (%1×)").arg(speeds.ratio(run), 0, 'f', speeds.is_measured() ? 2 : 1);
+      best_at_own_batch = std::fmax(best_at_own_batch, speeds.ratio_at_own_batch(run));
     }
+    spec.bars.push_back(std::move(bar));
   }
+  spec.x_title = (speeds.is_measured() ? "Measured " : "Estimated ") + spec.unit + " on " + gpu;
   spec.subtitle =
-      "Measured here, and estimated (pale, with a range) for PyTorch on " + to_qt(gpu.title) + also;
+      speeds.is_measured() ? "Measured with Mantissa on that GPU" : "Estimated for PyTorch";
+  if (speeds.batch() == 0) return;
+  spec.subtitle += QString(" at batch %1").arg(speeds.batch());
+  spec.x_title += QString(", batch %1").arg(speeds.batch());
+  if (!std::isnan(best_at_own_batch))
+    spec.subtitle += QString(". At batch %1 the GPU waits for the host: %2× at best")
+                         .arg(input.runs[0].settings.batch)
+                         .arg(best_at_own_batch, 0, 'f', 1);
 }
 
 void add_parts(const ChartInput& input, const std::vector<int>& shown, ChartSpec& spec) {
@@ -137,7 +166,8 @@ void add_parts(const ChartInput& input, const std::vector<int>& shown, ChartSpec
 ChartSpec speed_chart(const ChartInput& input) {
   ChartSpec spec{.title = "Speed", .includes_zero = true};
   spec.placeholder = "How many examples each run trains on per second.";
-  std::vector<int> shown = input.runs.visible();
+  const SpeedView view = input.options.speed;
+  std::vector<int> shown = view == SpeedView::Steps ? input.lined(spec) : input.visible;
   std::erase_if(shown, [&](int run) { return !std::isfinite(speed_of(input.runs[run])); });
   if (shown.empty()) return spec;
   const bool emulated =
@@ -148,23 +178,29 @@ ChartSpec speed_chart(const ChartInput& input) {
   });
   spec.unit = to_qt(is_shared ? noun : "examples") + "/s";
   spec.x_title = "Throughput (" + spec.unit + ")";
-  spec.subtitle = emulated ? "Measured; emulated speed is not a GPU's" : "Measured";
-  const SpeedView view = input.options.speed;
+  spec.run_legend = input.legend(shown, view == SpeedView::Steps ? Symbol::Line : Symbol::Box);
+  if (view == SpeedView::Gpu) {
+    add_gpu_speeds(input, shown, spec);
+    return spec;
+  }
+  spec.subtitle =
+      emulated ? "Measured here. Emulated speed says nothing of a GPU's" : "Measured here";
   spec.subtitle += view != SpeedView::Parts       ? input.seeds_note()
                    : input.seeds_note().isEmpty() ? ""
                                                   : ". Of the first seed";
-  if (const std::optional<GpuSpec>& gpu = input.options.gpu; view == SpeedView::Mean)
-    gpu ? add_means_and_estimates(input, shown, *gpu, spec) : add_means(input, shown, spec);
+  if (view == SpeedView::Mean) {
+    for (const int run : shown) spec.bars.push_back(mean_speed(input, run));
+    if (input.options.gpu) add_estimates(input, shown, *input.options.gpu, spec);
+  }
   if (view == SpeedView::Parts) add_parts(input, shown, spec);
   if (view == SpeedView::Steps) {
     spec.y_title = std::exchange(spec.x_title, "Step");
-    spec.legend = input.legend(Symbol::Line);
     for (const int run : shown) spec.curves.push_back(speed_by_step(input, run));
   }
   spec.subtitle += low_shares(input, shown);
-  if (emulated)
+  if (emulated && !(view == SpeedView::Steps && input.runs.sweep))
     spec.legend.push_back({"emulated", input.theme.muted_ink(),
-                           view == SpeedView::Steps ? Symbol::DashedLine : Symbol::HatchedBox});
+                           view == SpeedView::Steps ? Symbol::Line : Symbol::HatchedBox, 1});
   return spec;
 }
 

@@ -26,21 +26,23 @@ class SweepCharts {
       : input_(input),
         table_(sweep, input.runs.records(), input.options.across, input.options.gpu),
         measure_(input.options.measure) {
-    for (const SweepTable::Row& row : table_.rows()) ++rows_in_recipe_[row.recipe.name];
+    for (const int run : input.runs.listed())
+      looks_.try_emplace(input.runs[run].recipe.title, input.runs.look(run));
+    for (const SweepTable::Row& row : table_.rows()) {
+      if (!is_hidden(row)) rows_.push_back(&row);
+    }
   }
 
   ChartSpec lines() const {
-    ChartSpec spec = described(to_qt(table_.title(measure_)), measure_);
+    ChartSpec spec = described(measure_title(), measure_);
     place_columns(spec);
-    spec.y_title = measure_ == Measure::EstimatedSpeed ? "Throughput (examples/s)" : spec.title;
-    for (const SweepTable::Row& row : table_.rows()) {
-      Curve curve = curve_for(spec, row, measure_);
+    spec.y_title = measure_ == Measure::EstimatedSpeed ? "Throughput (examples/s), estimated"
+                                                       : to_qt(table_.title(measure_));
+    add_lines(spec, measure_, [&](const SweepTable::Row& row, Curve& curve) {
       for (std::size_t column = 0; column < row.points.size(); ++column)
         add_point(curve, spec.x_ticks[column].position,
                   table_.metric(row.points[column], measure_));
-      add(spec, std::move(curve));
-    }
-    choose_scale(spec);
+    });
     return spec;
   }
 
@@ -50,8 +52,10 @@ class SweepCharts {
     spec.x_title = to_qt(title_of(table_.across()));
     spec.x_range = {0, table_.columns().size()};
     for (const std::string& column : table_.columns())
-      spec.x_ticks.push_back({static_cast<double>(spec.x_ticks.size()) + 0.5, to_qt(column)});
-    for (const SweepTable::Row& row : table_.rows()) {
+      spec.x_ticks.push_back(
+          {static_cast<double>(spec.x_ticks.size()) + 0.5, renamed(column, column)});
+    for (const SweepTable::Row* each : rows_) {
+      const SweepTable::Row& row = *each;
       const QString kind = to_qt(SweepTable::kind(row, measure_));
       for (Index column = 0; column < std::ssize(row.points); ++column) {
         const SweepTable::Point& point = row.points[column];
@@ -62,7 +66,8 @@ class SweepCharts {
                                   to_qt(table_.text(point, measure_)),
                                   kind});
       }
-      spec.map.rows.push_back(to_qt(row.label) + (kind.contains("emulated") ? " (emulated)" : ""));
+      spec.map.rows.push_back(renamed(row.label, row.recipe.title) +
+                              (kind.contains("emulated") ? " (emulated)" : ""));
     }
     shade(spec.map.cells);
     return spec;
@@ -76,8 +81,7 @@ class SweepCharts {
     spec.y_title = to_qt(table_.title(Measure::Quality));
     spec.subtitle += ". A point for each " + to_qt(title_of(table_.across())).toLower();
     double greatest = 0;
-    for (const SweepTable::Row& row : table_.rows()) {
-      Curve curve = curve_for(spec, row, cost);
+    add_lines(spec, cost, [&](const SweepTable::Row& row, Curve& curve) {
       for (std::size_t column = 0; column < row.points.size(); ++column) {
         const double price = table_.metric(row.points[column], cost).mean;
         if (!add_point(curve, price, table_.metric(row.points[column], Measure::Quality))) continue;
@@ -86,10 +90,8 @@ class SweepCharts {
         greatest = std::max(greatest, price);
       }
       curve.deviations.clear();  // A band would cross itself where the cost turns back.
-      add(spec, std::move(curve));
-    }
+    });
     spec.x_range = {0, greatest > 0 ? 1.08 * greatest : 1};
-    choose_scale(spec);
     return spec;
   }
 
@@ -117,30 +119,98 @@ class SweepCharts {
     const bool is_numeric =
         table_.across() != Axis::Recipe && table_.across() <= Axis::LearningRate;
     spec.x_title = to_qt(title_of(table_.across())) + (is_numeric ? " (log)" : "");
+    if (is_numeric) spec.x_scale = Scale::Log2;
     for (const std::string& column : table_.columns()) {
       spec.x_ticks.push_back({is_numeric ? std::log2(parse_double(column).value_or(1))
                                          : static_cast<double>(spec.x_ticks.size()),
-                              to_qt(column)});
+                              renamed(column, column)});
     }
     const auto [first, last] =
         std::minmax_element(spec.x_ticks.begin(), spec.x_ticks.end(),
                             [](const Tick& a, const Tick& b) { return a.position < b.position; });
-    const double margin = is_numeric ? 0.06 * (last->position - first->position) : 0.5;
+    const double margin =
+        is_numeric && first != last ? 0.06 * (last->position - first->position) : 0.5;
     spec.x_range = {first->position - margin, last->position + margin};
   }
 
-  Curve curve_for(const ChartSpec& spec, const SweepTable::Row& row, Measure measure) const {
-    const auto number = static_cast<int>(&row - table_.rows().data());
-    const bool has_default_colour = default_colour(row.recipe) < std::ssize(all_presets()) &&
-                                    rows_in_recipe_.at(row.recipe.name) == 1;
-    Curve curve{{to_qt(row.label), to_qt(SweepTable::kind(row, measure))},
-                spec.y_title,
-                input_.theme.run(has_default_colour ? default_colour(row.recipe) : number + 1),
-                2};
-    curve.dashed = curve.source.kind.contains("emulated");
-    curve.symbol = Symbol::Box;
-    curve.marker = number;
-    return curve;
+  QString measure_title() const {
+    const QString title = to_qt(table_.title(measure_)).section(" (", 0, 0);
+    return title + " by " + to_qt(title_of(table_.across())).toLower();
+  }
+
+  bool is_hidden(const SweepTable::Row& row) const {
+    bool has_runs = false;
+    for (const SweepTable::Point& point : row.points) {
+      for (const RunRecord* run : point.seeds) {
+        if (is_shown(input_.runs, input_.options, input_.runs.number_of(*run))) return false;
+        has_runs = true;
+      }
+    }
+    return has_runs;
+  }
+
+  /// With the user's name for the precision, if it begins with that one's title.
+  QString renamed(std::string label, const std::string& title) const {
+    const auto look = looks_.find(title);
+    if (look != looks_.end() && !look->second.name.empty() && label.starts_with(title))
+      label.replace(0, title.size(), look->second.name);
+    return to_qt(label);
+  }
+
+  /// A line must not go missing, or lose points, without a word.
+  static QString trouble_in(const std::vector<const SweepTable::Row*>& rows) {
+    Index runs = 0;
+    Index diverged = 0;
+    for (const SweepTable::Row* row : rows) {
+      for (const SweepTable::Point& point : row->points) {
+        runs += std::ssize(point.seeds);
+        diverged += std::ranges::count(point.seeds, Status::Diverged,
+                                       [](const RunRecord* run) { return run->summary.status; });
+      }
+    }
+    if (diverged == 0) return {};
+    return diverged == runs ? ": all diverged"
+                            : QString(": %1 of %2 diverged").arg(diverged).arg(runs);
+  }
+
+  /// The colour is the precision, and the dash is whatever else tells the rows apart.
+  template <class Fill>
+  void add_lines(ChartSpec& spec, Measure measure, const Fill& fill) const {
+    const bool is_across_recipes = table_.across() == Axis::Recipe;
+    std::vector<LegendEntry> settings;
+    std::map<std::string, int> dashes;
+    std::map<QString, std::vector<const SweepTable::Row*>> groups;
+    for (const SweepTable::Row* row : rows_) {
+      if (std::ssize(spec.curves) == input_.options.max_lines) {
+        spec.omission =
+            QString("Only the first %1 of %2 are drawn").arg(spec.curves.size()).arg(rows_.size());
+        break;
+      }
+      const std::string& title = is_across_recipes ? row->label : row->recipe.title;
+      const std::string setting = row->label.substr(std::min(title.size() + 2, row->label.size()));
+      const auto look = is_across_recipes ? looks_.end() : looks_.find(title);
+      const int place = look != looks_.end() ? look->second.place
+                                             : static_cast<int>(row - table_.rows().data()) + 1;
+      const auto [dash, is_new] = dashes.try_emplace(setting, static_cast<int>(dashes.size()));
+      Curve curve{{renamed(row->label, title), to_qt(SweepTable::kind(*row, measure))},
+                  spec.y_title,
+                  look != looks_.end() ? input_.theme.run(look->second) : input_.theme.run(place),
+                  rows_.size() > 16 ? 1.0 : 2.0,
+                  dash->second};
+      curve.symbol = Symbol::Box;
+      curve.marker = place;
+      fill(*row, curve);
+      const QString name =
+          renamed(title, title) + (curve.source.kind.contains("emulated") ? " (emulated)" : "");
+      if (groups[name].empty()) spec.legend.push_back({name, curve.colour, Symbol::Line, 0, place});
+      groups[name].push_back(row);
+      if (is_new && !setting.empty())
+        settings.push_back({to_qt(setting), input_.theme.muted_ink(), Symbol::Line, curve.dash});
+      if (!curve.values.empty()) spec.curves.push_back(std::move(curve));
+    }
+    for (LegendEntry& entry : spec.legend) entry.text += trouble_in(groups[entry.text]);
+    spec.legend.insert(spec.legend.end(), settings.begin(), settings.end());
+    choose_scale(spec);
   }
 
   static bool add_point(Curve& curve, double x, const Spread& y) {
@@ -149,14 +219,6 @@ class SweepCharts {
     curve.values.push_back(y.mean);
     curve.deviations.push_back(y.deviation);
     return true;
-  }
-
-  static void add(ChartSpec& spec, Curve curve) {
-    if (curve.values.empty()) return;
-    spec.legend.push_back({curve.source.run + (curve.dashed ? " (emulated)" : ""), curve.colour,
-                           curve.dashed ? Symbol::DashedLine : Symbol::Line, no_run, false,
-                           curve.marker});
-    spec.curves.push_back(std::move(curve));
   }
 
   static void choose_scale(ChartSpec& spec) {
@@ -198,7 +260,8 @@ class SweepCharts {
   const ChartInput& input_;
   SweepTable table_;
   Measure measure_;
-  std::map<std::string, int> rows_in_recipe_;
+  std::map<std::string, Look> looks_;         ///< By the recipe's title.
+  std::vector<const SweepTable::Row*> rows_;  ///< But for the hidden ones.
 };
 
 ChartSpec sweep_chart(const ChartInput& input, ChartSpec (SweepCharts::*make)() const) {

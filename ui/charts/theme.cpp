@@ -2,6 +2,8 @@
 
 #include <QPalette>
 
+#include "ui/session/run_set.hpp"
+
 namespace mantissa::ui {
 
 Theme Theme::of(const QPalette& palette) {
@@ -23,6 +25,10 @@ QColor Theme::run(int place) const {
                                                 0x882255, 0x999933, 0x6655bb, 0x44aa99};
   const QColor colour(colours.at(place % colours.size()));
   return dark ? colour.lighter(125) : colour;
+}
+
+QColor Theme::run(const Look& look) const {
+  return look.colour.empty() ? run(look.place) : QColor(look.colour.c_str());
 }
 
 QColor Theme::purpose(Purpose purpose) const {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/base/error.hpp"
-#include "core/runs/run_table.hpp"
+#include "core/base/text_table.hpp"
 #include "ui/report/report_pdf.hpp"
 #include "ui/session/qt_text.hpp"
 
@@ -55,14 +55,11 @@ QByteArray as_file_text(const std::string& text) {
 }
 
 QByteArray encoded(const RunSet& runs, const ChartOptions& options,
-                   const std::filesystem::path& path) {
+                   const std::filesystem::path& path, const TableRequest& table) {
   const std::string suffix = suffix_of(path);
   if (suffix == "pdf") return report_to_pdf(report_text(runs, options), shared_style);
   if (suffix == "html" || suffix == "htm") return as_file_text(html_of(report_text(runs, options)));
-  const TextTable table = table_to_paste(runs.records(), runs.comparisons());
-  if (suffix == "md") return as_file_text(to_markdown(table));
-  if (suffix == "tex") return as_file_text(to_latex(table));
-  if (suffix == "csv") return as_file_text(to_csv(table));
+  if (is_table_suffix(suffix)) return as_file_text(table_text(runs, options, table, suffix));
   throw InputError(
       "Cannot tell the format of \"" + path.string() +
       "\". End its name with .html or .pdf, or for the table alone with .md, .tex or .csv.");
@@ -71,10 +68,10 @@ QByteArray encoded(const RunSet& runs, const ChartOptions& options,
 }  // namespace
 
 void write_report(const RunSet& runs, const ChartOptions& options,
-                  const std::filesystem::path& path) {
+                  const std::filesystem::path& path, const TableRequest& table) {
   if (runs.size() == 0)
     throw InputError("There are no runs to report on yet. Train or resume them first.");
-  save_whole(path, encoded(runs, options, path));
+  save_whole(path, encoded(runs, options, path, table));
 }
 
 }  // namespace mantissa::ui

@@ -93,9 +93,9 @@ class Composer {
   }
 
   void add_chart(std::vector<ChartId> kinds, int height, const ChartOptions& options) {
-    const QSize size(672, std::max(height, ExportRequest::min_side));
+    const FigureSize size{672, 1.0 * std::max(height, FigureSize::min_pixels)};
     auto sheet = std::make_unique<ChartSheet>(
-        runs_, ExportRequest{std::move(kinds), options, {}, size, ExportPreset::Report});
+        runs_, ExportRequest{std::move(kinds), options, size, ExportPreset::Report, {}, ""});
     if (sheet->is_empty()) return;
     report_.charts.push_back(std::move(sheet));
     report_.pieces.emplace_back();
@@ -111,7 +111,7 @@ class Composer {
                            : fmt::format("{} of {} on {}",
                                          runs_.sweep ? "A sweep" : "Precision in the training",
                                          file_name(settings.model), file_name(settings.data));
-    report_.title = one_line(report_.title);
+    report_.title = one_line(runs_.view().name.empty() ? report_.title : runs_.view().name);
     add("h1", report_.title);
     add_note(fmt::format("Trained on {}. Written by Mantissa " MANTISSA_VERSION ".",
                          QDateTime::fromMSecsSinceEpoch(runs_[0].created_us / 1000)
@@ -174,7 +174,8 @@ class Composer {
     add_chart({"loss"}, 310 + legend_height, options_);
     add_chart({"quality"}, 290 + legend_height, options_);
     add_chart({"memory"}, std::min(900, 195 + 36 * shown), options_);
-    add_chart({"speed"}, std::min(900, 180 + 36 * shown * (options_.gpu ? 2 : 1)), options_);
+    add_chart({"speed"}, std::min(900, 180 + 36 * shown + (options_.gpu ? 40 + 36 * shown : 0)),
+              options_);
   }
 
   void add_findings() {

@@ -1,9 +1,12 @@
 #include "ui/session/session.hpp"
 
+#include <QFile>
 #include <QStandardPaths>
+#include <fmt/core.h>
 
 #include <set>
 
+#include "core/base/error.hpp"
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "core/experiments/cell_training.hpp"
@@ -51,6 +54,10 @@ std::string Session::goes_on_at() const {
   return worker_ ? mantissa::goes_on_at(worker_->request()) : "";
 }
 
+bool Session::is_in_slurm() const {
+  return worker_ && job_ == Job::Study && worker_->request().experiment.slurm.shards > 0;
+}
+
 std::filesystem::path Session::job_folder() const {
   return worker_ ? worker_->request().folder : "";
 }
@@ -62,9 +69,8 @@ std::filesystem::path Session::default_parent_folder() {
 
 void Session::start(const Experiment& experiment, std::filesystem::path folder, Earlier earlier) {
   if (worker_) return;
-  if (folder.empty()) {
-    // Runs that share the charts share a folder, so they open together again.
-    if (earlier == Earlier::Keep && runs_.size() > 0 && study_folder_.empty())
+  if (folder.empty()) {  // Runs that share the charts share a folder, so they open together again.
+    if (earlier == Earlier::Keep && runs_.size() > 0 && study_folder_.empty() && !runs_.tuning)
       folder = runs_.records().back().folder.parent_path();
     if (!is_writable(folder))
       folder = dated_folder(default_parent_folder(), experiment.settings.model);
@@ -80,11 +86,10 @@ void Session::tune(const Experiment& experiment, const TuneOptions& options,
                    const std::filesystem::path& parent) {
   if (worker_) return;
   const auto folder = new_folder(parent, experiment.settings.model, "-tune");
-  runs_.tuning.reset();
+  clear();
   tuning_folder_ = folder;
   begin(Job::Tuning, Earlier::Keep,
         {.kind = JobKind::Tuning, .experiment = experiment, .folder = folder, .tune = options});
-  Q_EMIT changed();
 }
 
 void Session::dry_run(const Experiment& experiment) {
@@ -191,7 +196,7 @@ void Session::begin(Job kind, Earlier earlier, JobRequest request) {
 }
 
 Range Session::live_runs() const {
-  if (!worker_ || !first_new_run_ || worker_->control().is_stopped()) return {};
+  if (!worker_ || !first_new_run_ || worker_->control().is_stopped() || is_in_slurm()) return {};
   return {*first_new_run_, runs_.size()};
 }
 
@@ -241,12 +246,16 @@ void Session::show(Results results, Earlier earlier) {
     runs_.tuning = std::move(results.tuning);
     tuning_folder_ = std::filesystem::weakly_canonical(results.folder);
   }
-  const std::string faults = join(results.faults(), "\n\n");
+  std::vector<std::string> damage = results.faults();
+  next_name_.clear();
   runs_.left_out.insert(runs_.left_out.end(), results.left_out.begin(), results.left_out.end());
   const std::set<std::string> shown = folders_of(runs_.records());
   std::erase_if(results.runs,
                 [&](const RunRecord& run) { return shown.contains(run.folder.string()); });
+  const Index known = std::ssize(runs_.left_out);
   runs_.add(std::move(results.runs));
+  damage.insert(damage.end(), runs_.left_out.begin() + known, runs_.left_out.end());
+  const std::string faults = join(damage, "\n\n");
   if (!results.folder.empty() && can_attach(results.folder)) {
     attach(results.folder);
   } else {
@@ -260,27 +269,71 @@ void Session::show(Results results, Earlier earlier) {
     QTimer::singleShot(0, this, [this, faults] { Q_EMIT found_damage(to_qt(faults)); });
 }
 
-// Auto-tune reports no steps, so trials that are on the charts fall behind when it is resumed.
+// Auto-tune reports no steps, so its trials are read once it has ended.
 void Session::reopen_trials() {
-  const auto is_trial = [&](int run) { return runs_[run].folder.parent_path() == tuning_folder_; };
-  if (runs_.remove_if(is_trial) == 0) return;
+  runs_.remove_if([&](int run) { return runs_[run].folder.parent_path() == tuning_folder_; });
   runs_.add(runs_inside(tuning_folder_).runs);
   announce_rearranged();
 }
 
-void Session::close_lesson() {
-  if (worker_) return;
-  runs_.lesson.reset();
-  study_folder_.clear();
+void Session::move_to_trash(int run) {
+  const Seeds& seeds = runs_.comparisons()[run].seeds;
+  if (worker_ || std::ranges::any_of(
+                     seeds, [](const RunRecord* seed) { return is_in_training(seed->folder); }))
+    throw InputError(
+        "A run cannot be deleted during training. Stop the training first, or hide the run.");
+  // The others would take its colour when the folder is next opened.
+  save([&] { runs_.save_looks(); });
+  std::set<std::string> gone;
+  std::string fault;
+  for (const RunRecord* seed : seeds) {
+    QFile folder(seed->folder);
+    if (!folder.exists() || folder.moveToTrash()) {
+      gone.insert(seed->folder);
+    } else {
+      fault = fmt::format(
+          "{} cannot be moved to the trash: {}. Remove it with your file manager, or hide the run.",
+          seed->folder.string(), folder.errorString().toStdString());
+    }
+  }
+  runs_.remove_if([&](int other) { return gone.contains(runs_[other].folder); });
   announce_rearranged();
   Q_EMIT activity_changed();
+  if (!fault.empty()) throw InputError(fault);
 }
 
-void Session::remove(int run) {
-  if (worker_) return;
-  const int first = runs_.first_seed(run);
-  runs_.remove_if([&](int other) { return runs_.first_seed(other) == first; });
-  announce_rearranged();
+void Session::rename(int run, const std::string& name) {
+  runs_.set_name(run, name);
+  save([&] { runs_.save_looks(); });
+  Q_EMIT changed();
+}
+
+void Session::recolour(int run, const std::string& colour) {
+  runs_.set_colour(run, colour);
+  save([&] { runs_.save_looks(); });
+  Q_EMIT changed();
+}
+
+void Session::edit_view(const std::function<void(SavedView&)>& edit) {
+  save([&] { runs_.edit_view(edit); });
+}
+
+void Session::set_name(const std::string& name) {
+  next_name_ = runs_.size() == 0 ? name : "";
+  if (runs_.size() > 0) edit_view([&](SavedView& view) { view.name = name; });
+  Q_EMIT changed();
+}
+
+std::string Session::name() const {
+  return runs_.size() == 0 ? next_name_ : runs_.view().name;
+}
+
+void Session::save(const std::function<void()>& write) {
+  try {
+    write();
+  } catch (const std::exception& error) {
+    Q_EMIT unsaved("The change holds only until these runs are closed. " + to_qt(error.what()));
+  }
 }
 
 void Session::clear() {
@@ -311,6 +364,12 @@ void Session::set_hidden(int run, bool hidden) {
 void Session::collect() {
   Events events = worker_->collect();
   if (worker_->request().kind == JobKind::Attach) recognise_job(events);
+  // First, since the runs of a sweep are coloured by precision.
+  if (events.sweep && job_ == Job::Study) {
+    make_room();
+    runs_.sweep = std::move(events.sweep);
+    announce_rearranged();
+  }
   if (!events.created.empty()) take_runs(std::move(events.created));
   if (!events.runs.empty()) {
     runs_.change([&](std::span<RunRecord> records) {
@@ -324,11 +383,6 @@ void Session::collect() {
     Q_EMIT changed();
   }
   if (events.sweep && job_ == Job::DryRun) Q_EMIT dry_run_done(to_qt(dry_run_text(*events.sweep)));
-  if (events.sweep && job_ == Job::Study) {
-    make_room();
-    runs_.sweep = std::move(events.sweep);
-    announce_rearranged();
-  }
   take_outcome(events);
   progress_ = events.progress.value_or(progress_);
   if (events.ended) {
@@ -386,6 +440,7 @@ void Session::make_room() {
   }
   if (earlier_ == Earlier::Replace && job_ != Job::Study) {
     runs_.sweep.reset();
+    runs_.tuning.reset();
     runs_.lesson.reset();
     study_folder_.clear();
   }
@@ -404,6 +459,10 @@ void Session::take_runs(std::vector<RunRecord> created) {
 }
 
 void Session::announce_rearranged() {
+  if (runs_.size() > 0 && !next_name_.empty()) {
+    const std::string name = std::exchange(next_name_, {});
+    edit_view([&](SavedView& view) { view.name = name; });
+  }
   Q_EMIT rearranged();
   Q_EMIT changed();
 }

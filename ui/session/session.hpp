@@ -47,7 +47,9 @@ class Session : public QObject {
   /// With an empty `parent`, its trials go to a dated folder in the default one.
   void tune(const Experiment& experiment, const TuneOptions& options,
             const std::filesystem::path& parent);
-  bool is_tuning() const { return worker_ && job_ == Job::Tuning; }
+
+  /// Slurm's runs take no commands, and cannot be paused.
+  bool is_in_slurm() const;
 
   /// `dry_run_done` answers, and nothing else changes.
   void dry_run(const Experiment& experiment);
@@ -74,12 +76,18 @@ class Session : public QObject {
   // These do nothing during training.
   /// It follows a folder that is being trained, and attaches to a job that goes on elsewhere.
   void show(Results results, Earlier earlier);
-  /// Its runs stay.
-  void close_lesson();
-  void remove(int run);
+  /// With its other seeds. Throws `InputError`, and then the run is where it was.
+  void move_to_trash(int run);
   void clear();
 
   void set_hidden(int run, bool hidden);
+  /// These hold even if the folder cannot be written to, which `unsaved` then says.
+  void rename(int run, const std::string& name);
+  void recolour(int run, const std::string& colour);
+  void edit_view(const std::function<void(SavedView&)>& edit);
+  /// The experiment's. Without runs, it is kept for the next ones.
+  void set_name(const std::string& name);
+  std::string name() const;
   void set_plan(std::optional<CapacityPlan> plan);
 
   static std::filesystem::path default_parent_folder();
@@ -96,6 +104,7 @@ class Session : public QObject {
   void refused(const QString& message);
   /// A folder was opened in spite of the damaged files that this names.
   void found_damage(const QString& message);
+  void unsaved(const QString& message);
 
  private:
   enum class Job : std::uint8_t { Comparison, Tuning, DryRun, Study };
@@ -115,6 +124,7 @@ class Session : public QObject {
   void make_room();
   void take_runs(std::vector<RunRecord> created);
   void announce_rearranged();
+  void save(const std::function<void()>& write);
 
   RunSet runs_;
   Progress progress_;
@@ -126,6 +136,7 @@ class Session : public QObject {
   std::filesystem::path tuning_folder_;
   Index stepped_to_ = 0;
   SlurmOptions slurm_;
+  std::string next_name_;
   std::deque<Experiment> waiting_;
   Earlier earlier_ = Earlier::Replace;
   std::optional<int> first_new_run_;  ///< Set once the worker has made its runs.

@@ -1,0 +1,114 @@
+#include "ui/charts/caption.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "core/base/text.hpp"
+#include "core/planner/capacity_text.hpp"
+
+namespace mantissa::ui {
+namespace {
+
+std::vector<const RunRecord*> captioned_runs(const RunSet& runs, const ExportRequest& request) {
+  std::vector<const RunRecord*> shown;
+  const int one =
+      request.charts.front()->is_of_one_run() ? probed_run(runs, request.options) : no_run;
+  for (int run = 0; run < runs.size(); ++run) {
+    if (one == no_run ? is_shown(runs, request.options, run) : run == one)
+      shown.push_back(&runs[run]);
+  }
+  return shown;
+}
+
+/// One run is named, and more are counted.
+std::string endings_of(const RunSet& runs, const std::vector<const RunRecord*>& shown,
+                       std::size_t max_named) {
+  std::vector<std::string> named;
+  std::set<Status> kinds;
+  for (const RunRecord* run : shown) {
+    const RunSummary& summary = run->summary;
+    if (summary.status == Status::Finished) continue;
+    kinds.insert(summary.status);
+    named.push_back(fmt::format(" {}: {} at step {}.",
+                                runs.comparisons()[runs.number_of(*run)].label,
+                                to_text(summary.status), summary.metrics.steps));
+  }
+  if (named.size() <= max_named) return join(named, "");
+  return fmt::format(" {} of {} runs {}.", named.size(), shown.size(),
+                     kinds == std::set{Status::Diverged} ? "diverged" : "did not finish");
+}
+
+/// Empty unless it is the same for all.
+template <class TextOf>
+std::string shared_text(const std::vector<const RunRecord*>& runs, const TextOf& text_of) {
+  const std::string first = text_of(*runs.front());
+  return std::ranges::all_of(runs, [&](const RunRecord* run) { return text_of(*run) == first; })
+             ? first
+             : "";
+}
+
+std::string settings_in_brief(const std::vector<const RunRecord*>& shown) {
+  using Run = const RunRecord&;
+  const auto file_name = [](const std::string& path) {
+    return std::filesystem::path(path).filename().string();
+  };
+  std::set<Index> seeds;
+  for (const RunRecord* run : shown) seeds.insert(run->settings.seed);
+  std::vector<std::string> parts{
+      shared_text(shown,
+                  [&](Run run) {
+                    return file_name(run.settings.model) + " on " + file_name(run.settings.data);
+                  }),
+      shared_text(shown, [](Run run) { return fmt::format("batch {}", run.settings.batch); }),
+      shared_text(shown, [](Run run) { return counted(run.settings.steps, "step"); }),
+      seeds.size() > 1 ? fmt::format("mean ± s.d. of {} seeds", seeds.size()) : ""};
+  std::erase(parts, "");
+  const std::string device = shared_text(shown, [](Run run) { return run.device.name; });
+  return (parts.empty() ? "" : join(parts, ", ") + ". ") + "Measured" +
+         (device.empty() ? "." : " on " + device + ".");
+}
+
+bool has_emulated_run(const std::vector<const RunRecord*>& shown) {
+  return std::ranges::any_of(shown, &RunRecord::emulated);
+}
+
+}  // namespace
+
+std::string short_caption(const RunSet& runs, const ExportRequest& request) {
+  const Chart::Subject subject = request.charts.front()->subject;
+  if (subject == Chart::Subject::Capacity && runs.plan) {
+    const CapacityPlan& plan = *runs.plan;
+    return fmt::format(
+        "{} at batch {}, in {}. Mantissa's memory is planned, and PyTorch's memory and speed are "
+        "estimated.",
+        std::filesystem::path(plan.settings.model).filename().string(), plan.settings.batch,
+        room_text(plan));
+  }
+  if (subject == Chart::Subject::Tuning && runs.tuning) {
+    const Tuning& tuning = *runs.tuning;
+    return fmt::format("{}Measured on {}.",
+                       tuning.choice ? "Auto-tune chose " + tuning.choice->title + ". " : "",
+                       tuning.device);
+  }
+  const std::vector<const RunRecord*> shown = captioned_runs(runs, request);
+  if (shown.empty()) return {};
+  return settings_in_brief(shown) +
+         (has_emulated_run(shown) ? " Narrow formats are emulated." : "") +
+         endings_of(runs, shown, 1);
+}
+
+std::string full_caption(const RunSet& runs, const ExportRequest& request) {
+  constexpr std::size_t max_named = 6;
+  const Chart::Subject subject = request.charts.front()->subject;
+  if (subject == Chart::Subject::Capacity) return runs.plan ? caption_for(*runs.plan) : "";
+  if (subject == Chart::Subject::Tuning && runs.tuning) {
+    return fmt::format("{} Model: {}. Measured on {}.", runs.tuning->conclusion,
+                       runs.tuning->settings.model, runs.tuning->device);
+  }
+  const std::vector<const RunRecord*> shown = captioned_runs(runs, request);
+  return caption_for(shown) + endings_of(runs, shown, max_named) +
+         (has_emulated_run(shown) ? " " + std::string(emulation_note) : "");
+}
+
+}  // namespace mantissa::ui

@@ -1,0 +1,173 @@
+#include "ui/pages/lesson_page.hpp"
+
+#include <QLabel>
+#include <QPushButton>
+#include <QScrollArea>
+#include <QShortcut>
+#include <QToolButton>
+#include <QVBoxLayout>
+
+#include "core/base/error.hpp"
+#include "ui/charts/figure_options.hpp"
+#include "ui/controls/plain_text.hpp"
+#include "ui/pages/findings_page.hpp"
+#include "ui/pages/formats_page.hpp"
+#include "ui/pages/samples_view.hpp"
+#include "ui/pages/scale_slider.hpp"
+
+namespace mantissa::ui {
+
+LessonPage::LessonPage(ViewState& state)
+    : ChartPage(state, "slide_"),
+      title_(muted_label("slide_number", Type::Body)),
+      headline_(styled_label("slide_headline", Type::Title)),
+      body_(styled_label("slide_body", Type::Body)),
+      footnote_(muted_label("slide_footnote", Type::Small)),
+      previous_(icon_button("previous_slide", "left", "Previous slide (Page Up)")),
+      next_(make_button("next_slide", "", "Page Down does the same.")),
+      figures_(new QHBoxLayout),
+      scale_(new ScaleSlider) {
+  auto* column = new QVBoxLayout(this);
+  column->setContentsMargins({});
+  column->setSpacing(tight_gap);
+  column->addLayout(make_header());
+  column->addWidget(body_);
+  column->addSpacing(tight_gap);
+  column->addLayout(figures_, 1);
+  column->addWidget(scale_);
+  column->addWidget(footnote_);
+  figures_->setSpacing(usual_gap);
+  connect(scale_, &ScaleSlider::moved, this, &LessonPage::refresh);
+  connect(&state, &ViewState::selection_changed, this, &LessonPage::schedule_refresh);
+  connect(&session(), &Session::concluded, this, &LessonPage::schedule_refresh);
+  connect(&query_, &QueryRunner::answered, this, [this](const Answer& answer) {
+    if (answer.plan) session().set_plan(answer.plan);
+    refresh();
+  });
+  connect(&query_, &QueryRunner::failed, this,
+          [this](const QString& reason) { show_problem(this, reason); });
+}
+
+QLayout* LessonPage::make_header() {
+  const auto back = [this] { show_slide(number_ - 1); };
+  connect(previous_, &QToolButton::clicked, this, back);
+  connect(next_, &QPushButton::clicked, this, &LessonPage::advance);
+  connect(new QShortcut(Qt::Key_PageUp, this), &QShortcut::activated, this, back);
+  connect(new QShortcut(Qt::Key_PageDown, this), &QShortcut::activated, this, &LessonPage::advance);
+  auto* navigation = new QHBoxLayout;
+  navigation->addWidget(title_, 1);
+  navigation->addWidget(previous_);
+  navigation->addWidget(next_);
+  auto* header = new QVBoxLayout;
+  header->setSpacing(0);
+  header->addLayout(navigation);
+  header->addWidget(headline_);
+  return header;
+}
+
+void LessonPage::show_slide(int number) {
+  number_ = std::max(0, number);
+  scale_->forget();
+  reset_zoom();
+  refresh();
+}
+
+void LessonPage::advance() {
+  const std::optional<Lesson>& lesson = runs().lesson;
+  if (!lesson) return;
+  if (number_ < std::ssize(lesson->conclusion)) {
+    show_slide(number_ + 1);
+  } else if (session().activity() == Activity::Idle) {
+    lesson->conclusion.empty() ? Q_EMIT start_requested() : Q_EMIT next_lesson_requested();
+  }
+}
+
+// The planner's page may have replaced the plan meanwhile.
+void LessonPage::showEvent(QShowEvent* event) {
+  planned_.clear();
+  ChartPage::showEvent(event);
+}
+
+ExportRequest LessonPage::request() const {
+  ExportRequest wanted;
+  // While the lesson trains, the run or the layer that a slide names may not be there yet.
+  const RunSet none;
+  for (const RunSet* among : {&none, &runs()}) {
+    try {
+      wanted = request_from(slide_.figure, *among);
+    } catch (const InputError&) {
+      break;
+    }
+  }
+  if (wanted.options.run == no_run) wanted.options.run = state().selected();
+  if (scale_->tried()) wanted.options.scale_exponent = scale_->tried();
+  return wanted;
+}
+
+void LessonPage::update_controls() {
+  const std::optional<Lesson>& lesson = runs().lesson;
+  if (!lesson) return;
+  if (std::exchange(lesson_name_, lesson->name) != lesson->name) planned_.clear();
+  const std::vector<Slide> slides = slides_of(*lesson);
+  number_ = std::min(number_, static_cast<int>(slides.size()) - 1);
+  slide_ = slides[number_];
+  headline_->setText(slide_.headline);
+  // A paragraph with no point of its own is too long for the largest type.
+  set_type(*headline_, slide_.headline.size() > 130 ? Type::Heading : Type::Title);
+  body_->setText(slide_.body);
+  footnote_->setText(slide_.footnote);
+  for (QLabel* label : {body_, footnote_}) offer(label, !label->text().isEmpty());
+  show_navigation(*lesson, static_cast<int>(slides.size()));
+  show_figure();
+  ask_for_plan(*lesson);
+}
+
+void LessonPage::show_navigation(const Lesson& lesson, int count) {
+  const bool is_idle = session().activity() == Activity::Idle;
+  title_->setText(count > 1 ? QString("Slide %1 of %2").arg(number_ + 1).arg(count)
+                  : is_idle ? "Its conclusion comes from real runs. On two cores they take " +
+                                  to_qt(lesson.takes) + "."
+                            : "The other slides follow when the runs have ended.");
+  previous_->setEnabled(number_ > 0);
+  next_->setText(number_ + 1 < count || count == 1 ? "Next" : "Next lesson");
+  next_->setEnabled(number_ + 1 < count || is_idle);
+}
+
+void LessonPage::show_figure() {
+  const ExportRequest wanted = request();
+  const std::vector<ChartId> charts = slide_.tab.empty() ? wanted.charts : std::vector<ChartId>();
+  for (const ChartId kind : charts) {
+    if (figures_->indexOf(card(kind)) < 0) figures_->addWidget(card(kind), 1);
+  }
+  offer_only(charts);
+  if (!slide_.tab.empty() && !tabs_.contains(slide_.tab)) {
+    QWidget* tab = slide_.tab == "samples" ? static_cast<QWidget*>(new SamplesView(session()))
+                   : slide_.tab == "findings"
+                       ? scrolling(new FindingsPage(state()))
+                       : scrolling(new FormatsPage(state(), "slide_formats_"));
+    tab->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+    tab->setMinimumHeight(em(14));
+    figures_->addWidget(tabs_[slide_.tab] = tab, 1);
+  }
+  for (const auto& [key, tab] : tabs_) offer(tab, key == slide_.tab);
+  offer(scale_, std::ranges::any_of(charts, [](ChartId kind) {
+          return kind->key == "histogram" || kind->key == "ranges";
+        }));
+  scale_->follow(runs(), wanted.options);
+}
+
+void LessonPage::ask_for_plan(const Lesson& lesson) {
+  const std::vector<ChartId> charts = request().charts;
+  if (!slide_.tab.empty() || charts.front()->subject != Chart::Subject::Capacity ||
+      planned_ == slide_.plan + " ")
+    return;
+  planned_ = slide_.plan + " ";
+  session().set_plan(std::nullopt);
+  const auto found = std::ranges::find(lesson.plans, slide_.plan, &Lesson::Question::name);
+  query_.ask(found == lesson.plans.end() ? JobRequest{JobKind::Plan, lesson.sweep.experiment}
+                                         : JobRequest{.kind = JobKind::Plan,
+                                                      .experiment = found->experiment,
+                                                      .plan = found->options});
+}
+
+}  // namespace mantissa::ui

@@ -1,0 +1,345 @@
+#include "ui/window/figure_form.hpp"
+
+#include <QCheckBox>
+#include <QClipboard>
+#include <QComboBox>
+#include <QDoubleSpinBox>
+#include <QGridLayout>
+#include <QGuiApplication>
+#include <QLabel>
+#include <QLineEdit>
+#include <QPlainTextEdit>
+#include <QScopedValueRollback>
+#include <QToolButton>
+
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "ui/charts/caption.hpp"
+#include "ui/controls/plain_text.hpp"
+
+namespace mantissa::ui {
+namespace {
+
+/// An option that chooses a chart's view, and the beginning of the keys of the charts that have it.
+struct ViewRow {
+  const char *key, *label, *charts;
+};
+
+constexpr std::array view_rows{
+    ViewRow{"loss-view", "Loss view", "loss"},    ViewRow{"memory-view", "Memory view", "memory"},
+    ViewRow{"speed-view", "Speed view", "speed"}, ViewRow{"map", "Shows", "heatmap"},
+    ViewRow{"tensor", "Tensor", "histogram"},     ViewRow{"measure", "Measure", "sweep"},
+    ViewRow{"across", "Across", "sweep"}};
+
+bool can_draw(const Chart& chart, const RunSet& runs) {
+  switch (chart.subject) {
+    case Chart::Subject::Formats: return true;
+    case Chart::Subject::Tuning: return runs.tuning.has_value();
+    case Chart::Subject::Capacity: return runs.plan.has_value();
+    case Chart::Subject::Sweep: return runs.sweep.has_value();
+    default: return runs.size() > 0;
+  }
+}
+
+QString title_of_charts(const std::string& key) {
+  if (key == "all") return "Loss, memory and speed";
+  QStringList titles;
+  for (const std::string_view name : split(key, ',')) {
+    const auto* chart = std::ranges::find(all_charts, name, &Chart::key);
+    titles << to_qt(chart == all_charts.end() ? name : chart->title);
+  }
+  return titles.size() > 1 && titles.front().contains(": ") ? "The charts on the screen"
+                                                            : titles.join(" and ");
+}
+
+std::string text_or(const OptionTexts& options, const std::string& key,
+                    const std::string& otherwise = {}) {
+  const auto found = options.find(key);
+  return found == options.end() ? otherwise : found->second;
+}
+
+/// Without what only dresses the charts.
+OptionTexts content_of(OptionTexts options) {
+  for (const char* key : {"preset", "size", "title", "caption", "x-range", "y-range", "hide"})
+    options.erase(key);
+  return options;
+}
+
+QWidget* side_by_side(std::initializer_list<QWidget*> parts) {
+  auto* both = new QWidget;
+  auto* row = new QHBoxLayout(both);
+  row->setContentsMargins({});
+  row->setSpacing(tight_gap);
+  for (QWidget* part : parts) row->addWidget(part);
+  both->setFocusProxy(*parts.begin());
+  return both;
+}
+
+}  // namespace
+
+FigureForm::FigureForm(const RunSet& runs, const ExportRequest& shown)
+    : runs_(runs), shown_(options_of(shown, runs)), grid_(new QGridLayout(this)) {
+  grid_->setContentsMargins(0, 0, tight_gap, 0);
+  grid_->setVerticalSpacing(tight_gap);
+  grid_->setColumnStretch(1, 1);
+  options_ = starting_options(shown_["chart"]);
+  add_chart_row();
+  add_view_rows();
+  add_size_rows();
+  add_text_rows();
+  add_range_row();
+  grid_->setRowStretch(grid_->rowCount(), 1);
+  load();
+}
+
+OptionTexts FigureForm::starting_options(const std::string& charts) const {
+  OptionTexts options = charts == shown_.at("chart") ? shown_ : content_of(shown_);
+  options["chart"] = charts;
+  const auto found = runs_.view().figures.find(charts);
+  if (found == runs_.view().figures.end()) return options;
+  // A title and ranges that were made for another view would be wrong for this one.
+  const bool is_same_view = content_of(found->second) == content_of(options);
+  for (const auto& [key, text] : found->second) {
+    if (is_same_view || key == "preset" || key == "size") options.try_emplace(key, text);
+  }
+  return options;
+}
+
+void FigureForm::add_row(QWidget* label, QWidget* control) {
+  const int row = grid_->rowCount();
+  grid_->addWidget(label, row, 0);
+  grid_->addWidget(control, row, 1);
+}
+
+void FigureForm::add_row(const QString& label, const QString& name, QWidget* control) {
+  auto* text = new QLabel(label);
+  text->setBuddy(control);
+  control->setObjectName(name);
+  control->setAccessibleName(label);
+  control->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+  add_row(text, control);
+}
+
+void FigureForm::add_chart_row() {
+  auto* chart = new QComboBox;
+  const auto offer = [&](const std::string& key) {
+    if (chart->findData(to_qt(key)) < 0) chart->addItem(title_of_charts(key), to_qt(key));
+  };
+  offer(shown_["chart"]);
+  if (runs_.size() > 0) offer("all");
+  for (const Chart& each : all_charts) {
+    if (can_draw(each, runs_)) offer(std::string(each.key));
+  }
+  const int first_saved = chart->count();
+  for (const auto& [key, saved] : runs_.view().figures)
+    chart->addItem("As saved: " + title_of_charts(key), to_qt(key));
+  chart->setMaxVisibleItems(24);
+  add_row("Chart", "chart", chart);
+  connect(chart, &QComboBox::currentIndexChanged, this, [=, this](int place) {
+    const std::string key = chart->currentData().toString().toStdString();
+    const auto saved = runs_.view().figures.find(key);
+    options_ = place >= first_saved && saved != runs_.view().figures.end() ? saved->second
+                                                                           : starting_options(key);
+    load();
+    Q_EMIT edited();
+  });
+}
+
+void FigureForm::add_view_rows() {
+  for (const ViewRow& row : view_rows) {
+    QComboBox* box = views_[row.key] = new QComboBox;
+    box->addItems(
+        to_qt(std::ranges::find(figure_options(), row.key, &FigureOption::key)->value).split('|'));
+    add_row(row.label, to_qt(row.key), box);
+    connect(box, &QComboBox::currentTextChanged, this,
+            [this, key = row.key](const QString& text) { set(key, text.toStdString()); });
+  }
+  if (!runs_.sweep) return;
+  const QSignalBlocker quiet(views_["across"]);
+  views_["across"]->clear();
+  for (const Axis axis : axes_of(*runs_.sweep))
+    views_["across"]->addItem(to_qt(axis_keys.at(static_cast<std::size_t>(axis))));
+}
+
+void FigureForm::add_size_rows() {
+  preset_ = new QComboBox;
+  for (const auto& [title, word] : {std::pair("A page", "page"),
+                                    {"One column of a paper", "column"},
+                                    {"Two columns of a paper", "wide"},
+                                    {"A slide", "slide"}})
+    preset_->addItem(title, word);
+  preset_->setToolTip(
+      "Sets the size, the type and the lines, so that they are legible where the figure will "
+      "stand.");
+  add_row("For", "preset", preset_);
+  connect(preset_, &QComboBox::currentIndexChanged, this, [this] {
+    if (is_loading_) return;
+    options_.erase("size");
+    set("preset", preset_->currentData().toString().toStdString());
+    load_size();
+  });
+  for (QDoubleSpinBox** side : {&width_, &height_}) {
+    QDoubleSpinBox* box = *side = new QDoubleSpinBox;
+    box->setObjectName(side == &width_ ? "figure_width" : "figure_height");
+    box->setAccessibleName(side == &width_ ? "Width" : "Height");
+    box->setRange(0.1, FigureSize::max_pixels);
+    box->setKeyboardTracking(false);
+    box->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+    connect(box, &QDoubleSpinBox::valueChanged, this, &FigureForm::store_size);
+  }
+  unit_ = new QComboBox;
+  unit_->setObjectName("unit");
+  unit_->setAccessibleName("Unit of the size");
+  unit_->setToolTip(
+      "In inches or millimetres, the type is 7.5 points, and a PNG has 300 dots an inch.");
+  for (const std::string_view suffix : FigureSize::suffixes) unit_->addItem(to_qt(suffix));
+  connect(unit_, &QComboBox::currentIndexChanged, this, [this](int unit) {
+    if (is_loading_) return;
+    FigureSize size = FigureSize{width_->value(), height_->value(),
+                                 static_cast<FigureSize::Unit>(unit_->property("unit").toInt())}
+                          .in(static_cast<FigureSize::Unit>(unit));
+    const double steps = std::array{1, 100, 10}.at(unit);
+    for (double* side : {&size.width, &size.height})
+      *side = std::max(1.0, std::round(*side * steps)) / steps;
+    set("size", size.text());
+    load_size();
+  });
+  add_row("Size", "size", side_by_side({width_, height_, unit_}));
+}
+
+void FigureForm::add_text_rows() {
+  has_title_ = new QCheckBox("Title");
+  has_title_->setObjectName("has_title");
+  title_ = new QLineEdit;
+  title_->setObjectName("title");
+  title_->setAccessibleName("Title");
+  title_->setPlaceholderText("the chart's own");
+  add_row(has_title_, title_);
+  has_caption_ = new QCheckBox("Caption");
+  has_caption_->setObjectName("has_caption");
+  caption_ = new QPlainTextEdit;
+  caption_->setObjectName("caption");
+  caption_->setAccessibleName("Caption");
+  caption_->setTabChangesFocus(true);
+  caption_->setFixedHeight(em(5.4));
+  set_type(*caption_, Type::Small);
+  add_row(has_caption_, caption_);
+  QToolButton* copy = link_button("copy_caption", "Copy it",
+                                  "Copy the caption as text, for the paper's own caption.");
+  QToolButton* full =
+      link_button("full_caption", "Add all settings",
+                  "Use the long caption, with every setting and the data's credit.");
+  grid_->addWidget(side_by_side({copy, full}), grid_->rowCount(), 1, Qt::AlignLeft);
+  for (QCheckBox* box : {has_title_, has_caption_})
+    connect(box, &QCheckBox::toggled, this, &FigureForm::store_texts);
+  connect(title_, &QLineEdit::textChanged, this, &FigureForm::store_texts);
+  connect(caption_, &QPlainTextEdit::textChanged, this, &FigureForm::store_texts);
+  connect(copy, &QToolButton::clicked, this,
+          [this] { QGuiApplication::clipboard()->setText(caption_->toPlainText()); });
+  connect(full, &QToolButton::clicked, this, [this] {
+    try {
+      caption_->setPlainText(to_qt(full_caption(runs_, request())));
+    } catch (const InputError&) {
+      Q_EMIT edited();  // The preview says what is wrong.
+    }
+  });
+}
+
+void FigureForm::add_range_row() {
+  for (const char* key : {"x-range", "y-range"}) {
+    QLineEdit* edit = ranges_[key] = new QLineEdit;
+    edit->setPlaceholderText("low:high");
+    edit->setToolTip(
+        "Such as 0.5:1.5. Either end may be left out. With several charts, it is the first one's.");
+    add_row(QString(key[0]).toUpper() + " range", key, edit);
+    connect(edit, &QLineEdit::textChanged, this, [=, this](const QString& text) {
+      set(key, text.trimmed().isEmpty() ? std::nullopt : std::optional(text.toStdString()));
+    });
+  }
+}
+
+void FigureForm::set(const std::string& key, const std::optional<std::string>& text) {
+  if (is_loading_) return;
+  text ? void(options_[key] = *text) : void(options_.erase(key));
+  Q_EMIT edited();
+}
+
+void FigureForm::load() {
+  const QScopedValueRollback loading(is_loading_, true);
+  options_.erase("hide");  // The run list decides that.
+  const QStringList charts =
+      to_qt(options_["chart"]).replace("all", "loss,memory,speed").split(',');
+  for (const ViewRow& row : view_rows) {
+    QComboBox* box = views_[row.key];
+    box->setCurrentIndex(std::max(0, box->findText(to_qt(text_or(options_, row.key)))));
+    const bool applies = std::ranges::any_of(charts, [&](const QString& chart) {
+      return chart == row.charts || (chart.startsWith("sweep") && chart.startsWith(row.charts));
+    });
+    for (QWidget* part :
+         {static_cast<QWidget*>(box), grid_->itemAt(grid_->indexOf(box) - 1)->widget()})
+      part->setVisible(applies);
+  }
+  preset_->setCurrentIndex(std::max(0, preset_->findData(to_qt(text_or(options_, "preset")))));
+  try {
+    default_caption_ = to_qt(short_caption(runs_, request()));
+  } catch (const InputError&) {
+    default_caption_.clear();
+  }
+  has_title_->setChecked(!text_or(options_, "title", "own").empty());
+  has_caption_->setChecked(!text_or(options_, "caption", "own").empty());
+  title_->setText(to_qt(text_or(options_, "title")));
+  const QString caption = to_qt(text_or(options_, "caption"));
+  caption_->setPlainText(caption.isEmpty() ? default_caption_ : caption);
+  for (const auto& [key, edit] : ranges_) edit->setText(to_qt(text_or(options_, key)));
+  load_size();
+}
+
+void FigureForm::load_size() {
+  const QScopedValueRollback loading(is_loading_, true);
+  OptionTexts sheet{{"chart", options_["chart"]}, {"preset", text_or(options_, "preset", "page")}};
+  if (options_.contains("size")) sheet["size"] = options_["size"];
+  FigureSize size;
+  try {
+    const ExportRequest wanted = request_from(sheet, runs_);
+    size = wanted.size_or_default();
+    if (!wanted.size.is_set() && wanted.width_in_inches()) size = size.in(FigureSize::Unit::Inches);
+  } catch (const InputError&) {
+    return;
+  }
+  const auto unit = static_cast<int>(size.unit);
+  for (QDoubleSpinBox* box : {width_, height_}) {
+    box->setDecimals(std::array{0, 2, 1}.at(unit));
+    box->setSingleStep(std::array{100.0, 0.1, 1.0}.at(unit));
+  }
+  width_->setValue(size.width);
+  height_->setValue(size.height);
+  unit_->setCurrentIndex(unit);
+  unit_->setProperty("unit", unit);
+}
+
+void FigureForm::store_size() {
+  set("size", FigureSize{width_->value(), height_->value(),
+                         static_cast<FigureSize::Unit>(unit_->currentIndex())}
+                  .text());
+}
+
+void FigureForm::store_texts() {
+  title_->setEnabled(has_title_->isChecked());
+  const auto text_of = [](const QCheckBox& box, const QString& text,
+                          const QString& usual) -> std::optional<std::string> {
+    if (!box.isChecked()) return "";
+    return text == usual ? std::nullopt : std::optional(text.toStdString());
+  };
+  set("title", text_of(*has_title_, title_->text().trimmed(), ""));
+  set("caption", text_of(*has_caption_, caption_->toPlainText().trimmed(), default_caption_));
+}
+
+ExportRequest FigureForm::request() const {
+  return request_from(options_, runs_);
+}
+
+void FigureForm::finish_typing() {
+  for (QDoubleSpinBox* box : {width_, height_}) box->interpretText();
+}
+
+}  // namespace mantissa::ui

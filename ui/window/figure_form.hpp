@@ -1,0 +1,67 @@
+// The controls of a figure. Each edits one option of `mantissa export`.
+#pragma once
+
+#include <QWidget>
+
+#include <optional>
+
+#include "ui/charts/figure_options.hpp"
+
+class QCheckBox;
+class QComboBox;
+class QDoubleSpinBox;
+class QGridLayout;
+class QLineEdit;
+class QPlainTextEdit;
+
+namespace mantissa::ui {
+
+class FigureForm final : public QWidget {
+  Q_OBJECT
+
+ public:
+  /// It begins with the charts and views of `shown`, and with what was last saved for those charts.
+  FigureForm(const RunSet& runs, const ExportRequest& shown);
+
+  /// Throws `InputError`.
+  ExportRequest request() const;
+  /// A shortcut can press a button while a size is still being typed.
+  void finish_typing();
+
+ Q_SIGNALS:
+  void edited();
+
+ private:
+  void add_row(QWidget* label, QWidget* control);
+  void add_row(const QString& label, const QString& name, QWidget* control);
+  void add_chart_row();
+  void add_view_rows();
+  void add_size_rows();
+  void add_text_rows();
+  void add_range_row();
+  /// These charts as on the screen, with the size and the texts that were saved for them.
+  OptionTexts starting_options(const std::string& charts) const;
+  void set(const std::string& key, const std::optional<std::string>& text);
+  void load();
+  void load_size();
+  void store_size();
+  void store_texts();
+
+  const RunSet& runs_;
+  OptionTexts shown_, options_;
+  QGridLayout* grid_;
+  QComboBox* preset_ = nullptr;
+  std::map<std::string, QComboBox*> views_;
+  QDoubleSpinBox* width_ = nullptr;
+  QDoubleSpinBox* height_ = nullptr;
+  QComboBox* unit_ = nullptr;
+  QCheckBox* has_title_ = nullptr;
+  QLineEdit* title_ = nullptr;
+  QCheckBox* has_caption_ = nullptr;
+  QPlainTextEdit* caption_ = nullptr;
+  std::map<std::string, QLineEdit*> ranges_;
+  QString default_caption_;
+  bool is_loading_ = false;
+};
+
+}  // namespace mantissa::ui

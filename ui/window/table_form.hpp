@@ -1,0 +1,31 @@
+// The controls of a table for a paper: its rows, its columns and its rules.
+#pragma once
+
+#include <QWidget>
+
+#include "ui/report/table_export.hpp"
+
+class QCheckBox;
+class QComboBox;
+
+namespace mantissa::ui {
+
+class TableForm final : public QWidget {
+  Q_OBJECT
+
+ public:
+  /// It begins with what was last saved.
+  explicit TableForm(const RunSet& runs);
+
+  TableRequest request() const;
+
+ Q_SIGNALS:
+  void edited();
+
+ private:
+  QComboBox* rows_;
+  QCheckBox* booktabs_;
+  std::vector<QCheckBox*> columns_;
+};
+
+}  // namespace mantissa::ui
