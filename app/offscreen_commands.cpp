@@ -11,7 +11,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/remote/engine.hpp"
-#include "ui/charts/figure_options.hpp"
+#include "ui/charts/saved_figures.hpp"
 #include "ui/report/report.hpp"
 
 namespace mantissa {
@@ -76,18 +76,13 @@ OffscreenPlatform::OffscreenPlatform() {
 }
 
 int execute(const ExportCommand& command, char** argv) {
-  const std::string charts = ui::key_of(ui::request_from(command.options, {}).charts);
+  ui::request_from(command.options, {});  // A mistake in an option comes before one in the folder.
   ui::RunSet runs(open_naming_damage(command.folder),
                   views_for(command.is_plain || !takes_saved_choices(command.output)));
   apply(command.names, &ui::RunSet::set_name, runs);
   apply(command.colours, &ui::RunSet::set_colour, runs);
-  OptionTexts options = command.options;
-  if (const auto saved = runs.view().figures.find(charts); saved != runs.view().figures.end()) {
-    OptionTexts kept = saved->second;
-    if (options.contains("preset")) kept.erase("size");
-    options.merge(kept);
-  }
-  const ui::ExportRequest request = ui::request_from(options, runs);
+  const ui::ExportRequest request =
+      ui::request_from(ui::over_saved_figure(command.options, runs), runs);
   for (const ui::ChartId kind : request.charts)
     check_subject(kind, runs, request.options, command.folder.string());
   without_display(argv, [&] { ui::export_file(runs, request, command.output); });
@@ -100,7 +95,7 @@ int execute(const ReportCommand& command, char** argv) {
   apply(command.names, &ui::RunSet::set_name, runs);
   OptionTexts options = command.options;
   if (ui::is_table_suffix(ui::suffix_of(command.output))) {
-    OptionTexts kept = runs.view().table;
+    OptionTexts kept = ui::for_present_runs(runs.view().table, runs);
     if (options.contains("columns")) kept.erase("grid");
     options.merge(kept);
   }
@@ -108,6 +103,7 @@ int execute(const ReportCommand& command, char** argv) {
   const ui::TableRequest table = ui::TableRequest::from(options);
   for (const auto& [key, text] : table.saved()) options.erase(key);
   const ui::ChartOptions shown = ui::request_from(options, runs).options;
+  for (const int run : shown.left_out) runs.set_hidden(run, true);
   without_display(argv, [&] { ui::write_report(runs, shown, command.output, table); });
   return 0;
 }

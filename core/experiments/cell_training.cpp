@@ -139,4 +139,11 @@ std::vector<const RunRecord*> runs_of(std::span<const Cell> cells,
   return found;
 }
 
+bool have_ended(std::span<const Cell> cells, std::span<const RunRecord> runs) {
+  return std::ranges::equal(cells, runs_of(cells, runs),
+                            [](const Cell& cell, const RunRecord* run) {
+                              return run == nullptr ? !cell.skip_reason.empty() : run->has_ended();
+                            });
+}
+
 }  // namespace mantissa

@@ -26,5 +26,7 @@ void train_cells(Job& job, std::span<Cell> cells, const std::vector<bool>& wante
 const RunRecord* run_of(const Cell& cell, std::span<const RunRecord> runs);
 /// The same for each of many cells.
 std::vector<const RunRecord*> runs_of(std::span<const Cell> cells, std::span<const RunRecord> runs);
+/// Whether each cell was skipped, or has a run that has ended.
+bool have_ended(std::span<const Cell> cells, std::span<const RunRecord> runs);
 
 }  // namespace mantissa

@@ -10,8 +10,9 @@
 #include "tests/support/process.hpp"
 #include "tests/ui/layout_faults.hpp"
 #include "tests/ui/window_fixture.hpp"
+#include "ui/charts/caption.hpp"
 #include "ui/charts/chart_sheet.hpp"
-#include "ui/charts/figure_options.hpp"
+#include "ui/charts/saved_figures.hpp"
 #include "ui/report/report.hpp"
 
 namespace mantissa::test {
@@ -257,6 +258,71 @@ TEST_F(Window, TheEditorsChoicesAreKeptAndTheCommandDrawsTheSameFigure) {
   find<QAction>("export").trigger();
   EXPECT_EQ(find<QLineEdit>("title").text(), "Mine");
   EXPECT_FALSE(find<QCheckBox>("has_caption").isChecked());
+}
+
+TEST(Figures, TheCaptionSaysWhichSpeedIsAnEstimate) {
+  const RunSet runs(made_up_runs(48));
+  for (const OptionTexts& options :
+       std::vector<OptionTexts>{{{"speed-view", "gpu"}},
+                                {{"chart", "speed"}, {"gpu", "t4"}},
+                                {{"chart", "sweep"}, {"measure", "estimate"}, {"gpu", "t4"}}}) {
+    const ExportRequest request = request_from(options, runs);
+    for (const std::string& caption : {short_caption(runs, request), full_caption(runs, request)})
+      EXPECT_THAT(caption, HasSubstr("is estimated for PyTorch"));
+    EXPECT_THAT(short_caption(runs, request), Not(HasSubstr("Measured")));
+  }
+  EXPECT_THAT(short_caption(runs, request_from({{"chart", "loss"}, {"gpu", "t4"}}, runs)),
+              AllOf(HasSubstr("Measured on"), Not(HasSubstr("estimated"))));
+}
+
+TEST(Figures, EachViewKeepsItsOwnTitleAndARunThatHasGoneBreaksNoCommand) {
+  const TempFolder folder;
+  train(small_experiment("cnn", {"fp32", "fp16"}), folder.path());
+  RunSet runs(open_results(folder.path()));
+  runs.edit_view([](SavedView& view) {
+    keep_figure(view, {{"chart", "loss"}, {"title", "Loss"}, {"hide", "gone,fp16"}});
+    keep_figure(view, {{"chart", "loss"}, {"loss-view", "scale"}, {"title", "Old"}});
+    keep_figure(
+        view, {{"chart", "loss"}, {"loss-view", "scale"}, {"title", "Scale"}, {"preset", "wide"}});
+    keep_figure(view, {{"chart", "histogram"}, {"run", "gone"}, {"layer", "99"}});
+  });
+  EXPECT_EQ(runs.view().figures.size(), 3U);
+  const auto drawn = [&](const OptionTexts& given) {
+    return request_from(over_saved_figure(given, runs), runs);
+  };
+  EXPECT_EQ(drawn({{"chart", "loss"}}).title, "Scale");
+  EXPECT_EQ(drawn({{"chart", "loss"}, {"loss-view", "loss"}}).title, "Loss");
+  EXPECT_THAT(drawn({{"chart", "loss"}, {"loss-view", "loss"}}).options.left_out, ElementsAre(1));
+  EXPECT_EQ(drawn({{"chart", "loss"}, {"loss-view", "gradient"}}).title, std::nullopt);
+  EXPECT_EQ(drawn({{"chart", "histogram"}}).options.run, no_run);
+  EXPECT_EQ(dressed_as_saved({{"chart", "loss"}}, runs.view())["title"], "Loss");
+  EXPECT_EQ(dressed_as_saved({{"chart", "loss"}, {"log", "true"}}, runs.view()),
+            (OptionTexts{{"chart", "loss"}, {"log", "true"}, {"preset", "wide"}}));
+}
+
+TEST_F(Window, TheEditorKeepsEachChartsTitleAndItsCommandMakesTheSameCsvTable) {
+  train_to_the_end();
+  window->session().rename(1, "-AMP");
+  window->session().set_hidden(0, true);
+  find<QAction>("export").trigger();
+  auto& chart = find<QComboBox>("chart");
+  for (const char* key : {"loss", "memory"}) {
+    chart.setCurrentIndex(chart.findData(key));
+    type(find("title"), key);
+  }
+  chart.setCurrentIndex(chart.findData("speed"));
+  click("part_table");
+  click("column_spikes");
+  type(find("path"), QString::fromStdString(folder / "t.csv"));
+  click("save");
+  click("copy_command");
+  click("close_export");
+  SavedView saved = read_view(folder.path());
+  EXPECT_EQ(saved.figures.size(), 2U);
+  EXPECT_EQ(saved.figures["loss"]["title"] + saved.figures["memory"]["title"], "lossmemory");
+  const TempFolder elsewhere;
+  EXPECT_EQ(shell(elsewhere.path(), QGuiApplication::clipboard()->text().toStdString()).err, "");
+  EXPECT_EQ(read_file(elsewhere / "t.csv"), read_file(folder / "t.csv"));
 }
 
 }  // namespace

@@ -88,6 +88,58 @@ TEST_F(Listing, ADeletedRunIsInTheTrashWithItsSeedsAndTheOthersKeepTheirLooks) {
   EXPECT_EQ(runs().look(0).place, place);
 }
 
+TEST_F(Listing, ANewRunDoesNotTakeTheNameOfADeletedOne) {
+  const ScopedVariable home("HOME", folder.path());
+  const ScopedVariable data("XDG_DATA_HOME", folder.path());
+  train(small_experiment("tiny", {"fp32", "bf16"}), folder / "runs");
+  open(folder / "runs");
+  window->session().rename(1, "Old");
+  window->session().move_to_trash(1);
+  train(small_experiment("tiny", {"bf16"}), folder / "runs");
+  open(folder / "runs");
+  ASSERT_EQ(runs().size(), 2);
+  EXPECT_EQ(runs().look(1).name, "");
+}
+
+TEST_F(Listing, ARunThatIsOpenedAloneWritesNothingAroundItself) {
+  train(small_experiment("tiny", {"fp32", "bf16"}), folder.path());
+  open(folder / "bf16/");
+  window->session().rename(0, "Mine");
+  window->session().set_name("Alone");
+  EXPECT_FALSE(fs::exists(folder / "view.json"));
+  open(recent_experiments().at(0).path.toStdString());
+  ASSERT_EQ(runs().size(), 1);
+  EXPECT_EQ(cell(0, 0) + text_of("experiment_name"), "MineAlone");
+}
+
+TEST_F(Listing, ARunCanBeRenamedWhileItTrains) {
+  start_endless();
+  select(1);
+  find<QAction>("rename_run").trigger();
+  auto& editor = *list().findChild<QLineEdit*>();
+  type(editor, "AMP");
+  const std::size_t steps = runs()[1].steps.size();
+  ASSERT_TRUE(eventually([&] { return runs()[1].steps.size() > steps; }));
+  QTest::keyClick(&editor, Qt::Key_Return);
+  QTest::qWait(1);
+  EXPECT_EQ(cell(1, 0), "AMP");
+}
+
+TEST(RunLooks, ASeedThatALiveChangePartsFromItsOthersGetsItsOwnLook) {
+  const TempFolder folder;
+  Experiment experiment = small_experiment("tiny", {"fp32"});
+  experiment.seeds = 2;
+  train(experiment, folder.path());
+  RunSet runs(open_results(folder.path()));
+  runs.set_name(0, "Both");
+  runs.change([](std::span<RunRecord> records) {
+    records[1].changes.push_back({.kind = Change::Kind::LearningRate, .value = 0.5});
+  });
+  ASSERT_EQ(runs.listed().size(), 2U);
+  EXPECT_NE(runs.look(0).place, runs.look(1).place);
+  EXPECT_NE(runs.comparisons()[0].label, runs.comparisons()[1].label);
+}
+
 TEST_F(Listing, TheTableSortsByValueAndSharesItsSelection) {
   show(made_up_runs(8));
   open_page("table");

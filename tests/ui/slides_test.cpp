@@ -54,6 +54,20 @@ TEST_F(Slides, EachStatementHasItsChartAndTheResultsAreKept) {
   EXPECT_EQ(text_of("slide_number"), "Slide 1 of 3");
   window->library().open_lesson(with_options(lesson, {.seed = 1}));
   EXPECT_EQ(runs().size(), 0);
+  fs::remove_all(kept / "fp16");
+  window->library().open_lesson(lesson);
+  EXPECT_EQ(runs().size(), 0);
+}
+
+TEST_F(Slides, APlanIsDrawnWithoutTheMachineThatTheLessonRanOn) {
+  window->library().show_results(
+      {.folder = folder.path(),
+       .lesson = with_options(lesson_with(R"("tab": "planner", "conclusion": [])"),
+                              {.device = "cuda", .remote = "server.invalid"})},
+      Earlier::Replace);
+  EXPECT_TRUE(eventually(
+      [&] { return window->findChild<QMessageBox*>() != nullptr || runs().plan.has_value(); }));
+  EXPECT_EQ(dismiss_problem(), "no problem is shown");
 }
 
 TEST_F(Slides, EveryReleasedTabShowsWhatItDid) {

@@ -6,6 +6,7 @@
 
 #include "core/base/text.hpp"
 #include "core/planner/capacity_text.hpp"
+#include "ui/charts/gpu_speeds.hpp"
 
 namespace mantissa::ui {
 namespace {
@@ -48,7 +49,25 @@ std::string shared_text(const std::vector<const RunRecord*>& runs, const TextOf&
              : "";
 }
 
-std::string settings_in_brief(const std::vector<const RunRecord*>& shown) {
+/// Empty unless the figure shows a speed on a GPU on which these runs did not train.
+std::string gpu_sentence(const RunSet& runs, const ExportRequest& request) {
+  const ChartOptions& options = request.options;
+  const bool has_speed = std::ranges::count(request.charts, ChartId("speed")) > 0;
+  if (has_speed && options.speed == SpeedView::Gpu) {
+    const GpuSpeeds speeds(runs, options.gpu);
+    return fmt::format(" The speed on {}{} is {}.", speeds.title(),
+                       speeds.batch() > 0 ? fmt::format(" at batch {}", speeds.batch()) : "",
+                       speeds.is_measured() ? "measured" : "estimated for PyTorch");
+  }
+  const bool has_sweep = std::ranges::any_of(
+      request.charts, [](ChartId chart) { return chart->subject == Chart::Subject::Sweep; });
+  if (options.gpu && ((has_speed && options.speed == SpeedView::Mean) ||
+                      (has_sweep && options.measure == Measure::EstimatedSpeed)))
+    return fmt::format(" The speed on {} is estimated for PyTorch.", options.gpu->title);
+  return {};
+}
+
+std::string settings_in_brief(const std::vector<const RunRecord*>& shown, const std::string& gpu) {
   using Run = const RunRecord&;
   const auto file_name = [](const std::string& path) {
     return std::filesystem::path(path).filename().string();
@@ -65,8 +84,9 @@ std::string settings_in_brief(const std::vector<const RunRecord*>& shown) {
       seeds.size() > 1 ? fmt::format("mean ± s.d. of {} seeds", seeds.size()) : ""};
   std::erase(parts, "");
   const std::string device = shared_text(shown, [](Run run) { return run.device.name; });
-  return (parts.empty() ? "" : join(parts, ", ") + ". ") + "Measured" +
-         (device.empty() ? "." : " on " + device + ".");
+  return (parts.empty() ? "" : join(parts, ", ") + ". ") +
+         (gpu.empty() ? "Measured on " : "Trained on ") +
+         (device.empty() ? "several devices" : device) + "." + gpu;
 }
 
 bool has_emulated_run(const std::vector<const RunRecord*>& shown) {
@@ -93,7 +113,7 @@ std::string short_caption(const RunSet& runs, const ExportRequest& request) {
   }
   const std::vector<const RunRecord*> shown = captioned_runs(runs, request);
   if (shown.empty()) return {};
-  return settings_in_brief(shown) +
+  return settings_in_brief(shown, gpu_sentence(runs, request)) +
          (has_emulated_run(shown) ? " Narrow formats are emulated." : "") +
          endings_of(runs, shown, 1);
 }
@@ -107,7 +127,8 @@ std::string full_caption(const RunSet& runs, const ExportRequest& request) {
                        runs.tuning->settings.model, runs.tuning->device);
   }
   const std::vector<const RunRecord*> shown = captioned_runs(runs, request);
-  return caption_for(shown) + endings_of(runs, shown, max_named) +
+  if (shown.empty()) return {};
+  return caption_for(shown) + gpu_sentence(runs, request) + endings_of(runs, shown, max_named) +
          (has_emulated_run(shown) ? " " + std::string(emulation_note) : "");
 }
 

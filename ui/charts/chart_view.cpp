@@ -50,16 +50,12 @@ void ChartView::show_chart(ChartSpec spec) {
   Q_EMIT zoom_changed();
 }
 
-void ChartView::set_min_text(QMarginsF margins) {
-  if (std::exchange(min_text_, margins) != margins) arrange();
-}
-
 // Larger type is for a projector, where lines must be thicker still.
 void ChartView::arrange() {
   QFont type = font();
   type.setPixelSize(QFontInfo(type).pixelSize());
   const double weight = std::max(1.0, std::pow(type.pixelSize() / 13.0, 1.3));
-  figure_.arrange(size(), zoom(), {type, weight, Theme::of(palette()), Medium::Screen, min_text_});
+  figure_.arrange(size(), zoom(), {type, weight, Theme::of(palette()), Medium::Screen});
   picture_ = {};
   update();
 }

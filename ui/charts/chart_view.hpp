@@ -36,7 +36,6 @@ class ChartView final : public QWidget {
   const Figure& figure() const { return figure_; }
   Zoom zoom() const;
   void show_chart(ChartSpec spec);
-  void set_min_text(QMarginsF margins);
   void reset_zoom() { set_zoom({}); }
   QSize minimumSizeHint() const override;
 
@@ -71,8 +70,7 @@ class ChartView final : public QWidget {
 
   StepAxis& steps_;
   Figure figure_;
-  Zoom zoom_;  ///< Over steps, only its y counts.
-  QMarginsF min_text_;
+  Zoom zoom_;        ///< Over steps, only its y counts.
   QPixmap picture_;  ///< So that moving the cursor draws no line again.
   std::optional<QPointF> drag_start_;
   QPointF pointer_;

@@ -279,18 +279,29 @@ std::string key_of(const std::vector<ChartId>& charts) {
   return join(keys, ",");
 }
 
-std::string export_command(const ExportRequest& request, const RunSet& runs,
-                           const std::string& file) {
-  std::string command = "mantissa export " + shell_word(runs.folder().string());
-  for (const FigureOption& option : figure_options()) {
-    const Text text = option.text(request, runs);
-    if (!text) continue;
-    command.append(" --").append(option.key);
+std::string command_line(std::string_view command, const OptionTexts& options, const RunSet& runs,
+                         const std::string& file) {
+  std::string line = fmt::format("mantissa {} {}", command, shell_word(runs.folder().string()));
+  const auto add = [&](const std::string& key, const std::string& text) {
     // A value that begins with a minus would be taken for an option.
-    if (!option.value.empty())
-      command.append(text->starts_with('-') ? "=" : " ").append(shell_word(*text));
+    line.append(" --")
+        .append(key)
+        .append(text.starts_with('-') ? "=" : " ")
+        .append(shell_word(text));
+  };
+  for (const auto& [key, text] : options) {
+    if (key == "log" || key == "grid" || key == "booktabs") {
+      if (text == "true") line.append(" --").append(key);
+    } else if (key != "columns" || !text.empty()) {
+      add(key, text);
+    }
   }
-  return command + " -o " + shell_word(file);
+  // A CSV takes no saved names.
+  for (const int run : suffix_of(file) == "csv" ? runs.listed() : std::vector<int>()) {
+    if (const std::string& name = runs.look(run).name; !name.empty())
+      add("name", fmt::format("{}={}", runs[run].folder.filename().string(), name));
+  }
+  return line + " -o " + shell_word(file);
 }
 
 }  // namespace mantissa::ui

@@ -25,8 +25,8 @@ OptionTexts options_of(const ExportRequest& request, const RunSet& runs);
 /// The value of `--chart`, under which a figure is saved.
 std::string key_of(const std::vector<ChartId>& charts);
 
-/// That draws the figure again from its folder.
-std::string export_command(const ExportRequest& request, const RunSet& runs,
-                           const std::string& file);
+/// The `mantissa export` or `mantissa report` command that makes a file again from its folder.
+std::string command_line(std::string_view command, const OptionTexts& options, const RunSet& runs,
+                         const std::string& file);
 
 }  // namespace mantissa::ui

@@ -32,9 +32,12 @@ class MemoryChart {
     if (shown_.empty()) return std::move(spec_);
     const QString axis = QString("Memory (%1)").arg(spec_.unit);
     if (input_.options.memory == MemoryView::Purpose) {
-      spec_.subtitle = "Measured, and broken down at the same op" + recomputed_note();
       spec_.run_legend = input_.legend(shown_, Symbol::Box);
       if (const OpMemory* peak = peak_of(input_.runs[shown_.front()])) moment_ = peak->label;
+      const bool is_shared = std::ranges::all_of(
+          shown_, [&](int run) { return peak_of(input_.runs[run], moment_) != nullptr; });
+      spec_.subtitle = QString("Measured, and broken down at ") +
+                       (is_shared ? "the same op" : "different ops") + recomputed_note();
       spec_.x_title = axis;
       for (const int run : shown_) add_bar(run);
       spec_.legend = purpose_legend(input_.theme);

@@ -183,8 +183,7 @@ ChartSpec speed_chart(const ChartInput& input) {
     add_gpu_speeds(input, shown, spec);
     return spec;
   }
-  spec.subtitle =
-      emulated ? "Measured here. Emulated speed says nothing of a GPU's" : "Measured here";
+  spec.subtitle = emulated ? "Measured. Emulated speed says nothing of a GPU's" : "Measured";
   spec.subtitle += view != SpeedView::Parts       ? input.seeds_note()
                    : input.seeds_note().isEmpty() ? ""
                                                   : ". Of the first seed";

@@ -119,13 +119,12 @@ void FlatStyle::drawControl(ControlElement element, const QStyleOption* option, 
     paint_rounded(*painter, rect, theme.border(), Qt::transparent, 3);
     rect.setWidth(rect.width() * bar->progress / std::max(1, bar->maximum));
     if (rect.width() > 1) paint_rounded(*painter, rect, theme.accent(), Qt::transparent, 3);
-  } else if (element == CE_HeaderSection) {
+  } else if (element == CE_HeaderSection || element == CE_HeaderEmptyArea) {
     painter->fillRect(option->rect, theme.paper());
     painter->fillRect(option->rect.adjusted(0, option->rect.height() - 1, 0, 0), theme.border());
   } else if (element == CE_MenuBarItem && !has_state(*option, State_Selected)) {
-    QCommonStyle::drawControl(
-        element, option, painter,
-        widget);  // NOLINT(bugprone-parent-virtual-call): Fusion's has a line below.
+    // NOLINTNEXTLINE(bugprone-parent-virtual-call): Fusion's has a line below.
+    QCommonStyle::drawControl(element, option, painter, widget);
   } else if (element != CE_MenuBarEmptyArea) {
     QProxyStyle::drawControl(element, option, painter, widget);
   }

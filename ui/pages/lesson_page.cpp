@@ -133,6 +133,15 @@ void LessonPage::show_navigation(const Lesson& lesson, int count) {
   next_->setEnabled(number_ + 1 < count || is_idle);
 }
 
+QWidget* LessonPage::make_tab() {
+  if (slide_.tab == "samples") return new SamplesView(session());
+  if (slide_.tab == "findings") return scrolling(new FindingsPage(state()));
+  auto* formats = new FormatsPage(state(), "slide_formats_");
+  for (const auto request : {&ChartPage::export_requested, &ChartPage::copy_requested})
+    connect(formats, request, this, request);
+  return scrolling(formats);
+}
+
 void LessonPage::show_figure() {
   const ExportRequest wanted = request();
   const std::vector<ChartId> charts = slide_.tab.empty() ? wanted.charts : std::vector<ChartId>();
@@ -141,10 +150,7 @@ void LessonPage::show_figure() {
   }
   offer_only(charts);
   if (!slide_.tab.empty() && !tabs_.contains(slide_.tab)) {
-    QWidget* tab = slide_.tab == "samples" ? static_cast<QWidget*>(new SamplesView(session()))
-                   : slide_.tab == "findings"
-                       ? scrolling(new FindingsPage(state()))
-                       : scrolling(new FormatsPage(state(), "slide_formats_"));
+    QWidget* tab = make_tab();
     tab->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
     tab->setMinimumHeight(em(14));
     figures_->addWidget(tabs_[slide_.tab] = tab, 1);
@@ -164,10 +170,10 @@ void LessonPage::ask_for_plan(const Lesson& lesson) {
   planned_ = slide_.plan + " ";
   session().set_plan(std::nullopt);
   const auto found = std::ranges::find(lesson.plans, slide_.plan, &Lesson::Question::name);
-  query_.ask(found == lesson.plans.end() ? JobRequest{JobKind::Plan, lesson.sweep.experiment}
-                                         : JobRequest{.kind = JobKind::Plan,
-                                                      .experiment = found->experiment,
-                                                      .plan = found->options});
+  query_.ask_here(found == lesson.plans.end() ? JobRequest{JobKind::Plan, lesson.sweep.experiment}
+                                              : JobRequest{.kind = JobKind::Plan,
+                                                           .experiment = found->experiment,
+                                                           .plan = found->options});
 }
 
 }  // namespace mantissa::ui

@@ -33,6 +33,7 @@ class LessonPage final : public ChartPage {
 
  private:
   QLayout* make_header();
+  QWidget* make_tab();
   void show_figure();
   void show_navigation(const Lesson& lesson, int count);
   void ask_for_plan(const Lesson& lesson);

@@ -30,6 +30,7 @@ class ResultCard final : public Card {
     auto* grid = new QGridLayout(stats_);
     grid->setContentsMargins({});
     grid->setVerticalSpacing(0);
+    grid->setHorizontalSpacing(wide_gap);
     for (int column = 0; auto& [value, caption] : labels_) {
       grid->addWidget(value = styled_label("card_value", Type::Heading), 0, column);
       grid->addWidget(caption = muted_label("card_caption", Type::Small), 1, column);

@@ -64,6 +64,8 @@ void RunModel::follow_runs() {
 }
 
 void RunModel::follow_values() {
+  // A live change can part a run from its other seeds.
+  if (state_.runs().listed() != listed_) follow_runs();
   if (listed_.empty()) return;
   Q_EMIT dataChanged(index(0, 0), index(rowCount() - 1, columnCount() - 1));
   bool is_renamed = false;

@@ -82,10 +82,12 @@ Stat speed_stat(const RunSet& runs, int run, const GpuSpeeds& speeds) {
       runs[run].emulated || (!is_compared && !runs[run].device.is_gpu() &&
                              std::ranges::any_of(runs.records(), &RunRecord::emulated));
   if (!is_for_gpu) {
+    const QString measured =
+        runs[run].device.is_gpu() ? "measured on the GPU" : "measured on the CPU";
     const double rate = over_seeds(comparison.seeds, speed_of).mean;
     if (is_compared && !std::isnan(comparison.speed_ratio))
-      return {QString("%1×").arg(comparison.mean_speed_ratio(), 0, 'f', 2), "speed, measured here"};
-    return {std::isnan(rate) ? "–" : to_qt(rate_text(rate)), unit + ", measured here"};
+      return {QString("%1×").arg(comparison.mean_speed_ratio(), 0, 'f', 2), "speed, " + measured};
+    return {std::isnan(rate) ? "–" : to_qt(rate_text(rate)), unit + ", " + measured};
   }
   const QString batch = speeds.batch() > 0 ? QString(" at batch\u00a0%1").arg(speeds.batch()) : "";
   const QString where = (speeds.is_measured() ? "measured on " : "estimated on ") +

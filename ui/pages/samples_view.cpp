@@ -76,7 +76,7 @@ void SamplesView::refresh() {
   if (real_for_ == settings) return;
   real_for_ = settings;
   real_.clear();
-  query_.ask({JobKind::Preview, {settings}});
+  query_.ask_here({JobKind::Preview, {settings}});
 }
 
 // One of each class in turn, at the resolution that the runs saw.

@@ -21,7 +21,7 @@ TablePage::TablePage(RunModel& model)
   table_->setObjectName("runs");
   table_->setAccessibleName("Table of runs");
   table_->setModel(sorted);
-  table_->setEditTriggers(QAbstractItemView::EditKeyPressed);
+  table_->setEditTriggers(QAbstractItemView::NoEditTriggers);
   table_->setIconSize({12, 12});
   style_as_list(*table_);
   QHeaderView& header = *table_->horizontalHeader();

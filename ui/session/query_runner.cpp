@@ -51,6 +51,14 @@ void QueryRunner::ask(const JobRequest& request) {
   });
 }
 
+void QueryRunner::ask_here(JobRequest request) {
+  Settings& settings = request.experiment.settings;
+  if (!settings.remote.empty()) settings.device = Settings{}.device;
+  settings.remote.clear();
+  settings.remote_command.clear();
+  ask(request);
+}
+
 void QueryRunner::cancel() {
   if (latest_) latest_->stop();
 }

@@ -22,6 +22,8 @@ class QueryRunner final : public QObject {
 
   /// Only the latest request is answered.
   void ask(const JobRequest& request);
+  /// For the settings of saved runs: looking at those connects to no machine that they name.
+  void ask_here(JobRequest request);
   void cancel();
 
  Q_SIGNALS:

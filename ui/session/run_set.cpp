@@ -3,7 +3,6 @@
 #include <QThreadPool>
 #include <fmt/core.h>
 
-#include <set>
 #include <utility>
 
 #include "core/base/error.hpp"
@@ -43,7 +42,7 @@ RunSet::RunSet(Results results, Views views)
       lesson(std::move(results.lesson)),
       left_out(std::move(results.left_out)),
       uses_(views) {
-  add(std::move(results.runs));
+  add(std::move(results.runs), results.folder);
 }
 
 std::vector<int> RunSet::listed() const {
@@ -75,7 +74,9 @@ std::vector<int> RunSet::named(const std::string& name) const {
                                join(names, ", "), runs_.size() > max_listed ? " and so on" : ""));
 }
 
-void RunSet::add(std::vector<RunRecord> runs) {
+void RunSet::add(std::vector<RunRecord> runs, const std::filesystem::path& opened) {
+  if (std::error_code absent; runs.size() == 1 && equivalent(runs[0].folder, opened, absent))
+    opened_alone_.insert(runs[0].folder);
   std::move(runs.begin(), runs.end(), std::back_inserter(runs_));
   comparisons_ = compare_runs(runs_);
   give_looks();
@@ -86,9 +87,15 @@ std::string RunSet::key_of(int run) const {
   return sweep ? runs_[run].recipe.name : runs_[first_seed(run)].folder.filename().string();
 }
 
+/// That keeps its look. The folder around a run that was opened alone may be any of the user's.
+std::filesystem::path RunSet::folder_of(int run) const {
+  const std::filesystem::path& own = runs_[run].folder;
+  return opened_alone_.contains(own) ? own : own.parent_path();
+}
+
 /// Its place is negative if none was saved.
 Look RunSet::saved_look(int run) {
-  const std::filesystem::path parent = runs_[run].folder.parent_path();
+  const std::filesystem::path parent = folder_of(run);
   const auto [entry, is_new] = views_.try_emplace(parent);
   try {
     if (is_new && uses_ == Views::Saved && !parent.empty()) entry->second = read_view(parent);
@@ -123,8 +130,22 @@ void RunSet::give_looks() {
   }
 }
 
+// A live change parts a run from its other seeds, whose look it had.
+void RunSet::tell_apart() {
+  std::set<int> taken;
+  std::vector<int> parted;
+  for (const int run : listed()) {
+    if (!taken.insert(looks_[run].place).second) parted.push_back(run);
+  }
+  for (int place = 0; const int run : parted) {
+    while (!taken.insert(place).second) ++place;
+    looks_[run] = {place};
+  }
+}
+
 void RunSet::compare() {
   comparisons_ = compare_runs(runs_);
+  if (!sweep) tell_apart();
   name_runs();
 }
 
@@ -174,6 +195,7 @@ void RunSet::clear() {
   looks_.clear();
   comparisons_.clear();
   views_.clear();
+  opened_alone_.clear();
   left_out.clear();
 }
 
@@ -201,7 +223,7 @@ void RunSet::save_looks() const {
   std::map<std::filesystem::path, std::map<std::string, OptionTexts>> by_folder;
   for (const int run : listed()) {
     const Look& own = looks_[run];
-    by_folder[runs_[run].folder.parent_path()][key_of(run)] = {
+    by_folder[folder_of(run)][key_of(run)] = {
         {"marker", std::to_string(own.place)}, {"colour", own.colour}, {"name", own.name}};
   }
   for (auto& folder_looks : by_folder) {
@@ -212,8 +234,19 @@ void RunSet::save_looks() const {
   }
 }
 
+void RunSet::forget_look(int run) {
+  if (sweep || opened_alone_.contains(runs_[run].folder)) return;
+  const auto forget = [&](SavedView& view) { view.runs.erase(runs_[run].folder.filename()); };
+  forget(views_[folder_of(run)]);
+  rewrite_view(folder_of(run), forget);
+}
+
 std::filesystem::path RunSet::folder() const {
-  return runs_.empty() ? "" : runs_.front().folder.parent_path();
+  return runs_.empty() ? "" : folder_of(0);
+}
+
+bool RunSet::is_from_one_folder() const {
+  return std::ranges::all_of(listed(), [&](int run) { return folder_of(run) == folder(); });
 }
 
 const SavedView& RunSet::view() const {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -62,7 +63,8 @@ class RunSet {
         runs_, [](const RunRecord& run) { return run.objective().generates_images; });
   }
 
-  void add(std::vector<RunRecord> runs);
+  /// `opened` is the folder that they were read from, if any.
+  void add(std::vector<RunRecord> runs, const std::filesystem::path& opened = {});
   void add(RunRecord run) { add(std::vector<RunRecord>{std::move(run)}); }
   /// `goes` is asked about every run before any is removed. Returns how many were.
   int remove_if(const std::function<bool(int run)>& goes);
@@ -81,9 +83,12 @@ class RunSet {
   void set_colour(int run, const std::string& colour);
   /// Into the view.json of each run's folder. Throws if one cannot be written.
   void save_looks() const;
+  /// So that a later run with its folder's name does not take its look. Throws likewise.
+  void forget_look(int run);
 
   /// That of the first run, which keeps the experiment's name and its figures.
   std::filesystem::path folder() const;
+  bool is_from_one_folder() const;
   const SavedView& view() const;
   /// The change holds even if saving it throws.
   void edit_view(const std::function<void(SavedView&)>& edit);
@@ -98,6 +103,8 @@ class RunSet {
 
  private:
   std::string key_of(int run) const;
+  std::filesystem::path folder_of(int run) const;
+  void tell_apart();
   Look saved_look(int run);
   void give_looks();
   void edit_look(int run, std::string Look::*part, const std::string& value);
@@ -108,6 +115,7 @@ class RunSet {
   std::vector<RunComparison> comparisons_;
   std::vector<Look> looks_;
   std::map<std::string, SavedView> views_;  ///< By folder.
+  std::set<std::filesystem::path> opened_alone_;
   Views uses_ = Views::Saved;
 };
 

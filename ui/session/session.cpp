@@ -124,13 +124,7 @@ bool Session::has_unfinished_tuning() const {
 
 bool Session::has_unfinished_cells() const {
   const Sweep* sweep = runs_.lesson ? &runs_.lesson->sweep : runs_.sweep ? &*runs_.sweep : nullptr;
-  if (sweep == nullptr || study_folder_.empty()) return false;
-  const std::vector<const RunRecord*> runs = runs_of(sweep->cells, runs_.records());
-  for (std::size_t cell = 0; cell < runs.size(); ++cell) {
-    if (runs[cell] == nullptr ? sweep->cells[cell].skip_reason.empty() : !runs[cell]->has_ended())
-      return true;
-  }
-  return false;
+  return sweep != nullptr && !study_folder_.empty() && !have_ended(sweep->cells, runs_.records());
 }
 
 std::vector<std::filesystem::path> Session::unfinished_runs() const {
@@ -253,7 +247,7 @@ void Session::show(Results results, Earlier earlier) {
   std::erase_if(results.runs,
                 [&](const RunRecord& run) { return shown.contains(run.folder.string()); });
   const Index known = std::ssize(runs_.left_out);
-  runs_.add(std::move(results.runs));
+  runs_.add(std::move(results.runs), results.folder);
   damage.insert(damage.end(), runs_.left_out.begin() + known, runs_.left_out.end());
   const std::string faults = join(damage, "\n\n");
   if (!results.folder.empty() && can_attach(results.folder)) {
@@ -288,7 +282,7 @@ void Session::move_to_trash(int run) {
   std::string fault;
   for (const RunRecord* seed : seeds) {
     QFile folder(seed->folder);
-    if (!folder.exists() || folder.moveToTrash()) {
+    if (!is_there(seed->folder) || folder.moveToTrash()) {
       gone.insert(seed->folder);
     } else {
       fault = fmt::format(
@@ -296,6 +290,7 @@ void Session::move_to_trash(int run) {
           seed->folder.string(), folder.errorString().toStdString());
     }
   }
+  if (fault.empty()) save([&] { runs_.forget_look(runs_.first_seed(run)); });
   runs_.remove_if([&](int other) { return gone.contains(runs_[other].folder); });
   announce_rearranged();
   Q_EMIT activity_changed();

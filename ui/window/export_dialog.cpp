@@ -16,8 +16,8 @@
 #include <QVBoxLayout>
 
 #include "core/base/error.hpp"
-#include "core/base/user_text.hpp"
 #include "ui/charts/chart_sheet.hpp"
+#include "ui/charts/saved_figures.hpp"
 #include "ui/controls/flat_style.hpp"
 #include "ui/controls/plain_text.hpp"
 #include "ui/controls/preferences.hpp"
@@ -82,6 +82,8 @@ ExportDialog::ExportDialog(RunModel& model, const ExportRequest& shown, Part par
   connect(figure_, &FigureForm::edited, this, [this] { has_edited_figure_ = true; });
   connect(table_, &TableForm::edited, this, [this] { has_edited_table_ = true; });
   connect(figure_, &FigureForm::edited, &preview_timer_, qOverload<>(&QTimer::start));
+  connect(figure_, &FigureForm::about_to_switch, this, &ExportDialog::keep_choices);
+  connect(figure_, &FigureForm::switched, &preview_timer_, qOverload<>(&QTimer::start));
   connect(table_, &TableForm::edited, &preview_timer_, qOverload<>(&QTimer::start));
   connect(&session_, &Session::changed, this, [this] {
     if (!preview_timer_.isActive() && session_.activity() == Activity::Idle) preview_timer_.start();
@@ -167,17 +169,7 @@ QLayout* ExportDialog::make_buttons() {
     return button;
   };
   add("copy_command", "Copy the co&mmand", "The mantissa command that makes this file again.",
-      [this] {
-        attempt([&] {
-          keep_choices();
-          const std::string file = QFileInfo(path_->text()).fileName().toStdString();
-          const std::string folder = shell_word(session_.runs().folder().string());
-          QGuiApplication::clipboard()->setText(
-              to_qt(is_table() ? "mantissa report " + folder + " -o " + shell_word(file)
-                               : export_command(figure_->request(), session_.runs(), file)));
-          problem_->setText("The command is on the clipboard.");
-        });
-      })
+      &ExportDialog::copy_command)
       ->setEnabled(session_.runs().size() > 0);
   row->addStretch();
   add("close_export", "Close", "Your choices stay with the experiment.", &ExportDialog::reject);
@@ -296,6 +288,33 @@ void ExportDialog::copy() {
   });
 }
 
+void ExportDialog::copy_command() {
+  figure_->finish_typing();
+  // The command takes whatever it does not name from what is saved.
+  (is_table() ? has_edited_table_ : has_edited_figure_) = true;
+  keep_choices();
+  attempt([&] {
+    const RunSet& runs = session_.runs();
+    const std::string file = QFileInfo(path_->text()).fileName().toStdString();
+    QGuiApplication::clipboard()->setText(to_qt(
+        is_table() ? command_line("report", table_options(), runs, file)
+                   : command_line("export", options_of(figure_->request(), runs), runs, file)));
+    problem_->setText(runs.is_from_one_folder()
+                          ? "The command is on the clipboard."
+                          : "The command is on the clipboard. It leaves out the runs that you "
+                            "added from other folders.");
+  });
+}
+
+OptionTexts ExportDialog::table_options() const {
+  OptionTexts options = table_->request().saved();
+  // A grid is of the figure's measure and setting.
+  OptionTexts of_figure = options_of(figure_->request(), session_.runs());
+  for (const char* key : {"measure", "across", "gpu", "hide"})
+    options.insert(of_figure.extract(key));
+  return options;
+}
+
 void ExportDialog::keep_choices() {
   const RunSet& runs = session_.runs();
   if (runs.size() == 0 || !(has_edited_figure_ || has_edited_table_)) return;
@@ -303,14 +322,10 @@ void ExportDialog::keep_choices() {
   attempt([&] { request = figure_->request(); });
   if (!request) return;
   session_.edit_view([&](SavedView& view) {
-    if (has_edited_figure_) view.figures[key_of(request->charts)] = options_of(*request, runs);
-    if (!has_edited_table_) return;
-    view.table = table_->request().saved();
-    // A grid is of the figure's measure and setting.
-    for (const auto& [key, text] : options_of(*request, runs)) {
-      if (key == "measure" || key == "across") view.table[key] = text;
-    }
+    if (has_edited_figure_) keep_figure(view, options_of(*request, runs));
+    if (has_edited_table_) view.table = table_options();
   });
+  has_edited_figure_ = has_edited_table_ = false;
 }
 
 bool ExportDialog::attempt(const std::function<void()>& work) {

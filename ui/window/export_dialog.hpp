@@ -49,6 +49,8 @@ class ExportDialog final : public QDialog {
   void preview();
   void save();
   void copy();
+  void copy_command();
+  OptionTexts table_options() const;
   void keep_choices();
   bool attempt(const std::function<void()>& work);
 

@@ -15,6 +15,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "ui/charts/caption.hpp"
+#include "ui/charts/saved_figures.hpp"
 #include "ui/controls/plain_text.hpp"
 
 namespace mantissa::ui {
@@ -58,13 +59,6 @@ std::string text_or(const OptionTexts& options, const std::string& key,
   return found == options.end() ? otherwise : found->second;
 }
 
-/// Without what only dresses the charts.
-OptionTexts content_of(OptionTexts options) {
-  for (const char* key : {"preset", "size", "title", "caption", "x-range", "y-range", "hide"})
-    options.erase(key);
-  return options;
-}
-
 QWidget* side_by_side(std::initializer_list<QWidget*> parts) {
   auto* both = new QWidget;
   auto* row = new QHBoxLayout(both);
@@ -95,14 +89,7 @@ FigureForm::FigureForm(const RunSet& runs, const ExportRequest& shown)
 OptionTexts FigureForm::starting_options(const std::string& charts) const {
   OptionTexts options = charts == shown_.at("chart") ? shown_ : content_of(shown_);
   options["chart"] = charts;
-  const auto found = runs_.view().figures.find(charts);
-  if (found == runs_.view().figures.end()) return options;
-  // A title and ranges that were made for another view would be wrong for this one.
-  const bool is_same_view = content_of(found->second) == content_of(options);
-  for (const auto& [key, text] : found->second) {
-    if (is_same_view || key == "preset" || key == "size") options.try_emplace(key, text);
-  }
-  return options;
+  return dressed_as_saved(options, runs_.view());
 }
 
 void FigureForm::add_row(QWidget* label, QWidget* control) {
@@ -131,17 +118,23 @@ void FigureForm::add_chart_row() {
     if (can_draw(each, runs_)) offer(std::string(each.key));
   }
   const int first_saved = chart->count();
-  for (const auto& [key, saved] : runs_.view().figures)
-    chart->addItem("As saved: " + title_of_charts(key), to_qt(key));
+  std::vector<OptionTexts> saved;
+  for (const auto& [key, figure] : runs_.view().figures) {
+    const std::string title = text_or(saved.emplace_back(figure), "title");
+    saved.back()["chart"] = split(key, ' ').front();
+    chart->addItem("As saved: " + (title.empty() ? title_of_charts(saved.back()["chart"])
+                                                 : as_line(to_qt(title))));
+  }
   chart->setMaxVisibleItems(24);
   add_row("Chart", "chart", chart);
   connect(chart, &QComboBox::currentIndexChanged, this, [=, this](int place) {
-    const std::string key = chart->currentData().toString().toStdString();
-    const auto saved = runs_.view().figures.find(key);
-    options_ = place >= first_saved && saved != runs_.view().figures.end() ? saved->second
-                                                                           : starting_options(key);
+    Q_EMIT about_to_switch();
+    options_ = place < first_saved
+                   ? starting_options(chart->currentData().toString().toStdString())
+                   : dressed_as_saved(content_of(saved[place - first_saved]), runs_.view());
+    options_ = for_present_runs(options_, runs_);
     load();
-    Q_EMIT edited();
+    Q_EMIT switched();
   });
 }
 

@@ -30,6 +30,9 @@ class FigureForm final : public QWidget {
 
  Q_SIGNALS:
   void edited();
+  /// Choosing another chart edits neither of them.
+  void about_to_switch();
+  void switched();
 
  private:
   void add_row(QWidget* label, QWidget* control);

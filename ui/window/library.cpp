@@ -3,6 +3,7 @@
 #include <QFileDialog>
 
 #include "core/base/error.hpp"
+#include "core/experiments/cell_training.hpp"
 #include "core/experiments/lesson_file.hpp"
 #include "core/remote/engine.hpp"
 #include "core/runs/experiment_file.hpp"
@@ -25,7 +26,8 @@ std::optional<Results> kept_results(const Lesson& lesson) {
   if (folder.isEmpty()) return std::nullopt;
   try {
     Results kept = open_results(folder.toStdString());
-    if (!kept.lesson || kept.lesson->conclusion.empty() || !kept.faults().empty())
+    if (!kept.lesson || kept.lesson->conclusion.empty() || !kept.faults().empty() ||
+        !have_ended(kept.lesson->sweep.cells, kept.runs))
       return std::nullopt;
     const Settings& where = kept.lesson->sweep.experiment.settings;
     Lesson same = where.remote.empty()

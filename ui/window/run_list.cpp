@@ -3,6 +3,7 @@
 #include <QAction>
 #include <QColorDialog>
 #include <QDesktopServices>
+#include <QLineEdit>
 #include <QMouseEvent>
 #include <QPainter>
 #include <QScrollBar>
@@ -76,6 +77,13 @@ class RunDelegate final : public QStyledItemDelegate {
                    const QModelIndex& index) override {
     return event->type() == QEvent::KeyPress &&
            QStyledItemDelegate::editorEvent(event, model, option, index);
+  }
+
+  // While runs train, Qt asks for this ten times a second, which would undo the user's typing.
+  void setEditorData(QWidget* editor, const QModelIndex& index) const override {
+    const auto& edit = dynamic_cast<const QLineEdit&>(*editor);
+    if (edit.text().isEmpty() && !edit.isModified())
+      QStyledItemDelegate::setEditorData(editor, index);
   }
 
   void updateEditorGeometry(QWidget* editor, const QStyleOptionViewItem& option,
