@@ -75,6 +75,9 @@ Options add_report(Options& program, ReportCommand& command) {
                    [&] { command.options["grid"] = "true"; });
   options.add_flag("--booktabs", "A .tex table with the rules of the booktabs package",
                    [&] { command.options["booktabs"] = "true"; });
+  options.add_flag("--no-differences",
+                   "For the table alone, no difference from FP32 after an accuracy",
+                   [&] { command.options["no-differences"] = "true"; });
   add_view_options(options, command);
   return options;
 }

@@ -11,6 +11,11 @@ namespace mantissa {
 Experiment Results::experiment() const {
   if (lesson) return lesson->sweep.experiment;
   if (sweep) return sweep->experiment;
+  if (tuning && tuning->choice) {
+    Experiment chosen{tuning->settings, {"fp32"}};
+    if (tuning->choice->name != "fp32") chosen.add(*tuning->choice);
+    return chosen;
+  }
   if (tuning) return {tuning->settings};
   return runs.empty() ? Experiment{} : experiment_of(runs);
 }

@@ -152,9 +152,11 @@ void check_labels(const Dims& output, const DataInfo& data) {
        data.name, targets.min, targets.max, classes, classes - 1,
        targets.min == 1 && targets.max == static_cast<double>(classes)
            ? "Count them from 0:\n  targets = targets - 1"
-           : fmt::format("Give its last layer one for each class, and export it again:\n  model.fc "
-                         "= torch.nn.Linear(model.fc.in_features, {})",
-                         targets.max + 1));
+           : fmt::format(
+                 "Choose the data that it was made for. Or give its last layer one for each class, "
+                 "and "
+                 "export it again, as in:\n  model.fc = torch.nn.Linear(model.fc.in_features, {})",
+                 targets.max + 1));
 }
 
 void check_values(const Dims& output, const DataInfo& data, LossKind loss) {

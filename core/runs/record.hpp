@@ -129,6 +129,9 @@ struct RunSummary {
     return (status == Status::Finished || status == Status::Diverged) && !diagnosis.was_stopped;
   }
 
+  /// It has diverged, and counts as running until its replays have ended.
+  bool is_being_diagnosed() const { return status == Status::Running && !reason.empty(); }
+
   /// Null if there is none.
   const Finding* first_warning() const {
     const auto found =

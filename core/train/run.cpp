@@ -170,7 +170,15 @@ void Run::change(Change::Kind kind, double value) {
   if (!is_open()) close();
 }
 
+// The replays that find the cause take a while, so the user hears of the divergence first.
+void Run::announce_divergence() {
+  RunSummary early = record_.summary;
+  early.status = Status::Running;
+  observer().summarised(number_, early);
+}
+
 void Run::close() {
+  if (record_.summary.status == Status::Diverged) announce_divergence();
   const bool has_every_step = is_open() && steps_left() == 0;
   if (loop_ || (has_every_step && !control().is_stopped())) {
     is_complete_ = has_every_step;

@@ -10,6 +10,7 @@
 #include <QToolButton>
 
 #include "core/base/files.hpp"
+#include "tests/support/watcher.hpp"
 #include "tests/ui/window_fixture.hpp"
 #include "ui/charts/chart_export.hpp"
 #include "ui/pages/bits_view.hpp"
@@ -191,6 +192,21 @@ TEST_F(Diagnosing, TheSelectedRunsGradientsLieOverTheRanges) {
   EXPECT_TRUE(eventually([&] { return spec("ranges").curves.size() == 1; }));
 }
 
+TEST_F(Diagnosing, ADivergenceShowsBeforeItsReplaysHaveEnded) {
+  Watcher watcher;
+  std::vector<RunRecord> early;
+  watcher.on_event = [&] {
+    if (early.empty() && watcher.stages.find("replaying") != std::string::npos)
+      early = watcher.runs;
+  };
+  watcher.perform({JobKind::Comparison, small_experiment("mlp", {"fp16-pure"}), folder.path()});
+  ASSERT_EQ(early.size(), 1U);
+  EXPECT_FALSE(early[0].has_ended());
+  show({.runs = early});
+  EXPECT_EQ(text_of("card_trouble"), "Diverged at step 1");
+  EXPECT_THAT(text_of("card_cause"), HasSubstr("replaying"));
+}
+
 TEST_F(Diagnosing, OneClickShowsAFailureItsCauseAndItsFix) {
   train_to_the_end();
   click("show_failure");
@@ -229,7 +245,8 @@ TEST_F(Diagnosing, ALayerOfThePictureShowsItsHistogramAndCanBeRaised) {
   EXPECT_THAT(spec("histogram").placeholder.toStdString(),
               HasSubstr("only at layers that have weights"));
   QTest::keyClick(&picture, Qt::Key_Right);
-  EXPECT_THAT(spec("histogram").subtitle.toStdString(), HasSubstr("FP16 mixed (O1), 4 (conv)"));
+  EXPECT_THAT(spec("histogram").subtitle.toStdString(),
+              HasSubstr("FP16 mixed (O1), layer 4 (conv)"));
   click("raise_layer");
   ASSERT_TRUE(eventually([&] { return is_idle() && runs().size() == 3; }));
   EXPECT_THAT(runs()[2].recipe.layers, ElementsAre(LayerFormat{"4"}));

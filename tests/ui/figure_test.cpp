@@ -22,7 +22,7 @@ std::string sheet_faults(const RunSet& runs, const OptionTexts& options) {
   const ExportRequest request = request_from(options, runs);
   const ChartSheet sheet(runs, request);
   QStringList faults = label_faults(sheet.labels(), sheet.size());
-  for (std::size_t chart = 0; chart < request.charts.size(); ++chart)
+  for (std::size_t chart = 0; chart < request.panel_count(); ++chart)
     faults += axis_faults(sheet.figure(chart));
   if (!(sheet.plot_share() >= 0.6))
     faults << QString("the plot has %1 of the height").arg(sheet.plot_share());
@@ -148,6 +148,7 @@ TEST(Figures, EveryOptionSurvivesBeingSaved) {
                             {"gan-score", "sliced"},
                             {"across", "lr"},
                             {"measure", "time"},
+                            {"beside", "loss"},
                             {"run", "fp16"},
                             {"probe-step", "2"},
                             {"layer", "4"},
@@ -258,6 +259,47 @@ TEST_F(Window, TheEditorsChoicesAreKeptAndTheCommandDrawsTheSameFigure) {
   find<QAction>("export").trigger();
   EXPECT_EQ(find<QLineEdit>("title").text(), "Mine");
   EXPECT_FALSE(find<QCheckBox>("has_caption").isChecked());
+}
+
+TEST(Figures, TwoMeasuresOfASweepStandSideBySideOverOneLegend) {
+  const RunSet runs(made_up_runs(48));
+  for (const char* preset : {"page", "column", "slide", "wide"}) {
+    const OptionTexts options{{"chart", "sweep"}, {"beside", "memory"}, {"preset", preset}};
+    EXPECT_EQ(sheet_faults(runs, options), "") << preset;
+    const QString words = QString::fromStdString(words_of(runs, options));
+    EXPECT_TRUE(words.contains("Accuracy (%)") && words.contains("Memory (MiB)")) << preset;
+    EXPECT_EQ(words.count("BF16 mixed"), 1) << preset;
+  }
+}
+
+TEST(Tables, SayWhyAValueIsMissingAndEstimateTheirWidthInLatex) {
+  const RunSet runs(made_up_runs(8));
+  const TableRequest request{.columns = "run,test,memory", .has_differences = false};
+  EXPECT_THAT(table_text(runs, {}, request, "md"),
+              AllOf(HasSubstr("diverged"), Not(::testing::ContainsRegex(R"(% \()"))));
+  EXPECT_THAT(table_text(runs, {}, {}, "md"), ::testing::ContainsRegex(R"(% \()"));
+  const TempFolder folder;
+  write_file(folder / "p.tex", R"(\documentclass{article}\begin{document}\sbox0{\small )" +
+                                   table_text(runs, {}, request, "tex") +
+                                   R"(}\typeout{WIDTH \the\wd0}\end{document})");
+  const std::string log = shell(folder.path(), "pdflatex -halt-on-error p").out;
+  const double inches = std::stod(log.substr(log.find("WIDTH ") + 6)) / 72.27;
+  EXPECT_NEAR(table_inches(runs, {}, request), inches, 0.1 * inches);
+}
+
+TEST_F(Window, AnotherMeasureGetsItsOwnTitleAndRangeAtTheSameSize) {
+  show(made_up_runs(48));
+  find<QAction>("export").trigger();
+  const QDialog* editor = window->findChild<QDialog*>();
+  choose("preset", 2);
+  type(find("title"), "Accuracy");
+  type(find("y-range"), "900:1000");
+  EXPECT_TRUE(eventually([&] { return text_of("problem").starts_with("No value lies"); }));
+  find<QComboBox>("grid_measure").setCurrentText("memory");
+  EXPECT_EQ(find<QLineEdit>("title").text() + find<QLineEdit>("y-range").text(), "");
+  EXPECT_EQ(find<QComboBox>("preset").currentIndex(), 2);
+  find<QComboBox>("measure", editor).setCurrentText("quality");
+  EXPECT_EQ(find<QLineEdit>("title").text(), "Accuracy");
 }
 
 TEST(Figures, TheCaptionSaysWhichSpeedIsAnEstimate) {

@@ -2,6 +2,7 @@
 // experiment.
 #include "ui/window/run_list.hpp"
 
+#include <QFileDialog>
 #include <QInputDialog>
 #include <QLineEdit>
 
@@ -138,6 +139,16 @@ TEST(RunLooks, ASeedThatALiveChangePartsFromItsOthersGetsItsOwnLook) {
   ASSERT_EQ(runs.listed().size(), 2U);
   EXPECT_NE(runs.look(0).place, runs.look(1).place);
   EXPECT_NE(runs.comparisons()[0].label, runs.comparisons()[1].label);
+}
+
+TEST_F(Listing, TheSelectedRunsWeightsAreExported) {
+  train_to_the_end();
+  find<QAction>("export_weights").trigger();
+  EXPECT_THAT(dismiss_problem(), HasSubstr("No run is selected"));
+  select(1);
+  find<QAction>("export_weights").trigger();
+  Q_EMIT find<QFileDialog>("weights_file").fileSelected((folder / "w.safetensors").c_str());
+  EXPECT_EQ(read_file(folder / "w.safetensors"), read_file(folder / "fp16" / weights_file));
 }
 
 TEST_F(Listing, TheTableSortsByValueAndSharesItsSelection) {

@@ -8,6 +8,7 @@
 #include "core/runs/run_folder.hpp"
 #include "tests/ui/window_fixture.hpp"
 #include "ui/controls/appearance.hpp"
+#include "ui/controls/preferences.hpp"
 
 namespace mantissa::test {
 namespace {
@@ -57,6 +58,44 @@ TEST_F(Slides, EachStatementHasItsChartAndTheResultsAreKept) {
   fs::remove_all(kept / "fp16");
   window->library().open_lesson(lesson);
   EXPECT_EQ(runs().size(), 0);
+}
+
+TEST_F(Slides, AClickerTurnsThemAndItsStartButtonLosesNothing) {
+  window->library().open_lesson(lesson_with(R"("conclusion": [
+    {"say": "A.", "show": {"chart": "memory,loss"}}, {"say": "B.", "show": {"chart": "loss,memory"}}])"));
+  press(Qt::Key_F5);
+  ASSERT_TRUE(eventually([&] { return is_idle() && text_of("slide_number") == "Slide 1 of 3"; }));
+  press(Qt::Key_F5);
+  EXPECT_EQ(text_of("slide_number"), "Slide 1 of 3");
+  for (const Qt::Key key : {Qt::Key_Right, Qt::Key_Space}) {
+    QTest::keyClick(QApplication::focusWidget(), key);
+    QTest::qWait(20);
+    EXPECT_EQ(find("slide_loss").parentWidget()->x() < find("slide_memory").parentWidget()->x(),
+              key == Qt::Key_Space);
+  }
+  QTest::keyClick(QApplication::focusWidget(), Qt::Key_Left);
+  EXPECT_EQ(text_of("slide_number"), "Slide 2 of 3");
+
+  window->library().open_lesson(all_lessons().lessons.at(1));
+  QTest::keyClick(window.get(), Qt::Key_PageDown, Qt::ControlModifier);
+  press(Qt::Key_PageUp);
+  press(Qt::Key_PageUp);
+  EXPECT_EQ(text_of("experiment_name"), all_lessons().lessons.at(0).title);
+  EXPECT_TRUE(is_idle());
+}
+
+TEST_F(Slides, ResultsThatWereChangedLiveSaySoAndAreNotKept) {
+  const Lesson lesson = lesson_with(R"("conclusion": [{"say": "A."}])");
+  window->library().open_lesson(lesson);
+  train_to_the_end();
+  Results changed = open_results(runs().folder());
+  changed.runs.at(0).changes.push_back({.kind = Change::Kind::LearningRate, .value = 0.5});
+  keep_lesson_folder(lesson.name, folder.path().c_str());
+  show(std::move(changed));
+  Q_EMIT window->session().concluded();
+  press(Qt::Key_PageDown);
+  EXPECT_THAT(text_of("slide_footnote"), HasSubstr("You changed a run"));
+  EXPECT_EQ(kept_lesson_folder(lesson.name).toStdString(), folder.path());
 }
 
 TEST_F(Slides, APlanIsDrawnWithoutTheMachineThatTheLessonRanOn) {

@@ -5,8 +5,11 @@
 #include <set>
 
 #include "core/base/text.hpp"
+#include "core/data/dataset.hpp"
+#include "core/models/catalogue.hpp"
 #include "core/planner/capacity_text.hpp"
 #include "ui/charts/gpu_speeds.hpp"
+#include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
 namespace {
@@ -62,23 +65,18 @@ std::string gpu_sentence(const RunSet& runs, const ExportRequest& request) {
   const bool has_sweep = std::ranges::any_of(
       request.charts, [](ChartId chart) { return chart->subject == Chart::Subject::Sweep; });
   if (options.gpu && ((has_speed && options.speed == SpeedView::Mean) ||
-                      (has_sweep && options.measure == Measure::EstimatedSpeed)))
+                      (has_sweep && (options.measure == Measure::EstimatedSpeed ||
+                                     request.beside == Measure::EstimatedSpeed))))
     return fmt::format(" The speed on {} is estimated for PyTorch.", options.gpu->title);
   return {};
 }
 
 std::string settings_in_brief(const std::vector<const RunRecord*>& shown, const std::string& gpu) {
   using Run = const RunRecord&;
-  const auto file_name = [](const std::string& path) {
-    return std::filesystem::path(path).filename().string();
-  };
   std::set<Index> seeds;
   for (const RunRecord* run : shown) seeds.insert(run->settings.seed);
   std::vector<std::string> parts{
-      shared_text(shown,
-                  [&](Run run) {
-                    return file_name(run.settings.model) + " on " + file_name(run.settings.data);
-                  }),
+      shared_text(shown, [](Run run) { return model_on_data(run.settings); }),
       shared_text(shown, [](Run run) { return fmt::format("batch {}", run.settings.batch); }),
       shared_text(shown, [](Run run) { return counted(run.settings.steps, "step"); }),
       seeds.size() > 1 ? fmt::format("mean ± s.d. of {} seeds", seeds.size()) : ""};
@@ -94,6 +92,19 @@ bool has_emulated_run(const std::vector<const RunRecord*>& shown) {
 }
 
 }  // namespace
+
+std::string model_on_data(const Settings& settings) {
+  const auto file_name = [](const std::string& path) {
+    return to_qt(path).section('/', -1, -1, QString::SectionSkipEmpty).toStdString();
+  };
+  std::string model = file_name(settings.model);
+  for (const ModelEntry& entry : all_models()) {
+    if (entry.name == settings.model) model = entry.title;
+  }
+  const std::string data =
+      settings.data == fashion_mnist_name ? "Fashion-MNIST" : file_name(settings.data);
+  return data.empty() ? model : model + " on " + data;
+}
 
 std::string short_caption(const RunSet& runs, const ExportRequest& request) {
   const Chart::Subject subject = request.charts.front()->subject;

@@ -53,8 +53,8 @@ FigureSize ExportRequest::size_or_default() const {
   if (preset == ExportPreset::Slide) return {1920, 1080};
   if (preset == ExportPreset::Wide) return {7, 2.8, FigureSize::Unit::Inches};
   // At 300 dots an inch, one chart under another.
-  if (preset == ExportPreset::Column) return {1020, 200 + 760 * static_cast<double>(charts.size())};
-  return charts.size() == 1 ? FigureSize{1600, 1000} : FigureSize{2400, 1000};
+  if (preset == ExportPreset::Column) return {1020, 200 + 760 * static_cast<double>(panel_count())};
+  return panel_count() == 1 ? FigureSize{1600, 1000} : FigureSize{2400, 1000};
 }
 
 std::optional<double> ExportRequest::width_in_inches() const {

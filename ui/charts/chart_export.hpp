@@ -24,9 +24,15 @@ struct ExportRequest {
   /// In place of the default ones. An empty text leaves it out.
   std::optional<std::string> title, caption;
   AxisRange x_range, y_range;
+  /// A sweep's last chart is drawn again, with this measure.
+  std::optional<Measure> beside;
 
   static constexpr std::size_t max_charts = 4;
 
+  bool has_second_measure() const {
+    return beside && charts.back()->subject == Chart::Subject::Sweep;
+  }
+  std::size_t panel_count() const { return charts.size() + (has_second_measure() ? 1 : 0); }
   FigureSize size_or_default() const;
   /// Empty where only the shape counts.
   std::optional<double> width_in_inches() const;

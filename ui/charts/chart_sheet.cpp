@@ -10,6 +10,7 @@
 
 #include "core/base/error.hpp"
 #include "ui/charts/caption.hpp"
+#include "ui/charts/symbols.hpp"
 #include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
@@ -19,7 +20,7 @@ QSizeF sheet_size(const ExportRequest& request) {
   const QSizeF shape = request.size_or_default().pixels();
   if (const std::optional<double> inches = request.width_in_inches())
     return shape * (*inches * ChartSheet::dots_per_inch / shape.width());
-  const bool is_single = request.charts.size() == 1;
+  const bool is_single = request.panel_count() == 1;
   const double area = request.preset == ExportPreset::Slide
                           ? (is_single ? 1024.0 * 576 : 1280.0 * 720)
                           : (is_single ? 760.0 * 480 : 1360.0 * 560);
@@ -64,6 +65,22 @@ Zoom zoom_for(const ChartSpec& spec, const AxisRange& x, const AxisRange& y) {
   return zoom;
 }
 
+/// Takes out of their legends what they all have. Bars have their names beside them.
+std::vector<LegendEntry> take_shared_entries(std::vector<ChartSpec>& specs) {
+  if (specs.size() < 2 ||
+      std::ranges::any_of(specs, [](const ChartSpec& spec) { return spec.curves.empty(); }))
+    return {};
+  std::vector<LegendEntry> shared;
+  for (const auto legend : {&ChartSpec::run_legend, &ChartSpec::legend}) {
+    if (!std::ranges::all_of(
+            specs, [&](const ChartSpec& spec) { return spec.*legend == specs.front().*legend; }))
+      continue;
+    shared.insert(shared.end(), (specs.front().*legend).begin(), (specs.front().*legend).end());
+    for (ChartSpec& spec : specs) (spec.*legend).clear();
+  }
+  return shared;
+}
+
 }  // namespace
 
 std::vector<ChartSpec> specs_of(const RunSet& runs, const ExportRequest& request) {
@@ -72,6 +89,11 @@ std::vector<ChartSpec> specs_of(const RunSet& runs, const ExportRequest& request
     ChartSpec& spec = specs.emplace_back(chart_of(kind, runs, request.options, Theme{}));
     const bool explains = kind->is_of_one_run() || request.options.loss == LossView::Difference;
     if (runs.visible().empty() || !explains) spec.placeholder = "There is nothing to draw.";
+  }
+  if (request.has_second_measure()) {
+    ChartOptions second = request.options;
+    second.measure = request.beside.value_or(second.measure);
+    specs.push_back(chart_of(request.charts.back(), runs, second, Theme{}));
   }
   return specs;
 }
@@ -82,13 +104,15 @@ ChartSheet::ChartSheet(const RunSet& runs, const ExportRequest& request) {
   const QString title = to_qt(request.title.value_or(""));
   QString caption = to_qt(request.caption ? *request.caption : short_caption(runs, request));
   QStringList titles;
-  for (ChartSpec& spec : specs_of(runs, request)) {
+  std::vector<ChartSpec> specs = specs_of(runs, request);
+  shared_entries_ = take_shared_entries(specs);
+  for (ChartSpec& spec : specs) {
     const bool is_first = cells_.empty();
     const bool shares_x = is_first || (spec.is_over_steps() && figure(0).spec().is_over_steps());
     const Zoom zoom = zoom_for(spec, shares_x ? request.x_range : AxisRange{},
                                is_first ? request.y_range : AxisRange{});
     titles.push_back(spec.title);
-    if (request.title && (title.isEmpty() || request.charts.size() == 1)) spec.title = title;
+    if (request.title && (title.isEmpty() || request.panel_count() == 1)) spec.title = title;
     cells_.push_back({std::make_unique<Figure>(), zoom});
     cells_.back().figure->set_spec(std::move(spec));
   }
@@ -99,7 +123,7 @@ ChartSheet::ChartSheet(const RunSet& runs, const ExportRequest& request) {
   FigureStyle style = print_style(request);
   font_ = style.font;
   arrange(style, heading, caption);
-  const bool is_bare = request.title && title.isEmpty();
+  const bool is_bare = request.title == "" || request.caption == "";
   if (request.preset == ExportPreset::Report || (has_room() && !is_bare)) return;
   // Only its subtitle says which run and layer such a chart is of.
   if (request.charts.front()->is_of_one_run() && !request.caption)
@@ -132,6 +156,8 @@ void ChartSheet::arrange(const FigureStyle& style, const QString& heading, const
         "figure.");
   caption_.at({room.left(), room.bottom() - caption_.height()});
   room.adjust(0, heading_.height(), 0, caption.isEmpty() ? 0 : -caption_.height() - margin / 2);
+  legend_ = {};
+  place_legend(shared_entries_, style, room, legend_);
 
   const auto count = static_cast<double>(cells_.size());
   const double gap = (is_in_a_row() ? 1.4 : 0.5) * style.em();
@@ -155,6 +181,13 @@ bool ChartSheet::is_empty() const {
                              [](const Cell& cell) { return cell.figure->spec().is_empty(); });
 }
 
+bool ChartSheet::misses_its_values() const {
+  const Cell& first = cells_.front();
+  if (!first.zoom.y || first.figure->spec().curves.empty()) return false;
+  const Interval values = plot_of(first.figure->spec(), {first.zoom.x}, 400).y;
+  return values.high < first.zoom.y->low || values.low > first.zoom.y->high;
+}
+
 double ChartSheet::plot_share() const {
   double least = size_.height();
   double sum = 0;
@@ -169,6 +202,7 @@ double ChartSheet::plot_share() const {
 
 std::vector<Label> ChartSheet::labels() const {
   std::vector<Label> all{heading_, caption_};
+  all.insert(all.end(), legend_.labels.begin(), legend_.labels.end());
   for (const Cell& cell : cells_) {
     for (Label label : cell.figure->layout().labels)
       all.push_back(label.at(cell.rect.topLeft() + label.rect().topLeft()));
@@ -188,6 +222,8 @@ void ChartSheet::paint(QPainter& painter, QRectF target) {
     cell.figure->paint(painter);
     painter.translate(-cell.rect.topLeft());
   }
+  for (const auto& [entry, cell] : legend_.swatches) paint_swatch(painter, entry, cell, Theme{});
+  for (const Label& label : legend_.labels) label.paint(painter);
   caption_.paint(painter);
   painter.restore();
 }

@@ -24,6 +24,8 @@ class ChartSheet {
   QSizeF size() const { return size_; }
   const QString& title() const { return title_; }
   bool is_empty() const;
+  /// Whether the first chart has values, and its ranges leave all of them out.
+  bool misses_its_values() const;
   /// Where charts stand side by side, that of the lowest.
   double plot_share() const;
   /// All its text, in its own coordinates.
@@ -50,6 +52,8 @@ class ChartSheet {
   QFont font_;
   std::vector<Cell> cells_;
   Label heading_, caption_;
+  std::vector<LegendEntry> shared_entries_;
+  FigureLayout legend_;
 };
 
 }  // namespace mantissa::ui

@@ -112,6 +112,8 @@ struct LegendEntry {
   Symbol symbol = Symbol::Line;
   int dash = 0;
   std::optional<int> marker;
+
+  bool operator==(const LegendEntry&) const = default;
 };
 
 struct Tick {

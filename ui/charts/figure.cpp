@@ -24,6 +24,17 @@ void paint_whisker(QPainter& painter, QRectF range, QRectF bar, const FigureStyl
     painter.drawLine(QPointF(end, middle - reach), QPointF(end, middle + reach));
 }
 
+constexpr std::size_t max_shifted = 6;
+
+/// Precisions often give the same value, and a marker under another would look like a missing run.
+QPointF beside_others(QPointF centre, double side, std::vector<QPointF>& marked) {
+  const auto covered = std::ranges::count_if(
+      marked, [&](QPointF other) { return QLineF(other, centre).length() < 0.6 * side; });
+  marked.push_back(centre);
+  const auto places = covered % 2 == 0 ? -covered / 2 : (covered + 1) / 2;
+  return centre + QPointF(static_cast<double>(places) * 1.1 * side, 0);
+}
+
 }  // namespace
 
 Figure::Figure() = default;
@@ -138,6 +149,7 @@ void Figure::paint_bars(QPainter& painter, const Panel& panel) const {
 
 void Figure::paint_points(QPainter& painter, const Panel& panel) const {
   const Plot& plot = panel.plot;
+  std::vector<QPointF> marked;
   for (std::size_t number = 0; number < plot.curves.size(); ++number) {
     const Curve& curve = panel.spec->curves[number];
     if (!curve.marker_phase && plot.curves[number].dots.empty()) continue;
@@ -148,12 +160,17 @@ void Figure::paint_points(QPainter& painter, const Panel& panel) const {
       points += markers_on(trace, plot.x, count, *curve.marker_phase);
     }
     for (qsizetype point = 0; point < points.size(); ++point) {
-      const QPointF centre = panel.from_axes(points[point]);
+      QPointF centre = panel.from_axes(points[point]);
       const bool is_lone_value = point < trace.dots.size() && !curve.symbol;
       const double side = (is_lone_value ? 5 : curve.marker ? 8 : 11) * style_.weight;
-      curve.marker && !is_lone_value
-          ? paint_marker(painter, *curve.marker, curve.colour, centre, side, style_.theme)
-          : paint_symbol(painter, curve.symbol.value_or(Symbol::Dot), curve.colour, centre, side);
+      if (!curve.marker || is_lone_value) {
+        paint_symbol(painter, curve.symbol.value_or(Symbol::Dot), curve.colour, centre, side);
+        continue;
+      }
+      // Only where the x values are a few named ones is a marker's place clear after a shift.
+      if (!panel.spec->x_ticks.empty() && plot.curves.size() <= max_shifted)
+        centre = beside_others(centre, side, marked);
+      paint_marker(painter, *curve.marker, curve.colour, centre, side, style_.theme);
     }
   }
 }

@@ -53,28 +53,6 @@ Legend fitted_legend(const std::vector<LegendEntry>& entries, const FigureStyle&
   }
 }
 
-void place_legend(const std::vector<LegendEntry>& entries, const FigureStyle& style, QRectF& room,
-                  FigureLayout& layout) {
-  if (entries.empty()) return;
-  const double gap = 0.35 * style.em();
-  Legend legend = fitted_legend(
-      entries, style, {room.width(), std::max(0.2 * room.height(), 2.8 * style.em())}, false);
-  QPointF corner(room.left(), room.bottom() - legend.size.height());
-  const bool is_tall = !legend.is_whole || legend.size.height() > 0.13 * room.height();
-  if (is_tall && room.width() > 40 * style.em()) {
-    legend =
-        fitted_legend(entries, style, {0.3 * room.width(), room.height() - 1.3 * style.em()}, true);
-    corner = {room.right() - legend.size.width(), room.top()};
-    room.setRight(corner.x() - 2 * gap);
-  } else {
-    room.setBottom(corner.y() - gap);
-  }
-  for (Label& label : legend.labels)
-    layout.labels.push_back(label.at(corner + label.rect().topLeft()));
-  for (Swatch& swatch : legend.swatches)
-    layout.swatches.push_back({std::move(swatch.entry), swatch.cell.translated(corner)});
-}
-
 std::vector<LegendEntry> legend_of(const ChartSpec& spec, Medium medium, bool names_bars) {
   std::vector<LegendEntry> entries;
   if (medium == Medium::File && (spec.bars.empty() || !names_bars)) entries = spec.run_legend;
@@ -124,6 +102,28 @@ FigureLayout lay_out_once(const ChartSpec& spec, const Zoom& zoom, QSizeF size,
 }
 
 }  // namespace
+
+void place_legend(const std::vector<LegendEntry>& entries, const FigureStyle& style, QRectF& room,
+                  FigureLayout& layout) {
+  if (entries.empty()) return;
+  const double gap = 0.35 * style.em();
+  Legend legend = fitted_legend(
+      entries, style, {room.width(), std::max(0.2 * room.height(), 2.8 * style.em())}, false);
+  QPointF corner(room.left(), room.bottom() - legend.size.height());
+  const bool is_tall = !legend.is_whole || legend.size.height() > 0.13 * room.height();
+  if (is_tall && room.width() > 40 * style.em()) {
+    legend =
+        fitted_legend(entries, style, {0.3 * room.width(), room.height() - 1.3 * style.em()}, true);
+    corner = {room.right() - legend.size.width(), room.top()};
+    room.setRight(corner.x() - 2 * gap);
+  } else {
+    room.setBottom(corner.y() - gap);
+  }
+  for (Label& label : legend.labels)
+    layout.labels.push_back(label.at(corner + label.rect().topLeft()));
+  for (Swatch& swatch : legend.swatches)
+    layout.swatches.push_back({std::move(swatch.entry), swatch.cell.translated(corner)});
+}
 
 QPointF Panel::to_axes(QPointF position) const {
   return {plot.x.at((position.x() - area.left()) / area.width()),

@@ -61,4 +61,8 @@ struct FigureLayout {
 FigureLayout lay_out(const ChartSpec& spec, const Zoom& zoom, QSizeF size,
                      const FigureStyle& style);
 
+/// Below the room or at its right, which shrinks by as much.
+void place_legend(const std::vector<LegendEntry>& entries, const FigureStyle& style, QRectF& room,
+                  FigureLayout& layout);
+
 }  // namespace mantissa::ui

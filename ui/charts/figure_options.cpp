@@ -198,7 +198,11 @@ std::vector<FigureOption> view_options() {
       view<Axis>("across", "precision|batch|resolution|width|lr|pipeline|equal",
                  "The setting along a sweep's x axis", &ChartOptions::across),
       view<Measure>("measure", "quality|loss|speed|memory|time|estimate",
-                    "What a sweep's charts show (default quality)", &ChartOptions::measure)};
+                    "What a sweep's charts show (default quality)", &ChartOptions::measure),
+      choice<Measure>(
+          "beside", "quality|loss|speed|memory|time|estimate",
+          "A second measure, in a second panel of a sweep's chart",
+          [](auto& request) -> auto& { return request.beside; })};
 }
 
 std::vector<FigureOption> sheet_options() {
@@ -290,7 +294,7 @@ std::string command_line(std::string_view command, const OptionTexts& options, c
         .append(shell_word(text));
   };
   for (const auto& [key, text] : options) {
-    if (key == "log" || key == "grid" || key == "booktabs") {
+    if (key == "log" || key == "grid" || key == "booktabs" || key == "no-differences") {
       if (text == "true") line.append(" --").append(key);
     } else if (key != "columns" || !text.empty()) {
       add(key, text);

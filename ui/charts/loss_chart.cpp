@@ -25,7 +25,7 @@ class LossChart {
  private:
   void describe() {
     spec_ = {.title = "Loss stability", .x_title = "Step"};
-    spec_.placeholder = "Press Start to train. Each precision draws a line here.";
+    spec_.placeholder = "Each precision draws a line here as it trains.";
     spec_.scale = options_.logarithmic ? Scale::Log10 : Scale::Linear;
     switch (options_.loss) {
       case LossView::Both:

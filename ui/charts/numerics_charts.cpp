@@ -126,14 +126,17 @@ ChartSpec histogram_chart(const ChartInput& input) {
   const bool is_tried =
       input.options.tensor == ProbedTensor::Gradients && input.options.scale_exponent;
   const double scale = is_tried ? std::exp2(*input.options.scale_exponent) : histogram.scale;
-  if (scale != 1) spec.x_title += " times " + value_text(scale);
+  if (scale != 1)
+    spec.x_title += " times " + (scale >= 1024 && std::exp2(std::ilogb(scale)) == scale
+                                     ? QString("2^%1").arg(std::ilogb(scale))
+                                     : value_text(scale));
   const QString layer = to_qt(shown->layer->layer);
   add_outline(spec, input.line(shown->run, "measured", layer + " " + tensor), histogram,
               std::log2(scale));
   add_range(spec, info(histogram.format));
   const RangeShares shares = shares_in_range(histogram, scale);
   spec.subtitle =
-      QString("%1, %2, step %3, measured. In %4%5: %6 flush, %7 are subnormal, %8 overflow")
+      QString("%1, layer %2, step %3, measured. In %4%5: %6 flush, %7 are subnormal, %8 overflow")
           .arg(input.own_source(shown->run, "").run, layer, QString::number(shown->probe->step),
                title_of(histogram.format), scale == histogram.scale ? "" : " at this scale",
                percent(shares.flushed), percent(shares.subnormal), percent(shares.overflowed));

@@ -1,4 +1,5 @@
 // Quality along the way, and auto-tune's trials by quality and cost.
+#include "core/base/text.hpp"
 #include "ui/charts/chart_makers.hpp"
 #include "ui/session/qt_text.hpp"
 
@@ -82,7 +83,10 @@ ChartSpec tuning_chart(const ChartInput& input) {
   const bool is_estimated = by_speed && !tuning->estimated_on.empty();
   if (is_estimated) spec.x_title += ", estimated for " + to_qt(tuning->estimated_on);
   spec.y_title = to_qt(tuning->metric().title);
-  spec.subtitle = "Measured on the validation split. Squares passed, triangles were rejected";
+  spec.subtitle = QString(
+                      "Measured on the validation split, as the mean of %1. Triangles were "
+                      "rejected, there or on the further seed that checks a winner")
+                      .arg(to_qt(counted(tuning->options.seeds, "seed")));
   double greatest = 0;
   const auto presets = static_cast<int>(all_presets().size());
   int others = 0;

@@ -88,7 +88,7 @@ void set_magnification(double factor) {
 }
 
 void set_type(QWidget& widget, Type type) {
-  constexpr std::array sizes{0.9, 1.0, 1.0, 1.2, 1.55};
+  constexpr std::array sizes{0.9, 1.0, 1.2, 1.0, 1.2, 1.55};
   QFont font;
   font.setPixelSize(em(sizes.at(static_cast<std::size_t>(type))));
   font.setWeight(type >= Type::Strong ? QFont::DemiBold : QFont::Normal);

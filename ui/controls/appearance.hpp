@@ -16,7 +16,7 @@ void set_appearance(Appearance appearance);
 /// Of all type, and of what is measured in `em`, as for a projector.
 void set_magnification(double factor);
 
-enum class Type : std::uint8_t { Small, Body, Strong, Heading, Title };
+enum class Type : std::uint8_t { Small, Body, Lead, Strong, Heading, Title };
 void set_type(QWidget& widget, Type type);
 
 /// So many times the size of the body's type, in pixels.

@@ -115,6 +115,9 @@ ChartOptions LayersPage::options() const {
 }
 
 void LayersPage::update_controls() {
+  // The run list should show which run this is.
+  if (state().selected() == no_run && runs().size() > 0 && session().activity() == Activity::Idle)
+    state().select(probed_run(runs(), options()));
   dynamic_cast<QBoxLayout&>(*layout()).setDirection(is_narrow() ? QBoxLayout::TopToBottom
                                                                 : QBoxLayout::LeftToRight);
   const int run = probed_run(runs(), options());

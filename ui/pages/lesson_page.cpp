@@ -1,5 +1,6 @@
 #include "ui/pages/lesson_page.hpp"
 
+#include <QKeyEvent>
 #include <QLabel>
 #include <QPushButton>
 #include <QScrollArea>
@@ -21,12 +22,15 @@ LessonPage::LessonPage(ViewState& state)
     : ChartPage(state, "slide_"),
       title_(muted_label("slide_number", Type::Body)),
       headline_(styled_label("slide_headline", Type::Title)),
-      body_(styled_label("slide_body", Type::Body)),
-      footnote_(muted_label("slide_footnote", Type::Small)),
+      body_(styled_label("slide_body", Type::Lead)),
+      footnote_(muted_label("slide_footnote", Type::Body)),
       previous_(icon_button("previous_slide", "left", "Previous slide (Page Up)")),
-      next_(make_button("next_slide", "", "Page Down does the same.")),
+      next_(make_button("next_slide", "",
+                        "Page Down does the same. Ctrl+Page Down skips to the next lesson.")),
       figures_(new QHBoxLayout),
       scale_(new ScaleSlider) {
+  setAccessibleName("Slide. The arrow keys turn it");
+  setFocusPolicy(Qt::StrongFocus);
   auto* column = new QVBoxLayout(this);
   column->setContentsMargins({});
   column->setSpacing(tight_gap);
@@ -49,11 +53,14 @@ LessonPage::LessonPage(ViewState& state)
 }
 
 QLayout* LessonPage::make_header() {
-  const auto back = [this] { show_slide(number_ - 1); };
-  connect(previous_, &QToolButton::clicked, this, back);
+  connect(previous_, &QToolButton::clicked, this, &LessonPage::go_back);
   connect(next_, &QPushButton::clicked, this, &LessonPage::advance);
-  connect(new QShortcut(Qt::Key_PageUp, this), &QShortcut::activated, this, back);
-  connect(new QShortcut(Qt::Key_PageDown, this), &QShortcut::activated, this, &LessonPage::advance);
+  for (const auto& [key, step] : {std::pair(Qt::Key_PageUp, -1), {Qt::Key_PageDown, 1}}) {
+    connect(new QShortcut(key, this), &QShortcut::activated, this,
+            step < 0 ? &LessonPage::go_back : &LessonPage::advance);
+    connect(new QShortcut(Qt::CTRL | key, this), &QShortcut::activated, this,
+            [this, step = step] { Q_EMIT neighbour_requested(step); });
+  }
   auto* navigation = new QHBoxLayout;
   navigation->addWidget(title_, 1);
   navigation->addWidget(previous_);
@@ -78,7 +85,31 @@ void LessonPage::advance() {
   if (number_ < std::ssize(lesson->conclusion)) {
     show_slide(number_ + 1);
   } else if (session().activity() == Activity::Idle) {
-    lesson->conclusion.empty() ? Q_EMIT start_requested() : Q_EMIT next_lesson_requested();
+    if (lesson->conclusion.empty()) {
+      Q_EMIT start_requested();
+    } else {
+      Q_EMIT neighbour_requested(1);
+    }
+  }
+}
+
+void LessonPage::go_back() {
+  if (number_ > 0) {
+    show_slide(number_ - 1);
+  } else if (session().activity() == Activity::Idle) {
+    Q_EMIT neighbour_requested(-1);
+  }
+}
+
+// These are no shortcuts, because a chart or a slider that has the focus needs them.
+void LessonPage::keyPressEvent(QKeyEvent* event) {
+  const int key = hasFocus() ? event->key() : 0;
+  if (key == Qt::Key_Right || key == Qt::Key_Down || key == Qt::Key_Space) {
+    advance();
+  } else if (key == Qt::Key_Left || key == Qt::Key_Up) {
+    go_back();
+  } else {
+    ChartPage::keyPressEvent(event);
   }
 }
 
@@ -115,21 +146,32 @@ void LessonPage::update_controls() {
   // A paragraph with no point of its own is too long for the largest type.
   set_type(*headline_, slide_.headline.size() > 130 ? Type::Heading : Type::Title);
   body_->setText(slide_.body);
-  footnote_->setText(slide_.footnote);
+  footnote_->setText(number_ > 0 && was_changed_live(*lesson, runs().records())
+                         ? "You changed a run while it trained, so this is not the lesson's own "
+                           "result, and it is not kept. Run it again to get that."
+                         : slide_.footnote);
   for (QLabel* label : {body_, footnote_}) offer(label, !label->text().isEmpty());
   show_navigation(*lesson, static_cast<int>(slides.size()));
   show_figure();
   ask_for_plan(*lesson);
 }
 
+QString LessonPage::status_text(const Lesson& lesson) const {
+  if (session().activity() != Activity::Idle)
+    return "The other slides follow when the runs have ended.";
+  if (session().can_resume())
+    return "It was stopped. Resume it, or choose it under Lessons to see any kept results.";
+  return "Its conclusion comes from real runs. On two cores they take " + to_qt(lesson.takes) + ".";
+}
+
 void LessonPage::show_navigation(const Lesson& lesson, int count) {
   const bool is_idle = session().activity() == Activity::Idle;
   title_->setText(count > 1 ? QString("Slide %1 of %2").arg(number_ + 1).arg(count)
-                  : is_idle ? "Its conclusion comes from real runs. On two cores they take " +
-                                  to_qt(lesson.takes) + "."
-                            : "The other slides follow when the runs have ended.");
-  previous_->setEnabled(number_ > 0);
-  next_->setText(number_ + 1 < count || count == 1 ? "Next" : "Next lesson");
+                            : status_text(lesson));
+  previous_->setEnabled(number_ > 0 || is_idle);
+  next_->setText(count == 1 && is_idle               ? "Run it"
+                 : number_ + 1 < count || count == 1 ? "Next"
+                                                     : "Next lesson");
   next_->setEnabled(number_ + 1 < count || is_idle);
 }
 
@@ -145,8 +187,9 @@ QWidget* LessonPage::make_tab() {
 void LessonPage::show_figure() {
   const ExportRequest wanted = request();
   const std::vector<ChartId> charts = slide_.tab.empty() ? wanted.charts : std::vector<ChartId>();
-  for (const ChartId kind : charts) {
-    if (figures_->indexOf(card(kind)) < 0) figures_->addWidget(card(kind), 1);
+  for (int place = 0; const ChartId kind : charts) {
+    if (figures_->indexOf(card(kind)) != place) figures_->insertWidget(place, card(kind), 1);
+    ++place;
   }
   offer_only(charts);
   if (!slide_.tab.empty() && !tabs_.contains(slide_.tab)) {

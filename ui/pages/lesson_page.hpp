@@ -26,13 +26,17 @@ class LessonPage final : public ChartPage {
 
  Q_SIGNALS:
   void start_requested();
-  void next_lesson_requested();
+  /// The step is 1 for the next lesson, and -1 for the one before.
+  void neighbour_requested(int step);
 
  protected:
   void showEvent(QShowEvent* event) override;
+  void keyPressEvent(QKeyEvent* event) override;
 
  private:
   QLayout* make_header();
+  void go_back();
+  QString status_text(const Lesson& lesson) const;
   QWidget* make_tab();
   void show_figure();
   void show_navigation(const Lesson& lesson, int count);

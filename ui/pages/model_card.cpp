@@ -134,6 +134,11 @@ std::pair<std::vector<LayerPaint>, int> ModelCard::paints_for(const RunRecord& r
     } else if (!std::isnan(value)) {
       paint = {scale.colour(value, theme), probed_text(value, scale)};
     }
+    const auto own =
+        std::ranges::find(run.recipe.layers, layer_key(layer.name), &LayerFormat::layer);
+    if (colouring != by_format && own != run.recipe.layers.end())
+      paint.value =
+          to_qt(info(layer.format).title()) + (paint.value.isEmpty() ? "" : ": " + paint.value);
     paint.is_at_fault = warning != nullptr && warning->op.starts_with(layer.name);
     const double badness = paint.is_at_fault                   ? 1e300
                            : scale.limits[0] < scale.limits[1] ? value

@@ -75,8 +75,8 @@ class ResultCard final : public Card {
     trouble_->setText(result.trouble);
     cause_->setText(result.cause);
     stats_->setVisible(troubled_ < 0);
-    for (QWidget* part : std::initializer_list<QWidget*>{trouble_, cause_, why_})
-      part->setVisible(troubled_ >= 0);
+    for (QLabel* part : {trouble_, cause_}) part->setVisible(troubled_ >= 0);
+    why_->setVisible(troubled_ >= 0 && !runs[troubled_].summary.is_being_diagnosed());
     fix_->setVisible(first_fix() != nullptr);
     update();
   }
@@ -140,12 +140,15 @@ std::vector<int> ResultCards::most_notable(std::vector<int> visible, std::size_t
     const bool is_first_trouble = is_troubled(runs, run) && !std::exchange(has_trouble, true);
     // The latest is the one that the user has just asked for.
     const bool is_latest = run == visible.back() && !runs.sweep;
-    ranks[run] = run == selected          ? 0
-                 : is_first_trouble       ? 1
-                 : run == visible.front() ? 2
-                 : is_latest              ? 3
-                 : is_new                 ? 4
-                                          : 5;
+    // A fix is named after the recipe that it fixes.
+    const bool is_parent = selected != no_run &&
+                           runs[selected].recipe.title.starts_with(runs[run].recipe.title + " + ");
+    ranks[run] = run == selected || is_parent ? 0
+                 : is_first_trouble           ? 1
+                 : run == visible.front()     ? 2
+                 : is_latest                  ? 3
+                 : is_new                     ? 4
+                                              : 5;
   }
   std::ranges::stable_sort(visible, {}, [&](int run) { return ranks[run]; });
   visible.resize(std::min(count, visible.size()));
@@ -173,7 +176,8 @@ void ResultCards::refresh() {
   }
   for (std::size_t card = 0; card < cards_.size(); ++card) cards_[card]->setVisible(card < count);
   rest_->setVisible(count < visible.size());
-  if (count < visible.size()) rest_text_->setText(brief_result(runs));
+  if (count < visible.size())
+    rest_text_->setText(brief_result(runs).replace(" ± ", "\u00a0±\u00a0"));
 }
 
 void ResultCards::resizeEvent(QResizeEvent* event) {

@@ -4,8 +4,6 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
-#include "core/data/dataset.hpp"
-#include "core/models/catalogue.hpp"
 #include "core/runs/verdict.hpp"
 #include "ui/charts/chart_makers.hpp"
 #include "ui/session/qt_text.hpp"
@@ -23,7 +21,8 @@ QString signed_text(double value, int decimals) {
 }
 
 bool has_failed(const RunRecord& run) {
-  return run.summary.status == Status::Diverged || run.summary.status == Status::Failed;
+  return run.summary.status == Status::Diverged || run.summary.status == Status::Failed ||
+         run.summary.is_being_diagnosed();
 }
 
 bool has_trouble(const RunRecord* run) {
@@ -94,12 +93,12 @@ Stat speed_stat(const RunSet& runs, int run, const GpuSpeeds& speeds) {
                         to_qt(speeds.title()).replace(" GB", "\u00a0GB") + batch;
   const QString about = speeds.is_measured() ? "" : "≈";
   if (is_compared) return {about + QString("%1× speed").arg(speeds.ratio(run), 0, 'f', 1), where};
-  return {about + rough_text(speeds.rate(run)) + "/s", where};
+  return {about + rough_text(speeds.rate(run)), unit + ", " + where};
 }
 
 QString ending_of(const RunRecord& run) {
   return QString("%1 at step %2")
-      .arg(to_qt(to_text(run.summary.status)))
+      .arg(to_qt(to_text(run.summary.is_being_diagnosed() ? Status::Diverged : run.summary.status)))
       .arg(run.summary.metrics.steps);
 }
 
@@ -121,6 +120,10 @@ RunResult result_of(const RunSet& runs, int run, const GpuSpeeds& speeds) {
   result.trouble = has_failed(seed)
                        ? sentence_case(ending_of(seed))
                        : result.stats[0].value + " " + result.stats[0].caption.section(',', 0, 0);
+  if (seed.summary.is_being_diagnosed()) {
+    result.cause = "Mantissa is replaying it to find the cause, and to try fixes.";
+    return result;
+  }
   result.cause =
       warning != nullptr
           ? "It " + to_qt(harm_of(warning->kind))
@@ -142,7 +145,7 @@ QString brief_result(const RunSet& runs, int run) {
   for (const RunRecord* seed : seeds) {
     const RunSummary& summary = seed->summary;
     if (summary.status == Status::Stopped) return ending_of(*seed);
-    if (summary.status != Status::Running) continue;
+    if (summary.status != Status::Running || summary.is_being_diagnosed()) continue;
     const QString which = seeds.size() > 1 ? QString("seed %1, ").arg(seed->settings.seed) : "";
     return which +
            (summary.metrics.steps == 0 ? "waiting" : QString("step %1").arg(summary.metrics.steps));
@@ -176,19 +179,6 @@ QString brief_result(const RunSet& runs) {
     if (count > 0) parts << QString("%1 %2").arg(count).arg(to_qt(to_text(status)));
   }
   return parts.join(", ");
-}
-
-QString default_name(const Settings& settings) {
-  const auto file_name = [](const std::string& path) {
-    return to_qt(path).section('/', -1, -1, QString::SectionSkipEmpty);
-  };
-  QString model = file_name(settings.model);
-  for (const ModelEntry& entry : all_models()) {
-    if (entry.name == settings.model) model = to_qt(entry.title);
-  }
-  const QString data =
-      settings.data == fashion_mnist_name ? "Fashion-MNIST" : file_name(settings.data);
-  return data.isEmpty() ? model : model + " on " + data;
 }
 
 }  // namespace mantissa::ui

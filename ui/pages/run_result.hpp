@@ -29,7 +29,4 @@ QString brief_result(const RunSet& runs, int run);
 /// `3 runs, best 81.4% accuracy, 1 diverged`
 QString brief_result(const RunSet& runs);
 
-/// `CNN on Fashion-MNIST`
-QString default_name(const Settings& settings);
-
 }  // namespace mantissa::ui

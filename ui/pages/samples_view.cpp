@@ -20,6 +20,14 @@ QString step_text(const RunSummary& summary) {
       .arg(summary.metrics.steps);
 }
 
+/// The one that is training, or else the first.
+const RunRecord& seed_to_show(const Seeds& seeds) {
+  const auto live = std::ranges::find_if(seeds, [](const RunRecord* seed) {
+    return seed->summary.status == Status::Running && !seed->samples.pixels.empty();
+  });
+  return live == seeds.end() ? *seeds.front() : **live;
+}
+
 std::vector<QImage> cut_apart(const Image& samples) {
   std::vector<QImage> images;
   if (samples.pixels.empty()) return images;
@@ -162,8 +170,12 @@ void SamplesView::paint_images(QPainter& painter, std::vector<int> shown, QRectF
   std::vector<Column> columns;
   if (!real_.empty()) columns.push_back({"Real images", "from the data", theme.muted_ink(), real_});
   for (const int run : shown) {
-    columns.push_back({to_qt(runs.comparisons()[run].seeds_label), step_text(runs[run].summary),
-                       theme.run(runs.look(run)), cut_apart(runs[run].samples)});
+    const RunComparison& comparison = runs.comparisons()[run];
+    const RunRecord& seed = seed_to_show(comparison.seeds);
+    const QString which =
+        comparison.seeds.size() > 1 ? QString("seed %1, ").arg(seed.settings.seed) : "";
+    columns.push_back({to_qt(comparison.seeds_label), which + step_text(seed.summary),
+                       theme.run(runs.look(run)), cut_apart(seed.samples)});
   }
   const auto count = static_cast<double>(columns.size());
   const double slot = std::min((room.width() + wide_gap) / count, room.height());

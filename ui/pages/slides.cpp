@@ -67,6 +67,12 @@ std::vector<Slide> slides_of(const Lesson& lesson) {
   return slides;
 }
 
+bool was_changed_live(const Lesson& lesson, std::span<const RunRecord> runs) {
+  return std::ranges::any_of(runs, [&](const RunRecord& run) {
+    return run.changes.size() > lesson.sweep.experiment.changes.size();
+  });
+}
+
 void check_slides(const Lesson& lesson) {
   std::vector<OptionTexts> all{lesson.show};
   for (const Lesson::Statement& statement : lesson.statements) all.push_back(statement.show);

@@ -4,6 +4,7 @@
 #include <QString>
 
 #include "core/experiments/lesson.hpp"
+#include "core/runs/record.hpp"
 
 namespace mantissa::ui {
 
@@ -18,5 +19,8 @@ std::vector<Slide> slides_of(const Lesson& lesson);
 
 /// Throws `InputError` if any `show` in it names what does not exist.
 void check_slides(const Lesson& lesson);
+
+/// Then its results are no longer the lesson's own.
+bool was_changed_live(const Lesson& lesson, std::span<const RunRecord> runs);
 
 }  // namespace mantissa::ui

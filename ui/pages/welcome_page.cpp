@@ -27,6 +27,14 @@ WelcomePage::WelcomePage()
           "welcome_model", "folder", "Open a PyTorch model",
           "Choose a .pt2 file from torch.export.save, or drop it on the window with your data."),
       &WelcomePage::model_requested);
+  add_way(new Tile("welcome_sweep", "search", "Sweep a setting",
+                   "Train each batch size, resolution or learning rate over several seeds, for a "
+                   "figure or a table."),
+          [this] { Q_EMIT page_requested("sweep"); });
+  add_way(new Tile("welcome_tune", "check", "Find the cheapest recipe",
+                   "Auto-tune tries short runs, keeps the cheapest that matches FP32, and exports "
+                   "it as code."),
+          [this] { Q_EMIT page_requested("auto-tune"); });
   add_way(new Tile("welcome_plan", "plan", "Will it fit?",
                    "Find the largest batch and the likely speed on a GPU, without training."),
           [this] { Q_EMIT page_requested("planner"); });

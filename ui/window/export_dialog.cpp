@@ -31,6 +31,8 @@
 namespace mantissa::ui {
 namespace {
 
+constexpr const char* first_figure_name = "mantissa-charts.png";
+
 /// Where the last one went: a paper's figures tend to go to one place.
 QString last_path(bool of_table) {
   const QString path = preferences().value(of_table ? "table_path" : "figure_path").toString();
@@ -38,7 +40,15 @@ QString last_path(bool of_table) {
   const QDir folder =
       of_table ? QFileInfo(preferences().value("figure_path").toString()).dir() : QDir::current();
   return (folder.exists() ? folder : QDir::current())
-      .absoluteFilePath(of_table ? "mantissa-table.tex" : "mantissa-charts.png");
+      .absoluteFilePath(of_table ? "mantissa-table.tex" : first_figure_name);
+}
+
+QString width_note(double inches) {
+  return QString(R"(In \small type, it is an estimated %1 inches wide. %2)")
+      .arg(inches, 0, 'f', 1)
+      .arg(inches <= 3.3 ? "That fits one column of a paper."
+           : inches <= 7 ? "In a paper with two columns, put it in a table*."
+                         : "For a page, untick some columns or shorten the names.");
 }
 
 }  // namespace
@@ -47,7 +57,7 @@ ExportDialog::ExportDialog(RunModel& model, const ExportRequest& shown, Part par
     : QDialog(parent),
       session_(model.state().session()),
       figure_(new FigureForm(session_.runs(), shown)),
-      table_(new TableForm(session_.runs())),
+      table_(new TableForm(session_.runs(), figure_->view("measure"), figure_->view("across"))),
       parts_(new Segmented),
       forms_(new QStackedWidget),
       picture_(new QLabel),
@@ -84,6 +94,11 @@ ExportDialog::ExportDialog(RunModel& model, const ExportRequest& shown, Part par
   connect(figure_, &FigureForm::edited, &preview_timer_, qOverload<>(&QTimer::start));
   connect(figure_, &FigureForm::about_to_switch, this, &ExportDialog::keep_choices);
   connect(figure_, &FigureForm::switched, &preview_timer_, qOverload<>(&QTimer::start));
+  connect(figure_, &FigureForm::paper_chosen, this, [this] {
+    if (path_->isModified() || !path_->text().endsWith(first_figure_name)) return;
+    format_->setCurrentIndex(format_->findData("pdf"));
+    follow_format();
+  });
   connect(table_, &TableForm::edited, &preview_timer_, qOverload<>(&QTimer::start));
   connect(&session_, &Session::changed, this, [this] {
     if (!preview_timer_.isActive() && session_.activity() == Activity::Idle) preview_timer_.start();
@@ -119,6 +134,10 @@ QLayout* ExportDialog::make_controls(RunModel& model) {
           : "Select a run to rename or recolour it. Its eye leaves it out."));
   inside->addLayout(commands);
   inside->addWidget(list, 1);
+  connect(parts_, &Segmented::chosen, list, [list](int part) {
+    if (static_cast<Part>(part) == Part::Runs && !list->selectionModel()->hasSelection())
+      list->setCurrentIndex(list->model()->index(0, 0));
+  });
   for (QWidget* form : std::initializer_list<QWidget*>{scrolling(figure_), runs, scrolling(table_)})
     forms_->addWidget(form);
   forms_->setFixedWidth(em(27));
@@ -225,6 +244,9 @@ void ExportDialog::preview() {
     if (is_table()) {
       text_->setPlainText(
           to_qt(table_text(runs, figure_->request().options, table_->request(), suffix())));
+      if (suffix() == "tex")
+        problem_->setText(
+            width_note(table_inches(runs, figure_->request().options, table_->request())));
       return;
     }
     ChartSheet sheet(runs, figure_->request());
@@ -236,7 +258,9 @@ void ExportDialog::preview() {
     sheet.paint(image, image.size());
     image.setDevicePixelRatio(devicePixelRatioF());
     picture_->setPixmap(QPixmap::fromImage(image));
-    if (sheet.plot_share() < ChartSheet::min_plot_share) {
+    if (sheet.misses_its_values()) {
+      problem_->setText("No value lies in the Y range. Widen it, or leave it empty.");
+    } else if (sheet.plot_share() < ChartSheet::min_plot_share) {
       problem_->setText(
           QString(
               "The plot has only %1% of the height. Make the figure taller, or shorten its texts.")

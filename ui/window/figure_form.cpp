@@ -30,7 +30,9 @@ constexpr std::array view_rows{
     ViewRow{"loss-view", "Loss view", "loss"},    ViewRow{"memory-view", "Memory view", "memory"},
     ViewRow{"speed-view", "Speed view", "speed"}, ViewRow{"map", "Shows", "heatmap"},
     ViewRow{"tensor", "Tensor", "histogram"},     ViewRow{"measure", "Measure", "sweep"},
-    ViewRow{"across", "Across", "sweep"}};
+    ViewRow{"beside", "Beside it", "sweep"},      ViewRow{"across", "Across", "sweep"}};
+
+constexpr const char* no_second_measure = "no second panel";
 
 bool can_draw(const Chart& chart, const RunSet& runs) {
   switch (chart.subject) {
@@ -76,7 +78,7 @@ FigureForm::FigureForm(const RunSet& runs, const ExportRequest& shown)
   grid_->setContentsMargins(0, 0, tight_gap, 0);
   grid_->setVerticalSpacing(tight_gap);
   grid_->setColumnStretch(1, 1);
-  options_ = starting_options(shown_["chart"]);
+  options_ = dressed_as_saved(shown_, runs.view());
   add_chart_row();
   add_view_rows();
   add_size_rows();
@@ -86,10 +88,28 @@ FigureForm::FigureForm(const RunSet& runs, const ExportRequest& shown)
   load();
 }
 
-OptionTexts FigureForm::starting_options(const std::string& charts) const {
-  OptionTexts options = charts == shown_.at("chart") ? shown_ : content_of(shown_);
-  options["chart"] = charts;
-  return dressed_as_saved(options, runs_.view());
+// A title and ranges that were made for one view would be wrong for another, but a size is not.
+void FigureForm::switch_to(const OptionTexts& options) {
+  Q_EMIT about_to_switch();
+  OptionTexts before = std::exchange(options_, dressed_as_saved(options, runs_.view()));
+  options_ = for_present_runs(options_, runs_);
+  if (!options_.contains("preset") && !options_.contains("size")) {
+    for (const char* key : {"preset", "size"}) options_.insert(before.extract(key));
+  }
+  load();
+  Q_EMIT switched();
+}
+
+void FigureForm::choose_view(const std::string& key, const QString& text) {
+  if (is_loading_) return;
+  OptionTexts options = content_of(options_);
+  options[key] = text.toStdString();
+  if (text == no_second_measure) options.erase(key);
+  try {
+    switch_to(content_of(options_of(request_from(options, runs_), runs_)));
+  } catch (const InputError&) {
+    switch_to(options);  // The preview says what is wrong.
+  }
 }
 
 void FigureForm::add_row(QWidget* label, QWidget* control) {
@@ -128,13 +148,9 @@ void FigureForm::add_chart_row() {
   chart->setMaxVisibleItems(24);
   add_row("Chart", "chart", chart);
   connect(chart, &QComboBox::currentIndexChanged, this, [=, this](int place) {
-    Q_EMIT about_to_switch();
-    options_ = place < first_saved
-                   ? starting_options(chart->currentData().toString().toStdString())
-                   : dressed_as_saved(content_of(saved[place - first_saved]), runs_.view());
-    options_ = for_present_runs(options_, runs_);
-    load();
-    Q_EMIT switched();
+    OptionTexts options = content_of(place < first_saved ? shown_ : saved[place - first_saved]);
+    if (place < first_saved) options["chart"] = chart->currentData().toString().toStdString();
+    switch_to(options);
   });
 }
 
@@ -145,10 +161,11 @@ void FigureForm::add_view_rows() {
         to_qt(std::ranges::find(figure_options(), row.key, &FigureOption::key)->value).split('|'));
     add_row(row.label, to_qt(row.key), box);
     connect(box, &QComboBox::currentTextChanged, this,
-            [this, key = row.key](const QString& text) { set(key, text.toStdString()); });
+            [this, key = row.key](const QString& text) { choose_view(key, text); });
   }
+  const QScopedValueRollback loading(is_loading_, true);
+  views_["beside"]->insertItem(0, no_second_measure);
   if (!runs_.sweep) return;
-  const QSignalBlocker quiet(views_["across"]);
   views_["across"]->clear();
   for (const Axis axis : axes_of(*runs_.sweep))
     views_["across"]->addItem(to_qt(axis_keys.at(static_cast<std::size_t>(axis))));
@@ -169,6 +186,7 @@ void FigureForm::add_size_rows() {
     if (is_loading_) return;
     options_.erase("size");
     set("preset", preset_->currentData().toString().toStdString());
+    if (options_["preset"] == "column" || options_["preset"] == "wide") Q_EMIT paper_chosen();
     load_size();
   });
   for (QDoubleSpinBox** side : {&width_, &height_}) {
@@ -253,7 +271,8 @@ void FigureForm::add_range_row() {
 
 void FigureForm::set(const std::string& key, const std::optional<std::string>& text) {
   if (is_loading_) return;
-  text ? void(options_[key] = *text) : void(options_.erase(key));
+  options_.erase(key);
+  if (text) options_[key] = *text;
   Q_EMIT edited();
 }
 
@@ -290,7 +309,9 @@ void FigureForm::load() {
 void FigureForm::load_size() {
   const QScopedValueRollback loading(is_loading_, true);
   OptionTexts sheet{{"chart", options_["chart"]}, {"preset", text_or(options_, "preset", "page")}};
-  if (options_.contains("size")) sheet["size"] = options_["size"];
+  for (const char* key : {"size", "beside"}) {
+    if (options_.contains(key)) sheet[key] = options_[key];
+  }
   FigureSize size;
   try {
     const ExportRequest wanted = request_from(sheet, runs_);

@@ -25,14 +25,17 @@ class FigureForm final : public QWidget {
 
   /// Throws `InputError`.
   ExportRequest request() const;
+  /// The measure or the setting across, which a sweep's grid shares with its figure.
+  QComboBox& view(const std::string& key) const { return *views_.at(key); }
   /// A shortcut can press a button while a size is still being typed.
   void finish_typing();
 
  Q_SIGNALS:
   void edited();
-  /// Choosing another chart edits neither of them.
+  /// Choosing another chart or view edits neither of them.
   void about_to_switch();
   void switched();
+  void paper_chosen();
 
  private:
   void add_row(QWidget* label, QWidget* control);
@@ -42,9 +45,9 @@ class FigureForm final : public QWidget {
   void add_size_rows();
   void add_text_rows();
   void add_range_row();
-  /// These charts as on the screen, with the size and the texts that were saved for them.
-  OptionTexts starting_options(const std::string& charts) const;
   void set(const std::string& key, const std::optional<std::string>& text);
+  void switch_to(const OptionTexts& options);
+  void choose_view(const std::string& key, const QString& text);
   void load();
   void load_size();
   void store_size();

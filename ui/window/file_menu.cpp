@@ -9,8 +9,11 @@
 #include <ranges>
 #include <vector>
 
+#include "core/base/error.hpp"
+#include "core/base/files.hpp"
 #include "core/runs/experiment_file.hpp"
 #include "core/runs/resolve.hpp"
+#include "core/runs/run_folder.hpp"
 #include "ui/controls/plain_text.hpp"
 #include "ui/controls/preferences.hpp"
 #include "ui/pages/compare_page.hpp"
@@ -64,6 +67,8 @@ void FileMenu::add_exports() {
                 << add("report", "Write a &report…", Qt::CTRL | Qt::Key_R,
                        [this] { save_report(); });
   add("export_code", "Expor&t a recipe as code…", {}, [this] { export_code(); });
+  needing_runs_ << add("export_weights", "Export a run's &weights…", {},
+                       [this] { save_weights(); });
   needing_charts_ << add("copy", "&Copy the charts", Qt::CTRL | Qt::SHIFT | Qt::Key_C,
                          [=, this] { copy_charts(shown()); });
   exports_->addActions(actions().mid(first));
@@ -125,6 +130,31 @@ void FileMenu::save_report() {
       write_report(session_.runs(), main_window().places().compare().as_shown().options,
                    path.toStdString());
       main_window().say("Wrote " + path);
+    });
+  });
+  dialog->open();
+}
+
+void FileMenu::save_weights() {
+  const RunSet& runs = session_.runs();
+  const int run = main_window().state().selected();
+  if (run == no_run)
+    throw InputError("No run is selected. Click the one whose weights you want in the run list.");
+  const std::filesystem::path weights = runs[run].folder / weights_file;
+  if (!is_there(weights))
+    throw InputError("That run has no weights yet. They are saved when it ends or is stopped.");
+  auto* dialog =
+      new QFileDialog(&main_window(), "The weights of " + to_qt(runs.comparisons()[run].label),
+                      to_qt(runs[run].folder.filename().string()) + ".safetensors");
+  dialog->setObjectName("weights_file");
+  dialog->setAttribute(Qt::WA_DeleteOnClose);
+  dialog->setAcceptMode(QFileDialog::AcceptSave);
+  dialog->setDefaultSuffix("safetensors");
+  connect(dialog, &QFileDialog::fileSelected, this, [=, this](const QString& path) {
+    main_window().attempt([&] {
+      save_whole(path.toStdString(),
+                 QByteArray::fromStdString(read_file(weights, std::numeric_limits<Index>::max())));
+      main_window().say("Saved. Load them with safetensors.torch.load_file.");
     });
   });
   dialog->open();

@@ -30,6 +30,7 @@ class FileMenu final : public WindowMenu {
   void choose_folder(Earlier earlier);
   void open_experiment();
   void save_experiment();
+  void save_weights();
   void save_report();
   bool has_charts() const;
 

@@ -106,7 +106,10 @@ void HelpWindow::style_page() {
   cursor.beginEditBlock();
   for (QTextBlock block = document.begin(); block.isValid(); block = block.next()) {
     QTextBlockFormat format = block.blockFormat();
-    if (format.headingLevel() > 0) format.setTopMargin(em(1.3));
+    const bool is_paragraph = !format.hasProperty(QTextFormat::BlockCodeLanguage) &&
+                              QTextCursor(block).currentTable() == nullptr;
+    if (is_paragraph) format.setTopMargin(em(format.headingLevel() > 0 ? 1.3 : 0.6));
+    if (is_paragraph) format.setBottomMargin(em(0.6));
     format.setNonBreakableLines(false);
     QTextCursor(block).setBlockFormat(format);
     QTextImageFormat picture = block.begin().atEnd()

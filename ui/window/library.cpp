@@ -56,7 +56,7 @@ Library::Library(MainWindow& window) : window_(window) {
   connect(&session, &Session::activity_changed, this, &Library::note_runs);
   connect(&session, &Session::concluded, this, [&session] {
     const RunSet& runs = session.runs();
-    if (runs.lesson && runs.size() > 0)
+    if (runs.lesson && runs.size() > 0 && !was_changed_live(*runs.lesson, runs.records()))
       keep_lesson_folder(runs.lesson->name, to_qt(runs.folder().string()));
   });
 }
@@ -129,9 +129,15 @@ void Library::show_results(Results results, Earlier earlier) {
   window_.session().show(std::move(results), earlier);
   if (page == "slides") window_.places().slides().show_slide(0);
   window_.places().open(page);
+  if (page == "slides") window_.places().slides().setFocus();
 }
 
 void Library::open_lesson(Lesson lesson) {
+  const std::optional<Lesson>& open = window_.session().runs().lesson;
+  if (window_.session().activity() != Activity::Idle && open && open->name == lesson.name) {
+    window_.places().open("slides");
+    return;
+  }
   std::optional<Results> kept = kept_results(lesson);
   show_results(kept ? std::move(*kept) : Results{.lesson = std::move(lesson)}, Earlier::Replace);
 }
@@ -142,14 +148,16 @@ void Library::choose_lesson_file() {
   if (!path.isEmpty()) open_lesson(read_lesson(path.toStdString()));
 }
 
-void Library::open_next_lesson() {
+void Library::open_neighbouring_lesson(int step) {
   const std::optional<Lesson>& open = window_.session().runs().lesson;
   std::vector<Lesson> all = all_lessons().lessons;
   const auto found = std::ranges::find(all, open ? open->name : "", &Lesson::name);
-  if (found != all.end() && found + 1 != all.end()) {
-    open_lesson(std::move(*(found + 1)));
-  } else {
+  const Index wanted = found - all.begin() + step;
+  if (found == all.end() || wanted >= std::ssize(all)) {
     window_.places().open("lessons");
+  } else if (wanted >= 0) {
+    open_lesson(std::move(all[wanted]));
+    if (step < 0) window_.places().slides().show_slide(std::numeric_limits<int>::max());
   }
 }
 

@@ -24,8 +24,9 @@ class Library final : public QObject {
   /// As `open`, but a folder is read away from the window's thread, and a fault is shown.
   void open_later(const QString& path, Earlier earlier = Earlier::Replace);
   void choose_lesson_file();
-  /// After the last, it shows the list of lessons.
-  void open_next_lesson();
+  /// The next lesson for a step of 1, and the last slide of the one before for -1. After the last
+  /// comes the list of lessons.
+  void open_neighbouring_lesson(int step);
   /// The runs stay in their folder.
   void close();
 

@@ -125,7 +125,8 @@ int LiveBar::live_run() const {
   const Range live = state_.session().live_runs();
   int first = no_run;
   for (auto run = static_cast<int>(live.begin); run < live.end; ++run) {
-    if (runs[run].summary.status != Status::Running) continue;
+    if (runs[run].summary.status != Status::Running || runs[run].summary.is_being_diagnosed())
+      continue;
     if (state_.selected() != no_run && runs.first_seed(run) == runs.first_seed(state_.selected()))
       return run;
     if (first == no_run) first = run;

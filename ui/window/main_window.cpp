@@ -12,6 +12,7 @@
 #include <QScreen>
 
 #include "core/base/text.hpp"
+#include "ui/charts/caption.hpp"
 #include "ui/controls/gpu_box.hpp"
 #include "ui/controls/plain_text.hpp"
 #include "ui/controls/preferences.hpp"
@@ -20,7 +21,6 @@
 #include "ui/pages/lesson_page.hpp"
 #include "ui/pages/lessons_page.hpp"
 #include "ui/pages/planner_page.hpp"
-#include "ui/pages/run_result.hpp"
 #include "ui/pages/sweep_page.hpp"
 #include "ui/pages/tune_page.hpp"
 #include "ui/pages/welcome_page.hpp"
@@ -43,6 +43,8 @@
 
 namespace mantissa::ui {
 namespace {
+
+constexpr const char* run_again = "Run it again";
 
 QStringList local_paths(const QDropEvent& event) {
   QStringList paths;
@@ -149,8 +151,8 @@ void MainWindow::connect_pages() {
   connect(&places_->lessons(), &LessonsPage::file_requested, this,
           attempting([this] { library_.choose_lesson_file(); }));
   connect(&places_->slides(), &LessonPage::start_requested, this, &MainWindow::start);
-  connect(&places_->slides(), &LessonPage::next_lesson_requested, this,
-          attempting([this] { library_.open_next_lesson(); }));
+  connect(&places_->slides(), &LessonPage::neighbour_requested, this,
+          [this](int step) { attempt([&] { library_.open_neighbouring_lesson(step); }); });
   connect(&places_->sweep(), &SweepPage::dry_run_requested, this,
           attempting([this] { session_.dry_run(experiment()); }));
   connect(&places_->sweep(), &SweepPage::slurm_changed, this, &MainWindow::refresh);
@@ -158,8 +160,13 @@ void MainWindow::connect_pages() {
   connect(&places_->tune(), &TunePage::use_requested, this, [this](const Recipe& recipe) {
     setup_->recipes().add(recipe);
     setup_->recipes().tick_only({"fp32", recipe.name});
+    const std::vector<RunRecord>& trials = session_.runs().records();
+    if (const auto chosen = std::ranges::find(trials, recipe, &RunRecord::recipe);
+        chosen != trials.end())
+      state_.select(session_.runs().number_of(*chosen));
     places_->open("compare");
     unfold_setup(true);
+    say("It is ticked beside FP32. Press Start to train both at the set-up's length.");
   });
 }
 
@@ -234,7 +241,7 @@ QString MainWindow::experiment_name() const {
   if (!session_.name().empty()) return as_line(to_qt(session_.name()));
   if (runs.lesson) return as_line(to_qt(runs.lesson->title));
   const QString name =
-      as_line(default_name(runs.size() > 0 ? runs[0].settings : setup_->subject()));
+      as_line(to_qt(model_on_data(runs.size() > 0 ? runs[0].settings : setup_->subject())));
   return runs.sweep ? "Sweep of " + name : runs.tuning ? "Auto-tune of " + name : name;
 }
 
@@ -258,8 +265,7 @@ void MainWindow::unfold_setup(bool unfolds) {
 QString MainWindow::start_text() const {
   const QString& page = places_->page().key;
   const std::optional<Lesson>& lesson = session_.runs().lesson;
-  if (page == "slides")
-    return lesson && !lesson->conclusion.empty() ? "Run it again" : "Run the lesson";
+  if (page == "slides") return lesson && !lesson->conclusion.empty() ? run_again : "Run the lesson";
   if (page == "sweep")
     return places_->sweep().slurm().shards > 0 ? "Submit to Slurm" : "Start the sweep";
   return page == "auto-tune" ? "Start auto-tune" : page == "lessons" ? "" : "Start";
@@ -268,6 +274,7 @@ QString MainWindow::start_text() const {
 void MainWindow::start() {
   const Places::Page& page = places_->page();
   setup_->keep_choices();
+  const bool closes_runs = session_.runs().size() > 0 && page.place == Place::Search;
   try {
     if (page.key == "slides") {
       Settings where;
@@ -284,6 +291,8 @@ void MainWindow::start() {
         places_->open("compare");
     }
     unfold_setup(false);
+    places_->page().widget->setFocus();
+    if (closes_runs) say("This is a new experiment. File → Open recent has the earlier runs.");
   } catch (const std::exception& error) {
     unfold_setup(true);
     show_problem(this, to_qt(error.what()));
@@ -307,9 +316,9 @@ void MainWindow::set_presenting(bool presenting) {
       presenting ? std::clamp(std::min(room.width() / 1000.0, room.height() / 570.0), 1.0, 1.9)
                  : 1);
   view_->show_presenting(presenting);
-  sidebar_->show_places(!presenting);
   unfold_setup(false);
-  say(presenting ? "Esc ends presentation mode." : "");
+  say(presenting ? "Page Down and Page Up turn the slides. Esc ends presentation mode." : "");
+  places_->page().widget->setFocus();
   if (presenting) default_geometry_ = geometry();
   // Without a window manager, as on some projectors, nobody else would resize it.
   if (presenting && !isMaximized()) setGeometry(screen()->geometry());
@@ -408,16 +417,23 @@ void MainWindow::refresh() {
   const bool has_setup = place != Place::Learn;
   file_->refresh();
   commands_->set_start_text(start_text());
+  // A clicker's "start the show" button sends F5, which must not throw a lesson's slides away.
+  commands_->start().setShortcut(start_text() == run_again ? QKeySequence() : Qt::Key_F5);
   view_->setup_action().setEnabled(has_setup);
   view_->setup_action().setChecked(is_unfolded_);
   setup_->setVisible(has_setup && is_unfolded_);
   // The planner is about the set-up, whatever runs are open.
-  const QString subject = as_line(default_name(setup_->subject()));
+  const QString subject = as_line(to_qt(model_on_data(setup_->subject())));
   const bool is_of_runs = has_setup ? place != Place::Plan : places_->page().key == "slides";
   const QString name = is_of_runs  ? experiment_name()
                        : has_setup ? subject
                                    : "Learn mixed precision";
   QStringList summary = has_setup ? setup_->summary() : QStringList();
+  // These pages have their own values for those settings.
+  if (place == Place::Search)
+    summary = summary.filter(QRegularExpression(places_->page().key == "sweep"
+                                                    ? "^(?!batch )(?!.* px$)"
+                                                    : "^(?!.* (steps|epochs|seeds)$)"));
   if (has_setup && !name.endsWith(subject)) summary.prepend(subject);
   top_bar_->describe(name, summary, has_setup && is_of_runs);
   setWindowTitle(experiment_name() + " – Mantissa");

@@ -88,7 +88,7 @@ class RunDelegate final : public QStyledItemDelegate {
 
   void updateEditorGeometry(QWidget* editor, const QStyleOptionViewItem& option,
                             const QModelIndex& /*index*/) const override {
-    editor->setGeometry(QRect(option.rect.topLeft(), QSize(option.rect.width(), em(2))));
+    editor->setGeometry(QRect(option.rect.topLeft(), QSize(option.rect.width(), em(1.5))));
     editor->setAccessibleName("The run's name");
   }
 
@@ -102,7 +102,10 @@ class RunDelegate final : public QStyledItemDelegate {
   /// A name that is too long for a line breaks after the precision, before its settings.
   std::pair<QString, QString> parts_of(int run) const {
     const QString name = to_qt(runs_.comparisons()[run].seeds_label);
-    if (!runs_.sweep && list_.fontMetrics().horizontalAdvance(name) < text_width())
+    const QString setting = to_qt(runs_.look(run).setting);
+    if (!setting.isEmpty() && name.endsWith(", " + setting))
+      return {name.chopped(setting.size() + 2), setting};
+    if (!runs_.look(run).name.empty() || list_.fontMetrics().horizontalAdvance(name) < text_width())
       return {name, {}};
     return {name.section(", ", 0, 0), name.section(", ", 1)};
   }

@@ -54,7 +54,7 @@ Sidebar::Sidebar(Places& places, RunModel& model, LiveBar* live)
     if (state_.selected() == no_run && state_.runs().size() > 0)
       list_->setCurrentIndex(list_->model()->index(0, 0));
   });
-  fail_->setIcon(line_icon("warning", QPalette::BrightText));
+  fail_->setIcon(line_icon("play"));
   heading_->setIndent(tight_gap + 2);
   empty_->setIndent(tight_gap + 2);
   auto* header = new QHBoxLayout;
@@ -82,10 +82,6 @@ Sidebar::Sidebar(Places& places, RunModel& model, LiveBar* live)
   connect(&places, &Places::changed, this, &Sidebar::refresh);
   connect(&state_.session(), &Session::changed, this, &Sidebar::refresh);
   refresh();
-}
-
-void Sidebar::show_places(bool shows) {
-  buttons_->setVisible(shows);
 }
 
 void Sidebar::changeEvent(QEvent* event) {

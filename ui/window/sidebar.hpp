@@ -22,8 +22,6 @@ class Sidebar final : public QWidget {
   Sidebar(Places& places, RunModel& model, LiveBar* live);
 
   RunList& list() const { return *list_; }
-  /// While presenting, the runs and the live controls are enough.
-  void show_places(bool shows);
 
  protected:
   void changeEvent(QEvent* event) override;

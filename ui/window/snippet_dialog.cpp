@@ -31,6 +31,7 @@ SnippetDialog::SnippetDialog(std::vector<Offer> offers, QWidget* parent)
   framework_->setObjectName("framework");
   framework_->setAccessibleName("Framework");
   framework_->addItems({"PyTorch script", "Keras", "PyTorch, for my own module"});
+  if (offers_.front().settings.model.ends_with(".pt2")) framework_->setCurrentIndex(2);
   view_->setObjectName("code");
   view_->setAccessibleName("The code");
   view_->setReadOnly(true);

@@ -14,8 +14,8 @@ class TableForm final : public QWidget {
   Q_OBJECT
 
  public:
-  /// It begins with what was last saved.
-  explicit TableForm(const RunSet& runs);
+  /// It begins with what was last saved. A grid shares two of the figure's choices.
+  TableForm(const RunSet& runs, QComboBox& measure, QComboBox& across);
 
   TableRequest request() const;
 
@@ -23,7 +23,10 @@ class TableForm final : public QWidget {
   void edited();
 
  private:
+  QWidget* make_columns(const TableRequest& saved);
+
   QComboBox* rows_;
+  QCheckBox* differences_;
   QCheckBox* booktabs_;
   std::vector<QCheckBox*> columns_;
 };
