@@ -55,6 +55,26 @@ void open_page(ui::Places& places, const std::string& key) {
   places.open(QString::fromStdString(key));
 }
 
+/// A lesson that is not to be run afresh may have kept results.
+void open_in(ui::MainWindow& window, Results results, bool starts) {
+  if (results.lesson && results.folder.empty() && !starts) {
+    window.library().open_lesson(std::move(*results.lesson));
+  } else {
+    window.library().show_results(std::move(results), ui::Earlier::Replace);
+  }
+}
+
+void begin(ui::MainWindow& window, const WindowCommand& command) {
+  window.set_presenting(command.presents);
+  // Beside a sweep or a tuning, --start has always trained a comparison.
+  if (command.start && window.places().page().place == ui::Place::Search)
+    window.places().open("compare");
+  if (command.start) window.start();
+  if (!command.page.empty()) open_page(window.places(), command.page);
+  if (command.slide > 1)
+    window.places().slides().show_slide(static_cast<int>(std::min<Index>(command.slide, 1000)) - 1);
+}
+
 int show_window(WindowCommand command, int arguments, char** argv) {
   std::optional<Results> results;
   const QString opened = QString::fromStdString(command.open.string());
@@ -96,10 +116,8 @@ int show_window(WindowCommand command, int arguments, char** argv) {
   is_attended ? window.restore_layout() : window.resize(1600, 900);
   if (command.size.isValid()) window.resize(command.size);
   if (command.is_dark) ui::set_appearance(ui::Appearance::Dark);
-  if (results && results->lesson && results->folder.empty() && !command.start) {
-    window.library().open_lesson(std::move(*results->lesson));
-  } else if (results) {
-    window.library().show_results(std::move(*results), ui::Earlier::Replace);
+  if (results) {
+    open_in(window, std::move(*results), command.start);
   } else if (is_attended && arguments == 1) {
     window.library().reopen_last();
   }
@@ -108,14 +126,7 @@ int show_window(WindowCommand command, int arguments, char** argv) {
   window.setup().set_folder(command.out);
   window.setup().set_earlier(command.open.empty() ? ui::Earlier::Replace : ui::Earlier::Keep);
   window.show();
-  window.set_presenting(command.presents);
-  // Beside a sweep or a tuning, --start has always trained a comparison.
-  if (command.start && window.places().page().place == ui::Place::Search)
-    window.places().open("compare");
-  if (command.start) window.start();
-  if (!command.page.empty()) open_page(window.places(), command.page);
-  if (command.slide > 1)
-    window.places().slides().show_slide(static_cast<int>(std::min<Index>(command.slide, 1000)) - 1);
+  begin(window, command);
   return is_attended ? QApplication::exec() : run_until_screenshot(window, command.screenshot);
 }
 

@@ -5,7 +5,7 @@
 namespace mantissa::json {
 
 // NOLINTNEXTLINE(misc-use-anonymous-namespace): argument-dependent lookup would not see it there
-void fields(Is<SavedView> auto& view, const auto& visit) {
+static void fields(Is<SavedView> auto& view, const auto& visit) {
   visit("name", Added(view.name));
   visit("runs", Added(view.runs));
   visit("figures", Added(view.figures));

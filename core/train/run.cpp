@@ -171,7 +171,7 @@ void Run::change(Change::Kind kind, double value) {
 }
 
 // The replays that find the cause take a while, so the user hears of the divergence first.
-void Run::announce_divergence() {
+void Run::announce_divergence() const {
   RunSummary early = record_.summary;
   early.status = Status::Running;
   observer().summarised(number_, early);

@@ -55,7 +55,7 @@ class Run {
   void go_back_to(Index step);
   bool record_step(const StepResult& result);
   void note_memory(const TrainState& of);
-  void announce_divergence();
+  void announce_divergence() const;
   void note_input();
   void summarise();
 

@@ -41,7 +41,11 @@ QSizeF label_numbers(AxisLabels& axis, Interval range, Scale scale, bool is_whol
     axis.ticks = ticks_for(range, scale, count, is_whole);
     const QSizeF largest = label_ticks(axis, font, style, 1e9, Qt::AlignLeft);
     if (fits(largest, least_spacing(axis.ticks, range)) || font.pixelSize() <= 5) return largest;
-    count > 2 ? void(--count) : font.setPixelSize(font.pixelSize() - 1);
+    if (count > 2) {
+      --count;
+    } else {
+      font.setPixelSize(font.pixelSize() - 1);
+    }
   }
 }
 
@@ -79,6 +83,7 @@ QSizeF label_names(AxisLabels& axis, std::vector<Tick> all, Interval range, doub
 QSizeF label_rows(AxisLabels& axis, const QStringList& rows, QSizeF room,
                   const FigureStyle& style) {
   std::vector<Tick> all;
+  all.reserve(rows.size());
   for (Index row = 0; row < rows.size(); ++row)
     all.push_back({static_cast<double>(rows.size() - row) - 0.5, rows[row]});
   const double row_height = room.height() / static_cast<double>(rows.size());

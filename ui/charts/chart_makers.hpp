@@ -33,7 +33,7 @@ struct ChartInput {
   /// An entry for each. In a sweep, one for each precision and one for each setting.
   std::vector<LegendEntry> legend(const std::vector<int>& shown, Symbol symbol) const;
   /// Gives `curve` the one series, or else the mean and the spread of those that have each step.
-  void fill(Curve& curve, const std::vector<SeriesCache::Shared>& seeds) const;
+  void fill(Curve& curve, const std::vector<SeriesCache::Shared>& all) const;
 };
 
 /// The unit that suits a chart of up to `largest` bytes.

@@ -28,11 +28,15 @@ constexpr std::size_t max_shifted = 6;
 
 /// Precisions often give the same value, and a marker under another would look like a missing run.
 QPointF beside_others(QPointF centre, double side, std::vector<QPointF>& marked) {
-  const auto covered = std::ranges::count_if(
-      marked, [&](QPointF other) { return QLineF(other, centre).length() < 0.6 * side; });
-  marked.push_back(centre);
-  const auto places = covered % 2 == 0 ? -covered / 2 : (covered + 1) / 2;
-  return centre + QPointF(static_cast<double>(places) * 1.1 * side, 0);
+  const auto is_taken = [&](QPointF place) {
+    return std::ranges::any_of(
+        marked, [&](QPointF other) { return QLineF(other, place).length() < 0.8 * side; });
+  };
+  for (const int shift : {0, 1, -1, 2, -2}) {
+    if (const QPointF place = centre + QPointF(shift * 1.1 * side, 0); !is_taken(place))
+      return marked.emplace_back(place);
+  }
+  return centre;
 }
 
 }  // namespace
@@ -103,7 +107,7 @@ void Figure::paint_axes(QPainter& painter, const Panel& panel) const {
   painter.setRenderHint(QPainter::Antialiasing);
 }
 
-void Figure::paint_areas(QPainter& painter, const Panel& panel) const {
+void Figure::paint_areas(QPainter& painter, const Panel& panel) {
   painter.setRenderHint(QPainter::Antialiasing, false);  // It would leave seams between cells.
   for (const HeatMap::Cell& cell : panel.spec->map.cells) {
     if (const QRectF rect = panel.rect_of(cell); !rect.isEmpty())
@@ -179,7 +183,7 @@ void Figure::paint_events(QPainter& painter) const {
   const QRectF lane = layout_.events;
   if (lane.isEmpty()) return;
   const Panel& panel = layout_.panels.front();
-  const int rows = spec_.event_rows();
+  const int rows = std::max(1, spec_.event_rows());
   painter.fillRect(lane, style_.theme.faded(style_.theme.ink(), 0.05));
   for (std::size_t number = 0; number < spec_.marks.size(); ++number) {
     const Marks& marks = spec_.marks[number];

@@ -28,7 +28,7 @@ class Figure {
 
  private:
   void paint_axes(QPainter& painter, const Panel& panel) const;
-  void paint_areas(QPainter& painter, const Panel& panel) const;
+  static void paint_areas(QPainter& painter, const Panel& panel);
   void paint_bars(QPainter& painter, const Panel& panel) const;
   void paint_points(QPainter& painter, const Panel& panel) const;
   void paint_events(QPainter& painter) const;

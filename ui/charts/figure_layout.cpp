@@ -162,7 +162,8 @@ double FigureLayout::plot_height() const {
 FigureLayout lay_out(const ChartSpec& spec, const Zoom& zoom, QSizeF size,
                      const FigureStyle& style) {
   FigureLayout layout = lay_out_once(spec, zoom, size, style, true);
-  return layout.names_bars ? layout : lay_out_once(spec, zoom, size, style, false);
+  if (!layout.names_bars) layout = lay_out_once(spec, zoom, size, style, false);
+  return layout;
 }
 
 }  // namespace mantissa::ui

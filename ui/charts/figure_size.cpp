@@ -77,7 +77,7 @@ AxisRange AxisRange::parse(const std::string& text) {
   };
   const AxisRange range =
       ends.size() == 2 ? AxisRange{end_in(ends.front()), end_in(ends.back())} : AxisRange{};
-  if (is_valid && !(range.low && range.high && *range.low >= *range.high)) return range;
+  if (is_valid && (!range.low || !range.high || *range.low < *range.high)) return range;
   throw InputError(
       fmt::format("A range cannot be \"{}\". Put a colon between its low and its high end, as in "
                   "0.5:1.5 or :100.",

@@ -197,7 +197,7 @@ ChartSpec speed_chart(const ChartInput& input) {
     for (const int run : shown) spec.curves.push_back(speed_by_step(input, run));
   }
   spec.subtitle += low_shares(input, shown);
-  if (emulated && !(view == SpeedView::Steps && input.runs.sweep))
+  if (emulated && (view != SpeedView::Steps || !input.runs.sweep))
     spec.legend.push_back({"emulated", input.theme.muted_ink(),
                            view == SpeedView::Steps ? Symbol::Line : Symbol::HatchedBox, 1});
   return spec;

@@ -49,15 +49,15 @@ class Colours final : public QObject {
     QApplication::setPalette(palette_for({is_dark}));
   }
 
- private:
-  Colours() : QObject(qApp) { qApp->installEventFilter(this); }
-
   bool eventFilter(QObject* watched, QEvent* event) override {
     if (event->type() == QEvent::ThemeChange && watched->isWindowType())
       QMetaObject::invokeMethod(
           this, [this] { choose(appearance_); }, Qt::QueuedConnection);
     return false;
   }
+
+ private:
+  Colours() : QObject(qApp) { qApp->installEventFilter(this); }
 
   Appearance appearance_ = Appearance::System;
 };

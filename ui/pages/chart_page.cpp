@@ -89,7 +89,7 @@ void ChartPage::maximise(ChartCard* chosen) {
   maximised_ = chosen;
   for (const auto& [part, is_offered] : offered_)
     part->setVisible(is_offered && (chosen == nullptr || part == chosen));
-  for (const auto& [kind, each] : cards_) each->show_maximised(each == chosen);
+  for (const auto& [kind, each] : cards_) each->show_maximised(chosen != nullptr && each == chosen);
 }
 
 std::vector<ChartId> ChartPage::shown_charts() const {

@@ -40,8 +40,9 @@ void add_replays(const Diagnosis& diagnosis, QLayout& buttons, QVBoxLayout& colu
 
 }  // namespace
 
-FindingsPage::FindingsPage(ViewState& state)
+FindingsPage::FindingsPage(ViewState& state, Use use)
     : state_(state),
+      use_(use),
       cards_(new QWidget),
       verdict_(styled_label("full_verdict", Type::Body)),
       more_seeds_(make_button("more_seeds", "",
@@ -85,7 +86,8 @@ std::vector<FindingsPage::Entry> FindingsPage::entries() const {
     for (std::size_t number = 0; number < findings.size(); ++number) {
       const auto [place, is_new] =
           places.try_emplace({runs.first_seed(run), findings[number].kind}, all.size());
-      is_new ? void(all.push_back({run, number})) : void(++all[place->second].seeds);
+      if (is_new) all.push_back({run, number, 0});
+      ++all[place->second].seeds;
     }
   }
   const int selected = state_.selected() == no_run ? no_run : runs.first_seed(state_.selected());
@@ -94,6 +96,21 @@ std::vector<FindingsPage::Entry> FindingsPage::entries() const {
                      runs.first_seed(entry.run) != selected);
   });
   return all;
+}
+
+// What sets the speed is much the same for many runs, so it is told once.
+std::vector<FindingsPage::Entry> FindingsPage::worth_a_card(const std::vector<Entry>& all) const {
+  std::vector<Entry> shown;
+  std::set<FindingKind> told;
+  bool has_warning = false;
+  for (const Entry& entry : all) {
+    const Finding& finding = state_.runs()[entry.run].summary.findings[entry.number];
+    has_warning = has_warning || finding.is_warning();
+    const bool is_wanted = finding.is_warning() || (told.insert(finding.kind).second &&
+                                                    (use_ == Use::Page || !has_warning));
+    if (is_wanted && std::ssize(shown) < max_finding_cards) shown.push_back(entry);
+  }
+  return shown;
 }
 
 QString FindingsPage::heading_of(const Entry& entry) const {
@@ -108,9 +125,9 @@ QString FindingsPage::heading_of(const Entry& entry) const {
 void FindingsPage::refresh() {
   if (!isVisible()) return;
   const RunSet& runs = state_.runs();
-  std::vector<Entry> all = entries();
-  const Index hidden = std::max<Index>(0, std::ssize(all) - max_finding_cards);
-  all.resize(all.size() - hidden);
+  const std::vector<Entry> found = entries();
+  const std::vector<Entry> all = worth_a_card(found);
+  const Index hidden = use_ == Use::Slide ? 0 : std::ssize(found) - std::ssize(all);
   QStringList wanted;
   for (const Entry& entry : all) {
     const RunSummary& summary = runs[entry.run].summary;

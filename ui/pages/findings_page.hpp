@@ -13,7 +13,10 @@ namespace mantissa::ui {
 
 class FindingsPage final : public QWidget {
  public:
-  explicit FindingsPage(ViewState& state);
+  /// On a slide, a warning stands alone.
+  enum class Use : std::uint8_t { Page, Slide };
+
+  explicit FindingsPage(ViewState& state, Use use = Use::Page);
 
  protected:
   void showEvent(QShowEvent* event) override;
@@ -27,12 +30,14 @@ class FindingsPage final : public QWidget {
   };
 
   std::vector<Entry> entries() const;
+  std::vector<Entry> worth_a_card(const std::vector<Entry>& all) const;
   QString heading_of(const Entry& entry) const;
   QString verdict_text(Index hidden) const;
   void refresh();
   QWidget* make_card(const Entry& entry);
 
   ViewState& state_;
+  Use use_;
   /// What the cards stand for. They are kept while it holds, so that a click is never lost.
   QStringList shown_;
   std::vector<QLabel*> texts_;

@@ -177,7 +177,8 @@ void LessonPage::show_navigation(const Lesson& lesson, int count) {
 
 QWidget* LessonPage::make_tab() {
   if (slide_.tab == "samples") return new SamplesView(session());
-  if (slide_.tab == "findings") return scrolling(new FindingsPage(state()));
+  if (slide_.tab == "findings")
+    return scrolling(new FindingsPage(state(), FindingsPage::Use::Slide));
   auto* formats = new FormatsPage(state(), "slide_formats_");
   for (const auto request : {&ChartPage::export_requested, &ChartPage::copy_requested})
     connect(formats, request, this, request);

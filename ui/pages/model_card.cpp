@@ -31,6 +31,13 @@ QString probed_text(double value, const HeatScale& scale) {
   return digits + (scale.unit() == "%" ? "" : " ") + scale.unit();
 }
 
+/// A layer that the recipe singles out shows its format beside any other value.
+void name_own_format(const Recipe& recipe, const MappedLayer& layer, LayerPaint& paint) {
+  if (std::ranges::count(recipe.layers, layer_key(layer.name), &LayerFormat::layer) > 0)
+    paint.value =
+        to_qt(info(layer.format).title()) + (paint.value.isEmpty() ? "" : ": " + paint.value);
+}
+
 }  // namespace
 
 ModelCard::ModelCard()
@@ -134,11 +141,7 @@ std::pair<std::vector<LayerPaint>, int> ModelCard::paints_for(const RunRecord& r
     } else if (!std::isnan(value)) {
       paint = {scale.colour(value, theme), probed_text(value, scale)};
     }
-    const auto own =
-        std::ranges::find(run.recipe.layers, layer_key(layer.name), &LayerFormat::layer);
-    if (colouring != by_format && own != run.recipe.layers.end())
-      paint.value =
-          to_qt(info(layer.format).title()) + (paint.value.isEmpty() ? "" : ": " + paint.value);
+    if (colouring != by_format) name_own_format(run.recipe, layer, paint);
     paint.is_at_fault = warning != nullptr && warning->op.starts_with(layer.name);
     const double badness = paint.is_at_fault                   ? 1e300
                            : scale.limits[0] < scale.limits[1] ? value

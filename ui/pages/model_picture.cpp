@@ -15,7 +15,7 @@ namespace {
 
 /// A bare number says nothing without the kind of its layer.
 QString box_name(const MappedLayer& layer) {
-  const QString kind = to_qt(layer.name).section(" (", -1).remove(')');
+  QString kind = to_qt(layer.name).section(" (", -1).remove(')');
   if (layer.short_name.empty()) return kind;
   const bool is_number = layer.short_name.find_first_not_of("0123456789") == std::string::npos;
   return to_qt(layer.short_name) + (is_number ? " " + kind : "");

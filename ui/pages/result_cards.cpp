@@ -84,18 +84,19 @@ class ResultCard final : public Card {
   /// That its numbers need.
   int needed_width() const { return std::max(em(18.5), minimumSizeHint().width()); }
 
- private:
-  const Fix* first_fix() const {
-    if (troubled_ < 0 || troubled_ >= state_.runs().size()) return nullptr;
-    const Finding* warning = state_.runs()[troubled_].summary.first_warning();
-    return warning == nullptr || warning->fixes.empty() ? nullptr : warning->fixes.data();
-  }
-
+ protected:
   void paintEvent(QPaintEvent* event) override {
     Card::paintEvent(event);
     QPainter painter(this);
     paint_rounded(painter, QRectF(5, usual_gap, 5, height() - 2 * usual_gap), colour_,
                   Qt::transparent, 2);
+  }
+
+ private:
+  const Fix* first_fix() const {
+    if (troubled_ < 0 || troubled_ >= state_.runs().size()) return nullptr;
+    const Finding* warning = state_.runs()[troubled_].summary.first_warning();
+    return warning == nullptr || warning->fixes.empty() ? nullptr : warning->fixes.data();
   }
 
   ViewState& state_;
@@ -133,7 +134,7 @@ std::vector<int> ResultCards::most_notable(std::vector<int> visible, std::size_t
   const RunSet& runs = state_.runs();
   const int selected = state_.selected() == no_run ? no_run : runs.first_seed(state_.selected());
   std::set<std::string> recipes;
-  std::map<int, int> ranks;
+  std::map<int, std::array<bool, 5>> claims;
   bool has_trouble = false;
   for (const int run : visible) {
     const bool is_new = recipes.insert(runs[run].recipe.name).second;
@@ -143,14 +144,13 @@ std::vector<int> ResultCards::most_notable(std::vector<int> visible, std::size_t
     // A fix is named after the recipe that it fixes.
     const bool is_parent = selected != no_run &&
                            runs[selected].recipe.title.starts_with(runs[run].recipe.title + " + ");
-    ranks[run] = run == selected || is_parent ? 0
-                 : is_first_trouble           ? 1
-                 : run == visible.front()     ? 2
-                 : is_latest                  ? 3
-                 : is_new                     ? 4
-                                              : 5;
+    claims[run] = {run == selected || is_parent, is_first_trouble, run == visible.front(),
+                   is_latest, is_new};
   }
-  std::ranges::stable_sort(visible, {}, [&](int run) { return ranks[run]; });
+  const auto rank = [&](int run) {
+    return std::ranges::find(claims[run], true) - claims[run].begin();
+  };
+  std::ranges::stable_sort(visible, {}, rank);
   visible.resize(std::min(count, visible.size()));
   std::ranges::sort(visible);
   return visible;

@@ -80,7 +80,9 @@ std::string table_text(const RunSet& runs, const ChartOptions& options, const Ta
 }
 
 double table_inches(const RunSet& runs, const ChartOptions& options, const TableRequest& request) {
-  constexpr double points_a_character = 4.7, points_a_column = 12, points_an_inch = 72.27;
+  constexpr double points_a_character = 4.7;
+  constexpr double points_a_column = 12;
+  constexpr double points_an_inch = 72.27;
   const TextTable table = table_of(runs, options, request);
   double points = 0;
   for (std::size_t column = 0; column < table.front().size(); ++column) {

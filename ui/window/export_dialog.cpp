@@ -35,7 +35,7 @@ constexpr const char* first_figure_name = "mantissa-charts.png";
 
 /// Where the last one went: a paper's figures tend to go to one place.
 QString last_path(bool of_table) {
-  const QString path = preferences().value(of_table ? "table_path" : "figure_path").toString();
+  QString path = preferences().value(of_table ? "table_path" : "figure_path").toString();
   if (!path.isEmpty() && QFileInfo(path).dir().exists()) return path;
   const QDir folder =
       of_table ? QFileInfo(preferences().value("figure_path").toString()).dir() : QDir::current();
@@ -288,9 +288,11 @@ void ExportDialog::save() {
   preview_timer_.stop();
   const bool is_saved = attempt([&] {
     const ExportRequest request = figure_->request();
-    is_table()
-        ? write_report(session_.runs(), request.options, path.toStdString(), table_->request())
-        : export_file(session_.runs(), request, path.toStdString());
+    if (is_table()) {
+      write_report(session_.runs(), request.options, path.toStdString(), table_->request());
+    } else {
+      export_file(session_.runs(), request, path.toStdString());
+    }
   });
   if (!is_saved) return;
   (is_table() ? has_edited_table_ : has_edited_figure_) = true;
@@ -305,9 +307,12 @@ void ExportDialog::copy() {
   figure_->finish_typing();
   attempt([&] {
     const ExportRequest request = figure_->request();
-    is_table() ? QGuiApplication::clipboard()->setText(to_qt(
-                     table_text(session_.runs(), request.options, table_->request(), suffix())))
-               : export_to_clipboard(session_.runs(), request);
+    if (is_table()) {
+      QGuiApplication::clipboard()->setText(
+          to_qt(table_text(session_.runs(), request.options, table_->request(), suffix())));
+    } else {
+      export_to_clipboard(session_.runs(), request);
+    }
     problem_->setText("Copied to the clipboard.");
   });
 }

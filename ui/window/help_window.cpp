@@ -66,7 +66,11 @@ HelpWindow::HelpWindow(QWidget* parent)
     browser_->find(search_->text());
   });
   connect(browser_, &QTextBrowser::anchorClicked, this, [this](const QUrl& link) {
-    link.isRelative() ? open_page(link.toString()) : void(QDesktopServices::openUrl(link));
+    if (link.isRelative()) {
+      open_page(link.toString());
+    } else {
+      QDesktopServices::openUrl(link);
+    }
   });
   connect(search_, &QLineEdit::textChanged, this, &HelpWindow::search);
   connect(search_, &QLineEdit::returnPressed, this, [this] {

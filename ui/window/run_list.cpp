@@ -72,13 +72,6 @@ class RunDelegate final : public QStyledItemDelegate {
     painter->restore();
   }
 
-  // Only the eye and the keyboard show and hide a run.
-  bool editorEvent(QEvent* event, QAbstractItemModel* model, const QStyleOptionViewItem& option,
-                   const QModelIndex& index) override {
-    return event->type() == QEvent::KeyPress &&
-           QStyledItemDelegate::editorEvent(event, model, option, index);
-  }
-
   // While runs train, Qt asks for this ten times a second, which would undo the user's typing.
   void setEditorData(QWidget* editor, const QModelIndex& index) const override {
     const auto& edit = dynamic_cast<const QLineEdit&>(*editor);
@@ -90,6 +83,14 @@ class RunDelegate final : public QStyledItemDelegate {
                             const QModelIndex& /*index*/) const override {
     editor->setGeometry(QRect(option.rect.topLeft(), QSize(option.rect.width(), em(1.5))));
     editor->setAccessibleName("The run's name");
+  }
+
+ protected:
+  // Only the eye and the keyboard show and hide a run.
+  bool editorEvent(QEvent* event, QAbstractItemModel* model, const QStyleOptionViewItem& option,
+                   const QModelIndex& index) override {
+    return event->type() == QEvent::KeyPress &&
+           QStyledItemDelegate::editorEvent(event, model, option, index);
   }
 
  private:

@@ -22,13 +22,13 @@ class TopBar final : public QWidget {
 
   /// It leaves out the last parts of the summary where they do not fit.
   void describe(const QString& name, const QStringList& summary, bool can_rename);
+  bool eventFilter(QObject* watched, QEvent* event) override;
 
  Q_SIGNALS:
   void rename_requested();
 
  protected:
   void resizeEvent(QResizeEvent* event) override;
-  bool eventFilter(QObject* watched, QEvent* event) override;
 
  private:
   QToolButton* make_command(QAction& action);
