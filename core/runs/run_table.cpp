@@ -22,7 +22,11 @@ std::string loss_text(double loss) {
 }
 
 std::string loss_text(const Spread& loss) {
-  return loss_text(loss.mean) + (loss.count > 1 ? fmt::format(" ± {:#.2g}", loss.deviation) : "");
+  std::string mean = loss_text(loss.mean);
+  if (loss.count < 2) return mean;
+  if (!std::isfinite(loss.mean) || mean.find('e') != std::string::npos)
+    return fmt::format("{} ± {:#.2g}", mean, loss.deviation);
+  return fmt::format("{} ± {:.{}f}", mean, loss.deviation, mean.size() - mean.find('.') - 1);
 }
 
 Index total(const Seeds& seeds, Index RunMetrics::*count) {

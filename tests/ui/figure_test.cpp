@@ -138,6 +138,7 @@ TEST(Figures, EveryOptionSurvivesBeingSaved) {
                             {"caption", "c"},
                             {"x-range", "-1:"},
                             {"y-range", "0.5:2"},
+                            {"second-y-range", ":9"},
                             {"hide", "bf16"},
                             {"loss-view", "both"},
                             {"smoothing", "raw"},
@@ -270,6 +271,10 @@ TEST(Figures, TwoMeasuresOfASweepStandSideBySideOverOneLegend) {
     EXPECT_TRUE(words.contains("Accuracy (%)") && words.contains("Memory (MiB)")) << preset;
     EXPECT_EQ(words.count("BF16 mixed"), 1) << preset;
   }
+  const ChartSheet sheet(
+      runs,
+      request_from({{"chart", "sweep"}, {"beside", "memory"}, {"second-y-range", "1:9"}}, runs));
+  EXPECT_EQ(sheet.figure(1).layout().panels.at(0).plot.y, (Interval{1, 9}));
 }
 
 TEST(Tables, SayWhyAValueIsMissingAndEstimateTheirWidthInLatex) {
@@ -299,6 +304,16 @@ TEST_F(Window, AnotherMeasureGetsItsOwnTitleAndRangeAtTheSameSize) {
   EXPECT_EQ(find<QLineEdit>("title").text() + find<QLineEdit>("y-range").text(), "");
   EXPECT_EQ(find<QComboBox>("preset").currentIndex(), 2);
   find<QComboBox>("measure", editor).setCurrentText("quality");
+  EXPECT_EQ(find<QLineEdit>("title").text(), "Accuracy");
+  find<QComboBox>("preset").setCurrentIndex(1);
+  type(find("title"), "Narrow");
+  click("has_caption");
+  find<QComboBox>("beside").setCurrentText("memory");
+  EXPECT_FALSE(find<QCheckBox>("has_caption").isChecked());
+  EXPECT_TRUE(find("second-y-range").isVisible());
+  find<QComboBox>("beside").setCurrentIndex(0);
+  EXPECT_EQ(find<QLineEdit>("title").text(), "Narrow");
+  find<QComboBox>("preset").setCurrentIndex(2);
   EXPECT_EQ(find<QLineEdit>("title").text(), "Accuracy");
 }
 
@@ -337,9 +352,13 @@ TEST(Figures, EachViewKeepsItsOwnTitleAndARunThatHasGoneBreaksNoCommand) {
   EXPECT_THAT(drawn({{"chart", "loss"}, {"loss-view", "loss"}}).options.left_out, ElementsAre(1));
   EXPECT_EQ(drawn({{"chart", "loss"}, {"loss-view", "gradient"}}).title, std::nullopt);
   EXPECT_EQ(drawn({{"chart", "histogram"}}).options.run, no_run);
-  EXPECT_EQ(dressed_as_saved({{"chart", "loss"}}, runs.view())["title"], "Loss");
-  EXPECT_EQ(dressed_as_saved({{"chart", "loss"}, {"log", "true"}}, runs.view()),
-            (OptionTexts{{"chart", "loss"}, {"log", "true"}, {"preset", "wide"}}));
+  runs.edit_view([](SavedView& view) {
+    keep_figure(
+        view,
+        {{"chart", "loss"}, {"loss-view", "scale"}, {"title", "Narrow"}, {"preset", "column"}});
+  });
+  EXPECT_EQ(drawn({{"chart", "loss"}}).title, "Narrow");
+  EXPECT_EQ(drawn({{"chart", "loss"}, {"preset", "wide"}}).title, "Scale");
 }
 
 TEST_F(Window, TheEditorKeepsEachChartsTitleAndItsCommandMakesTheSameCsvTable) {

@@ -23,7 +23,7 @@ struct ExportRequest {
   ExportPreset preset = ExportPreset::Page;
   /// In place of the default ones. An empty text leaves it out.
   std::optional<std::string> title, caption;
-  AxisRange x_range, y_range;
+  AxisRange x_range, y_range, second_y_range;
   /// A sweep's last chart is drawn again, with this measure.
   std::optional<Measure> beside;
 

@@ -110,7 +110,9 @@ ChartSheet::ChartSheet(const RunSet& runs, const ExportRequest& request) {
     const bool is_first = cells_.empty();
     const bool shares_x = is_first || (spec.is_over_steps() && figure(0).spec().is_over_steps());
     const Zoom zoom = zoom_for(spec, shares_x ? request.x_range : AxisRange{},
-                               is_first ? request.y_range : AxisRange{});
+                               is_first             ? request.y_range
+                               : cells_.size() == 1 ? request.second_y_range
+                                                    : AxisRange{});
     titles.push_back(spec.title);
     if (request.title && (title.isEmpty() || request.panel_count() == 1)) spec.title = title;
     cells_.push_back({std::make_unique<Figure>(), zoom});

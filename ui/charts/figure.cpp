@@ -24,19 +24,19 @@ void paint_whisker(QPainter& painter, QRectF range, QRectF bar, const FigureStyl
     painter.drawLine(QPointF(end, middle - reach), QPointF(end, middle + reach));
 }
 
-constexpr std::size_t max_shifted = 6;
-
 /// Precisions often give the same value, and a marker under another would look like a missing run.
-QPointF beside_others(QPointF centre, double side, std::vector<QPointF>& marked) {
-  const auto is_taken = [&](QPointF place) {
-    return std::ranges::any_of(
-        marked, [&](QPointF other) { return QLineF(other, place).length() < 0.8 * side; });
+/// So at a sweep's few points, it grows with the number of those that will cover it.
+double growth_of(const Panel& panel, std::size_t curve, QPointF centre, double side) {
+  constexpr std::size_t max_curves = 6;
+  const std::vector<Trace>& traces = panel.plot.curves;
+  if (panel.spec->x_ticks.empty() || traces.size() > max_curves) return 1;
+  const auto covers = [&](const Trace& trace) {
+    return std::ranges::any_of(trace.dots, [&](QPointF dot) {
+      return QLineF(panel.from_axes(dot), centre).length() < 0.5 * side;
+    });
   };
-  for (const int shift : {0, 1, -1, 2, -2}) {
-    if (const QPointF place = centre + QPointF(shift * 1.1 * side, 0); !is_taken(place))
-      return marked.emplace_back(place);
-  }
-  return centre;
+  const auto above = std::ranges::count_if(std::span(traces).subspan(curve + 1), covers);
+  return 1 + 0.55 * std::min(2.0, static_cast<double>(above));
 }
 
 }  // namespace
@@ -153,7 +153,6 @@ void Figure::paint_bars(QPainter& painter, const Panel& panel) const {
 
 void Figure::paint_points(QPainter& painter, const Panel& panel) const {
   const Plot& plot = panel.plot;
-  std::vector<QPointF> marked;
   for (std::size_t number = 0; number < plot.curves.size(); ++number) {
     const Curve& curve = panel.spec->curves[number];
     if (!curve.marker_phase && plot.curves[number].dots.empty()) continue;
@@ -164,17 +163,15 @@ void Figure::paint_points(QPainter& painter, const Panel& panel) const {
       points += markers_on(trace, plot.x, count, *curve.marker_phase);
     }
     for (qsizetype point = 0; point < points.size(); ++point) {
-      QPointF centre = panel.from_axes(points[point]);
+      const QPointF centre = panel.from_axes(points[point]);
       const bool is_lone_value = point < trace.dots.size() && !curve.symbol;
       const double side = (is_lone_value ? 5 : curve.marker ? 8 : 11) * style_.weight;
       if (!curve.marker || is_lone_value) {
         paint_symbol(painter, curve.symbol.value_or(Symbol::Dot), curve.colour, centre, side);
         continue;
       }
-      // Only where the x values are a few named ones is a marker's place clear after a shift.
-      if (!panel.spec->x_ticks.empty() && plot.curves.size() <= max_shifted)
-        centre = beside_others(centre, side, marked);
-      paint_marker(painter, *curve.marker, curve.colour, centre, side, style_.theme);
+      paint_marker(painter, *curve.marker, curve.colour, centre,
+                   side * growth_of(panel, number, centre, side), style_.theme);
     }
   }
 }

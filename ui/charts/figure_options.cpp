@@ -233,6 +233,7 @@ std::vector<FigureOption> sheet_options() {
                  &ExportRequest::x_range),
       axis_range("y-range", "Of the first chart. Either end may be left out",
                  &ExportRequest::y_range),
+      axis_range("second-y-range", "Of the second panel", &ExportRequest::second_y_range),
       {"hide", "RUN,...", "Runs to leave out, by folder name or by precision", parse_hidden,
        hidden_text}};
 }

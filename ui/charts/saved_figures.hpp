@@ -6,7 +6,8 @@
 
 namespace mantissa::ui {
 
-/// It becomes the latest of its charts. One of another view stays, if it has texts or ranges.
+/// It becomes the latest of its charts. One of another view or preset stays, if it has texts,
+/// ranges or a size.
 void keep_figure(SavedView& view, const OptionTexts& figure);
 
 /// Without what only dresses the charts, such as their size and their title.
@@ -15,8 +16,8 @@ OptionTexts content_of(OptionTexts figure);
 /// Without the runs that have gone since it was saved.
 OptionTexts for_present_runs(OptionTexts saved, const RunSet& runs);
 
-/// Adds what was saved for this very view, or else the size of the chart's latest figure.
-OptionTexts dressed_as_saved(OptionTexts shown, const SavedView& view);
+/// The latest of this very view. One with the same preset comes first.
+std::optional<OptionTexts> saved_figure(const OptionTexts& wanted, const SavedView& view);
 
 /// Lays them over the latest figure of their charts whose view they do not change, if there is one.
 /// Throws `InputError`.

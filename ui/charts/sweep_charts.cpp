@@ -36,6 +36,7 @@ class SweepCharts {
   ChartSpec lines() const {
     ChartSpec spec = described(measure_title(), measure_);
     place_columns(spec);
+    spec.includes_zero = measure_ == Measure::Memory;  // Or a small saving would look large.
     spec.y_title = measure_ == Measure::EstimatedSpeed ? "Throughput (examples/s), estimated"
                                                        : to_qt(table_.title(measure_));
     add_lines(spec, measure_, [&](const SweepTable::Row& row, Curve& curve) {
@@ -232,6 +233,7 @@ class SweepCharts {
     }
     if (least <= 0 || greatest < 20 * least) return;
     spec.scale = Scale::Log10;
+    spec.includes_zero = false;
     spec.y_title += " (log)";
   }
 

@@ -95,7 +95,7 @@ QWidget* PlannerPage::make_controls() {
   where_->setObjectName("plan_for");
   where_->setAccessibleName("Plan for");
   where_->setToolTip(
-      as_tooltip("The device of the set-up panel, a memory of any size, or a GPU that you need "
+      as_tooltip("The set-up's device, a memory of any size, or a GPU that you need "
                  "not own. A GPU gets a speed too."));
   memory_->setObjectName("plan_memory");
   memory_->setAccessibleName("Memory");

@@ -1,5 +1,6 @@
 #include "ui/window/figure_form.hpp"
 
+#include <QAbstractItemView>
 #include <QCheckBox>
 #include <QClipboard>
 #include <QComboBox>
@@ -61,6 +62,16 @@ std::string text_or(const OptionTexts& options, const std::string& key,
   return found == options.end() ? otherwise : found->second;
 }
 
+QString name_of_saved(const OptionTexts& figure) {
+  const std::string title = text_or(figure, "title");
+  QStringList parts{title.empty() ? title_of_charts(figure.at("chart"))
+                                  : as_line(to_qt(title)).left(60)};
+  for (const ViewRow& row : view_rows) parts << to_qt(text_or(figure, row.key));
+  parts << to_qt(text_or(figure, "preset"));
+  parts.removeAll("");
+  return parts.join(", ");
+}
+
 QWidget* side_by_side(std::initializer_list<QWidget*> parts) {
   auto* both = new QWidget;
   auto* row = new QHBoxLayout(both);
@@ -78,7 +89,8 @@ FigureForm::FigureForm(const RunSet& runs, const ExportRequest& shown)
   grid_->setContentsMargins(0, 0, tight_gap, 0);
   grid_->setVerticalSpacing(tight_gap);
   grid_->setColumnStretch(1, 1);
-  options_ = dressed_as_saved(shown_, runs.view());
+  options_ = shown_;
+  options_.merge(saved_figure(shown_, runs.view()).value_or(OptionTexts()));
   add_chart_row();
   add_view_rows();
   add_size_rows();
@@ -88,16 +100,28 @@ FigureForm::FigureForm(const RunSet& runs, const ExportRequest& shown)
   load();
 }
 
-// A title and ranges that were made for one view would be wrong for another, but a size is not.
-void FigureForm::switch_to(const OptionTexts& options) {
+// Texts and ranges would be wrong for another view. A size, or the wish for no text, is not.
+void FigureForm::switch_to(OptionTexts wanted) {
   Q_EMIT about_to_switch();
-  OptionTexts before = std::exchange(options_, dressed_as_saved(options, runs_.view()));
-  options_ = for_present_runs(options_, runs_);
-  if (!options_.contains("preset") && !options_.contains("size")) {
-    for (const char* key : {"preset", "size"}) options_.insert(before.extract(key));
+  wanted.try_emplace("preset", text_or(options_, "preset", "page"));
+  if (options_.contains("size")) wanted["size"] = options_["size"];
+  for (const char* key : {"title", "caption"}) {
+    if (text_or(options_, key, "own").empty()) wanted[key] = "";
   }
+  options_ = for_present_runs(saved_figure(wanted, runs_.view()).value_or(wanted), runs_);
   load();
   Q_EMIT switched();
+}
+
+void FigureForm::choose_preset(const std::string& preset) {
+  if (is_loading_) return;
+  Q_EMIT about_to_switch();
+  options_.erase("size");
+  set("preset", preset);
+  const OptionTexts saved = saved_figure(options_, runs_.view()).value_or(options_);
+  if (text_or(saved, "preset", "page") == preset) options_ = for_present_runs(saved, runs_);
+  load();
+  if (preset == "column" || preset == "wide") Q_EMIT paper_chosen();
 }
 
 void FigureForm::choose_view(const std::string& key, const QString& text) {
@@ -140,16 +164,19 @@ void FigureForm::add_chart_row() {
   const int first_saved = chart->count();
   std::vector<OptionTexts> saved;
   for (const auto& [key, figure] : runs_.view().figures) {
-    const std::string title = text_or(saved.emplace_back(figure), "title");
-    saved.back()["chart"] = split(key, ' ').front();
-    chart->addItem("As saved: " + (title.empty() ? title_of_charts(saved.back()["chart"])
-                                                 : as_line(to_qt(title))));
+    saved.emplace_back(figure)["chart"] = split(key, ' ').front();
+    chart->addItem("As saved: " + name_of_saved(saved.back()));
   }
   chart->setMaxVisibleItems(24);
+  chart->view()->setMinimumWidth(chart->view()->sizeHintForColumn(0) + em(2));
   add_row("Chart", "chart", chart);
   connect(chart, &QComboBox::currentIndexChanged, this, [=, this](int place) {
     OptionTexts options = content_of(place < first_saved ? shown_ : saved[place - first_saved]);
-    if (place < first_saved) options["chart"] = chart->currentData().toString().toStdString();
+    if (place < first_saved) {
+      options["chart"] = chart->currentData().toString().toStdString();
+    } else {
+      options["preset"] = text_or(saved[place - first_saved], "preset", "page");
+    }
     switch_to(options);
   });
 }
@@ -182,13 +209,8 @@ void FigureForm::add_size_rows() {
       "Sets the size, the type and the lines, so that they are legible where the figure will "
       "stand.");
   add_row("For", "preset", preset_);
-  connect(preset_, &QComboBox::currentIndexChanged, this, [this] {
-    if (is_loading_) return;
-    options_.erase("size");
-    set("preset", preset_->currentData().toString().toStdString());
-    if (options_["preset"] == "column" || options_["preset"] == "wide") Q_EMIT paper_chosen();
-    load_size();
-  });
+  connect(preset_, &QComboBox::currentIndexChanged, this,
+          [this] { choose_preset(preset_->currentData().toString().toStdString()); });
   for (QDoubleSpinBox** side : {&width_, &height_}) {
     QDoubleSpinBox* box = *side = new QDoubleSpinBox;
     box->setObjectName(side == &width_ ? "figure_width" : "figure_height");
@@ -257,12 +279,15 @@ void FigureForm::add_text_rows() {
 }
 
 void FigureForm::add_range_row() {
-  for (const char* key : {"x-range", "y-range"}) {
+  for (const auto& [label, name] :
+       {std::pair("X range", "x-range"), {"Y range", "y-range"}, {"Second Y", "second-y-range"}}) {
+    const std::string key = name;
     QLineEdit* edit = ranges_[key] = new QLineEdit;
     edit->setPlaceholderText("low:high");
     edit->setToolTip(
-        "Such as 0.5:1.5. Either end may be left out. With several charts, it is the first one's.");
-    add_row(QString(key[0]).toUpper() + " range", key, edit);
+        "Such as 0.5:1.5. Either end may be left out. With several panels, Second Y is the "
+        "second's, and the others are the first's.");
+    add_row(label, name, edit);
     connect(edit, &QLineEdit::textChanged, this, [=, this](const QString& text) {
       set(key, text.trimmed().isEmpty() ? std::nullopt : std::optional(text.toStdString()));
     });
@@ -276,6 +301,11 @@ void FigureForm::set(const std::string& key, const std::optional<std::string>& t
   Q_EMIT edited();
 }
 
+void FigureForm::show_row(QWidget* control, bool shows) {
+  for (QWidget* part : {control, grid_->itemAt(grid_->indexOf(control) - 1)->widget()})
+    part->setVisible(shows);
+}
+
 void FigureForm::load() {
   const QScopedValueRollback loading(is_loading_, true);
   options_.erase("hide");  // The run list decides that.
@@ -287,10 +317,9 @@ void FigureForm::load() {
     const bool applies = std::ranges::any_of(charts, [&](const QString& chart) {
       return chart == row.charts || (chart.startsWith("sweep") && chart.startsWith(row.charts));
     });
-    for (QWidget* part :
-         {static_cast<QWidget*>(box), grid_->itemAt(grid_->indexOf(box) - 1)->widget()})
-      part->setVisible(applies);
+    show_row(box, applies);
   }
+  show_row(ranges_["second-y-range"], charts.size() > 1 || options_.contains("beside"));
   preset_->setCurrentIndex(std::max(0, preset_->findData(to_qt(text_or(options_, "preset")))));
   try {
     default_caption_ = to_qt(short_caption(runs_, request()));

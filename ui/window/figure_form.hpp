@@ -46,8 +46,10 @@ class FigureForm final : public QWidget {
   void add_text_rows();
   void add_range_row();
   void set(const std::string& key, const std::optional<std::string>& text);
-  void switch_to(const OptionTexts& options);
+  void switch_to(OptionTexts wanted);
+  void choose_preset(const std::string& preset);
   void choose_view(const std::string& key, const QString& text);
+  void show_row(QWidget* control, bool shows);
   void load();
   void load_size();
   void store_size();

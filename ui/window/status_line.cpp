@@ -28,7 +28,9 @@ StatusLine::StatusLine(const Session& session)
 
 void StatusLine::say(const QString& message) {
   message_ = message;
-  message_timer_.start(message.isEmpty() ? 0 : 6000);
+  message_timer_.start(
+      message.isEmpty() ? 0
+                        : 4000 + 120 * static_cast<int>(std::min<qsizetype>(100, message.size())));
   refresh();
 }
 
