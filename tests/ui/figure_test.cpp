@@ -338,7 +338,8 @@ TEST(Figures, EachViewKeepsItsOwnTitleAndARunThatHasGoneBreaksNoCommand) {
   RunSet runs(open_results(folder.path()));
   runs.edit_view([](SavedView& view) {
     keep_figure(view, {{"chart", "loss"}, {"title", "Loss"}, {"hide", "gone,fp16"}});
-    keep_figure(view, {{"chart", "loss"}, {"loss-view", "scale"}, {"title", "Old"}});
+    keep_figure(view,
+                {{"chart", "loss"}, {"loss-view", "scale"}, {"title", "Old"}, {"preset", "wide"}});
     keep_figure(
         view, {{"chart", "loss"}, {"loss-view", "scale"}, {"title", "Scale"}, {"preset", "wide"}});
     keep_figure(view, {{"chart", "histogram"}, {"run", "gone"}, {"layer", "99"}});
