@@ -84,6 +84,26 @@ TEST_F(Slides, AClickerTurnsThemAndItsStartButtonLosesNothing) {
   EXPECT_TRUE(is_idle());
 }
 
+TEST_F(Slides, AClickerResumesAStoppedLessonAndLeadsBackFromAnotherPage) {
+  window->library().open_lesson(lesson_with(R"("conclusion": [{"say": "It took 3 MiB."}])", 1500));
+  click("start");
+  ASSERT_TRUE(eventually([&] { return runs().size() > 0 && !runs()[0].steps.empty(); }));
+  window->session().stop();
+  ASSERT_TRUE(eventually([&] { return is_idle(); }));
+  const fs::path stopped = runs().folder();
+  ASSERT_TRUE(window->session().can_resume());
+  press(Qt::Key_PageDown);
+  ASSERT_TRUE(eventually([&] { return is_idle() && text_of("slide_number") == "Slide 1 of 2"; }));
+  EXPECT_EQ(runs().folder(), stopped);
+
+  window->set_presenting(true);
+  window->places().open("compare");
+  press(Qt::Key_PageDown);
+  EXPECT_EQ(page_key(), "slides");
+  press(Qt::Key_PageDown);
+  EXPECT_EQ(text_of("slide_headline"), "It took 3\u00A0MiB.");
+}
+
 TEST_F(Slides, ResultsThatWereChangedLiveSaySoAndAreNotKept) {
   const Lesson lesson = lesson_with(R"("conclusion": [{"say": "A."}])");
   window->library().open_lesson(lesson);

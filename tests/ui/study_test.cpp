@@ -55,6 +55,24 @@ TEST_F(Window, SeedsDrawAsAMeanWithABand) {
   EXPECT_EQ(curve.values.at(0), first.mean);
   EXPECT_GT(curve.deviations.at(0), 0);
   EXPECT_FALSE(panel("loss").plot.ribbons.at(1).upper.empty());
+  EXPECT_EQ(curve.lowest.at(0), std::min({runs()[0].steps[0].main.loss,
+                                          runs().comparisons()[0].seeds[1]->steps[0].main.loss,
+                                          runs().comparisons()[0].seeds[2]->steps[0].main.loss}));
+}
+
+TEST(Bands, EndAtTheLowestSeedOnlyOnALogAxis) {
+  ChartSpec spec;
+  Curve& curve = spec.curves.emplace_back();
+  curve.values = {8, 8};
+  curve.deviations = {7.5, 4};
+  curve.lowest = {2, 2};
+  const auto bottoms = [&] {
+    const Ribbon band = plot_of(spec, {}, 400).ribbons.at(0);
+    return std::pair(band.lower.at(0).y(), band.lower.at(1).y());
+  };
+  EXPECT_EQ(bottoms(), std::pair(0.5, 4.0));
+  spec.scale = Scale::Log2;
+  EXPECT_EQ(bottoms(), std::pair(1.0, 2.0));
 }
 
 TEST_F(Window, ResumeFinishesStoppedRunsInTheirPlace) {

@@ -44,6 +44,8 @@ struct Curve {
   std::optional<int>
       marker;  ///< Its own shape of markers and symbols, which tells it apart in grey.
   std::vector<double> deviations;  ///< If any, a band lies so far to either side of each value.
+  std::vector<double>
+      lowest;  ///< If any, the lowest seed's values. A log axis ends the band there.
   std::shared_ptr<const Series> series;  ///< In place of `values`.
 
   std::span<const double> all_values() const { return series ? series->values() : values; }

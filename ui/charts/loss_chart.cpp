@@ -37,9 +37,13 @@ class LossChart {
         break;
       case LossView::Scale:
         quantity_ = "loss scale";
+        spec_.title = "Loss scale";
         spec_.scale = Scale::Log2;
         break;
-      case LossView::Gradient: quantity_ = "gradient norm"; break;
+      case LossView::Gradient:
+        quantity_ = "gradient norm";
+        spec_.title = "Gradient norm";
+        break;
     }
     spec_.y_title = quantity_.left(1).toUpper() + quantity_.mid(1);
     if (spec_.scale != Scale::Linear) spec_.y_title += " (log)";

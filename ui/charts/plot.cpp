@@ -55,7 +55,10 @@ Ribbon ribbon_of(const Curve& curve, Scale scale, Interval x, double width) {
     const double top = to_axis(scale, curve.values[i] + curve.deviations[i]);
     if (!x.contains(place) || std::isnan(top)) continue;
     ribbon.upper.push_back({place, top});
-    ribbon.lower.push_back({place, to_axis(scale, curve.values[i] - curve.deviations[i])});
+    double bottom = curve.values[i] - curve.deviations[i];
+    // A bottom near zero would plunge down a log axis, and look like a collapse that no seed had.
+    if (scale != Scale::Linear && !curve.lowest.empty()) bottom = std::max(bottom, curve.lowest[i]);
+    ribbon.lower.push_back({place, to_axis(scale, bottom)});
   }
   return ribbon;
 }

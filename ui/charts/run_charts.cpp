@@ -102,10 +102,13 @@ void ChartInput::fill(Curve& curve, const std::vector<SeriesCache::Shared>& all)
   // Each new seed changes every mean, so they cannot be kept from frame to frame.
   const Index stride = is_live && steps > SeriesCache::short_run ? steps / 400 : 1;
   for (Index step = 0; step < steps; step += stride) {
+    double lowest = not_a_number;
     const Spread spread = spread_of(all, [&](const SeriesCache::Shared& seed) {
-      return step < seed->size() && std::isfinite(seed->values()[step]) ? seed->values()[step]
-                                                                        : not_a_number;
+      if (step >= seed->size() || !std::isfinite(seed->values()[step])) return not_a_number;
+      lowest = std::fmin(lowest, seed->values()[step]);
+      return seed->values()[step];
     });
+    curve.lowest.push_back(lowest);
     if (stride > 1) curve.positions.push_back(static_cast<double>(step + 1));
     curve.values.push_back(spread.mean);
     curve.deviations.push_back(spread.deviation);

@@ -41,6 +41,8 @@ LessonPage::LessonPage(ViewState& state)
   column->addWidget(scale_);
   column->addWidget(footnote_);
   figures_->setSpacing(usual_gap);
+  // After a drag of the slider, the arrow keys should still turn the slides.
+  scale_->findChild<QWidget*>("scale")->setFocusPolicy(Qt::TabFocus);
   connect(scale_, &ScaleSlider::moved, this, &LessonPage::refresh);
   connect(&state, &ViewState::selection_changed, this, &LessonPage::schedule_refresh);
   connect(&session(), &Session::concluded, this, &LessonPage::schedule_refresh);
@@ -85,7 +87,9 @@ void LessonPage::advance() {
   if (number_ < std::ssize(lesson->conclusion)) {
     show_slide(number_ + 1);
   } else if (session().activity() == Activity::Idle) {
-    if (lesson->conclusion.empty()) {
+    if (lesson->conclusion.empty() && session().can_resume()) {
+      session().resume();
+    } else if (lesson->conclusion.empty()) {
       Q_EMIT start_requested();
     } else {
       Q_EMIT neighbour_requested(1);
@@ -148,7 +152,8 @@ void LessonPage::update_controls() {
   body_->setText(slide_.body);
   footnote_->setText(number_ > 0 && was_changed_live(*lesson, runs().records())
                          ? "You changed a run while it trained, so this is not the lesson's own "
-                           "result, and it is not kept. Run it again to get that."
+                           "result. Choose the lesson under Lessons to get back any earlier "
+                           "results, or run it again."
                          : slide_.footnote);
   for (QLabel* label : {body_, footnote_}) offer(label, !label->text().isEmpty());
   show_navigation(*lesson, static_cast<int>(slides.size()));
@@ -169,7 +174,7 @@ void LessonPage::show_navigation(const Lesson& lesson, int count) {
   title_->setText(count > 1 ? QString("Slide %1 of %2").arg(number_ + 1).arg(count)
                             : status_text(lesson));
   previous_->setEnabled(number_ > 0 || is_idle);
-  next_->setText(count == 1 && is_idle               ? "Run it"
+  next_->setText(count == 1 && is_idle ? (session().can_resume() ? "Resume" : "Run it")
                  : number_ + 1 < count || count == 1 ? "Next"
                                                      : "Next lesson");
   next_->setEnabled(number_ + 1 < count || is_idle);

@@ -1,5 +1,6 @@
 #include "ui/pages/slides.hpp"
 
+#include <QRegularExpression>
 #include <fmt/core.h>
 
 #include "core/base/error.hpp"
@@ -33,7 +34,9 @@ Slide slide_showing(OptionTexts show, const Lesson& lesson) {
 }
 
 /// The point is the headline, and the numbers that lead to it come below.
-void set_texts(Slide& slide, const QString& paragraph, bool has_point) {
+void set_texts(Slide& slide, QString paragraph, bool has_point) {
+  // A line must not break between a number and its unit.
+  paragraph.replace(QRegularExpression(R"((?<=\d) (?=[KMG]iB\b|ms\b))"), QChar(QChar::Nbsp));
   slide.headline = paragraph;
   if (!has_point) return;
   const QString shown = to_qt(Lesson::shown);

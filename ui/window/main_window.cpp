@@ -383,7 +383,14 @@ void MainWindow::closeEvent(QCloseEvent* event) {
 }
 
 void MainWindow::keyPressEvent(QKeyEvent* event) {
-  event->key() == Qt::Key_Escape ? set_presenting(false) : QMainWindow::keyPressEvent(event);
+  const bool turns_slides = event->key() == Qt::Key_PageDown || event->key() == Qt::Key_PageUp;
+  if (event->key() == Qt::Key_Escape) {
+    set_presenting(false);
+  } else if (turns_slides && is_presenting_ && session_.runs().lesson) {
+    places_->open("slides");  // A fix on a slide leads to the charts, and a clicker leads back.
+  } else {
+    QMainWindow::keyPressEvent(event);
+  }
 }
 
 void MainWindow::attempt(const std::function<void()>& work) {
