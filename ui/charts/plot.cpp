@@ -78,9 +78,11 @@ Interval y_range_of(const ChartSpec& spec, const Plot& plot) {
   }
   if (range.low > range.high) return {};
   if (spec.is_centred) return centred_on_zero(std::max(-range.low, range.high));
-  if (spec.includes_zero && spec.scale == Scale::Linear) cover(0);
+  const bool includes_zero = spec.includes_zero && spec.scale == Scale::Linear;
+  const bool starts_at_zero = includes_zero && range.low > 0;
+  if (includes_zero) cover(0);
   // A symbol on the plot's edge would be cut in half.
-  if (spec.curves.front().symbol) range = {range.at(-0.04), range.at(1.04)};
+  if (spec.curves.front().symbol) range = {starts_at_zero ? 0 : range.at(-0.04), range.at(1.04)};
   // A band's name needs room.
   if (!spec.bands.empty()) range.high = range.at(1.12);
   range = rounded_out(range, spec.scale);

@@ -8,11 +8,38 @@
 #include <QScrollArea>
 #include <QToolButton>
 
+#include <map>
+
 #include "ui/charts/label.hpp"
 #include "ui/controls/flat_style.hpp"
 #include "ui/controls/icons.hpp"
 
 namespace mantissa::ui {
+namespace {
+
+/// Nested layouts ask for the same height many times, and QLabel lays out its text for each.
+class WrappedLabel final : public QLabel {
+ public:
+  using QLabel::QLabel;
+
+  int heightForWidth(int width) const override {
+    constexpr std::size_t max_widths = 8;
+    const Content content{text(), font(), contentsMargins(), minimumSize(), wordWrap()};
+    if (std::exchange(content_, content) != content || heights_.size() > max_widths)
+      heights_.clear();
+    const auto [known, is_new] = heights_.try_emplace(width);
+    if (is_new) known->second = QLabel::heightForWidth(width);
+    return known->second;
+  }
+
+ private:
+  using Content = std::tuple<QString, QFont, QMargins, QSize, bool>;
+
+  mutable Content content_;
+  mutable std::map<int, int> heights_;
+};
+
+}  // namespace
 
 QString with_home(const QString& path) {
   return path == "~" || path.startsWith("~/") ? QDir::homePath() + path.mid(1) : path;
@@ -27,7 +54,7 @@ QString as_menu_text(const QString& text) {
 }
 
 QLabel* plain_label(const QString& name, QWidget* parent) {
-  auto* label = new QLabel(parent);
+  auto* label = new WrappedLabel(parent);
   label->setObjectName(name);
   label->setTextFormat(Qt::PlainText);
   label->setTextInteractionFlags(Qt::TextSelectableByMouse);
