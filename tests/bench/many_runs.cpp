@@ -72,6 +72,7 @@ void go_through_the_pages(const std::filesystem::path& folder) {
 int main(int argc, char** argv) try {
   const QApplication application(argc, argv);
   const mantissa::test::TempFolder scratch;
+  qputenv("XDG_CONFIG_HOME", scratch.path().c_str());  // Opening a folder notes it there.
   const std::filesystem::path folder = argc > 2 ? argv[2] : scratch.path();
   mantissa::ui::save_sweep(mantissa::parse_integer(argc > 1 ? argv[1] : "").value_or(2000), folder);
   mantissa::ui::go_through_the_pages(folder);
