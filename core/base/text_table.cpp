@@ -83,12 +83,13 @@ std::string line_of(std::vector<std::string> cells, const Escape& escape,
 std::string tabular(const TextTable& table, std::array<std::string_view, 3> rules) {
   std::string text = fmt::format("\\begin{{tabular}}{{l{}}}\n\\{}\n",
                                  std::string(table.front().size() - 1, 'r'), rules[0]);
-  for (const std::vector<std::string>& row : table) {
+  for (bool is_head = true; std::vector<std::string> row : table) {
+    for (std::string& number : std::span(row).subspan(1)) number = replaced(number, {{"(-", "(−"}});
     // A booktabs rule would take a parenthesis for its own option.
     text.append(row.front().starts_with('(') ? "{}" : "")
         .append(line_of(row, latex_text, " & "))
         .append(" \\\\\n");
-    if (&row == table.data()) text += fmt::format("\\{}\n", rules[1]);
+    if (std::exchange(is_head, false)) text += fmt::format("\\{}\n", rules[1]);
   }
   return text + fmt::format("\\{}\n\\end{{tabular}}\n", rules[2]);
 }

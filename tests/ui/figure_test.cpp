@@ -283,6 +283,8 @@ TEST(Tables, SayWhyAValueIsMissingAndEstimateTheirWidthInLatex) {
   EXPECT_THAT(table_text(runs, {}, request, "md"),
               AllOf(HasSubstr("diverged"), Not(::testing::ContainsRegex(R"(% \()"))));
   EXPECT_THAT(table_text(runs, {}, {}, "md"), ::testing::ContainsRegex(R"(% \()"));
+  EXPECT_THAT(to_latex({{"Run", "Test"}, {"a (-1)", "72% (-0.5)"}}),
+              HasSubstr(R"(a (-1) & 72\% ($-$0.5))"));
   const TempFolder folder;
   write_file(folder / "p.tex", R"(\documentclass{article}\begin{document}\sbox0{\small )" +
                                    table_text(runs, {}, request, "tex") +
@@ -315,6 +317,31 @@ TEST_F(Window, AnotherMeasureGetsItsOwnTitleAndRangeAtTheSameSize) {
   EXPECT_EQ(find<QLineEdit>("title").text(), "Narrow");
   find<QComboBox>("preset").setCurrentIndex(2);
   EXPECT_EQ(find<QLineEdit>("title").text(), "Accuracy");
+}
+
+TEST_F(Window, ATitleMeantForTheNextFigureNeedNotReplaceASavedOne) {
+  show(made_up_runs(48));
+  find<QAction>("export").trigger();
+  auto& saved = find<QComboBox>("saved_figure");
+  EXPECT_FALSE(saved.isVisible());
+  choose("preset", 2);
+  type(find("title"), "Wide");
+  for (const bool discards : {true, false}) {
+    // Only the preset changes on the way through these, so they are not saved.
+    for (const int preset : {0, 3, 1}) find<QComboBox>("preset").setCurrentIndex(preset);
+    ASSERT_EQ(saved.count(), 1);
+    Q_EMIT saved.activated(0);
+    EXPECT_EQ(find<QLineEdit>("title").text(), "Wide");
+    EXPECT_EQ(find<QComboBox>("preset").currentIndex(), 2);
+    type(find("title"), "Short");
+    QTimer::singleShot(0, window.get(), [&] {
+      find<QPushButton>(discards ? "discard_changes" : "keep_changes").click();
+    });
+    find<QComboBox>("preset").setCurrentIndex(1);
+    EXPECT_EQ(find<QLineEdit>("title").text(), "Short");
+    EXPECT_THAT(saved.itemText(0).toStdString(),
+                ::testing::StartsWith(discards ? "Wide (wide" : "Short (wide"));
+  }
 }
 
 TEST(Figures, TheCaptionSaysWhichSpeedIsAnEstimate) {

@@ -163,10 +163,14 @@ void place_x_axis(XAxis axis, const Panel& panel, double top, QRectF room, const
   labels.push_back(title.at({std::max(left, room.left()), top + axis.height - title.height()}));
 }
 
+double end_label_room(const FigureStyle& style) {
+  return style.medium == Medium::Screen ? 0 : 0.28 * style.em();
+}
+
 void place_y_axis(YAxis axis, const Panel& panel, double left, const FigureStyle& style,
                   std::vector<Label>& labels) {
   const QRectF area = panel.area;
-  const double reach = 0.3 * style.em();
+  const double reach = 0.3 * style.em() + end_label_room(style);
   for (std::size_t tick = 0; tick < axis.ticks.size(); ++tick) {
     Label& label = axis.labels[tick];
     const double top =

@@ -30,4 +30,8 @@ void place_x_axis(XAxis axis, const Panel& panel, double top, QRectF room, const
 void place_y_axis(YAxis axis, const Panel& panel, double left, const FigureStyle& style,
                   std::vector<Label>& labels);
 
+/// What a figure leaves free above and below a plot, so that the labels at the ends of its y axis
+/// lie on their lines. The screen moves them inwards instead.
+double end_label_room(const FigureStyle& style);
+
 }  // namespace mantissa::ui

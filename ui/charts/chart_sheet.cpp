@@ -157,7 +157,8 @@ void ChartSheet::arrange(const FigureStyle& style, const QString& heading, const
         "The title and the caption leave no room for the chart. Shorten them, or enlarge the "
         "figure.");
   caption_.at({room.left(), room.bottom() - caption_.height()});
-  room.adjust(0, heading_.height(), 0, caption.isEmpty() ? 0 : -caption_.height() - margin / 2);
+  room.adjust(0, heading.isEmpty() ? 0 : heading_.height() + margin, 0,
+              caption.isEmpty() ? 0 : -caption_.height() - margin / 2);
   legend_ = {};
   place_legend(shared_entries_, style, room, legend_);
 

@@ -99,8 +99,9 @@ void place_axes(const ChartSpec& spec, const Zoom& zoom, const FigureStyle& styl
   }
   const int event_rows = spec.event_rows();
   const double events = event_rows == 0 ? 0 : (0.62 * event_rows + 0.25) * em;
-  const double events_gap = event_rows == 0 ? 0 : 0.3 * em;
-  const double gap = spec.beneath ? 0.7 * em : 0;
+  const double events_gap = event_rows == 0 ? end_label_room(style) : 0.3 * em;
+  const double gap = spec.beneath ? 0.7 * em + 2 * end_label_room(style) : 0;
+  room.setTop(room.top() + end_label_room(style) / 2);
 
   // Each axis takes room from the other, so a second pass starts from what the first found.
   double left = 4 * em;

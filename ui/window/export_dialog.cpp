@@ -92,10 +92,11 @@ ExportDialog::ExportDialog(RunModel& model, const ExportRequest& shown, Part par
   connect(figure_, &FigureForm::edited, this, [this] { has_edited_figure_ = true; });
   connect(table_, &TableForm::edited, this, [this] { has_edited_table_ = true; });
   connect(figure_, &FigureForm::edited, &preview_timer_, qOverload<>(&QTimer::start));
-  connect(figure_, &FigureForm::about_to_switch, this, &ExportDialog::keep_choices);
+  connect(figure_, &FigureForm::about_to_switch, this, &ExportDialog::leave_figure);
   connect(figure_, &FigureForm::switched, &preview_timer_, qOverload<>(&QTimer::start));
-  connect(figure_, &FigureForm::paper_chosen, this, [this] {
-    if (path_->isModified() || !path_->text().endsWith(first_figure_name)) return;
+  connect(figure_, &FigureForm::preset_chosen, this, [this](bool is_for_paper) {
+    has_chosen_preset_ = true;
+    if (!is_for_paper || path_->isModified() || !path_->text().endsWith(first_figure_name)) return;
     format_->setCurrentIndex(format_->findData("pdf"));
     follow_format();
   });
@@ -103,7 +104,10 @@ ExportDialog::ExportDialog(RunModel& model, const ExportRequest& shown, Part par
   connect(&session_, &Session::changed, this, [this] {
     if (!preview_timer_.isActive() && session_.activity() == Activity::Idle) preview_timer_.start();
   });
-  connect(this, &QDialog::finished, this, &ExportDialog::keep_choices);
+  connect(this, &QDialog::finished, this, [this] {
+    has_edited_figure_ = has_edited_figure_ || has_chosen_preset_;
+    keep_choices();
+  });
   show_part(session_.runs().size() == 0 ? Part::Figure : part);
 }
 
@@ -344,6 +348,31 @@ OptionTexts ExportDialog::table_options() const {
   return options;
 }
 
+// A title that was typed just before may have been meant for the next figure.
+void ExportDialog::leave_figure() {
+  has_chosen_preset_ = false;
+  const RunSet& runs = session_.runs();
+  bool is_in_doubt = false;
+  if (has_edited_figure_)
+    attempt([&] { is_in_doubt = overwrites(runs.view(), options_of(figure_->request(), runs)); });
+  if (is_in_doubt) {
+    QMessageBox question(
+        QMessageBox::Question, windowTitle(),
+        "You changed a saved figure, and are now going to another. Keep those changes?",
+        QMessageBox::NoButton, this);
+    QPushButton* keep = question.addButton("&Keep the changes", QMessageBox::AcceptRole);
+    keep->setObjectName("keep_changes");
+    question.setDefaultButton(keep);
+    question.setEscapeButton(keep);
+    QPushButton* discard =
+        question.addButton("&Leave it as it was saved", QMessageBox::DestructiveRole);
+    discard->setObjectName("discard_changes");
+    question.exec();
+    has_edited_figure_ = question.clickedButton() != discard;
+  }
+  keep_choices();
+}
+
 void ExportDialog::keep_choices() {
   const RunSet& runs = session_.runs();
   if (runs.size() == 0 || !(has_edited_figure_ || has_edited_table_)) return;
@@ -355,6 +384,7 @@ void ExportDialog::keep_choices() {
     if (has_edited_table_) view.table = table_options();
   });
   has_edited_figure_ = has_edited_table_ = false;
+  figure_->list_saved();
 }
 
 bool ExportDialog::attempt(const std::function<void()>& work) {

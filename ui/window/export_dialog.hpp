@@ -51,6 +51,7 @@ class ExportDialog final : public QDialog {
   void copy();
   void copy_command();
   OptionTexts table_options() const;
+  void leave_figure();
   void keep_choices();
   bool attempt(const std::function<void()>& work);
 
@@ -66,6 +67,7 @@ class ExportDialog final : public QDialog {
   QLabel* problem_;
   QTimer preview_timer_;
   bool has_edited_figure_ = false;
+  bool has_chosen_preset_ = false;  ///< For the figure that is open.
   bool has_edited_table_ = false;
 };
 

@@ -63,13 +63,16 @@ std::string text_or(const OptionTexts& options, const std::string& key,
 }
 
 QString name_of_saved(const OptionTexts& figure) {
-  const std::string title = text_or(figure, "title");
-  QStringList parts{title.empty() ? title_of_charts(figure.at("chart"))
-                                  : as_line(to_qt(title)).left(60)};
-  for (const ViewRow& row : view_rows) parts << to_qt(text_or(figure, row.key));
-  parts << to_qt(text_or(figure, "preset"));
-  parts.removeAll("");
-  return parts.join(", ");
+  constexpr qsizetype longest = 50;
+  QString title = as_line(to_qt(text_or(figure, "title")));
+  if (title.size() > longest) title = title.left(longest).trimmed() + "…";
+  QStringList details{to_qt(text_or(figure, "preset", "page"))};
+  for (const ViewRow& row : view_rows) {
+    if (figure.contains(row.key))
+      details << QString(row.label).toLower() + " " + to_qt(figure.at(row.key));
+  }
+  return (title.isEmpty() ? title_of_charts(figure.at("chart")) : title) + " (" +
+         details.join(", ") + ")";
 }
 
 QWidget* side_by_side(std::initializer_list<QWidget*> parts) {
@@ -91,6 +94,7 @@ FigureForm::FigureForm(const RunSet& runs, const ExportRequest& shown)
   grid_->setColumnStretch(1, 1);
   options_ = shown_;
   options_.merge(saved_figure(shown_, runs.view()).value_or(OptionTexts()));
+  add_saved_row();
   add_chart_row();
   add_view_rows();
   add_size_rows();
@@ -117,11 +121,12 @@ void FigureForm::choose_preset(const std::string& preset) {
   if (is_loading_) return;
   Q_EMIT about_to_switch();
   options_.erase("size");
-  set("preset", preset);
+  options_["preset"] = preset;
   const OptionTexts saved = saved_figure(options_, runs_.view()).value_or(options_);
   if (text_or(saved, "preset", "page") == preset) options_ = for_present_runs(saved, runs_);
   load();
-  if (preset == "column" || preset == "wide") Q_EMIT paper_chosen();
+  Q_EMIT switched();
+  Q_EMIT preset_chosen(preset == "column" || preset == "wide");
 }
 
 void FigureForm::choose_view(const std::string& key, const QString& text) {
@@ -151,32 +156,50 @@ void FigureForm::add_row(const QString& label, const QString& name, QWidget* con
   add_row(text, control);
 }
 
+void FigureForm::add_saved_row() {
+  saved_ = new QComboBox;
+  saved_->setPlaceholderText("Open a saved figure…");
+  add_row("Saved", "saved_figure", saved_);
+  connect(saved_, &QComboBox::activated, this, [this](int place) {
+    OptionTexts wanted = content_of(saved_figures_.at(place));
+    wanted["preset"] = text_or(saved_figures_.at(place), "preset", "page");
+    switch_to(wanted);
+    saved_->setCurrentIndex(-1);
+  });
+  list_saved();
+}
+
+void FigureForm::list_saved() {
+  saved_figures_.clear();
+  for (const auto& [key, figure] : runs_.view().figures)
+    saved_figures_.emplace_back(figure)["chart"] = split(key, ' ').front();
+  std::ranges::sort(saved_figures_, {}, name_of_saved);
+  QStringList names;
+  for (const OptionTexts& figure : saved_figures_) names << name_of_saved(figure);
+  set_items(*saved_, names);
+  saved_->setCurrentIndex(-1);
+  saved_->view()->setMinimumWidth(saved_->view()->sizeHintForColumn(0) + em(2));
+  show_row(saved_, !names.empty());
+}
+
+int FigureForm::offer_chart(const std::string& key) {
+  if (chart_->findData(to_qt(key)) < 0) chart_->addItem(title_of_charts(key), to_qt(key));
+  return chart_->findData(to_qt(key));
+}
+
 void FigureForm::add_chart_row() {
-  auto* chart = new QComboBox;
-  const auto offer = [&](const std::string& key) {
-    if (chart->findData(to_qt(key)) < 0) chart->addItem(title_of_charts(key), to_qt(key));
-  };
-  offer(shown_["chart"]);
-  if (runs_.size() > 0) offer("all");
+  chart_ = new QComboBox;
+  offer_chart(shown_["chart"]);
+  if (runs_.size() > 0) offer_chart("all");
   for (const Chart& each : all_charts) {
-    if (can_draw(each, runs_)) offer(std::string(each.key));
+    if (can_draw(each, runs_)) offer_chart(std::string(each.key));
   }
-  const int first_saved = chart->count();
-  std::vector<OptionTexts> saved;
-  for (const auto& [key, figure] : runs_.view().figures) {
-    saved.emplace_back(figure)["chart"] = split(key, ' ').front();
-    chart->addItem("As saved: " + name_of_saved(saved.back()));
-  }
-  chart->setMaxVisibleItems(24);
-  chart->view()->setMinimumWidth(chart->view()->sizeHintForColumn(0) + em(2));
-  add_row("Chart", "chart", chart);
-  connect(chart, &QComboBox::currentIndexChanged, this, [=, this](int place) {
-    OptionTexts options = content_of(place < first_saved ? shown_ : saved[place - first_saved]);
-    if (place < first_saved) {
-      options["chart"] = chart->currentData().toString().toStdString();
-    } else {
-      options["preset"] = text_or(saved[place - first_saved], "preset", "page");
-    }
+  chart_->setMaxVisibleItems(24);
+  add_row("Chart", "chart", chart_);
+  connect(chart_, &QComboBox::currentIndexChanged, this, [this] {
+    if (is_loading_) return;
+    OptionTexts options = content_of(shown_);
+    options["chart"] = chart_->currentData().toString().toStdString();
     switch_to(options);
   });
 }
@@ -309,6 +332,7 @@ void FigureForm::show_row(QWidget* control, bool shows) {
 void FigureForm::load() {
   const QScopedValueRollback loading(is_loading_, true);
   options_.erase("hide");  // The run list decides that.
+  chart_->setCurrentIndex(offer_chart(options_["chart"]));
   const QStringList charts =
       to_qt(options_["chart"]).replace("all", "loss,memory,speed").split(',');
   for (const ViewRow& row : view_rows) {

@@ -29,18 +29,22 @@ class FigureForm final : public QWidget {
   QComboBox& view(const std::string& key) const { return *views_.at(key); }
   /// A shortcut can press a button while a size is still being typed.
   void finish_typing();
+  /// Offers the figures that the experiment keeps now.
+  void list_saved();
 
  Q_SIGNALS:
   void edited();
-  /// Choosing another chart or view edits neither of them.
+  /// Choosing another chart, view or preset edits neither of them.
   void about_to_switch();
   void switched();
-  void paper_chosen();
+  void preset_chosen(bool is_for_paper);
 
  private:
   void add_row(QWidget* label, QWidget* control);
   void add_row(const QString& label, const QString& name, QWidget* control);
+  void add_saved_row();
   void add_chart_row();
+  int offer_chart(const std::string& key);
   void add_view_rows();
   void add_size_rows();
   void add_text_rows();
@@ -58,6 +62,9 @@ class FigureForm final : public QWidget {
   const RunSet& runs_;
   OptionTexts shown_, options_;
   QGridLayout* grid_;
+  std::vector<OptionTexts> saved_figures_;
+  QComboBox* saved_ = nullptr;
+  QComboBox* chart_ = nullptr;
   QComboBox* preset_ = nullptr;
   std::map<std::string, QComboBox*> views_;
   QDoubleSpinBox* width_ = nullptr;
