@@ -9,6 +9,7 @@ static void fields(Is<SavedView> auto& view, const auto& visit) {
   visit("name", Added(view.name));
   visit("runs", Added(view.runs));
   visit("figures", Added(view.figures));
+  visit("exported", Added(view.exported));
   visit("table", Added(view.table));
 }
 

@@ -16,7 +16,8 @@ struct SavedView {
   std::string name;
   /// A `name`, a `colour` and a `marker`, by a run's folder name. In a sweep, by precision.
   std::map<std::string, OptionTexts> runs;
-  std::map<std::string, OptionTexts> figures;  ///< By `--chart`.
+  std::map<std::string, OptionTexts> figures;   ///< By `--chart`.
+  std::map<std::string, OptionTexts> exported;  ///< Each figure as it was saved, by its file name.
   OptionTexts table;
 };
 

@@ -319,29 +319,44 @@ TEST_F(Window, AnotherMeasureGetsItsOwnTitleAndRangeAtTheSameSize) {
   EXPECT_EQ(find<QLineEdit>("title").text(), "Accuracy");
 }
 
-TEST_F(Window, ATitleMeantForTheNextFigureNeedNotReplaceASavedOne) {
-  show(made_up_runs(48));
+TEST_F(Window, AFigureThatWasSavedAsAFileOpensAsItWasAfterAnyEdits) {
+  train_to_the_end();
+  find<QAction>("export").trigger();
+  EXPECT_FALSE(find("saved_figure").isVisible());
+  choose("preset", 2);
+  for (const char* name : {"first", "second"}) {
+    type(find("title"), name);
+    type(find("path"), QString(folder.path().c_str()) + "/" + name + ".pdf");
+    click("save");
+  }
+  type(find("title"), "Meant for one column");
+  find<QComboBox>("preset").setCurrentIndex(1);
+  find<QComboBox>("chart").setCurrentIndex(1);
+  click("close_export");
+  QTest::qWait(1);
+  window->library().show_results(open_results(runs().folder()), Earlier::Replace);
+
   find<QAction>("export").trigger();
   auto& saved = find<QComboBox>("saved_figure");
-  EXPECT_FALSE(saved.isVisible());
+  ASSERT_EQ(saved.count(), 2);
+  for (const auto& [place, name] : {std::pair(1, "second"), {0, "first"}}) {
+    Q_EMIT saved.activated(place);
+    EXPECT_EQ(find<QLineEdit>("title").text(), name);
+    EXPECT_EQ(find<QComboBox>("preset").currentIndex(), 2);
+    EXPECT_EQ(find<QLineEdit>("path").text().toStdString(), folder / (std::string(name) + ".pdf"));
+  }
+}
+
+TEST_F(Window, AnotherViewKeepsTheChosenPreset) {
+  show(made_up_runs(48));
+  find<QAction>("export").trigger();
   choose("preset", 2);
   type(find("title"), "Wide");
-  for (const bool discards : {true, false}) {
-    // Only the preset changes on the way through these, so they are not saved.
-    for (const int preset : {0, 3, 1}) find<QComboBox>("preset").setCurrentIndex(preset);
-    ASSERT_EQ(saved.count(), 1);
-    Q_EMIT saved.activated(0);
-    EXPECT_EQ(find<QLineEdit>("title").text(), "Wide");
-    EXPECT_EQ(find<QComboBox>("preset").currentIndex(), 2);
-    type(find("title"), "Short");
-    QTimer::singleShot(0, window.get(), [&] {
-      find<QPushButton>(discards ? "discard_changes" : "keep_changes").click();
-    });
-    find<QComboBox>("preset").setCurrentIndex(1);
-    EXPECT_EQ(find<QLineEdit>("title").text(), "Short");
-    EXPECT_THAT(saved.itemText(0).toStdString(),
-                ::testing::StartsWith(discards ? "Wide (wide" : "Short (wide"));
-  }
+  find<QComboBox>("beside").setCurrentText("memory");
+  find<QComboBox>("preset").setCurrentIndex(1);
+  find<QComboBox>("beside").setCurrentIndex(0);
+  EXPECT_EQ(find<QLineEdit>("title").text(), "Wide");
+  EXPECT_EQ(find<QComboBox>("preset").currentIndex(), 1);
 }
 
 TEST(Figures, TheCaptionSaysWhichSpeedIsAnEstimate) {

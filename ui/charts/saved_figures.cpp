@@ -46,14 +46,6 @@ void keep_figure(SavedView& view, const OptionTexts& figure) {
   view.figures.erase(key_with_view(figure));
 }
 
-bool overwrites(const SavedView& view, const OptionTexts& figure) {
-  const std::optional<OptionTexts> kept = saved_figure(figure, view);
-  return kept && preset_of(*kept) == preset_of(figure) &&
-         std::ranges::any_of(own_choices, [&](const char* key) {
-           return kept->contains(key) && !(figure.contains(key) && figure.at(key) == kept->at(key));
-         });
-}
-
 OptionTexts content_of(OptionTexts figure) {
   for (const char* key : own_choices) figure.erase(key);
   for (const char* key : {"preset", "hide"}) figure.erase(key);

@@ -10,9 +10,6 @@ namespace mantissa::ui {
 /// ranges or a size.
 void keep_figure(SavedView& view, const OptionTexts& figure);
 
-/// Whether keeping it would change or drop a text, a range or the size of one that is kept.
-bool overwrites(const SavedView& view, const OptionTexts& figure);
-
 /// Without what only dresses the charts, such as their size and their title.
 OptionTexts content_of(OptionTexts figure);
 

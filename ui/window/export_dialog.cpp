@@ -82,6 +82,7 @@ ExportDialog::ExportDialog(RunModel& model, const ExportRequest& shown, Part par
   auto* column = new QVBoxLayout(this);
   column->addLayout(row, 1);
   column->addWidget(problem_);
+  problem_->setMinimumHeight(em(1.6));  // Or a message would cut into the preview.
   column->addLayout(make_file_row());
   column->addLayout(make_buttons());
   resize(QSize(em(88), em(46)).boundedTo(screen()->availableSize() - QSize(0, 40)));
@@ -92,7 +93,13 @@ ExportDialog::ExportDialog(RunModel& model, const ExportRequest& shown, Part par
   connect(figure_, &FigureForm::edited, this, [this] { has_edited_figure_ = true; });
   connect(table_, &TableForm::edited, this, [this] { has_edited_table_ = true; });
   connect(figure_, &FigureForm::edited, &preview_timer_, qOverload<>(&QTimer::start));
-  connect(figure_, &FigureForm::about_to_switch, this, &ExportDialog::leave_figure);
+  connect(figure_, &FigureForm::about_to_switch, this, [this] {
+    has_chosen_preset_ = false;
+    keep_choices();
+  });
+  connect(figure_, &FigureForm::reopened, this, [this](const QString& file) {
+    path_->setText(QFileInfo(path_->text()).dir().filePath(QFileInfo(file).fileName()));
+  });
   connect(figure_, &FigureForm::switched, &preview_timer_, qOverload<>(&QTimer::start));
   connect(figure_, &FigureForm::preset_chosen, this, [this](bool is_for_paper) {
     has_chosen_preset_ = true;
@@ -301,6 +308,13 @@ void ExportDialog::save() {
   if (!is_saved) return;
   (is_table() ? has_edited_table_ : has_edited_figure_) = true;
   keep_choices();
+  if (!is_table() && session_.runs().size() > 0) {
+    // Later edits may be meant for another figure, so this one must be there to go back to.
+    const QString file = QFileInfo(path).fileName();
+    const OptionTexts figure = options_of(figure_->request(), session_.runs());
+    session_.edit_view([&](SavedView& view) { view.exported[file.toStdString()] = figure; });
+    figure_->list_saved(file);
+  }
   preferences().setValue(is_table() ? "table_path" : "figure_path",
                          QFileInfo(path).absoluteFilePath());
   problem_->setText("Saved " + path);
@@ -348,31 +362,6 @@ OptionTexts ExportDialog::table_options() const {
   return options;
 }
 
-// A title that was typed just before may have been meant for the next figure.
-void ExportDialog::leave_figure() {
-  has_chosen_preset_ = false;
-  const RunSet& runs = session_.runs();
-  bool is_in_doubt = false;
-  if (has_edited_figure_)
-    attempt([&] { is_in_doubt = overwrites(runs.view(), options_of(figure_->request(), runs)); });
-  if (is_in_doubt) {
-    QMessageBox question(
-        QMessageBox::Question, windowTitle(),
-        "You changed a saved figure, and are now going to another. Keep those changes?",
-        QMessageBox::NoButton, this);
-    QPushButton* keep = question.addButton("&Keep the changes", QMessageBox::AcceptRole);
-    keep->setObjectName("keep_changes");
-    question.setDefaultButton(keep);
-    question.setEscapeButton(keep);
-    QPushButton* discard =
-        question.addButton("&Leave it as it was saved", QMessageBox::DestructiveRole);
-    discard->setObjectName("discard_changes");
-    question.exec();
-    has_edited_figure_ = question.clickedButton() != discard;
-  }
-  keep_choices();
-}
-
 void ExportDialog::keep_choices() {
   const RunSet& runs = session_.runs();
   if (runs.size() == 0 || !(has_edited_figure_ || has_edited_table_)) return;
@@ -384,7 +373,6 @@ void ExportDialog::keep_choices() {
     if (has_edited_table_) view.table = table_options();
   });
   has_edited_figure_ = has_edited_table_ = false;
-  figure_->list_saved();
 }
 
 bool ExportDialog::attempt(const std::function<void()>& work) {

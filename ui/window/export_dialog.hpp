@@ -51,7 +51,6 @@ class ExportDialog final : public QDialog {
   void copy();
   void copy_command();
   OptionTexts table_options() const;
-  void leave_figure();
   void keep_choices();
   bool attempt(const std::function<void()>& work);
 

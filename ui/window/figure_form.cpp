@@ -1,6 +1,5 @@
 #include "ui/window/figure_form.hpp"
 
-#include <QAbstractItemView>
 #include <QCheckBox>
 #include <QClipboard>
 #include <QComboBox>
@@ -62,19 +61,6 @@ std::string text_or(const OptionTexts& options, const std::string& key,
   return found == options.end() ? otherwise : found->second;
 }
 
-QString name_of_saved(const OptionTexts& figure) {
-  constexpr qsizetype longest = 50;
-  QString title = as_line(to_qt(text_or(figure, "title")));
-  if (title.size() > longest) title = title.left(longest).trimmed() + "…";
-  QStringList details{to_qt(text_or(figure, "preset", "page"))};
-  for (const ViewRow& row : view_rows) {
-    if (figure.contains(row.key))
-      details << QString(row.label).toLower() + " " + to_qt(figure.at(row.key));
-  }
-  return (title.isEmpty() ? title_of_charts(figure.at("chart")) : title) + " (" +
-         details.join(", ") + ")";
-}
-
 QWidget* side_by_side(std::initializer_list<QWidget*> parts) {
   auto* both = new QWidget;
   auto* row = new QHBoxLayout(both);
@@ -113,6 +99,12 @@ void FigureForm::switch_to(OptionTexts wanted) {
     if (text_or(options_, key, "own").empty()) wanted[key] = "";
   }
   options_ = for_present_runs(saved_figure(wanted, runs_.view()).value_or(wanted), runs_);
+  if (text_or(options_, "preset", "page") != wanted["preset"]) {
+    for (const char* key : {"preset", "size"}) {
+      options_.erase(key);
+      options_.insert(wanted.extract(key));
+    }
+  }
   load();
   Q_EMIT switched();
 }
@@ -161,25 +153,25 @@ void FigureForm::add_saved_row() {
   saved_->setPlaceholderText("Open a saved figure…");
   add_row("Saved", "saved_figure", saved_);
   connect(saved_, &QComboBox::activated, this, [this](int place) {
-    OptionTexts wanted = content_of(saved_figures_.at(place));
-    wanted["preset"] = text_or(saved_figures_.at(place), "preset", "page");
-    switch_to(wanted);
-    saved_->setCurrentIndex(-1);
+    Q_EMIT about_to_switch();
+    const auto& [file, figure] = *std::next(runs_.view().exported.begin(), place);
+    options_ = for_present_runs(figure, runs_);
+    options_.try_emplace("chart", "all");
+    load();
+    Q_EMIT switched();
+    Q_EMIT reopened(to_qt(file));
+    saved_->setCurrentIndex(place);
   });
-  list_saved();
+  connect(this, &FigureForm::switched, this, [this] { saved_->setCurrentIndex(-1); });
+  list_saved({});
 }
 
-void FigureForm::list_saved() {
-  saved_figures_.clear();
-  for (const auto& [key, figure] : runs_.view().figures)
-    saved_figures_.emplace_back(figure)["chart"] = split(key, ' ').front();
-  std::ranges::sort(saved_figures_, {}, name_of_saved);
-  QStringList names;
-  for (const OptionTexts& figure : saved_figures_) names << name_of_saved(figure);
-  set_items(*saved_, names);
-  saved_->setCurrentIndex(-1);
-  saved_->view()->setMinimumWidth(saved_->view()->sizeHintForColumn(0) + em(2));
-  show_row(saved_, !names.empty());
+void FigureForm::list_saved(const QString& current) {
+  QStringList files;
+  for (const auto& [file, figure] : runs_.view().exported) files << to_qt(file);
+  set_items(*saved_, files);
+  saved_->setCurrentIndex(static_cast<int>(files.indexOf(current)));
+  show_row(saved_, !files.empty());
 }
 
 int FigureForm::offer_chart(const std::string& key) {

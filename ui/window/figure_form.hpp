@@ -29,14 +29,15 @@ class FigureForm final : public QWidget {
   QComboBox& view(const std::string& key) const { return *views_.at(key); }
   /// A shortcut can press a button while a size is still being typed.
   void finish_typing();
-  /// Offers the figures that the experiment keeps now.
-  void list_saved();
+  /// Offers the figures that were saved as files. `current` is the file of the one that is open.
+  void list_saved(const QString& current);
 
  Q_SIGNALS:
   void edited();
   /// Choosing another chart, view or preset edits neither of them.
   void about_to_switch();
   void switched();
+  void reopened(const QString& file);
   void preset_chosen(bool is_for_paper);
 
  private:
@@ -62,7 +63,6 @@ class FigureForm final : public QWidget {
   const RunSet& runs_;
   OptionTexts shown_, options_;
   QGridLayout* grid_;
-  std::vector<OptionTexts> saved_figures_;
   QComboBox* saved_ = nullptr;
   QComboBox* chart_ = nullptr;
   QComboBox* preset_ = nullptr;
