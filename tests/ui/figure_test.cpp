@@ -347,16 +347,22 @@ TEST_F(Window, AFigureThatWasSavedAsAFileOpensAsItWasAfterAnyEdits) {
   }
 }
 
-TEST_F(Window, AnotherViewKeepsTheChosenPreset) {
+TEST_F(Window, AnotherMeasureKeepsThePresetAndASecondPanelKeepsTheTexts) {
   show(made_up_runs(48));
   find<QAction>("export").trigger();
   choose("preset", 2);
   type(find("title"), "Wide");
-  find<QComboBox>("beside").setCurrentText("memory");
+  auto& measure = find<QComboBox>("measure", window->findChild<QDialog*>());
+  measure.setCurrentText("memory");
   find<QComboBox>("preset").setCurrentIndex(1);
-  find<QComboBox>("beside").setCurrentIndex(0);
+  measure.setCurrentText("quality");
   EXPECT_EQ(find<QLineEdit>("title").text(), "Wide");
   EXPECT_EQ(find<QComboBox>("preset").currentIndex(), 1);
+  find<QComboBox>("beside").setCurrentText("memory");
+  type(find("title"), "Short");
+  type(find("y-range"), "1:2");
+  find<QComboBox>("beside").setCurrentIndex(0);
+  EXPECT_EQ(find<QLineEdit>("title").text() + find<QLineEdit>("y-range").text(), "Short1:2");
 }
 
 TEST(Figures, TheCaptionSaysWhichSpeedIsAnEstimate) {

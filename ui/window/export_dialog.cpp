@@ -93,17 +93,13 @@ ExportDialog::ExportDialog(RunModel& model, const ExportRequest& shown, Part par
   connect(figure_, &FigureForm::edited, this, [this] { has_edited_figure_ = true; });
   connect(table_, &TableForm::edited, this, [this] { has_edited_table_ = true; });
   connect(figure_, &FigureForm::edited, &preview_timer_, qOverload<>(&QTimer::start));
-  connect(figure_, &FigureForm::about_to_switch, this, [this] {
-    has_chosen_preset_ = false;
-    keep_choices();
-  });
+  connect(figure_, &FigureForm::about_to_switch, this, &ExportDialog::keep_choices);
   connect(figure_, &FigureForm::reopened, this, [this](const QString& file) {
     path_->setText(QFileInfo(path_->text()).dir().filePath(QFileInfo(file).fileName()));
   });
   connect(figure_, &FigureForm::switched, &preview_timer_, qOverload<>(&QTimer::start));
-  connect(figure_, &FigureForm::preset_chosen, this, [this](bool is_for_paper) {
-    has_chosen_preset_ = true;
-    if (!is_for_paper || path_->isModified() || !path_->text().endsWith(first_figure_name)) return;
+  connect(figure_, &FigureForm::paper_chosen, this, [this] {
+    if (path_->isModified() || !path_->text().endsWith(first_figure_name)) return;
     format_->setCurrentIndex(format_->findData("pdf"));
     follow_format();
   });
@@ -111,10 +107,7 @@ ExportDialog::ExportDialog(RunModel& model, const ExportRequest& shown, Part par
   connect(&session_, &Session::changed, this, [this] {
     if (!preview_timer_.isActive() && session_.activity() == Activity::Idle) preview_timer_.start();
   });
-  connect(this, &QDialog::finished, this, [this] {
-    has_edited_figure_ = has_edited_figure_ || has_chosen_preset_;
-    keep_choices();
-  });
+  connect(this, &QDialog::finished, this, &ExportDialog::keep_choices);
   show_part(session_.runs().size() == 0 ? Part::Figure : part);
 }
 

@@ -66,7 +66,6 @@ class ExportDialog final : public QDialog {
   QLabel* problem_;
   QTimer preview_timer_;
   bool has_edited_figure_ = false;
-  bool has_chosen_preset_ = false;  ///< For the figure that is open.
   bool has_edited_table_ = false;
 };
 

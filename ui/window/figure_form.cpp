@@ -113,19 +113,31 @@ void FigureForm::choose_preset(const std::string& preset) {
   if (is_loading_) return;
   Q_EMIT about_to_switch();
   options_.erase("size");
-  options_["preset"] = preset;
+  set("preset", preset);
   const OptionTexts saved = saved_figure(options_, runs_.view()).value_or(options_);
   if (text_or(saved, "preset", "page") == preset) options_ = for_present_runs(saved, runs_);
   load();
   Q_EMIT switched();
-  Q_EMIT preset_chosen(preset == "column" || preset == "wide");
+  if (preset == "column" || preset == "wide") Q_EMIT paper_chosen();
+}
+
+// The first panel stays, and so do the texts and the ranges that were typed for it.
+void FigureForm::choose_second_panel(const QString& measure) {
+  Q_EMIT about_to_switch();
+  options_.erase("second-y-range");
+  set("beside", measure == no_second_measure ? std::nullopt : std::optional(measure.toStdString()));
+  load();
+  Q_EMIT switched();
 }
 
 void FigureForm::choose_view(const std::string& key, const QString& text) {
   if (is_loading_) return;
+  if (key == "beside") {
+    choose_second_panel(text);
+    return;
+  }
   OptionTexts options = content_of(options_);
   options[key] = text.toStdString();
-  if (text == no_second_measure) options.erase(key);
   try {
     switch_to(content_of(options_of(request_from(options, runs_), runs_)));
   } catch (const InputError&) {

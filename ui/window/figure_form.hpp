@@ -34,11 +34,11 @@ class FigureForm final : public QWidget {
 
  Q_SIGNALS:
   void edited();
-  /// Choosing another chart, view or preset edits neither of them.
+  /// Choosing another chart or view edits neither of them.
   void about_to_switch();
   void switched();
   void reopened(const QString& file);
-  void preset_chosen(bool is_for_paper);
+  void paper_chosen();
 
  private:
   void add_row(QWidget* label, QWidget* control);
@@ -53,6 +53,7 @@ class FigureForm final : public QWidget {
   void set(const std::string& key, const std::optional<std::string>& text);
   void switch_to(OptionTexts wanted);
   void choose_preset(const std::string& preset);
+  void choose_second_panel(const QString& measure);
   void choose_view(const std::string& key, const QString& text);
   void show_row(QWidget* control, bool shows);
   void load();
