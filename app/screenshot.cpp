@@ -9,6 +9,7 @@
 #include "core/base/files.hpp"
 #include "core/base/text.hpp"
 #include "ui/charts/chart_export.hpp"
+#include "ui/session/query_runner.hpp"
 
 namespace mantissa {
 
@@ -28,7 +29,9 @@ int run_until_screenshot(ui::MainWindow& window, const std::filesystem::path& fi
   constexpr int settling_ticks = 10;
   int idle_ticks = 0;
   QObject::connect(&timer, &QTimer::timeout, [&] {
-    idle_ticks = session.activity() == ui::Activity::Idle ? idle_ticks + 1 : 0;
+    const bool is_idle =
+        session.activity() == ui::Activity::Idle && !ui::QueryRunner::is_any_working();
+    idle_ticks = is_idle ? idle_ticks + 1 : 0;
     if (idle_ticks == settling_ticks) QApplication::exit(0);
   });
   timer.start(100);

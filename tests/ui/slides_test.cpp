@@ -9,6 +9,7 @@
 #include "tests/ui/window_fixture.hpp"
 #include "ui/controls/appearance.hpp"
 #include "ui/controls/preferences.hpp"
+#include "ui/session/query_runner.hpp"
 
 namespace mantissa::test {
 namespace {
@@ -127,6 +128,15 @@ TEST_F(Slides, APlanIsDrawnWithoutTheMachineThatTheLessonRanOn) {
   EXPECT_TRUE(eventually(
       [&] { return window->findChild<QMessageBox*>() != nullptr || runs().plan.has_value(); }));
   EXPECT_EQ(dismiss_problem(), "no problem is shown");
+}
+
+TEST_F(Slides, APlanIsWholeOnceNoQueryIsWorking) {
+  window->library().open_lesson(lesson_with(R"("tab": "planner", "conclusion": [])"));
+  ASSERT_TRUE(eventually([&] { return runs().plan && !QueryRunner::is_any_working(); }));
+  EXPECT_TRUE(eventually([&] { return !figure("slide_memory_by_batch").spec().is_empty(); }));
+  QueryRunner query;
+  query.ask({JobKind::Plan, {.settings = {.model = "resnet50"}, .recipes = {find_recipe("fp32")}}});
+  EXPECT_TRUE(QueryRunner::is_any_working());
 }
 
 TEST_F(Slides, EveryReleasedTabShowsWhatItDid) {

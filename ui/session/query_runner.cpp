@@ -1,9 +1,19 @@
 #include "ui/session/query_runner.hpp"
 
+#include <atomic>
+
 #include "core/remote/engine.hpp"
 #include "ui/session/qt_text.hpp"
 
 namespace mantissa::ui {
+namespace {
+
+std::atomic<int>& open_requests() {
+  static std::atomic<int> count;
+  return count;
+}
+
+}  // namespace
 
 /// Takes one request's events to the window's thread.
 class QueryRunner::Relay final : public Observer {
@@ -41,6 +51,7 @@ QueryRunner::~QueryRunner() {
 void QueryRunner::ask(const JobRequest& request) {
   cancel();
   latest_ = std::make_shared<Control>();
+  ++open_requests();
   thread_.start([this, request, control = latest_] {
     Relay relay(*this, control);
     try {
@@ -48,6 +59,7 @@ void QueryRunner::ask(const JobRequest& request) {
     } catch (const std::exception& error) {
       relay.declined(error.what());
     }
+    --open_requests();
   });
 }
 
@@ -57,6 +69,10 @@ void QueryRunner::ask_here(JobRequest request) {
   settings.remote.clear();
   settings.remote_command.clear();
   ask(request);
+}
+
+bool QueryRunner::is_any_working() {
+  return open_requests() > 0;
 }
 
 void QueryRunner::cancel() {

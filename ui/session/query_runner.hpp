@@ -25,6 +25,8 @@ class QueryRunner final : public QObject {
   /// For the settings of saved runs: looking at those connects to no machine that they name.
   void ask_here(JobRequest request);
   void cancel();
+  /// Whether any runner has a request that has not ended.
+  static bool is_any_working();
 
  Q_SIGNALS:
   void progressed(const QString& stage);
