@@ -85,18 +85,25 @@ TEST_F(Slides, AClickerTurnsThemAndItsStartButtonLosesNothing) {
   EXPECT_TRUE(is_idle());
 }
 
-TEST_F(Slides, AClickerResumesAStoppedLessonAndLeadsBackFromAnotherPage) {
-  window->library().open_lesson(lesson_with(R"("conclusion": [{"say": "It took 3 MiB."}])", 1500));
+TEST_F(Slides, AClickerResumesAStoppedLesson) {
+  window->library().open_lesson(lesson_with(R"("conclusion": [{"say": "A."}])", 1'000'000));
   click("start");
   ASSERT_TRUE(eventually([&] { return runs().size() > 0 && !runs()[0].steps.empty(); }));
   window->session().stop();
   ASSERT_TRUE(eventually([&] { return is_idle(); }));
   const fs::path stopped = runs().folder();
-  ASSERT_TRUE(window->session().can_resume());
+  const std::size_t steps = runs()[0].steps.size();
   press(Qt::Key_PageDown);
-  ASSERT_TRUE(eventually([&] { return is_idle() && text_of("slide_number") == "Slide 1 of 2"; }));
+  ASSERT_TRUE(eventually([&] { return runs().size() > 0 && runs()[0].steps.size() > steps; }));
   EXPECT_EQ(runs().folder(), stopped);
+  window->session().stop();
+  EXPECT_TRUE(eventually([&] { return is_idle(); }));
+}
 
+TEST_F(Slides, AClickerLeadsBackFromAnotherPage) {
+  window->library().open_lesson(lesson_with(R"("conclusion": [{"say": "It took 3 MiB."}])"));
+  click("start");
+  ASSERT_TRUE(eventually([&] { return is_idle() && text_of("slide_number") == "Slide 1 of 2"; }));
   window->set_presenting(true);
   window->places().open("compare");
   press(Qt::Key_PageDown);
