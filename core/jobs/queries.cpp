@@ -20,8 +20,7 @@ namespace {
 /// The data is read without the model, whose channels the values depend on.
 constexpr const char* pixels_note =
     "Pixels are scaled as Pixels and Normalise say under Data → More: to [-1, 1] by default. Each "
-    "run "
-    "notes the values that it used.";
+    "run notes the values that it used.";
 
 DataDescription description_of(const DataInfo& info) {
   DataDescription data{

@@ -154,8 +154,8 @@ void check_labels(const Dims& output, const DataInfo& data) {
            ? "Count them from 0:\n  targets = targets - 1"
            : fmt::format(
                  "Choose the data that it was made for. Or give its last layer one for each class, "
-                 "and "
-                 "export it again, as in:\n  model.fc = torch.nn.Linear(model.fc.in_features, {})",
+                 "and export it again, as in:\n"
+                 "  model.fc = torch.nn.Linear(model.fc.in_features, {})",
                  targets.max + 1));
 }
 

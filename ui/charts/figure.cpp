@@ -10,11 +10,6 @@
 namespace mantissa::ui {
 namespace {
 
-QColor translucent(QColor colour, float opacity) {
-  colour.setAlphaF(opacity);
-  return colour;
-}
-
 void paint_whisker(QPainter& painter, QRectF range, QRectF bar, const FigureStyle& style) {
   const double middle = bar.center().y();
   const double reach = std::min(0.4 * style.em(), bar.height() / 2);

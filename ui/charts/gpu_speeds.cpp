@@ -5,8 +5,9 @@
 namespace mantissa::ui {
 namespace {
 
-GpuSpec built_in_default_gpu() {
-  const std::vector<GpuSpec> gpus = built_in_gpus();
+// Each frame asks for it, so the list is parsed only once.
+const GpuSpec& built_in_default_gpu() {
+  static const std::vector<GpuSpec> gpus = built_in_gpus();
   return *std::ranges::find(gpus, default_gpu, &GpuSpec::name);
 }
 

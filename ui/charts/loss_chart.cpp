@@ -45,7 +45,7 @@ class LossChart {
         spec_.title = "Gradient norm";
         break;
     }
-    spec_.y_title = quantity_.left(1).toUpper() + quantity_.mid(1);
+    spec_.y_title = capitalised(quantity_);
     if (spec_.scale != Scale::Linear) spec_.y_title += " (log)";
     spec_.subtitle = !shows_smoothed() ? "Measured at each step"
                      : shows_raw()     ? "Measured: each step pale, smoothed bold"

@@ -9,10 +9,6 @@ namespace {
 constexpr std::array own_choices{"title",   "caption", "size",
                                  "x-range", "y-range", "second-y-range"};
 
-std::string preset_of(const OptionTexts& figure) {
-  return figure.contains("preset") ? lower_case(figure.at("preset")) : "page";
-}
-
 /// Of a figure that is not its charts' latest. It sorts after the latest, which has only `chart`.
 std::string key_with_view(const OptionTexts& figure) {
   std::string key = figure.at("chart");
@@ -44,6 +40,10 @@ void keep_figure(SavedView& view, const OptionTexts& figure) {
   if (std::ranges::any_of(own_choices, [&](const char* key) { return earlier.contains(key); }))
     view.figures[key_with_view(earlier)] = earlier;
   view.figures.erase(key_with_view(figure));
+}
+
+std::string preset_of(const OptionTexts& figure) {
+  return figure.contains("preset") ? lower_case(figure.at("preset")) : "page";
 }
 
 OptionTexts content_of(OptionTexts figure) {

@@ -10,6 +10,8 @@ namespace mantissa::ui {
 /// ranges or a size.
 void keep_figure(SavedView& view, const OptionTexts& figure);
 
+std::string preset_of(const OptionTexts& figure);
+
 /// Without what only dresses the charts, such as their size and their title.
 OptionTexts content_of(OptionTexts figure);
 

@@ -34,4 +34,9 @@ struct Theme {
   QColor purpose(Purpose purpose) const;
 };
 
+inline QColor translucent(QColor colour, float opacity) {
+  colour.setAlphaF(opacity);
+  return colour;
+}
+
 }  // namespace mantissa::ui

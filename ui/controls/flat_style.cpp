@@ -20,11 +20,6 @@ bool is_primary(const QStyleOption& option, const QWidget* widget) {
          has_state(option, QStyle::State_Enabled);
 }
 
-QColor see_through(QColor colour, float opacity) {
-  colour.setAlphaF(opacity);
-  return colour;
-}
-
 QColor field_border(const QStyleOption& option, Theme theme) {
   return has_state(option, QStyle::State_HasFocus) ? theme.accent()
                                                    : theme.faded(theme.ink(), 0.24);
@@ -40,9 +35,9 @@ void paint_button(QPainter& painter, const QStyleOption& option, const QWidget* 
     paint_rounded(painter, option.rect, is_touched ? theme.accent().darker(112) : theme.accent(),
                   Qt::transparent);
   } else if (has_state(option, QStyle::State_On)) {
-    paint_rounded(painter, option.rect, see_through(theme.accent(), 0.16F), Qt::transparent);
+    paint_rounded(painter, option.rect, translucent(theme.accent(), 0.16F), Qt::transparent);
   } else if (is_bare) {
-    paint_rounded(painter, option.rect, see_through(theme.ink(), 0.08F), Qt::transparent);
+    paint_rounded(painter, option.rect, translucent(theme.ink(), 0.08F), Qt::transparent);
   } else {
     paint_rounded(painter, option.rect, theme.faded(theme.ink(), is_touched ? 0.07 : 0),
                   theme.faded(theme.ink(), 0.24));

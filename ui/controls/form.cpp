@@ -171,10 +171,13 @@ bool Form::eventFilter(QObject* watched, QEvent* event) {
 }
 
 void Form::offer(QWidget* control, bool is_offered) {
-  const QGridLayout& grid = *qobject_cast<Form*>(control->parentWidget())->layout_;
   control->setEnabled(is_offered);
+  show_row(*qobject_cast<Form*>(control->parentWidget())->layout_, control, is_offered);
+}
+
+void show_row(const QGridLayout& grid, QWidget* control, bool shows) {
   for (QWidget* part : {control, grid.itemAt(grid.indexOf(control) - 1)->widget()})
-    part->setVisible(is_offered);
+    part->setVisible(shows);
 }
 
 }  // namespace mantissa::ui

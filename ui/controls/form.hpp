@@ -46,8 +46,7 @@ class Form : public QWidget {
   }
 
   /// Shows or hides the row of a control in any form. A hidden one is not stored, so its setting
-  /// keeps
-  /// the default.
+  /// keeps the default.
   static void offer(QWidget* control, bool is_offered);
 
   bool eventFilter(QObject* watched, QEvent* event) override;
@@ -69,5 +68,8 @@ class Form : public QWidget {
   QGridLayout* layout_;
   std::vector<Binding> bindings_;
 };
+
+/// Shows or hides a control, and the label that was added to the grid just before it.
+void show_row(const QGridLayout& grid, QWidget* control, bool shows);
 
 }  // namespace mantissa::ui

@@ -41,8 +41,7 @@ const char* icon_path(std::string_view name) {
       {"close", "M6 6L18 18M18 6L6 18"},
       {"up", "M6 15L12 9L18 15"},
       {"down", "M6 9L12 15L18 9"},
-      {"left", "M15 5L8 12L15 19"},
-      {"right", "M9 5L16 12L9 19"}};
+      {"left", "M15 5L8 12L15 19"}};
   return paths.at(name);
 }
 

@@ -5,6 +5,7 @@
 #include <QLabel>
 #include <QMessageBox>
 #include <QPushButton>
+#include <QScreen>
 #include <QScrollArea>
 #include <QToolButton>
 
@@ -113,6 +114,10 @@ QScrollArea* scrolling(QWidget* content) {
   area->setFocusPolicy(Qt::NoFocus);
   for (QWidget* part : {content, area->viewport()}) part->setAutoFillBackground(false);
   return area;
+}
+
+void resize_dialog(QWidget& dialog, QSize size) {
+  dialog.resize(size.boundedTo(dialog.screen()->availableSize() - QSize(0, 40)));
 }
 
 QPushButton* make_button(const QString& name, const QString& text, const QString& tooltip) {

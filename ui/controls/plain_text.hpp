@@ -34,6 +34,8 @@ QToolButton* link_button(const QString& name, const QString& text, const QString
 
 /// The content gets the area's width, and scrolls only where it would not fit.
 QScrollArea* scrolling(QWidget* content);
+/// To that size, or to what its screen has room for below a title bar.
+void resize_dialog(QWidget& dialog, QSize size);
 
 /// Keeps the place of the choice, and emits nothing. An open list stays open if they are the same.
 void set_items(QComboBox& box, const QStringList& items);

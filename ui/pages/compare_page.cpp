@@ -98,7 +98,7 @@ ChartOptions ComparePage::options() const {
           .logarithmic = logarithmic_->isChecked(),
           .memory = static_cast<MemoryView>(choice_in(*memory_view_)),
           .speed = speed_view(),
-          .run = state().selected() == no_run ? no_run : runs().first_seed(state().selected()),
+          .run = state().selected_first_seed(),
           .gpu = speed_view() == SpeedView::Gpu ? state().gpu() : std::nullopt};
 }
 

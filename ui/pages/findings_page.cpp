@@ -90,7 +90,7 @@ std::vector<FindingsPage::Entry> FindingsPage::entries() const {
       ++all[place->second].seeds;
     }
   }
-  const int selected = state_.selected() == no_run ? no_run : runs.first_seed(state_.selected());
+  const int selected = state_.selected_first_seed();
   std::ranges::stable_sort(all, {}, [&](const Entry& entry) {
     return std::pair(!runs[entry.run].summary.findings[entry.number].is_warning(),
                      runs.first_seed(entry.run) != selected);

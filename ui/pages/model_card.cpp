@@ -6,6 +6,7 @@
 #include <QVBoxLayout>
 
 #include "core/base/text.hpp"
+#include "core/numeric/bit_pattern.hpp"
 #include "ui/charts/heat_scale.hpp"
 #include "ui/controls/plain_text.hpp"
 
@@ -16,7 +17,7 @@ namespace {
 constexpr int by_format = 4, by_memory = 5;
 
 QColor format_colour(Format format, Theme theme) {
-  const int bits = info(format).exponent_bits + info(format).mantissa_bits + 1;
+  const int bits = bit_count(format);
   const char* preset = bits > 16                ? "fp32"
                        : format == Format::BF16 ? "bf16"
                        : bits > 8               ? "fp16"

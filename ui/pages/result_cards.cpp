@@ -132,7 +132,7 @@ ResultCards::ResultCards(ViewState& state)
 
 std::vector<int> ResultCards::most_notable(std::vector<int> visible, std::size_t count) const {
   const RunSet& runs = state_.runs();
-  const int selected = state_.selected() == no_run ? no_run : runs.first_seed(state_.selected());
+  const int selected = state_.selected_first_seed();
   std::set<std::string> recipes;
   std::map<int, std::array<bool, 5>> claims;
   bool has_trouble = false;

@@ -27,13 +27,10 @@ void RunModel::share_selection(QAbstractItemView& view) const {
   connect(view.selectionModel(), &QItemSelectionModel::selectionChanged, &view, [this, &view] {
     const QModelIndexList chosen = view.selectionModel()->selectedIndexes();
     const int run = chosen.empty() ? no_run : chosen.front().data(run_role).toInt();
-    if (!chosen.empty() &&
-        (state_.selected() == no_run || state_.runs().first_seed(state_.selected()) != run))
-      state_.select(run);
+    if (!chosen.empty() && state_.selected_first_seed() != run) state_.select(run);
   });
   const auto follow = [this, &view] {
-    const int run =
-        state_.selected() == no_run ? no_run : state_.runs().first_seed(state_.selected());
+    const int run = state_.selected_first_seed();
     const auto row = std::ranges::find(listed_, run);
     const QModelIndex own =
         row == listed_.end() ? QModelIndex() : index(static_cast<int>(row - listed_.begin()), 0);

@@ -11,10 +11,6 @@
 namespace mantissa::ui {
 namespace {
 
-QString sentence_case(QString text) {
-  return text.replace(0, 1, text.left(1).toUpper());
-}
-
 QString signed_text(double value, int decimals) {
   const QString digits = QString::number(std::abs(value), 'f', decimals);
   return (digits.toDouble() == 0 ? "" : value < 0 ? "−" : "+") + digits;
@@ -118,7 +114,7 @@ RunResult result_of(const RunSet& runs, int run, const GpuSpeeds& speeds) {
   const Finding* warning = seed.summary.first_warning();
   result.troubled_seed = runs.number_of(seed);
   result.trouble = has_failed(seed)
-                       ? sentence_case(ending_of(seed))
+                       ? capitalised(ending_of(seed))
                        : result.stats[0].value + " " + result.stats[0].caption.section(',', 0, 0);
   if (seed.summary.is_being_diagnosed()) {
     result.cause = "Mantissa is replaying it to find the cause, and to try fixes.";

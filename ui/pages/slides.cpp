@@ -45,8 +45,7 @@ void set_texts(Slide& slide, QString paragraph, bool has_point) {
   if (holds) start = (" " + paragraph).lastIndexOf(" " + shown);
   if (start < 0) return;
   slide.body = paragraph.left(start).trimmed();
-  slide.headline = paragraph.mid(start + (holds ? shown.size() : 0));
-  slide.headline.replace(0, 1, slide.headline.left(1).toUpper());
+  slide.headline = capitalised(paragraph.mid(start + (holds ? shown.size() : 0)));
 }
 
 }  // namespace

@@ -14,8 +14,6 @@ class TablePage final : public Card {
  public:
   explicit TablePage(RunModel& model);
 
-  QTableView& table() const { return *table_; }
-
  protected:
   void showEvent(QShowEvent* event) override;
 

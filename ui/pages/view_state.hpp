@@ -19,6 +19,10 @@ class ViewState final : public QObject {
 
   /// Any seed of a run, or `no_run`. It stays selected while others come and go.
   int selected() const { return selected_ < runs().size() ? selected_ : no_run; }
+  /// The one that stands for it in the run list and on the charts, or `no_run`.
+  int selected_first_seed() const {
+    return selected() == no_run ? no_run : runs().first_seed(selected());
+  }
   void select(int run);
 
   const std::optional<GpuSpec>& gpu() const { return gpu_; }

@@ -11,4 +11,8 @@ inline QString to_qt(std::string_view text) {
   return QString::fromUtf8(text.data(), static_cast<qsizetype>(text.size()));
 }
 
+inline QString capitalised(const QString& text) {
+  return text.left(1).toUpper() + text.mid(1);
+}
+
 }  // namespace mantissa::ui

@@ -121,8 +121,8 @@ void SetupPanel::connect_estimates() {
   });
   connect(&query_, &QueryRunner::progressed, this, [this](const QString& stage) {
     if (!undescribed_) return;
-    const QString text = device_->machine().is_remote() ? stage.left(1).toUpper() + stage.mid(1)
-                                                        : "Reading the data: " + stage;
+    const QString text =
+        device_->machine().is_remote() ? capitalised(stage) : "Reading the data: " + stage;
     show_estimate({text.toStdString() + "…"});
     cancel_->show();
   });

@@ -9,7 +9,6 @@
 #include <QMessageBox>
 #include <QPlainTextEdit>
 #include <QPushButton>
-#include <QScreen>
 #include <QScrollArea>
 #include <QStackedWidget>
 #include <QToolButton>
@@ -85,7 +84,7 @@ ExportDialog::ExportDialog(RunModel& model, const ExportRequest& shown, Part par
   problem_->setMinimumHeight(em(1.6));  // Or a message would cut into the preview.
   column->addLayout(make_file_row());
   column->addLayout(make_buttons());
-  resize(QSize(em(88), em(46)).boundedTo(screen()->availableSize() - QSize(0, 40)));
+  resize_dialog(*this, {em(88), em(46)});
 
   preview_timer_.setSingleShot(true);
   preview_timer_.setInterval(60);
@@ -93,7 +92,7 @@ ExportDialog::ExportDialog(RunModel& model, const ExportRequest& shown, Part par
   connect(figure_, &FigureForm::edited, this, [this] { has_edited_figure_ = true; });
   connect(table_, &TableForm::edited, this, [this] { has_edited_table_ = true; });
   connect(figure_, &FigureForm::edited, &preview_timer_, qOverload<>(&QTimer::start));
-  connect(figure_, &FigureForm::about_to_switch, this, &ExportDialog::keep_choices);
+  connect(figure_, &FigureForm::about_to_switch, this, [this] { keep_choices(); });
   connect(figure_, &FigureForm::reopened, this, [this](const QString& file) {
     path_->setText(QFileInfo(path_->text()).dir().filePath(QFileInfo(file).fileName()));
   });
@@ -107,7 +106,7 @@ ExportDialog::ExportDialog(RunModel& model, const ExportRequest& shown, Part par
   connect(&session_, &Session::changed, this, [this] {
     if (!preview_timer_.isActive() && session_.activity() == Activity::Idle) preview_timer_.start();
   });
-  connect(this, &QDialog::finished, this, &ExportDialog::keep_choices);
+  connect(this, &QDialog::finished, this, [this] { keep_choices(); });
   show_part(session_.runs().size() == 0 ? Part::Figure : part);
 }
 
@@ -300,14 +299,7 @@ void ExportDialog::save() {
   });
   if (!is_saved) return;
   (is_table() ? has_edited_table_ : has_edited_figure_) = true;
-  keep_choices();
-  if (!is_table() && session_.runs().size() > 0) {
-    // Later edits may be meant for another figure, so this one must be there to go back to.
-    const QString file = QFileInfo(path).fileName();
-    const OptionTexts figure = options_of(figure_->request(), session_.runs());
-    session_.edit_view([&](SavedView& view) { view.exported[file.toStdString()] = figure; });
-    figure_->list_saved(file);
-  }
+  keep_choices(is_table() ? "" : QFileInfo(path).fileName());
   preferences().setValue(is_table() ? "table_path" : "figure_path",
                          QFileInfo(path).absoluteFilePath());
   problem_->setText("Saved " + path);
@@ -355,7 +347,7 @@ OptionTexts ExportDialog::table_options() const {
   return options;
 }
 
-void ExportDialog::keep_choices() {
+void ExportDialog::keep_choices(const QString& file) {
   const RunSet& runs = session_.runs();
   if (runs.size() == 0 || !(has_edited_figure_ || has_edited_table_)) return;
   std::optional<ExportRequest> request;
@@ -363,9 +355,12 @@ void ExportDialog::keep_choices() {
   if (!request) return;
   session_.edit_view([&](SavedView& view) {
     if (has_edited_figure_) keep_figure(view, options_of(*request, runs));
+    // Later edits may be meant for another figure, so this one must be there to go back to.
+    if (!file.isEmpty()) view.exported[file.toStdString()] = options_of(*request, runs);
     if (has_edited_table_) view.table = table_options();
   });
   has_edited_figure_ = has_edited_table_ = false;
+  if (!file.isEmpty()) figure_->list_saved(file);
 }
 
 bool ExportDialog::attempt(const std::function<void()>& work) {

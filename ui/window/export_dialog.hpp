@@ -51,7 +51,8 @@ class ExportDialog final : public QDialog {
   void copy();
   void copy_command();
   OptionTexts table_options() const;
-  void keep_choices();
+  /// With a file's name, the figure is also kept as what that file shows.
+  void keep_choices(const QString& file = {});
   bool attempt(const std::function<void()>& work);
 
   Session& session_;

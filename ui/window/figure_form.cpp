@@ -16,6 +16,7 @@
 #include "core/base/text.hpp"
 #include "ui/charts/caption.hpp"
 #include "ui/charts/saved_figures.hpp"
+#include "ui/controls/form.hpp"
 #include "ui/controls/plain_text.hpp"
 
 namespace mantissa::ui {
@@ -93,13 +94,13 @@ FigureForm::FigureForm(const RunSet& runs, const ExportRequest& shown)
 // Texts and ranges would be wrong for another view. A size, or the wish for no text, is not.
 void FigureForm::switch_to(OptionTexts wanted) {
   Q_EMIT about_to_switch();
-  wanted.try_emplace("preset", text_or(options_, "preset", "page"));
+  wanted.try_emplace("preset", preset_of(options_));
   if (options_.contains("size")) wanted["size"] = options_["size"];
   for (const char* key : {"title", "caption"}) {
     if (text_or(options_, key, "own").empty()) wanted[key] = "";
   }
   options_ = for_present_runs(saved_figure(wanted, runs_.view()).value_or(wanted), runs_);
-  if (text_or(options_, "preset", "page") != wanted["preset"]) {
+  if (preset_of(options_) != wanted["preset"]) {
     for (const char* key : {"preset", "size"}) {
       options_.erase(key);
       options_.insert(wanted.extract(key));
@@ -115,7 +116,7 @@ void FigureForm::choose_preset(const std::string& preset) {
   options_.erase("size");
   set("preset", preset);
   const OptionTexts saved = saved_figure(options_, runs_.view()).value_or(options_);
-  if (text_or(saved, "preset", "page") == preset) options_ = for_present_runs(saved, runs_);
+  if (preset_of(saved) == preset) options_ = for_present_runs(saved, runs_);
   load();
   Q_EMIT switched();
   if (preset == "column" || preset == "wide") Q_EMIT paper_chosen();
@@ -183,7 +184,7 @@ void FigureForm::list_saved(const QString& current) {
   for (const auto& [file, figure] : runs_.view().exported) files << to_qt(file);
   set_items(*saved_, files);
   saved_->setCurrentIndex(static_cast<int>(files.indexOf(current)));
-  show_row(saved_, !files.empty());
+  show_row(*grid_, saved_, !files.empty());
 }
 
 int FigureForm::offer_chart(const std::string& key) {
@@ -328,11 +329,6 @@ void FigureForm::set(const std::string& key, const std::optional<std::string>& t
   Q_EMIT edited();
 }
 
-void FigureForm::show_row(QWidget* control, bool shows) {
-  for (QWidget* part : {control, grid_->itemAt(grid_->indexOf(control) - 1)->widget()})
-    part->setVisible(shows);
-}
-
 void FigureForm::load() {
   const QScopedValueRollback loading(is_loading_, true);
   options_.erase("hide");  // The run list decides that.
@@ -345,9 +341,9 @@ void FigureForm::load() {
     const bool applies = std::ranges::any_of(charts, [&](const QString& chart) {
       return chart == row.charts || (chart.startsWith("sweep") && chart.startsWith(row.charts));
     });
-    show_row(box, applies);
+    show_row(*grid_, box, applies);
   }
-  show_row(ranges_["second-y-range"], charts.size() > 1 || options_.contains("beside"));
+  show_row(*grid_, ranges_["second-y-range"], charts.size() > 1 || options_.contains("beside"));
   preset_->setCurrentIndex(std::max(0, preset_->findData(to_qt(text_or(options_, "preset")))));
   try {
     default_caption_ = to_qt(short_caption(runs_, request()));
@@ -365,7 +361,7 @@ void FigureForm::load() {
 
 void FigureForm::load_size() {
   const QScopedValueRollback loading(is_loading_, true);
-  OptionTexts sheet{{"chart", options_["chart"]}, {"preset", text_or(options_, "preset", "page")}};
+  OptionTexts sheet{{"chart", options_["chart"]}, {"preset", preset_of(options_)}};
   for (const char* key : {"size", "beside"}) {
     if (options_.contains(key)) sheet[key] = options_[key];
   }

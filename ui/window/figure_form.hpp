@@ -55,7 +55,6 @@ class FigureForm final : public QWidget {
   void choose_preset(const std::string& preset);
   void choose_second_panel(const QString& measure);
   void choose_view(const std::string& key, const QString& text);
-  void show_row(QWidget* control, bool shows);
   void load();
   void load_size();
   void store_size();

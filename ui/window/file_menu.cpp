@@ -199,10 +199,8 @@ void FileMenu::export_code() {
     }
     std::vector<int> listed = runs.listed();
     // The selected run comes first, and then the latest.
-    std::ranges::stable_partition(listed, [&](int run) {
-      const int selected = main_window().state().selected();
-      return selected == no_run || run != runs.first_seed(selected);
-    });
+    std::ranges::stable_partition(
+        listed, [&](int run) { return run != main_window().state().selected_first_seed(); });
     for (const int run : listed | std::views::reverse)
       offers.push_back({"Run: " + runs.comparisons()[run].label, runs[run].recipe,
                         runs[run].settings, runs[run].changes});

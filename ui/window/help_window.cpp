@@ -7,7 +7,6 @@
 #include <QLineEdit>
 #include <QListWidget>
 #include <QRegularExpression>
-#include <QScreen>
 #include <QScrollBar>
 #include <QTextBlock>
 #include <QTextBrowser>
@@ -15,6 +14,7 @@
 
 #include "ui/charts/theme.hpp"
 #include "ui/controls/appearance.hpp"
+#include "ui/controls/plain_text.hpp"
 
 namespace mantissa::ui {
 namespace {
@@ -58,7 +58,7 @@ HelpWindow::HelpWindow(QWidget* parent)
   grid->addWidget(search_, 0, 0);
   grid->addWidget(pages_, 1, 0);
   grid->addWidget(browser_, 0, 1, 2, 1);
-  resize(QSize(em(82), em(52)).boundedTo(screen()->availableSize() - QSize(0, 40)));
+  resize_dialog(*this, {em(82), em(52)});
 
   connect(pages_, &QListWidget::currentItemChanged, this, [this](const QListWidgetItem* item) {
     if (item == nullptr) return;

@@ -80,7 +80,7 @@ QLineEdit* LiveBar::add_value(const QString& name, const QString& title, Command
       as_tooltip(tooltip + " The change is marked among the events, and run.json keeps it."));
   edit->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
   connect(edit, &QLineEdit::returnPressed, this, [=, this] { send_value(*edit, kind); });
-  QLabel* label = muted_label("", Type::Small, title.left(1).toUpper() + title.mid(1));
+  QLabel* label = muted_label("", Type::Small, capitalised(title));
   label->setWordWrap(false);
   auto& grid = dynamic_cast<QGridLayout&>(*layout());
   const int row = grid.rowCount();
@@ -127,8 +127,7 @@ int LiveBar::live_run() const {
   for (auto run = static_cast<int>(live.begin); run < live.end; ++run) {
     if (runs[run].summary.status != Status::Running || runs[run].summary.is_being_diagnosed())
       continue;
-    if (state_.selected() != no_run && runs.first_seed(run) == runs.first_seed(state_.selected()))
-      return run;
+    if (runs.first_seed(run) == state_.selected_first_seed()) return run;
     if (first == no_run) first = run;
   }
   return first;

@@ -10,7 +10,6 @@
 #include <QLabel>
 #include <QPlainTextEdit>
 #include <QPushButton>
-#include <QScreen>
 
 #include "core/base/files.hpp"
 #include "ui/controls/plain_text.hpp"
@@ -52,7 +51,7 @@ SnippetDialog::SnippetDialog(std::vector<Offer> offers, QWidget* parent)
   column->addWidget(view_);
   column->addWidget(message_);
   column->addWidget(buttons);
-  resize(QSize(em(68), em(43)).boundedTo(screen()->availableSize() - QSize(0, 40)));
+  resize_dialog(*this, {em(68), em(43)});
 
   for (QComboBox* box : {recipe_, framework_})
     connect(box, &QComboBox::currentIndexChanged, this, &SnippetDialog::ask_for_code);

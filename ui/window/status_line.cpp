@@ -56,8 +56,7 @@ QString StatusLine::progress_text() const {
 void StatusLine::refresh() {
   const Progress& progress = session_.progress();
   const bool has_message = message_timer_.isActive() && !message_.isEmpty();
-  QString text = has_message ? message_ : progress_text();
-  text_->setText(text.replace(0, 1, text.left(1).toUpper()));
+  text_->setText(capitalised(has_message ? message_ : progress_text()));
   text_->setToolTip(
       session_.runs().size() == 0 ? "" : as_tooltip(to_qt(session_.runs().folder().string())));
   progress_->setVisible(session_.activity() != Activity::Idle);
