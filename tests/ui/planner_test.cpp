@@ -28,6 +28,13 @@ class Planning : public Window {
   Index batch() const { return window->setup().experiment().settings.batch; }
 };
 
+TEST_F(Window, ThePlannersLoneChartFillsItsPage) {
+  window->places().open("step");
+  QTest::qWait(20);
+  const QWidget& chart = *find("step_parts").parentWidget();
+  EXPECT_EQ(chart.width(), chart.parentWidget()->width());
+}
+
 TEST_F(Planning, AGpusRecommendedBatchIsOneClickAwayAndTheChartsExport) {
   type(find("resolution"), "128");
   open_page("planner");

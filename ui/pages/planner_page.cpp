@@ -19,10 +19,16 @@ namespace mantissa::ui {
 namespace {
 
 constexpr int memory_size_item = 1;
-constexpr std::array<std::array<ChartId, 2>, 3> planner_charts{
-    {{"memory_by_batch", "batch_by_resolution"},
-     {"planned_memory", "planned_speed"},
-     {"step_parts", "step_parts"}}};
+constexpr int layers_view = 3;
+
+std::vector<ChartId> charts_of_view(int view) {
+  switch (view) {
+    case 0: return {"memory_by_batch", "batch_by_resolution"};
+    case 1: return {"planned_memory", "planned_speed"};
+    case 2: return {"step_parts"};
+    default: return {};
+  }
+}
 
 QTableWidget* make_table(const QString& name, const QString& title) {
   auto* table = new QTableWidget;
@@ -68,8 +74,8 @@ PlannerPage::PlannerPage(ViewState& state, std::function<Experiment()> experimen
   inside->addWidget(capacity_);
   inside->addWidget(notes_);
   auto* views = new QHBoxLayout;
-  for (const auto& pair : planner_charts) {
-    for (const ChartId kind : pair) views->addWidget(card(kind), 1);
+  for (int view = 0; view < layers_view; ++view) {
+    for (const ChartId kind : charts_of_view(view)) views->addWidget(card(kind), 1);
   }
   views->addWidget(layers_card_, 1);
   QWidget* controls = make_controls();
@@ -133,11 +139,8 @@ void PlannerPage::show_view(int view) {
 }
 
 void PlannerPage::update_controls() {
-  const bool shows_layers = view_ == std::ssize(planner_charts);
-  offer_only(shows_layers ? std::vector<ChartId>()
-                          : std::vector<ChartId>(planner_charts.at(view_).begin(),
-                                                 planner_charts.at(view_).end()));
-  offer(layers_card_, shows_layers);
+  offer_only(charts_of_view(view_));
+  offer(layers_card_, view_ == layers_view);
   // Beside bars, the table would only repeat them and take their room.
   offer(answer_, view_ == 0 || !runs().plan);
 }
