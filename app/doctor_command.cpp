@@ -65,6 +65,7 @@ void print_json(const std::vector<CheckedDevice>& devices, const std::string& no
                {"instruction_set", about.instruction_set},
                {"libraries", about.libraries},
                {"native_formats", Json::array()},
+               {"unused_arithmetic", about.unused_arithmetic},
                {"obstacle", device.offer.unavailable_reason},
                {"ok", device.is_sound()},
                {"checks", Json::array()}};

@@ -48,7 +48,7 @@ class NvidiaGpus final : public Devices {
  public:
   std::vector<DeviceOffer> offers() const override { return offer_gpus(); }
 
-  std::unique_ptr<Backend> open(std::size_t number, int /*threads*/) const override {
+  std::unique_ptr<Backend> open(std::size_t number, const CpuOptions& /*options*/) const override {
     return std::make_unique<CudaBackend>(static_cast<int>(number));
   }
 };

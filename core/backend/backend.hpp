@@ -68,12 +68,15 @@ class StepQueue {
   virtual std::optional<DeviceTiming> pop(std::span<double> reported) = 0;
 };
 
-/// All that a memory plan needs to know of a device.
+/// All that the compiler needs to know of a device.
 class WorkspaceRule {
  public:
   virtual ~WorkspaceRule() = default;
   /// All the scratch that `op` needs: running a program allocates nothing.
   virtual Index workspace_bytes(const Program& program, const Op& op) = 0;
+  /// Whether its matmuls can apply an activation, and its convolutions take batch statistics. A
+  /// GPU's are those of libraries, which are not told to.
+  virtual bool has_epilogues() const { return false; }
 };
 
 /// It belongs to the thread that opened it.
@@ -103,6 +106,11 @@ struct DeviceOffer {
   std::string unavailable_reason;  ///< Why it cannot be used, and the remedy. Empty if it can.
 };
 
+struct CpuOptions {
+  int threads = 0;
+  CpuBf16 bf16 = CpuBf16::Auto;
+};
+
 /// The devices of one module.
 class Devices {
  public:
@@ -110,11 +118,11 @@ class Devices {
   /// Opens none of them. Throws, with the cause and the remedy, if there is none.
   virtual std::vector<DeviceOffer> offers() const = 0;
   /// `number` is a place in `offers`.
-  virtual std::unique_ptr<Backend> open(std::size_t number, int threads) const = 0;
+  virtual std::unique_ptr<Backend> open(std::size_t number, const CpuOptions& options) const = 0;
 };
 
 /// Raise this when a type that crosses the module boundary changes.
-inline constexpr int backend_interface_version = 9;
+inline constexpr int backend_interface_version = 10;
 
 /// A module's one symbol. It returns null if `version` is not the one that it was built with.
 using ModuleEntry = const Devices*(int version);

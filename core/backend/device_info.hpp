@@ -12,6 +12,13 @@
 
 namespace mantissa {
 
+/// How a CPU multiplies BF16 matrices.
+enum class CpuBf16 : std::uint8_t {
+  Auto,      ///< With AVX512-BF16 if it has that, and otherwise emulated.
+  Emulated,  ///< Widened to FP32.
+  Modelled   ///< With a slow, portable model of that instruction, for tests.
+};
+
 struct DeviceInfo {
   std::string id;  ///< As `--device` takes it.
   std::string name;
@@ -19,11 +26,14 @@ struct DeviceInfo {
   std::string libraries;
   int threads = 0;                     ///< Zero for a GPU.
   std::vector<Format> native_formats;  ///< Any other is emulated.
+  /// A CPU's instructions for narrow formats that are not used, such as `AMX-BF16`.
+  std::vector<std::string> unused_arithmetic;
 
   bool is_gpu() const { return id.starts_with("cuda"); }
   bool is_native(Format format) const {
     return std::count(native_formats.begin(), native_formats.end(), format) > 0;
   }
+  bool is_cpu_without_bf16() const { return !is_gpu() && !is_native(Format::BF16); }
 };
 
 /// A GPU's memory as its driver reports it.

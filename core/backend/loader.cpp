@@ -53,12 +53,12 @@ const Devices& open_module(const fs::path& file, std::string_view remedy) {
 
 }  // namespace
 
-std::unique_ptr<Backend> open_cpu(int threads) {
+std::unique_ptr<Backend> open_cpu(int threads, CpuBf16 bf16) {
   for (const std::string& level : cpu_levels()) {
     const fs::path file = module_folder() / ("cpu-" + level + ".so");
     if (!fs::exists(file)) continue;
     return open_module(file, "Build Mantissa again.")
-        .open(0, threads > 0 ? threads : usable_cores());
+        .open(0, {threads > 0 ? threads : usable_cores(), bf16});
   }
   if (const std::string chosen = environment("MANTISSA_CPU_LEVEL"); !chosen.empty()) {
     throw InputError(

@@ -8,7 +8,7 @@
 namespace mantissa {
 
 /// Zero threads means all usable cores.
-std::unique_ptr<Backend> open_cpu(int threads);
+std::unique_ptr<Backend> open_cpu(int threads, CpuBf16 bf16 = CpuBf16::Auto);
 
 struct GpuModule {
   bool has_driver = false;

@@ -10,7 +10,10 @@ namespace {
 
 void add_workspaces(Program& program, WorkspaceRule& device) {
   for (Instruction& instruction : program.instructions) {
-    const Index bytes = device.workspace_bytes(program, instruction.op);
+    Index bytes = device.workspace_bytes(program, instruction.op);
+    // A probe runs the parts in the same arena.
+    for (const FusedPart& part : instruction.parts)
+      bytes = std::max(bytes, device.workspace_bytes(program, part.op));
     if (bytes == 0) continue;
     instruction.workspace = static_cast<TensorId>(program.tensors.size());
     program.tensors.push_back(

@@ -56,11 +56,20 @@ Access uses(const op::GateGradient& op) {
 }
 
 template <class Convolution>
-requires std::is_same_v<decltype(Convolution::result), op::ConvResult> Access
-uses(const Convolution& op) {
+Access convolution_uses(const Convolution& op) {
   if (op.result == op::ConvResult::Output) return {{op.input, op.filter}, {op.output}};
   if (op.result == op::ConvResult::Input) return {{op.output, op.filter}, {op.input}};
   return {{op.input, op.output}, {op.filter}};
+}
+
+Access uses(const op::Convolve& op) {
+  Access access = convolution_uses(op);
+  access.writes.insert(access.writes.end(), {op.mean, op.variance});
+  return access;
+}
+
+Access uses(const op::Depthwise& op) {
+  return convolution_uses(op);
 }
 
 Access uses(const op::Activate& op) {
@@ -77,7 +86,7 @@ Access uses(const op::BatchStatistics& op) {
 
 Access uses(const op::Normalize& op) {
   const op::NormTerms& terms = op.terms;
-  return {{op.x, terms.mean, terms.variance, terms.gamma, terms.beta}, {op.y}, op.x};
+  return {{op.x, terms.mean, terms.variance, terms.gamma, terms.beta, op.residual}, {op.y}, op.x};
 }
 
 Access uses(const op::NormalizeBackward& op) {

@@ -1,5 +1,6 @@
 // The closed set of ops. Each widens its inputs, sums in FP32 (FP64 for F64 tensors) and rounds
-// to the type of each output. `dx` is the loss's gradient with respect to `x`.
+// to the type of each output. A fused op rounds wherever its parts would. `dx` is the loss's
+// gradient with respect to `x`.
 #pragma once
 
 #include <variant>
@@ -81,6 +82,7 @@ struct MatMul {
   Index batches = 1;  ///< Each tensor holds so many matrices in a row. Several take no bias.
   /// Of an operand that is packed. It is not rounded to the compute format, which is the result's.
   std::optional<Packing> a_packing, b_packing;
+  Activation activation = Activation::Identity;  ///< Only on a device that `has_epilogues`.
 };
 
 /// Sums over everything but the channels: a bias's gradient.
@@ -88,9 +90,10 @@ struct ChannelSum {
   TensorId x, sum;
 };
 
-/// y = x + bias, for each channel.
+/// y = activation(x + bias), with a bias for each channel.
 struct AddBias {
   TensorId x, bias, y;
+  Activation activation = Activation::Identity;  ///< One that `fuses_with_norm`.
 };
 
 /// y = x gate, with a gate for each image and channel. It is its own gradient for x.
@@ -112,6 +115,9 @@ struct Convolve {
   TensorId input, filter, output;
   Window window;
   Format compute_format = Format::FP32;
+  /// The `BatchStatistics` of an output without groups. Only on a device that `has_epilogues`.
+  TensorId mean = no_tensor;
+  TensorId variance = no_tensor;
 };
 
 /// A convolution with a group for each channel. It has no matmul, so TF32 does not round
@@ -158,10 +164,11 @@ struct NormTerms {
   double epsilon = 1e-5;
 };
 
-/// Batch norm and an activation, rounded after each as two ops would be.
+/// y = activation(batch norm(x) + residual)
 struct Normalize {
   NormTerms terms;
   TensorId x, y;
+  TensorId residual = no_tensor;
 };
 
 /// Recomputes the activation's input from x, so y need not be kept: ReLU's gradient asks only for

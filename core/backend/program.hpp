@@ -9,11 +9,17 @@
 
 namespace mantissa {
 
+struct FusedPart {
+  Op op;
+  std::string label;
+};
+
 struct Instruction {
   Op op;
   std::string label;  ///< For people: the layer and what is done to it.
   Phase phase = Phase::Forward;
   TensorId workspace = no_tensor;
+  std::vector<FusedPart> parts;  ///< The ops that it stands for, if it is fused.
 };
 
 struct Program {

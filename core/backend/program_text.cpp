@@ -162,7 +162,7 @@ std::string to_text(const Program& program) {
   std::string text;
   for (const TensorId id : program.inputs)
     text += fmt::format("input     {}  # {}\n", names.declaration_of(id), program[id].name);
-  for (const auto& [op, label, phase, workspace] : program.instructions) {
+  for (const auto& [op, label, phase, workspace, parts] : program.instructions) {
     const Access access = access_of(op);
     std::vector<std::string> reads;
     std::vector<std::string> writes;
@@ -175,10 +175,13 @@ std::string to_text(const Program& program) {
     for (const TensorId id : access.writes) {
       if (program[id].space == Space::Arena) writes.push_back(names.declaration_of(id));
     }
+    std::vector<std::string> ops;
+    ops.reserve(parts.size());
+    for (const FusedPart& part : parts) ops.push_back(std::visit(OpText(), part.op));
     text += fmt::format(
         "{:<9} {}{}{}({})  # {}{}\n", phases.at(static_cast<std::size_t>(phase)),
-        join(writes, ", "), writes.empty() ? "" : " = ", std::visit(OpText(), op),
-        join(reads, ", "), label,
+        join(writes, ", "), writes.empty() ? "" : " = ",
+        ops.empty() ? std::visit(OpText(), op) : join(ops, "+"), join(reads, ", "), label,
         workspace == no_tensor ? "" : ", workspace " + bytes_text(program[workspace].bytes()));
   }
   return text;

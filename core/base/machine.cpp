@@ -121,6 +121,13 @@ std::string processor_name() {
   return name.empty() ? "CPU" : name;
 }
 
+bool processor_has(std::string_view flag) {
+  static const std::string flags =  // By their names on x86 and on Arm.
+      value_after("/proc/cpuinfo", "flags\t\t:") + value_after("/proc/cpuinfo", "Features\t:");
+  const std::vector<std::string_view> all = split(flags, ' ');
+  return std::find(all.begin(), all.end(), flag) != all.end();
+}
+
 std::string host_name() {
   return value_after("/proc/sys/kernel/hostname", "");
 }

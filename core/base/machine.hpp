@@ -15,6 +15,8 @@ Index free_host_memory(const std::filesystem::path& root = "/");
 int usable_cores(const std::filesystem::path& root = "/");
 
 std::string processor_name();
+/// By the name that /proc/cpuinfo gives it, such as `amx_bf16`.
+bool processor_has(std::string_view flag);
 std::string host_name();
 
 /// Empty if the variable is not set.

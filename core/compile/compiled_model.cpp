@@ -24,6 +24,7 @@ TracedStep traced_and_transformed(const Model& model, const Recipe& recipe,
   step.graph = apply_recipe(std::move(step.graph), model, recipe);
   if (options.recompute == Recompute::Blocks)
     step.graph = recompute_blocks(std::move(step.graph), model);
+  step.graph = recompute_residuals(std::move(step.graph));
   step.graph = recompute(std::move(step.graph));
   return step;
 }
@@ -36,7 +37,7 @@ BoundProgram bound_program(const CompiledModel& compiled, const TracedStep& step
     return id ? lowered.places[*id].tensor : no_tensor;
   };
   BoundProgram bound{
-      .program = keep_narrow(std::move(lowered.program)),
+      .program = fuse_ops(keep_narrow(std::move(lowered.program)), device.has_epilogues()),
       .inputs = tensor_of(step.data),
       .targets = tensor_of(step.targets),
       .noise = tensor_of(step.noise),

@@ -23,7 +23,7 @@ std::map<TensorId, std::size_t> releasable_tensors(const Program& program) {
   }
   for (const TensorId id : program.outputs) last_use.erase(program.storage_of(id));
   for (std::size_t number = 0; number < program.instructions.size(); ++number) {
-    const auto& [op, label, phase, workspace] = program.instructions[number];
+    const auto& [op, label, phase, workspace, parts] = program.instructions[number];
     if (phase != Phase::Forward && std::holds_alternative<op::Pack>(op)) continue;
     Access access = access_of(op);
     if (const auto* backward = as_sign_reader(op)) access.reads = {backward->dy};

@@ -35,6 +35,10 @@ Graph recompute_blocks(Graph graph, const Model& model, bool whole_blocks = fals
 /// gradient keeps its input anyway, so its output then need not be kept.
 Graph recompute(Graph graph);
 
+/// Drops the outputs of residual blocks, and computes a stage's again when the backward pass comes
+/// to it. The later stages' memory is free by then.
+Graph recompute_residuals(Graph graph);
+
 /// A batch norm's node in evaluation mode, but with the batch's statistics in place of the running
 /// ones, so that it gives the same output and changes no state. Any other node as it is.
 Node with_kept_statistics(Node node);
@@ -54,5 +58,14 @@ LoweredGraph lower(const Graph& graph, const Model& model, const StateLayout& st
 /// Packs an operand for the backward pass during the forward pass, wherever its wide original then
 /// need not be kept, and packs nothing twice. A ReLU before it keeps one bit a value.
 Program keep_narrow(Program program);
+
+/// Merges a bias with its activation, and a batch norm with the residual sum and the activation
+/// after it. With `has_epilogues`, it also merges a matmul with its activation, and a convolution
+/// with the batch statistics of its output. No rounding moves.
+Program fuse_ops(Program program, bool has_epilogues);
+
+/// The same step in the same planned arena, but with each fused op's parts in its place. They work
+/// in place, so a probe can read what lies between them at no cost in memory.
+Program unfused(Program program);
 
 }  // namespace mantissa

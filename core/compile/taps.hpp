@@ -23,7 +23,7 @@ using PackedGradients = std::map<std::size_t, Tap>;
 /// One of the matmuls or convolutions of a layer, in a program that packs no operands.
 struct MatmulSite {
   std::size_t layer;
-  std::size_t instruction;
+  std::size_t instruction;  ///< In the unfused program.
   std::vector<std::pair<TensorId, MatrixUse>> inputs;
 };
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "core/compile/passes.hpp"
 #include "core/train/state_transfer.hpp"
 
 namespace mantissa {
@@ -106,31 +107,31 @@ bool is_finite(const Buffer& buffer, const Tensor& tensor) {
 
 ShadowStep::ShadowStep(const CompiledModel& compiled, Backend& backend, Buffer& arena)
     : compiled_(compiled),
+      program_(unfused(compiled.step.program)),
       state_(backend.allocate(compiled.state.bytes)),
       arena_(arena),
-      step_(backend.prepare(compiled.step.program, *state_, arena)) {}
+      step_(backend.prepare(program_, *state_, arena)) {}
 
 std::optional<Samples> ShadowStep::sample_step(
     const Batch& batch, const Gate& gate, const std::function<void(std::size_t)>& after_update) {
-  const Program& program = compiled_.step.program;
   Samples samples(compiled_.step.taps.size());
   std::multimap<TensorId, std::pair<const Tap*, std::vector<double>*>> wanted;
   for (std::size_t layer = 0; layer < samples.size(); ++layer) {
     for (std::size_t kind = 0; kind < LayerTaps::all.size(); ++kind) {
       if (const std::optional<Tap>& tap = compiled_.step.taps[layer].*LayerTaps::all.at(kind))
-        wanted.insert({program.storage_of(tap->tensor),
+        wanted.insert({program_.storage_of(tap->tensor),
                        {&*tap, &(samples[layer].*Samples::value_type::all.at(kind))}});
     }
   }
   std::size_t group = 0;
   const bool whole = run(batch, gate, [&](std::size_t number) {
-    const Op& op = program.instructions[number].op;
+    const Op& op = program_.instructions[number].op;
     for (const TensorId id : access_of(op).writes) {
-      for (auto [entry, end] = wanted.equal_range(program.storage_of(id)); entry != end; ++entry)
-        *entry->second.second =
-            sample_of(arena_, program[id], entry->second.first->walk, entry->second.first->packing);
+      for (auto [entry, end] = wanted.equal_range(program_.storage_of(id)); entry != end; ++entry)
+        *entry->second.second = sample_of(arena_, program_[id], entry->second.first->walk,
+                                          entry->second.first->packing);
     }
-    const bool is_last = number + 1 == program.instructions.size();
+    const bool is_last = number + 1 == program_.instructions.size();
     if (after_update && !is_last && std::holds_alternative<op::Update>(op)) after_update(group++);
     return true;
   });
@@ -138,28 +139,26 @@ std::optional<Samples> ShadowStep::sample_step(
 }
 
 bool ShadowStep::went_wrong() const {
-  const Program& program = compiled_.step.program;
   for (std::size_t group = 0; group < compiled_.state.controls.size(); ++group) {
     if (read_control(compiled_, *state_, group).non_finite_weights != 0) return true;
   }
-  return std::any_of(program.reported.begin(), program.reported.end(),
-                     [&](TensorId id) { return !is_finite(home_of(program[id]), program[id]); });
+  return std::any_of(program_.reported.begin(), program_.reported.end(),
+                     [&](TensorId id) { return !is_finite(home_of(program_[id]), program_[id]); });
 }
 
 std::optional<Fault> ShadowStep::find_fault(const Batch& batch, const Gate& gate) {
-  const Program& program = compiled_.step.program;
   for (std::size_t parameter = 0; parameter < compiled_.model.parameters.size(); ++parameter) {
     const ParameterState& state = compiled_.state.parameters[parameter];
     if (!compiled_.model.parameters[parameter].is_trained() ||
-        is_finite(*state_, program[state.value]))
+        is_finite(*state_, program_[state.value]))
       continue;
-    return Fault{"", program[state.value].name, state.format, Phase::Update};
+    return Fault{"", program_[state.value].name, state.format, Phase::Update};
   }
   std::optional<Fault> fault;
-  const std::vector<std::size_t> completed_by = last_writers(program);
+  const std::vector<std::size_t> completed_by = last_writers(program_);
   std::set<TensorId> masked = stored_masks(compiled_, *state_);
   run(batch, gate, [&](std::size_t number) {
-    const Instruction& instruction = program.instructions[number];
+    const Instruction& instruction = program_.instructions[number];
     // Broken running statistics harm no step, and a control only repeats what a gradient shows.
     if (std::holds_alternative<op::TrackStatistics>(instruction.op) ||
         std::holds_alternative<op::TrackAmax>(instruction.op))
@@ -169,17 +168,17 @@ std::optional<Fault> ShadowStep::find_fault(const Batch& batch, const Gate& gate
     const Access access = access_of(instruction.op);
     const bool masks = writes_mask(instruction.op) ||
                        std::any_of(access.reads.begin(), access.reads.end(), [&](TensorId id) {
-                         return masked.contains(program.storage_of(id));
+                         return masked.contains(program_.storage_of(id));
                        });
     for (const TensorId id : access.writes) {
-      const Tensor& tensor = program[id];
+      const Tensor& tensor = program_[id];
       const auto& controls = compiled_.state.controls;
       if (std::count(controls.begin(), controls.end(), id) > 0 || completed_by[id] != number ||
           is_finite(home_of(tensor), tensor))
         continue;
       if (masks &&
           all_values(home_of(tensor), tensor, [](double value) { return value < HUGE_VAL; })) {
-        masked.insert(program.storage_of(id));
+        masked.insert(program_.storage_of(id));
         continue;
       }
       fault = {instruction.label, tensor.name,
@@ -198,7 +197,7 @@ bool ShadowStep::run(const Batch& batch, const Gate& gate,
                      const std::function<bool(std::size_t)>& after) {
   upload(batch, compiled_.step, arena_);
   return step_->run([&](std::size_t op) { return (op == 0 || after(op - 1)) && gate(op); }) &&
-         after(compiled_.step.program.instructions.size() - 1);
+         after(program_.instructions.size() - 1);
 }
 
 const Buffer& ShadowStep::home_of(const Tensor& tensor) const {

@@ -40,6 +40,7 @@ class ShadowStep {
   const Buffer& home_of(const Tensor& tensor) const;
 
   const CompiledModel& compiled_;
+  Program program_;  ///< Unfused.
   std::unique_ptr<Buffer> state_;
   Buffer& arena_;
   std::unique_ptr<Executable> step_;

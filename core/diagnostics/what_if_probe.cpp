@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/files.hpp"
+#include "core/compile/passes.hpp"
 #include "core/diagnostics/tensor_report.hpp"
 #include "core/runs/run_folder.hpp"
 #include "core/train/train_loop.hpp"
@@ -102,12 +103,16 @@ std::vector<double> usual_errors(Backend& backend, std::span<const Recipe> recip
 class WhatIfProbe {
  public:
   WhatIfProbe(Backend& backend, TrainState& state, WhatIf& what_if)
-      : backend_(backend), state_(state), compiled_(state.compiled()), what_if_(what_if) {}
+      : backend_(backend),
+        state_(state),
+        compiled_(state.compiled()),
+        program_(unfused(compiled_.step.program)),
+        what_if_(what_if) {}
 
   /// `before(sites done, of all)` ends it by returning false.
   bool run(const std::function<bool(Index, Index)>& before) {
     const BoundProgram& step = compiled_.step;
-    const auto executable = backend_.prepare(step.program, state_.buffer(), state_.arena());
+    const auto executable = backend_.prepare(program_, state_.buffer(), state_.arena());
     upload(state_.batch(), step, state_.arena());
     auto site = step.matmuls.begin();
     const bool is_whole = executable->run([&](std::size_t op) {
@@ -122,7 +127,7 @@ class WhatIfProbe {
 
  private:
   void measure(const MatmulSite& site) {
-    const Program& program = compiled_.step.program;
+    const Program& program = program_;
     const Op& op = program.instructions[site.instruction].op;
     if (std::holds_alternative<op::Depthwise>(op)) return;
     const std::string& name = compiled_.model.layers[site.layer].name;
@@ -161,6 +166,7 @@ class WhatIfProbe {
   Backend& backend_;
   TrainState& state_;
   const CompiledModel& compiled_;
+  Program program_;
   WhatIf& what_if_;
   std::map<std::size_t, LayerWhatIf> layers_;
 };

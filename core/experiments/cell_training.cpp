@@ -26,6 +26,7 @@ class CellTrainer {
     for (Cell* cell : group) {
       const RunRecord* begun = run_of(*cell, job_.runs);
       if (begun == nullptr) {
+        keep_arithmetic(cell->settings, job_.runs);
         fresh.push_back(cell);
       } else if (!job_.control.is_stopped()) {
         const auto number = static_cast<std::size_t>(begun - job_.runs.data());

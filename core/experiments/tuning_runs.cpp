@@ -11,9 +11,10 @@
 namespace mantissa {
 namespace {
 
-/// The folder may hold runs that are no trials. These two settings are filled in anew for each run.
+/// The folder may hold runs that are no trials. These settings are filled in anew for each run.
 bool is_trial_with(const RunRecord& run, Settings settings) {
   settings.eval_images = run.settings.eval_images;
+  settings.cpu_bf16 = run.settings.cpu_bf16;
   if (settings.epochs > 0) settings.steps = run.settings.steps;
   return run.settings == settings;
 }
@@ -39,7 +40,9 @@ std::vector<RunRecord> TuningRuns::train(const Experiment& experiment) {
   std::vector<RunRecord> runs = earlier_runs_of(experiment);
   if (runs.empty()) {
     check_inputs(experiment);
-    runs = train_comparison(experiment, folder_, control_, observer_);
+    Experiment alike = experiment;
+    keep_arithmetic(alike.settings, earlier_);
+    runs = train_comparison(alike, folder_, control_, observer_);
   } else {
     runs = resume_runs(std::move(runs), control_, observer_);
   }

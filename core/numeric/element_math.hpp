@@ -105,8 +105,8 @@ inline constexpr double gelu_linear = 2 * std::numbers::sqrt2 * std::numbers::in
 inline constexpr double gelu_cubic = 0.044715 * gelu_linear;
 
 template <class T>
-MANTISSA_SHARED inline T gelu_tanh_share(T x) {
-  return sigmoid(x * (static_cast<T>(gelu_linear) + static_cast<T>(gelu_cubic) * x * x));
+MANTISSA_SHARED inline T gelu_tanh_logit(T x) {
+  return x * (static_cast<T>(gelu_linear) + static_cast<T>(gelu_cubic) * x * x);
 }
 
 template <class T>
@@ -134,7 +134,7 @@ MANTISSA_SHARED inline T activate(T x) {
   else if constexpr (kind == Activation::Elu)
     return x < 0 ? std::expm1(x) : x;
   else if constexpr (kind == Activation::GeluTanh)
-    return x * gelu_tanh_share(x);
+    return x * sigmoid(gelu_tanh_logit(x));
   else if constexpr (kind == Activation::Hardswish)
     return x * activate<Activation::Relu6>(x + 3) / 6;
   else if constexpr (kind == Activation::Hardsigmoid)
@@ -148,6 +148,19 @@ MANTISSA_SHARED inline T activate(T x) {
 template <class T>
 MANTISSA_SHARED inline T silu_slope(T x, T its_sigmoid) {
   return its_sigmoid * (1 + x * (1 - its_sigmoid));
+}
+
+/// `bell` is exp(-x²/2).
+template <class T>
+MANTISSA_SHARED inline T gelu_slope(T x, T its_normal_share, T bell) {
+  constexpr auto peak = static_cast<T>(std::numbers::inv_sqrtpi / std::numbers::sqrt2);
+  return its_normal_share + x * peak * bell;
+}
+
+template <class T>
+MANTISSA_SHARED inline T gelu_tanh_slope(T x, T share) {
+  const T logit_slope = static_cast<T>(gelu_linear) + static_cast<T>(3 * gelu_cubic) * x * x;
+  return share * (1 + x * (1 - share) * logit_slope);
 }
 
 template <class T>
@@ -170,16 +183,13 @@ MANTISSA_SHARED inline T activation_gradient(T kept, T dy) {
     return dy * kept * (1 - kept);
   else if constexpr (kind == Activation::Relu6)
     return kept <= 0 || kept >= 6 ? T{0} : dy;
-  else if constexpr (kind == Activation::Gelu) {
-    constexpr auto peak = static_cast<T>(std::numbers::inv_sqrtpi / std::numbers::sqrt2);
-    return dy * (normal_share(kept) + kept * peak * std::exp(-kept * kept / 2));
-  } else if constexpr (kind == Activation::Elu)
+  else if constexpr (kind == Activation::Gelu)
+    return dy * gelu_slope(kept, normal_share(kept), std::exp(-kept * kept / 2));
+  else if constexpr (kind == Activation::Elu)
     return kept <= 0 ? dy * std::exp(kept) : dy;
-  else if constexpr (kind == Activation::GeluTanh) {
-    const T share = gelu_tanh_share(kept);
-    const T slope = static_cast<T>(gelu_linear) + static_cast<T>(3 * gelu_cubic) * kept * kept;
-    return dy * share * (1 + kept * (1 - share) * slope);
-  } else if constexpr (kind == Activation::Hardswish)
+  else if constexpr (kind == Activation::GeluTanh)
+    return dy * gelu_tanh_slope(kept, sigmoid(gelu_tanh_logit(kept)));
+  else if constexpr (kind == Activation::Hardswish)
     return hardswish_gradient(kept, dy);
   else if constexpr (kind == Activation::Hardsigmoid)
     return kept <= -3 || kept >= 3 ? T{0} : dy / 6;

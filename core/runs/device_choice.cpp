@@ -74,7 +74,7 @@ std::unique_ptr<Backend> open_gpu(const GpuModule& gpus, std::size_t number) {
   if (!gpus.offers[number].unavailable_reason.empty())
     throw InputError(gpus.offers[number].unavailable_reason);
   try {
-    return gpus.devices->open(number, 0);
+    return gpus.devices->open(number, {});
   } catch (const std::bad_alloc&) {
     throw std::runtime_error(fmt::format("{} has no memory free. Close the programs that use it.",
                                          gpus.offers[number].info.name));
@@ -96,7 +96,7 @@ ChosenDevice open_device(const Settings& settings) {
       }
     }
   }
-  return {open_cpu(static_cast<int>(settings.threads)),
+  return {open_cpu(static_cast<int>(settings.threads), settings.cpu_bf16),
           unavailable_reason.empty() ? "" : "The CPU is used, not a GPU. " + unavailable_reason};
 }
 

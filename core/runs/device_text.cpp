@@ -6,6 +6,16 @@
 #include "core/base/text.hpp"
 
 namespace mantissa {
+namespace {
+
+/// It starts with a space, unless it is empty.
+std::string unused_sentence(const DeviceInfo& device) {
+  if (device.unused_arithmetic.empty()) return {};
+  return fmt::format(" This CPU has {}, which Mantissa does not use here.",
+                     join(device.unused_arithmetic, ", "));
+}
+
+}  // namespace
 
 std::string formats_text(const DeviceInfo& device) {
   std::vector<std::string> native;
@@ -14,7 +24,14 @@ std::string formats_text(const DeviceInfo& device) {
     (device.is_native(format) ? native : emulated).push_back(info(format).title());
   }
   const std::string text = fmt::format("Native: {}.", join(native, ", "));
-  return emulated.empty() ? text : fmt::format("{} Emulated: {}.", text, join(emulated, ", "));
+  return (emulated.empty() ? text : fmt::format("{} Emulated: {}.", text, join(emulated, ", "))) +
+         unused_sentence(device);
+}
+
+std::string emulation_note(const DeviceInfo& device) {
+  return "Emulated: the format's rounding and memory are real, but some or all of its matmuls run "
+         "in a wider format here, so its speed says nothing of hardware that has the format." +
+         unused_sentence(device);
 }
 
 std::string to_text(const GpuMemory& memory) {

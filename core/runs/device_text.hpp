@@ -5,8 +5,11 @@
 
 namespace mantissa {
 
-/// `Native: FP64, FP32. Emulated: TF32, FP16, BF16.`
+/// `Native: FP64, FP32. Emulated: TF32, FP16, BF16.`, and any arithmetic that goes unused.
 std::string formats_text(const DeviceInfo& device);
+
+/// What it means that a run on this device is emulated.
+std::string emulation_note(const DeviceInfo& device);
 
 std::string to_text(const GpuMemory& memory);
 

@@ -96,6 +96,7 @@ void fields(Is<DeviceInfo> auto& device, const auto& visit) {
   visit("instruction_set", device.instruction_set);
   visit("threads", device.threads);
   visit("native_formats", device.native_formats);
+  visit("unused_arithmetic", Added(device.unused_arithmetic));
   visit("libraries", device.libraries);
 }
 

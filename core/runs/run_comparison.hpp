@@ -53,10 +53,6 @@ std::string_view examples_noun(const Settings& settings);
 /// Examples per second; NaN for a run that diverged before it had warmed up.
 double speed_of(const RunRecord& run);
 
-inline constexpr std::string_view emulation_note =
-    "Emulated: the format's rounding and memory are real, but some or all of its matmuls run in a "
-    "wider format here, so its speed says nothing of hardware that has the format.";
-
 /// "measured" or "measured, emulated".
 std::string_view speed_kind(const RunRecord& run);
 

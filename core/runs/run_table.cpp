@@ -271,7 +271,6 @@ std::vector<std::string> table_notes(std::span<const RunRecord> runs,
                                      std::span<const RunComparison> comparisons) {
   std::vector<std::string> notes;
   std::set<std::string_view> told;
-  bool emulated = false;
   bool unmatched = false;
   for (std::size_t run = 0; run < runs.size(); ++run) {
     const RunSummary& summary = runs[run].summary;
@@ -282,7 +281,6 @@ std::vector<std::string> table_notes(std::span<const RunRecord> runs,
     for (const std::string& note : summary.input_notes) {
       if (told.insert(note).second) notes.push_back(note);
     }
-    emulated = emulated || runs[run].emulated;
     unmatched = unmatched || comparisons[run].baseline == nullptr;
   }
   if (unmatched && runs.size() > 1) {
@@ -292,7 +290,9 @@ std::vector<std::string> table_notes(std::span<const RunRecord> runs,
                   [](const RunComparison& each) { return each.seeds.size() > 1; }))
     notes.emplace_back(
         "Over several seeds, values are means ± one standard deviation, and spikes are added up.");
-  if (emulated) notes.emplace_back(emulation_note);
+  if (const auto emulated = std::ranges::find(runs, true, &RunRecord::emulated);
+      emulated != runs.end())
+    notes.push_back(emulation_note(emulated->device));
   add_speed_notes(runs, comparisons, notes);
   if (!runs.empty()) {
     const RunRecord& latest = runs.back();

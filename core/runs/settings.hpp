@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/backend/device_info.hpp"
 #include "core/data/dataset.hpp"
 #include "core/graph/step_options.hpp"
 #include "core/numeric/element_math.hpp"
@@ -74,6 +75,7 @@ struct Settings {
   Index accumulate = 1;
   std::string freeze;  ///< Globs over parameter names, between commas.
   Recompute recompute = Recompute::None;
+  CpuBf16 cpu_bf16 = CpuBf16::Auto;
 
   std::string remote;  ///< The machine that trains, as ssh names it. Empty for this one.
   std::string remote_command;
@@ -197,6 +199,9 @@ inline Names names_of(Schedule /*tag*/) {
 }
 inline Names names_of(Recompute /*tag*/) {
   return {"none", "blocks"};
+}
+inline Names names_of(CpuBf16 /*tag*/) {
+  return {"auto", "emulated"};
 }
 inline Names names_of(PixelRange /*tag*/) {
   return {"signed", "unit"};

@@ -20,7 +20,7 @@ struct Setting {
                    std::optional<Rounding> Settings::*, std::optional<LossScale> Settings::*,
                    std::optional<double> Settings::*, std::optional<LossKind> Settings::*,
                    AttentionKind Settings::*, Decay Settings::*, Schedule Settings::*,
-                   Recompute Settings::*>;
+                   Recompute Settings::*, CpuBf16 Settings::*>;
   using Swept = std::variant<std::monostate, std::vector<Index> Grid::*,
                              std::vector<double> Grid::*, std::vector<std::string> Grid::*>;
 

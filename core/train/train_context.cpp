@@ -18,7 +18,18 @@ Cell cell_of(const RunRecord& run) {
   Cell cell{run.settings, run.recipe, run.folder.filename().string()};
   cell.settings.device = run.device.id;
   if (!run.device.is_gpu()) cell.settings.threads = run.device.threads;
+  keep_arithmetic(cell.settings, {&run, 1});
   return cell;
+}
+
+void keep_arithmetic(Settings& settings, std::span<const RunRecord> earlier) {
+  if (std::ranges::any_of(earlier,
+                          [](const RunRecord& run) {
+                            return run.device.is_cpu_without_bf16() &&
+                                   run.settings.cpu_bf16 == CpuBf16::Auto;
+                          }) &&
+      !open_cpu(1)->info().is_cpu_without_bf16())
+    settings.cpu_bf16 = CpuBf16::Emulated;
 }
 
 TrainContext::TrainContext(const Experiment& experiment, Job& of_job)

@@ -7,8 +7,13 @@
 
 namespace mantissa {
 
-/// A run as it would be trained again: on the same device, with as many threads.
+/// A run as it would be trained again: on the same device, with as many threads and the same
+/// arithmetic.
 Cell cell_of(const RunRecord& run);
+
+/// If any of those runs began where BF16 could not be native, or before it could, the runs that go
+/// with them emulate it too.
+void keep_arithmetic(Settings& settings, std::span<const RunRecord> earlier);
 
 class TrainContext {
  public:

@@ -13,6 +13,7 @@ struct BroadcastKernel {
   const S* x;
   const S* terms;
   S* y;
+  Activation activation;  ///< After a bias.
 
   __device__ void operator()() const {
     if (!tiles.has_work()) return;
@@ -20,9 +21,12 @@ struct BroadcastKernel {
     tiles.for_each_fetched([&](Index at) { return load_stored<N>(x + at); },
                            [&](Index at, const Pack<S, N>& stored) {
                              const auto values = widened<Wide<S>>(stored);
-                             store(y + at, pack_of<N>([&](int i) {
-                                     return Gate ? values[i] * term[i] : values[i] + term[i];
-                                   }));
+                             auto result = pack_of<N>([&](int i) {
+                               return Gate ? values[i] * term[i] : values[i] + term[i];
+                             });
+                             if constexpr (!Gate)
+                               result = activated<N>(activation, rounded<S>(result));
+                             store(y + at, result);
                            });
   }
 };
@@ -95,12 +99,13 @@ struct AveragePoolBackwardKernel {
 };
 
 template <bool Gate>
-void bind_broadcast(Binding& binding, TensorId x, TensorId terms, TensorId y) {
+void bind_broadcast(Binding& binding, TensorId x, TensorId terms, TensorId y,
+                    Activation activation = Activation::Identity) {
   with_channel_packs(binding[x], [&]<class S, int N>(std::type_identity<S>, Width<N>) {
     const ChannelTiles<N> tiles(binding[x].shape, Gate ? Over::EachImage : Over::Batch);
     add_kernel(binding, streaming_grid(binding, tiles),
                BroadcastKernel<S, N, Gate>{tiles, binding.data<S>(x), binding.data<S>(terms),
-                                           binding.data<S>(y)});
+                                           binding.data<S>(y), activation});
   });
 }
 
@@ -115,7 +120,7 @@ void bind_sum(Binding& binding, TensorId x, TensorId sum, Over over, Index divis
 }  // namespace
 
 void bind(Binding& binding, const op::AddBias& op) {
-  bind_broadcast<false>(binding, op.x, op.bias, op.y);
+  bind_broadcast<false>(binding, op.x, op.bias, op.y, op.activation);
 }
 
 void bind(Binding& binding, const op::ChannelSum& op) {

@@ -23,6 +23,23 @@ void with_channel_packs(const Tensor& tensor, const Visit& visit) {
   });
 }
 
+/// Calls `visit(kind)` for an activation that `fuses_with_norm`, unless it is the identity.
+template <class Visit>
+__device__ void with_fused_activation(Activation activation, const Visit& visit) {
+  if (activation == Activation::Relu) visit(ActivationKind<Activation::Relu>{});
+  if (activation == Activation::LeakyRelu) visit(ActivationKind<Activation::LeakyRelu>{});
+  if (activation == Activation::Silu) visit(ActivationKind<Activation::Silu>{});
+}
+
+/// Leaves the last rounding to the caller.
+template <int N, class Lanes>
+__device__ Lanes activated(Activation activation, Lanes values) {
+  with_fused_activation(activation, [&]<Activation kind>(ActivationKind<kind>) {
+    for_each_lane<N>([&](int i) { values[i] = activate<kind>(values[i]); });
+  });
+  return values;
+}
+
 /// Whether a block's pixels may come from the whole batch, or must be those of one image.
 enum class Over : std::uint8_t { Batch, EachImage };
 

@@ -76,35 +76,18 @@ struct Normalizer {
     for_each_lane<N>([&](int i) { scale[i] *= terms.inverse_deviation(variance[i]); });
   }
 
-  /// Leaves the last rounding to the caller.
-  __device__ Pack<T, N> output(const Pack<T, N>& x) const {
-    Pack<T, N> y = normalized(x);
-    with_fused_activation([&]<Activation kind>(ActivationKind<kind>) {
-      for_each_lane<N>([&](int i) { y[i] = activate<kind>(y[i]); });
-    });
-    return y;
-  }
-
   /// From before the activation.
   __device__ Pack<T, N> gradient(const Pack<T, N>& x, Pack<T, N> dy) const {
     const Pack<T, N> kept = normalized(x);
-    with_fused_activation([&]<Activation kind>(ActivationKind<kind>) {
+    with_fused_activation(activation, [&]<Activation kind>(ActivationKind<kind>) {
       for_each_lane<N>([&](int i) { dy[i] = activation_gradient<kind>(kept[i], dy[i]); });
       if constexpr (kind != Activation::Relu) dy = rounded<S>(dy);
     });
     return dy;
   }
 
- private:
   __device__ Pack<T, N> normalized(const Pack<T, N>& x) const {
     return rounded<S>(pack_of<N>([&](int i) { return (x[i] - mean[i]) * scale[i] + beta[i]; }));
-  }
-
-  template <class Visit>
-  __device__ void with_fused_activation(const Visit& visit) const {
-    if (activation == Activation::Relu) visit(ActivationKind<Activation::Relu>{});
-    if (activation == Activation::LeakyRelu) visit(ActivationKind<Activation::LeakyRelu>{});
-    if (activation == Activation::Silu) visit(ActivationKind<Activation::Silu>{});
   }
 };
 
@@ -118,10 +101,38 @@ struct NormalizeKernel {
   __device__ void operator()() const {
     if (!tiles.has_work()) return;
     const Normalizer<S, N> normalizer(terms, tiles.channel());
-    tiles.for_each_fetched([&](Index at) { return load_stored<N>(x + at); },
-                           [&](Index at, const Pack<S, N>& stored) {
-                             store(y + at, normalizer.output(widened<Wide<S>>(stored)));
-                           });
+    tiles.for_each_fetched(
+        [&](Index at) { return load_stored<N>(x + at); },
+        [&](Index at, const Pack<S, N>& stored) {
+          store(y + at,
+                activated<N>(terms.activation, normalizer.normalized(widened<Wide<S>>(stored))));
+        });
+  }
+};
+
+/// The end of a residual block: batch norm, the sum and the activation in one pass.
+template <class S, int N>
+struct NormalizeSumKernel {
+  ChannelTiles<N> tiles;
+  NormValues terms;
+  const S* x;
+  const S* residual;
+  S* y;
+
+  __device__ void operator()() const {
+    if (!tiles.has_work()) return;
+    const Normalizer<S, N> normalizer(terms, tiles.channel());
+    using Both = std::array<Pack<S, N>, 2>;
+    tiles.for_each_fetched(
+        [&](Index at) {
+          return Both{load_stored<N>(x + at), load_stored<N>(residual + at)};
+        },
+        [&](Index at, const Both& stored) {
+          const auto own = normalizer.normalized(widened<Wide<S>>(stored[0]));
+          const auto added = widened<Wide<S>>(stored[1]);
+          const auto sum = rounded<S>(pack_of<N>([&](int i) { return own[i] + added[i]; }));
+          store(y + at, activated<N>(terms.activation, sum));
+        });
   }
 };
 
@@ -236,6 +247,15 @@ void bind(Binding& binding, const op::BatchStatistics& op) {
 void bind(Binding& binding, const op::Normalize& op) {
   with_channel_packs(binding[op.x], [&]<class S, int N>(std::type_identity<S>, Width<N>) {
     const ChannelTiles<N> tiles(binding[op.x].shape);
+    if (op.residual != no_tensor) {
+      add_kernel(binding, streaming_grid(binding, tiles),
+                 NormalizeSumKernel<S, N>{tiles,
+                                          {binding, op.terms},
+                                          binding.data<S>(op.x),
+                                          binding.data<S>(op.residual),
+                                          binding.data<S>(op.y)});
+      return;
+    }
     add_kernel(binding, streaming_grid(binding, tiles),
                NormalizeKernel<S, N>{
                    tiles, {binding, op.terms}, binding.data<S>(op.x), binding.data<S>(op.y)});

@@ -1,16 +1,75 @@
 // Every op against the scalar reference in every format, and against finite differences.
+#include "core/backend/loader.hpp"
 #include "core/numeric/random.hpp"
 #include "tests/support/op_bench.hpp"
 
 namespace mantissa::test {
 namespace {
 
-class Ops : public ::testing::TestWithParam<Format> {};
+class Ops : public ::testing::TestWithParam<Format> {
+ protected:
+  /// BF16 is also checked in the ways that this processor would not choose.
+  static void expect_right(const OpCase& ops) {
+    EXPECT_EQ(ops.compare(cpu(), run_reference).fault, "");
+    if (GetParam() != Format::BF16) return;
+    for (const CpuBf16 arithmetic : {CpuBf16::Emulated, CpuBf16::Modelled})
+      EXPECT_EQ(ops.compare(*open_cpu(3, arithmetic), run_reference).fault, "");
+  }
+};
 
 INSTANTIATE_TEST_SUITE_P(Cpu, Ops, ::testing::ValuesIn(checked_formats), format_name);
 
 TEST_P(Ops, MatchTheReference) {
   for (const OpFamily& family : op_families()) expect_matches_reference(family, GetParam(), cpu());
+}
+
+TEST_P(Ops, MatmulsOnSeededRandomShapes) {
+  for (Index trial = 0; trial < 24; ++trial) {
+    SCOPED_TRACE(trial);
+    const RandomStream random(2, Draw::Shapes, trial);
+    // One of the three is long enough for several tiles, bands or slabs.
+    const auto extent = [&](Index axis) {
+      return 1 + random.below(axis, trial % 3 == axis ? 1200 : 70);
+    };
+    OpBench bench(GetParam());
+    add_linear(bench, extent(0), extent(1), extent(2));
+    add_batched_matmul(bench, 3, extent(0) % 40 + 1, extent(1) % 40 + 1, extent(2));
+    op::MatMul activated = std::get<op::MatMul>(bench.program().instructions.front().op);
+    activated.activation = Activation::LeakyRelu;
+    bench.add(activated);
+    expect_right(bench);
+  }
+}
+
+// Parts of several images, bands of rows, groups of panels, and a pointwise sum that is split.
+TEST_P(Ops, AConvolutionsStatisticsAreThoseOfItsOutput) {
+  for (const auto& [input, filters, window] :
+       {std::tuple<Shape, Index, Window>{{41, 2, 3, 300}, 210, {3, 1, 1}},
+        {{2, 130, 90, 3}, 5, {3, 1, 1}},
+        {{3, 20, 19, 24}, 300, {1, 1, 0}},
+        {{5, 3, 3, 1500}, 70, {1, 1, 0}}}) {
+    OpBench bench(GetParam());
+    const auto each = [&, c = filters] { return bench.tensor({.c = c}, bench.wide()); };
+    const op::Convolve fused{op::ConvResult::Output,
+                             bench.tensor(input),
+                             bench.tensor({filters, window.y.size, window.x.size, input.c}),
+                             bench.tensor({input.n, input.h, input.w, filters}),
+                             window,
+                             GetParam(),
+                             each(),
+                             each()};
+    bench.add(fused);
+    const TensorValues got = bench.run();
+    TensorValues wanted = got;
+    run_reference({bench.program().tensors,
+                   {{op::BatchStatistics{fused.output, fused.mean, fused.variance}}}},
+                  wanted);
+    for (Index c = 0; c < filters; ++c) {
+      const double variance = wanted[fused.variance][c];
+      ASSERT_NEAR(got[fused.mean][c], wanted[fused.mean][c], 1e-6 * std::sqrt(variance));
+      ASSERT_NEAR(got[fused.variance][c], variance, 1e-5 * variance);
+    }
+  }
 }
 
 TEST_P(Ops, ConvolutionOnSeededRandomShapes) {
@@ -25,7 +84,7 @@ TEST_P(Ops, ConvolutionOnSeededRandomShapes) {
     OpBench bench(GetParam());
     add_convolution(bench, input, groups * (1 + random.below(7, 30)), window, groups);
     add_depthwise(bench, input, window);
-    bench.expect_matches_reference();
+    expect_right(bench);
   }
 }
 
@@ -45,7 +104,7 @@ TEST_P(Ops, OblongAndDilatedWindowsOnSeededRandomShapes) {
     OpBench bench(GetParam());
     add_convolution(bench, input, 1 + random.below(4, 30), window);
     add_depthwise(bench, input, window);
-    bench.expect_matches_reference();
+    expect_right(bench);
   }
 }
 
@@ -61,12 +120,34 @@ TEST_P(Ops, ConvolutionAcrossTheKernelsTiles) {
         {{1, 3, 300, 2}, 35, {2, 3, 3}}}) {
     OpBench bench(GetParam());
     add_convolution(bench, input, filters, window);
-    bench.expect_matches_reference();
+    expect_right(bench);
   }
 }
 
 TEST_P(Ops, ActivationsAndPoolingPassNaNOn) {
   expect_nan_passes_on(GetParam(), cpu());
+}
+
+// The tolerance of the other tests is a share of the largest value, which would hide the tails.
+TEST(Activations, AreAccurateInFp32FarIntoTheirTails) {
+  for (const Activation kind :
+       {Activation::Gelu, Activation::GeluTanh, Activation::Silu, Activation::Sigmoid}) {
+    OpBench bench(Format::FP32);
+    const op::Activate op{kind, bench.tensor({.c = 4001}, DType::F32, -8, 8),
+                          bench.tensor({.c = 4001})};
+    std::ranges::copy(std::array{-1e4, 1e4, -0x1p100, 0x1p100}, bench.values(op.x).begin());
+    bench.add(op);
+    const std::vector<double> got = bench.run()[op.y];
+    for (std::size_t i = 0; i < got.size(); ++i) {
+      const double x = bench.values(op.x)[i];
+      const double wanted = with_activation(
+          kind, [=]<Activation chosen>(ActivationKind<chosen>) { return activate<chosen>(x); });
+      // FP32 rounds the exponent, and that error grows with it.
+      const double exponent = std::min(100.0, std::abs(std::log(std::abs(wanted / x))));
+      ASSERT_NEAR(got[i], wanted, (6e-7 + 2e-7 * exponent) * std::abs(wanted))
+          << to_text(kind) << x;
+    }
+  }
 }
 
 TEST(Gradients, AgreeWithFiniteDifferences) {

@@ -43,7 +43,24 @@ template <class Vector>
 [[gnu::target("avx2,fma")]] double with_avx2() {
   return multiply_and_add<Eight>();
 }
+
+[[gnu::target("avx512f")]] double with_avx512_bf16() {
+  std::array<Sixteen, 2 * std::size_t{chains}> sums{};
+  const Sixteen pairs = Sixteen{} + 1.1F;
+  for (Index round = 0; round < rounds / 2; ++round) {
+#pragma GCC unroll 24
+    for (auto& sum : sums) asm volatile("vdpbf16ps %1, %1, %0" : "+v"(sum) : "v"(pairs));
+  }
+  return 4.0 * 16 * chains * rounds;
+}
 #endif
+
+double bf16_arithmetic() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512bf16")) return with_avx512_bf16();
+#endif
+  return 0;
+}
 
 double arithmetic() {
 #ifdef __x86_64__
@@ -79,7 +96,8 @@ Peaks measure_peaks() {
     for (float& value : arrays[thread]) value += 1;
     return 2.0 * sizeof(float) * static_cast<double>(arrays[thread].size());
   };
-  return {rate_of([](int) { return arithmetic(); }), rate_of(traffic)};
+  return {rate_of([](int) { return arithmetic(); }), rate_of([](int) { return bf16_arithmetic(); }),
+          rate_of(traffic)};
 }
 
 }  // namespace mantissa

@@ -4,8 +4,9 @@
 namespace mantissa {
 
 struct Peaks {
-  double flops = 0;  ///< Per second, in FP32.
-  double bytes = 0;  ///< Per second, read from and written to main memory.
+  double flops = 0;       ///< Per second, in FP32.
+  double bf16_flops = 0;  ///< With AVX512-BF16, or zero.
+  double bytes = 0;       ///< Per second, read from and written to main memory.
 };
 
 Peaks measure_peaks();

@@ -49,8 +49,10 @@ class Case {
       state.SetIterationTime(spent);
       seconds += spent / static_cast<double>(state.max_iterations);
     }
-    const double peak_flops =
-        peaks.flops / (setup_.compiled.front().recipe.compute_format == Format::FP64 ? 2 : 1);
+    const Format format = setup_.compiled.front().recipe.compute_format;
+    const double peak_flops = format == Format::BF16 && backend_->info().is_native(format)
+                                  ? peaks.bf16_flops
+                                  : peaks.flops / (format == Format::FP64 ? 2 : 1);
     OpCost total;
     double floor = 0;
     for (const std::size_t op : ops) {
@@ -69,11 +71,14 @@ class Case {
     if (parts.size() != 4)
       throw InputError("A case is MODEL:RESOLUTION:BATCH:RECIPE, such as cnn:32:64:fp32.");
     const Index resolution = parse_integer(parts[1]).value_or(-1);
-    return {{.model = std::string(parts[0]),
-             .data = resolution == 0 ? "" : "shapes",
-             .resolution = resolution,
-             .batch = parse_integer(parts[2]).value_or(0)},
-            {std::string(parts[3])}};
+    Settings settings{.model = std::string(parts[0]), .batch = parse_integer(parts[2]).value_or(0)};
+    if (settings.model == "gpt") {
+      settings.context = resolution;
+    } else {
+      settings.resolution = resolution;
+      if (resolution != 0) settings.data = "shapes";
+    }
+    return {settings, {std::string(parts[3])}};
   }
 
   TrainState& warm_state() {
@@ -129,8 +134,9 @@ int main(int argc, char** argv) try {
     cases = {"mlp:32:64:fp32", "cnn:32:64:fp32", "dcgan:32:64:fp32", "resnet18:64:32:fp32",
              "efficientnet_b0:64:32:fp32"};
   const mantissa::Peaks peaks = mantissa::measure_peaks();
-  benchmark::AddCustomContext("Peaks", fmt::format("{:.0f} GFLOP/s in FP32, {:.1f} GB/s",
-                                                   peaks.flops / 1e9, peaks.bytes / 1e9));
+  benchmark::AddCustomContext(
+      "Peaks", fmt::format("{:.0f} GFLOP/s in FP32, {:.0f} in native BF16, {:.1f} GB/s",
+                           peaks.flops / 1e9, peaks.bf16_flops / 1e9, peaks.bytes / 1e9));
   for (const std::string& name : cases) mantissa::add_case(name, each_op, peaks);
   benchmark::RunSpecifiedBenchmarks();
   return 0;

@@ -122,8 +122,9 @@ TEST(SpeedFindings, SayWhenNoPrecisionCanHelp) {
 
 TEST(Verdict, NamesHarmsAndGainsButNoEmulatedSpeed) {
   const TempFolder folder;
-  const std::vector<RunRecord> runs =
-      train(small_experiment("cnn", {"fp32", "bf16", "fp16-pure"}), folder.path());
+  Experiment experiment = small_experiment("cnn", {"fp32", "bf16", "fp16-pure"});
+  experiment.settings.cpu_bf16 = CpuBf16::Emulated;
+  const std::vector<RunRecord> runs = train(experiment, folder.path());
   EXPECT_THAT(
       verdict_on(runs, compare_runs(runs)),
       AllOf(HasSubstr("% less memory."),

@@ -40,7 +40,10 @@ TEST_F(Comparison, EveryRecipeButPureFp16Learns) {
   for (const Preset& preset : all_presets()) experiment.precisions.push_back(preset.recipe.name);
   for (const RunRecord& run : train(experiment, folder.path())) {
     SCOPED_TRACE(run.recipe.name);
-    EXPECT_EQ(run.emulated, run.recipe.name != "fp32" && run.recipe.name != "fp64");
+    const bool is_native_bf16 =
+        run.recipe.name.starts_with("bf16") && run.device.is_native(Format::BF16);
+    EXPECT_EQ(run.emulated,
+              run.recipe.name != "fp32" && run.recipe.name != "fp64" && !is_native_bf16);
     if (run.recipe.name == "fp16-pure") {
       EXPECT_EQ(run.summary.status, Status::Diverged);
       EXPECT_THAT(run.summary.reason, HasSubstr("weight"));

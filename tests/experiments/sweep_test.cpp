@@ -94,6 +94,7 @@ TEST_F(Sweeps, EqualImagesGiveALargerBatchFewerSteps) {
 TEST_F(Sweeps, ACellThatDoesNotFitIsMarkedAndTheRestGoOn) {
   experiment.grid = {.batches = {8, 4000}};
   experiment.settings.memory_limit = 2 << 20;
+  experiment.settings.cpu_bf16 = CpuBf16::Emulated;
   EXPECT_TRUE(sweep("s").is_done);
   const Results results = open_results(folder / "s");
   const SweepTable table(results.sweep.value_or(Sweep{}), results.runs, std::nullopt, std::nullopt);

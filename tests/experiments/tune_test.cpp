@@ -45,6 +45,7 @@ TEST_F(AutoTune, CuresPureBf16WithSgdAndConfirmsOnAFreshSeed) {
 }
 
 TEST_F(AutoTune, EmulatedSpeedNeverDecides) {
+  experiment.settings.cpu_bf16 = CpuBf16::Emulated;
   experiment.precisions = default_offers();
   const Tuning tuning = tune({.goal = Goal::Speed});
   EXPECT_EQ(tuning.trials.size(), 1);

@@ -56,9 +56,9 @@ TEST(SettingsTable, RunsThatDifferInOneAreNotAveragedAsSeeds) {
     if (runs[1].settings.target_kind == TargetKind::Number) runs[1].task = Task::Regression;
     if (compare_runs(runs).front().seeds.size() == 2) averaged.push_back(setting.key);
   }
-  EXPECT_THAT(averaged,
-              ElementsAre("cache_dir", "epochs", "eval_images", "seed", "probe_every", "device",
-                          "remote", "remote_command", "gpu", "threads", "memory_limit"));
+  EXPECT_THAT(averaged, ElementsAre("cache_dir", "epochs", "eval_images", "seed", "probe_every",
+                                    "device", "remote", "remote_command", "gpu", "threads",
+                                    "cpu_bf16", "memory_limit"));
 }
 
 TEST(SettingsTable, ARunThatWasSavedWithoutASettingTakesItsDefault) {

@@ -171,7 +171,8 @@ class Reference : public GeneralReference {
                b[batch * op.depth * op.columns +
                  (op.transpose_b ? column * op.depth + k : k * op.columns + column)];
       }
-      return sum;
+      return op.activation == Activation::Identity ? sum
+                                                   : activated(op.activation, rounded(op.out, sum));
     });
   }
 
@@ -181,7 +182,9 @@ class Reference : public GeneralReference {
   }
 
   void operator()(const op::AddBias& op) {
-    set(op.y, [&](Index i) { return v_[op.x][i] + v_[op.bias][i % shape(op.x).c]; });
+    set(op.y, [&](Index i) {
+      return activated(op.activation, rounded(op.y, v_[op.x][i] + v_[op.bias][i % shape(op.x).c]));
+    });
   }
 
   void operator()(const op::ScaleChannels& op) {
@@ -227,8 +230,11 @@ class Reference : public GeneralReference {
   }
 
   void operator()(const op::Normalize& op) {
-    set(op.y,
-        [&](Index i) { return activated(op.terms.activation, normalized(op.terms, op.x, i)); });
+    set(op.y, [&](Index i) {
+      const double residual = op.residual == no_tensor ? 0 : v_[op.residual][i];
+      return activated(op.terms.activation,
+                       rounded(op.y, normalized(op.terms, op.x, i) + residual));
+    });
   }
 
   void operator()(const op::NormalizeBackward& op) {

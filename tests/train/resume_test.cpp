@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/experiments/comparison.hpp"
+#include "core/experiments/sweep_folder.hpp"
 #include "core/numeric/random.hpp"
 #include "core/runs/run_folder.hpp"
 #include "core/train/checkpoint.hpp"
@@ -66,6 +67,27 @@ TEST_F(Resume, AStoppedRunRepeatsNoStepAndKeepsAllItsState) {
       EXPECT_EQ(resume(), 80 - steps);
       expect_same(open_runs(folder / "cut"), unbroken);
     }
+  }
+}
+
+// It can only fail on a CPU that has AVX512-BF16.
+TEST_F(Resume, RunsFromBeforeNativeBf16StayEmulated) {
+  Experiment experiment = small_experiment("cnn", {"bf16"});
+  experiment.settings.steps = 20;
+  experiment.settings.cpu_bf16 = CpuBf16::Emulated;
+  experiment.seeds = 2;
+  const std::vector<RunRecord> unbroken = train(experiment, folder / "whole");
+  stop_after(experiment, 7);
+  Stopper stopper(7);
+  run_sweep(experiment, folder / "sweep", {}, false, stopper.control, stopper);
+  ASSERT_EQ(run("sed -i '/\"cpu_bf16\"/d' sweep/sweep.json */*/run.json && ! grep -r cpu_bf16 . && "
+                "mantissa-cli resume sweep && mantissa-cli resume cut")
+                .status,
+            0);
+  for (const char* name : {"cut", "sweep"}) {
+    const std::vector<RunRecord> runs = open_runs(folder / name);
+    expect_same(runs, unbroken);
+    for (const RunRecord& each : runs) EXPECT_TRUE(each.emulated) << name;
   }
 }
 

@@ -89,7 +89,8 @@ TEST_F(Window, SaysWhyThereIsNoGpuAndNeverSwapsADeviceThatIsGone) {
   window->setup().set_experiment(saved);
   const auto& devices = find<QComboBox>("device");
   ASSERT_TRUE(eventually([&] { return find<QLabel>("estimate").text().contains("no GPU"); }));
-  EXPECT_THAT(devices.itemText(1).toStdString(), HasSubstr("Native: FP64, FP32. Emulated"));
+  EXPECT_THAT(devices.itemText(1).toStdString(),
+              AllOf(HasSubstr("Native: FP64, FP32"), HasSubstr("Emulated: TF32, FP16")));
   EXPECT_THAT(devices.itemText(2).toStdString(), HasSubstr("No GPU: MANTISSA_CUDA_MODULE"));
   EXPECT_EQ(window->setup().experiment().settings.device, "cuda:1");
 }

@@ -8,6 +8,7 @@
 #include "core/data/dataset.hpp"
 #include "core/models/catalogue.hpp"
 #include "core/planner/capacity_text.hpp"
+#include "core/runs/device_text.hpp"
 #include "ui/charts/gpu_speeds.hpp"
 #include "ui/charts/what_if_charts.hpp"
 #include "ui/session/qt_text.hpp"
@@ -146,8 +147,9 @@ std::string full_caption(const RunSet& runs, const ExportRequest& request) {
   if (shown.empty()) return {};
   if (subject == Chart::Subject::WhatIf && shown.front()->what_if)
     return caption_for(shown) + " " + what_if_method(*shown.front()->what_if);
+  const auto emulated = std::ranges::find(shown, true, &RunRecord::emulated);
   return caption_for(shown) + gpu_sentence(runs, request) + endings_of(runs, shown, max_named) +
-         (has_emulated_run(shown) ? " " + std::string(emulation_note) : "");
+         (emulated != shown.end() ? " " + emulation_note((*emulated)->device) : "");
 }
 
 }  // namespace mantissa::ui

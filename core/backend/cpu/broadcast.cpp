@@ -1,13 +1,15 @@
 // Ops that apply one pixel's worth of values to many pixels: a bias, and squeeze-excite's gate.
+#include "core/backend/cpu/activation.hpp"
 #include "core/backend/cpu/kernels.hpp"
 #include "core/backend/cpu/rows.hpp"
 
 namespace mantissa::cpu {
 namespace {
 
-/// y = rule(x, term), where `terms` has a pixel for each image, or one for all.
+/// y = activation(rule(x, term)), where `terms` has a pixel for each image, or one for all.
 template <class T, class Rule>
-void broadcast(Context& context, TensorId from, TensorId terms, TensorId to, const Rule& rule) {
+void broadcast(Context& context, TensorId from, TensorId terms, TensorId to, const Rule& rule,
+               Activation activation = Activation::Identity) {
   const auto x = context.view<T>(from);
   const auto y = context.view<T>(to);
   const auto each = context.view<T>(terms);
@@ -26,6 +28,7 @@ void broadcast(Context& context, TensorId from, TensorId terms, TensorId to, con
 #pragma omp simd
       for (Index c = 0; c < channels; ++c) result[pixel + c] = rule(values[pixel + c], term[c]);
     }
+    round_and_activate(activation, y, result, rows.length);
     y.store(row, result);
   });
 }
@@ -34,7 +37,7 @@ void broadcast(Context& context, TensorId from, TensorId terms, TensorId to, con
 
 template <class T>
 void BroadcastKernels<T>::run(Context& context, const op::AddBias& op) {
-  broadcast<T>(context, op.x, op.bias, op.y, std::plus<T>{});
+  broadcast<T>(context, op.x, op.bias, op.y, std::plus<T>{}, op.activation);
 }
 
 template <class T>

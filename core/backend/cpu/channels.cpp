@@ -1,6 +1,7 @@
 // Ops that work channel by channel: batch norm and the bias gradient. Per-channel values are
 // repeated to the length of a chunk, so every loop is flat however few the channels are.
 #include "core/backend/cpu/activation.hpp"
+#include "core/backend/cpu/channel_moments.hpp"
 #include "core/backend/cpu/kernels.hpp"
 
 namespace mantissa::cpu {
@@ -16,11 +17,6 @@ class ChannelChunks : public Chunks {
   T* take_repeated() const { return context_.take<T>(length); }
   Scratch<T> take_staging() const { return context_.take_lanes<T>(tasks, length); }
   Scratch<T> take_totals() const { return context_.take_each<T>(tasks, channels); }
-
-  double pixels_in(Range range) const {
-    const Index pixels = range.size() / channels;
-    return static_cast<double>(pixels);
-  }
 
   /// Fills a chunk from its first pixel.
   void repeat(T* values) const {
@@ -39,19 +35,6 @@ class ChannelChunks : public Chunks {
 #pragma omp simd
       for (Index c = 0; c < channels; ++c) totals[c] += chunk[pixel + c];
     }
-  }
-
-  /// One task's sum, for each channel, of `term(value, position in the chunk)`.
-  template <class Term>
-  void sum_task(Index number, View<T> x, T* staging, T* sums, T* totals, const Term& term) const {
-    std::fill_n(sums, length, T{0});
-    for_each_in(number, [&](Range chunk) {
-      const T* values = x.read(chunk, staging);
-      const Index count = chunk.size();
-#pragma omp simd
-      for (Index i = 0; i < count; ++i) sums[i] += term(values[i], i);
-    });
-    fold(sums, totals);
   }
 
   /// Adds the tasks' totals, in task order, into the first task's.
@@ -87,13 +70,9 @@ struct Normalizer {
     }
   }
 
-  /// Leaves the last rounding to the caller.
-  void apply(Activation activation, View<T> format, const T* x, T* y, Index count) const {
+  void apply(const T* x, T* y, Index count) const {
 #pragma omp simd
     for (Index i = 0; i < count; ++i) y[i] = (x[i] - mean[i]) * scale[i] + beta[i];
-    // Whether ReLU comes before rounding or after it makes no difference.
-    if (!only_selects(activation)) format.round(y, count);
-    if (activation != Activation::Identity) activate_run(activation, y, y, count);
   }
 
   T* mean;
@@ -114,60 +93,26 @@ void ChannelKernels<T>::run(Context& context, const op::ChannelSum& op) {
   if (context.measuring()) return;
 
   context.pool().run(chunks.tasks, [&](Index task, Index lane) {
-    chunks.sum_task(task, x, staging[lane], sums[lane], totals[task],
-                    [](T value, Index) { return value; });
+    std::fill_n(sums[lane], chunks.length, T{0});
+    chunks.for_each_in(
+        task, [&](Range chunk) { add_to(sums[lane], x.read(chunk, staging[lane]), chunk.size()); });
+    chunks.fold(sums[lane], totals[task]);
   });
   context.view<T>(op.sum).store({0, chunks.channels}, chunks.combine(totals));
 }
 
-// Each task sums squares about its own mean while its part is in cache: the mean of squares less
-// the squared mean would cancel badly.
 template <class T>
 void ChannelKernels<T>::run(Context& context, const op::BatchStatistics& op) {
-  const auto x = context.view<T>(op.x);
-  const ChannelChunks<T> chunks(context, x.shape);
-  const auto staging = chunks.take_staging();
-  const auto sums = chunks.take_staging();
-  const auto centres = chunks.take_staging();
-  const auto means = chunks.take_totals();
-  const auto squares = chunks.take_totals();
+  const Shape shape = context.tensor(op.x).shape;
+  const Chunks chunks(shape.elements(), shape.c);
+  const ChannelMoments<T> moments(context, context.view<T>(op.x), chunks.tasks, chunks.tasks);
   if (context.measuring()) return;
 
   context.pool().run(chunks.tasks, [&](Index task, Index lane) {
-    T* centre = centres[lane];
-    chunks.sum_task(task, x, staging[lane], sums[lane], centre,
-                    [](T value, Index) { return value; });
-    const auto pixels = static_cast<T>(chunks.pixels_in(chunks.task(task)));
-    for (Index c = 0; c < chunks.channels; ++c) means[task][c] = centre[c] /= pixels;
-    chunks.repeat(centre);
-    chunks.sum_task(task, x, staging[lane], sums[lane], squares[task],
-                    [=](T value, Index i) { return (value - centre[i]) * (value - centre[i]); });
+    const Range part = chunks.task(task);
+    moments.measure(task, {part.begin / shape.c, part.end / shape.c}, {0, shape.c}, lane);
   });
-
-  const double pixels = chunks.pixels_in(chunks.all);
-  const double full_task = chunks.pixels_in(chunks.task(0));
-  const double last_task = chunks.pixels_in(chunks.task(chunks.tasks - 1));
-  const auto weight = [&](Index task) { return task + 1 < chunks.tasks ? full_task : last_task; };
-  for_each_piece({0, chunks.channels}, 64, [&](Range some) {
-    std::array<double, 64> mean{};
-    std::array<double, 64> spread{};
-    for (Index task = 0; task < chunks.tasks; ++task) {
-      for (Index c = 0; c < some.size(); ++c) mean[c] += weight(task) * means[task][some.begin + c];
-    }
-    for (Index c = 0; c < some.size(); ++c) mean[c] /= pixels;
-    for (Index task = 0; task < chunks.tasks; ++task) {
-      for (Index c = 0; c < some.size(); ++c) {
-        const double offset = means[task][some.begin + c] - mean[c];
-        spread[c] += squares[task][some.begin + c] + weight(task) * offset * offset;
-      }
-    }
-    for (Index c = 0; c < some.size(); ++c) {
-      means[0][some.begin + c] = static_cast<T>(mean[c]);
-      squares[0][some.begin + c] = static_cast<T>(spread[c] / pixels);
-    }
-  });
-  context.view<T>(op.mean).store({0, chunks.channels}, means[0]);
-  context.view<T>(op.variance).store({0, chunks.channels}, squares[0]);
+  moments.store(op.mean, op.variance);
 }
 
 template <class T>
@@ -176,13 +121,20 @@ void ChannelKernels<T>::run(Context& context, const op::Normalize& op) {
   const auto y = context.view<T>(op.y);
   const ChannelChunks<T> chunks(context, x.shape);
   const Normalizer<T> normalizer(chunks);
+  const auto residual = context.view<T>(op.residual);
   const auto staging = chunks.take_staging();
+  const auto residual_staging = chunks.take_staging();
   if (context.measuring()) return;
 
   normalizer.load(chunks, op.terms);
   chunks.run(context.pool(), [&](Range chunk, Index lane) {
     T* values = y.target(chunk, staging[lane]);
-    normalizer.apply(op.terms.activation, y, x.read(chunk, staging[lane]), values, chunk.size());
+    normalizer.apply(x.read(chunk, staging[lane]), values, chunk.size());
+    if (op.residual != no_tensor) {
+      y.round(values, chunk.size());
+      add_to(values, residual.read(chunk, residual_staging[lane]), chunk.size());
+    }
+    round_and_activate(op.terms.activation, y, values, chunk.size());
     y.store(chunk, values);
   });
 }
@@ -221,7 +173,7 @@ void ChannelKernels<T>::run(Context& context, const op::NormalizeBackward& op) {
       const T* input = x.read(chunk, x_staging[lane]);
       T* kept = y_staging[lane];
       if (op.terms.activation != Activation::Identity) {
-        normalizer.apply(Activation::Identity, x, input, kept, count);
+        normalizer.apply(input, kept, count);
         x.round(kept, count);
       }
       T* gradient = dx.target(chunk, gradient_staging[lane]);

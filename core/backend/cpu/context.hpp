@@ -3,6 +3,7 @@
 
 #include "core/backend/cpu/thread_pool.hpp"
 #include "core/backend/cpu/view.hpp"
+#include "core/backend/device_info.hpp"
 #include "core/backend/program.hpp"
 
 namespace mantissa::cpu {
@@ -16,20 +17,27 @@ struct Scratch {
   T* operator[](Index number) const { return data + number * stride; }
 };
 
+/// What a back end's programs share.
+struct Cpu {
+  ThreadPool pool;
+  CpuBf16 bf16;  ///< Native only if the processor has the instruction.
+};
+
 /// A kernel takes all its scratch first, and returns there if `measuring()`. So the workspace
 /// that is planned and the one that is used come from the same lines.
 class Context {
  public:
   /// With no memory, the context only measures.
-  Context(const Program& program, ThreadPool& pool, std::byte* state = nullptr,
-          std::byte* arena = nullptr, TensorId workspace = no_tensor)
-      : program_(program), pool_(pool), state_(state), arena_(arena) {
+  Context(const Program& program, Cpu& cpu, std::byte* state = nullptr, std::byte* arena = nullptr,
+          TensorId workspace = no_tensor)
+      : program_(program), cpu_(cpu), state_(state), arena_(arena) {
     workspace_ = address(workspace);
   }
 
   bool measuring() const { return arena_ == nullptr; }
   Index workspace_bytes() const { return taken_; }
-  ThreadPool& pool() const { return pool_; }
+  ThreadPool& pool() const { return cpu_.pool; }
+  CpuBf16 bf16() const { return cpu_.bf16; }
   const Tensor& tensor(TensorId id) const { return program_[id]; }
 
   std::byte* address(TensorId id) const {
@@ -67,12 +75,12 @@ class Context {
   /// An array for each of `tasks` that can run at once.
   template <class T>
   Scratch<T> take_lanes(Index tasks, Index length) {
-    return take_each<T>(pool_.lanes(tasks), length);
+    return take_each<T>(pool().lanes(tasks), length);
   }
 
  private:
   const Program& program_;
-  ThreadPool& pool_;
+  Cpu& cpu_;
   std::byte* state_;
   std::byte* arena_;
   std::byte* workspace_ = nullptr;

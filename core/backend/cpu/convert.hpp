@@ -12,7 +12,11 @@
 
 namespace mantissa::cpu {
 
+#ifdef __AVX512F__
+inline constexpr Index convert_width = 16;
+#else
 inline constexpr Index convert_width = 8;
+#endif
 
 /// Converts exactly `convert_width` values.
 template <class From, class To>
@@ -38,7 +42,44 @@ inline void round_vector(T* values, std::type_identity<S> /*storage*/) {
   convert_vector(stored.data(), values);
 }
 
-#ifdef __AVX2__
+#if defined(__AVX512F__)
+/// `BFloat16`'s rounding, with the result in the upper halves. The instruction for it would flush
+/// subnormals.
+inline __m512i rounded_to_upper_halves(__m512 values) {
+  const __m512i bits = _mm512_castps_si512(values);
+  const __m512i is_odd = _mm512_and_si512(_mm512_srli_epi32(bits, 16), _mm512_set1_epi32(1));
+  return _mm512_mask_add_epi32(_mm512_set1_epi32(0x7fc00000),
+                               _mm512_cmp_ps_mask(values, values, _CMP_ORD_Q), bits,
+                               _mm512_add_epi32(is_odd, _mm512_set1_epi32(0x7fff)));
+}
+
+inline void convert_vector(const BFloat16* from, float* to) {
+  _mm512_storeu_si512(to, _mm512_slli_epi32(_mm512_cvtepu16_epi32(_mm256_loadu_epi16(from)), 16));
+}
+
+inline void convert_vector(const float* from, BFloat16* to) {
+  const __m512i halves = _mm512_srli_epi32(rounded_to_upper_halves(_mm512_loadu_ps(from)), 16);
+  _mm256_storeu_epi16(to, _mm512_cvtepi32_epi16(halves));
+}
+
+inline void round_vector(float* values, std::type_identity<BFloat16> /*storage*/) {
+  _mm512_storeu_si512(values, _mm512_and_si512(rounded_to_upper_halves(_mm512_loadu_ps(values)),
+                                               _mm512_set1_epi32(~0xffff)));
+}
+
+inline void round_vector(float* values, std::type_identity<Half> /*storage*/) {
+  _mm512_storeu_ps(
+      values, _mm512_cvtph_ps(_mm512_cvtps_ph(_mm512_loadu_ps(values), _MM_FROUND_TO_NEAREST_INT)));
+}
+
+inline void convert_vector(const Half* from, float* to) {
+  _mm512_storeu_ps(to, _mm512_cvtph_ps(_mm256_loadu_epi16(from)));
+}
+
+inline void convert_vector(const float* from, Half* to) {
+  _mm256_storeu_epi16(to, _mm512_cvtps_ph(_mm512_loadu_ps(from), _MM_FROUND_TO_NEAREST_INT));
+}
+#elif defined(__AVX2__)
 /// `BFloat16`'s rounding, with the result in the upper halves.
 inline __m256i rounded_to_upper_halves(__m256 values) {
   const __m256i bits = _mm256_castps_si256(values);
@@ -67,9 +108,7 @@ inline void round_vector(float* values, std::type_identity<BFloat16> /*storage*/
   _mm256_storeu_ps(values,
                    _mm256_castsi256_ps(_mm256_and_si256(rounded, _mm256_set1_epi32(~0xffff))));
 }
-#endif
 
-#ifdef __F16C__
 inline void round_vector(float* values, std::type_identity<Half> /*storage*/) {
   _mm256_storeu_ps(
       values, _mm256_cvtph_ps(_mm256_cvtps_ph(_mm256_loadu_ps(values), _MM_FROUND_TO_NEAREST_INT)));
@@ -83,7 +122,9 @@ inline void convert_vector(const float* from, Half* to) {
   _mm_storeu_si128(reinterpret_cast<__m128i*>(to),
                    _mm256_cvtps_ph(_mm256_loadu_ps(from), _MM_FROUND_TO_NEAREST_INT));
 }
+#endif
 
+#ifdef __F16C__
 template <>
 inline float convert_value<float, Half>(Half value) {
   return _cvtsh_ss(value.bits);

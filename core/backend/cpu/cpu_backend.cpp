@@ -2,6 +2,7 @@
 #include <chrono>
 
 #include "core/backend/backend.hpp"
+#include "core/backend/cpu/features.hpp"
 #include "core/backend/cpu/kernels.hpp"
 #include "core/base/machine.hpp"
 #include "core/base/process.hpp"
@@ -42,8 +43,8 @@ void run_op(Context& context, const Op& op, bool in_double) {
 
 class CpuExecutable final : public Executable {
  public:
-  CpuExecutable(const Program& program, ThreadPool& pool, std::byte* state, std::byte* arena)
-      : program_(program), pool_(pool), state_(state), arena_(arena) {
+  CpuExecutable(const Program& program, Cpu& cpu, std::byte* state, std::byte* arena)
+      : program_(program), cpu_(cpu), state_(state), arena_(arena) {
     for (const Instruction& instruction : program.instructions) {
       in_double_.push_back(computes_in_double(program.tensors, instruction.op));
     }
@@ -53,7 +54,7 @@ class CpuExecutable final : public Executable {
     for (std::size_t i = 0; i < program_.instructions.size(); ++i) {
       if (!gate(i)) return false;
       const Instruction& instruction = program_.instructions[i];
-      Context context(program_, pool_, state_, arena_, instruction.workspace);
+      Context context(program_, cpu_, state_, arena_, instruction.workspace);
       run_op(context, instruction.op, in_double_[i]);
     }
     return true;
@@ -76,7 +77,7 @@ class CpuExecutable final : public Executable {
 
  private:
   const Program& program_;
-  ThreadPool& pool_;
+  Cpu& cpu_;
   std::byte* state_;
   std::byte* arena_;
   std::vector<bool> in_double_;
@@ -85,11 +86,11 @@ class CpuExecutable final : public Executable {
 /// A step is over when `push` returns.
 class CpuSteps final : public StepQueue {
  public:
-  CpuSteps(const Program& program, ThreadPool& pool, HostBuffer& state, HostBuffer& arena)
+  CpuSteps(const Program& program, Cpu& cpu, HostBuffer& state, HostBuffer& arena)
       : program_(program),
         state_(state),
         arena_(arena),
-        executable_(program, pool, state.data(), arena.data()) {}
+        executable_(program, cpu, state.data(), arena.data()) {}
 
   Index depth() const override { return 1; }
   /// The caller's copy of the batch is in this device's memory too.
@@ -120,25 +121,21 @@ class CpuSteps final : public StepQueue {
   CpuExecutable executable_;
 };
 
-DeviceInfo describe_cpu(int threads) {
-  return {.id = "cpu",
-          .name = processor_name(),
-          .instruction_set = MANTISSA_CPU_LEVEL,
-          .libraries = "Eigen " MANTISSA_EIGEN_VERSION,
-          .threads = threads,
-          .native_formats = {Format::FP64, Format::FP32}};
-}
-
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(int threads) : pool_(threads) {}
+  explicit CpuBackend(const CpuOptions& options)
+      : cpu_{ThreadPool(options.threads), available(options.bf16)} {}
 
-  DeviceInfo info() const override { return describe_cpu(static_cast<int>(pool_.threads())); }
+  DeviceInfo info() const override {
+    return describe_cpu(static_cast<int>(cpu_.pool.threads()), cpu_.bf16);
+  }
   Index free_bytes() const override { return free_host_memory(); }
   std::optional<GpuMemory> gpu_memory() const override { return std::nullopt; }
 
+  bool has_epilogues() const override { return true; }
+
   Index workspace_bytes(const Program& program, const Op& op) override {
-    Context context(program, pool_);
+    Context context(program, cpu_);
     run_op(context, op, computes_in_double(program.tensors, op));
     return context.workspace_bytes();
   }
@@ -149,26 +146,28 @@ class CpuBackend final : public Backend {
 
   std::unique_ptr<Executable> prepare(const Program& program, Buffer& state,
                                       Buffer& arena) override {
-    return std::make_unique<CpuExecutable>(program, pool_, dynamic_cast<HostBuffer&>(state).data(),
+    return std::make_unique<CpuExecutable>(program, cpu_, dynamic_cast<HostBuffer&>(state).data(),
                                            dynamic_cast<HostBuffer&>(arena).data());
   }
 
   std::unique_ptr<StepQueue> prepare_steps(const Program& program, Buffer& state,
                                            Buffer& arena) override {
-    return std::make_unique<CpuSteps>(program, pool_, dynamic_cast<HostBuffer&>(state),
+    return std::make_unique<CpuSteps>(program, cpu_, dynamic_cast<HostBuffer&>(state),
                                       dynamic_cast<HostBuffer&>(arena));
   }
 
  private:
-  ThreadPool pool_;
+  Cpu cpu_;
 };
 
 class Processor final : public Devices {
  public:
-  std::vector<DeviceOffer> offers() const override { return {{describe_cpu(usable_cores())}}; }
+  std::vector<DeviceOffer> offers() const override {
+    return {{describe_cpu(usable_cores(), available(CpuBf16::Auto))}};
+  }
 
-  std::unique_ptr<Backend> open(std::size_t /*number*/, int threads) const override {
-    return std::make_unique<CpuBackend>(threads);
+  std::unique_ptr<Backend> open(std::size_t /*number*/, const CpuOptions& options) const override {
+    return std::make_unique<CpuBackend>(options);
   }
 };
 

@@ -9,7 +9,7 @@ namespace mantissa::cpu {
 namespace {
 
 constexpr Index sums_bytes = Index{192} * 1024;
-/// One panel of so many input pixels stays in the first cache.
+/// A few filters' gradients at so many pixels stay in the first cache.
 constexpr Index part_pixels = 256;
 constexpr Index max_filters = 96;
 constexpr double min_task_multiplies = 5e5;
@@ -26,27 +26,30 @@ struct Layout {
   Index pixels;  ///< Odd, so that panels do not all fall into the same sets of the cache.
 };
 
-template <class T>
+template <class E>
 class FilterGradient {
-  using Kernel = Panel<T>;
+  using Kernel = Panel<E>;
+  using T = SumOf<E>;
 
  public:
-  FilterGradient(Context& context, const Convolution<T>& convolution)
+  FilterGradient(Context& context, const Convolution<E>& convolution)
       : context_(context),
+        kernel_(context),
         window_(convolution.window),
         format_(convolution.compute_format),
         x_(convolution.input),
         dy_(convolution.output),
         result_(convolution.filter),
         taps_(window_.taps()),
-        filters_(even_tile(dy_.shape.c, max_filters, Kernel::max_rows)),
+        filters_(even_tile(dy_.shape.c, max_filters, Kernel::width)),
         channels_(even_tile(x_.shape.c,
                             std::clamp<Index>(sums_bytes / (filters_ * taps_ * Index{sizeof(T)}) /
-                                                  Kernel::width * Kernel::width,
-                                              Kernel::width, 128),
-                            Kernel::width)),
+                                                  Kernel::best_columns * Kernel::best_columns,
+                                              Kernel::best_columns, 128),
+                            Kernel::best_columns)),
         tiles_(ceil_div(dy_.shape.c, filters_) * ceil_div(x_.shape.c, channels_)),
-        parts_(dy_.shape, part_pixels / (dy_.shape.w * window_.x.stride)),
+        parts_(PairedImages<E>::shape_of(dy_.shape),
+               part_pixels / (dy_.shape.w * window_.x.stride)),
         interleaves_(parts_.max_images() > 1) {
     // A small filter has too few tiles for the threads, so its sum is split too.
     const double multiplies =
@@ -60,13 +63,12 @@ class FilterGradient {
         std::min(x_.shape.h, (parts_.max_rows() - 1) * window_.y.stride + window_.y.span());
     sums_ = context.take_each<T>(is_split() ? tasks_ : context.pool().lanes(tasks_),
                                  filters_ * taps_ * channels_);
-    strips_ = context.take_lanes<T>(
-        tasks_, round_up(filters_, Kernel::max_rows) * (lines * dy_.shape.w + 1));
-    panels_ = context.take_lanes<T>(
+    gradients_ = context.take_lanes<E>(
+        tasks_, round_up(filters_, Kernel::width) * (lines * dy_.shape.w + 1));
+    inputs_ = context.take_lanes<E>(
         tasks_, round_up(channels_, Kernel::width) * (x_lines * x_.shape.w + 1));
-    staging_ = context.take_lanes<T>(
-        tasks_,
-        needs_staging(x_, format_) ? std::max(filters_ * dy_.shape.w, channels_ * x_.shape.w) : 0);
+    staging_ =
+        context.take_lanes<E>(tasks_, std::max(filters_ * dy_.shape.w, channels_ * x_.shape.w));
     terms_ =
         context.take_lanes<Terms>(tasks_, parts_.max_rows() * (interleaves_ ? dy_.shape.w : 1));
   }
@@ -100,62 +102,45 @@ class FilterGradient {
     return Range{0, x_.shape.c}.piece(tile % ceil_div(x_.shape.c, channels_), channels_);
   }
 
-  /// Calls `pack(its channels, its place)` for each pixel.
-  template <class Pack>
-  void for_each_pixel(View<T> view, Range images, Range rows, Range channels, const Layout& layout,
-                      Index lane, const Pack& pack) const {
-    const Shape shape = view.shape;
-    const StoredMatrix<T> matrix(view, shape.c, false, format_);
+  /// Into panels with a row for each pixel.
+  void pack(View<T> view, Range images, Range rows, Range channels, const Layout& layout,
+            Index lane, E* panels) const {
+    const StoredMatrix<E> matrix(view, view.shape.c, format_);
     for (Index image = images.begin; image < images.end; ++image) {
+      const auto partner = PairedImages<E>::partner_distance(view.shape, image);
       for (Index row = rows.begin; row < rows.end; ++row) {
-        const Index first = (image * shape.h + row) * shape.w;
-        const Block<T> line = matrix.block({first, first + shape.w}, channels, staging_[lane]);
+        const Block<E> line =
+            matrix.beside(pixels_of(view.shape, image, row), partner, channels, staging_[lane]);
         const Index place = (image - images.begin) * layout.image + (row - rows.begin) * layout.row;
-        for (Index column = 0; column < shape.w; ++column)
-          pack(line.data + column * line.stride, place + column * layout.column);
+        for (Index column = 0; column < view.shape.w; ++column)
+          Kernel::spread(line[column], channels.size(),
+                         panels + (place + column * layout.column) * Kernel::width,
+                         layout.pixels * Kernel::width);
       }
     }
   }
 
   void add_part(const ImageParts::Part& part, Index tile, bool adds, Index lane, T* sums) const {
-    constexpr Index strip = Kernel::max_rows;
     const Range filters = filters_of(tile);
     const Range channels = channels_of(tile);
     const Range x_rows = rows_under(window_.y, part.rows, x_.shape.h);
     const Layout out(part.images.size(), part.rows.size(), dy_.shape.w, interleaves_);
     const Layout in(part.images.size(), x_rows.size(), x_.shape.w, interleaves_);
-    T* strips = strips_[lane];
-    T* panels = panels_[lane];
-    for_each_pixel(dy_, part.images, part.rows, filters, out, lane,
-                   [=](const T* values, Index place) {
-                     T* to = strips + place * strip;
-                     Index left = filters.size();
-                     for (; left >= strip; left -= strip, values += strip, to += out.pixels * strip)
-                       std::memcpy(to, values, sizeof(T) * strip);
-                     for (Index i = 0; i < strip - 1; ++i) {
-                       if (i < left) to[i] = values[i];
-                     }
-                   });
-    for_each_pixel(x_, part.images, x_rows, channels, in, lane, [=](const T* values, Index place) {
-      Kernel::spread(values, channels.size(), panels + place * Kernel::width,
-                     in.pixels * Kernel::width);
-    });
-    for_each_piece({0, channels.size()}, Kernel::width, [&](Range some) {
-      for (Index tap = 0; tap < taps_; ++tap) {
-        const typename Kernel::Sum sum{terms_for(tap, part, x_rows.begin, out, in, terms_[lane]),
-                                       strip, Kernel::width * (interleaves_ ? 1 : window_.x.stride),
-                                       adds};
-        for_each_piece({0, filters.size()}, strip, [&](Range few) {
-          typename Kernel::Rows rows{.count = few.size()};
-          for (Index row = 0; row < rows.count; ++row) {
-            rows.left[row] = strips + few.begin * out.pixels + row;
-            rows.result[row] =
-                sums + ((few.begin + row) * taps_ + tap) * channels.size() + some.begin;
-          }
-          Kernel::multiply(rows, sum, panels + some.begin * in.pixels, 0, some.size());
-        });
-      }
-    });
+    pack(dy_, part.images, part.rows, filters, out, lane, gradients_[lane]);
+    pack(x_, part.images, x_rows, channels, in, lane, inputs_[lane]);
+    for (Index tap = 0; tap < taps_; ++tap) {
+      const typename Kernel::Sum sum{terms_for(tap, part, x_rows.begin, out, in, terms_[lane]),
+                                     Kernel::width,
+                                     Kernel::width * (interleaves_ ? 1 : window_.x.stride), adds};
+      for_each_piece({0, filters.size()}, Kernel::max_rows, [&](Range few) {
+        typename Kernel::Rows rows{.count = few.size()};
+        for (Index row = 0, filter = few.begin; row < rows.count; ++row, ++filter) {
+          rows.left[row] = Kernel::column_of(gradients_[lane], out.pixels * Kernel::width, filter);
+          rows.result[row] = sums + (filter * taps_ + tap) * channels.size();
+        }
+        kernel_.multiply(rows, sum, inputs_[lane], in.pixels * Kernel::width, channels.size());
+      });
+    }
   }
 
   /// The output places along an axis at which a tap, this far into the window, lies in the input.
@@ -178,7 +163,7 @@ class FilterGradient {
       for_each_piece(columns, joins_columns ? dy_.shape.w : 1, [&](Range run) {
         const Index x_row = row * window_.y.stride - window_.y.padding + down - first_x_row;
         const Index x_column = run.begin * window_.x.stride - window_.x.padding + across;
-        *next++ = {((row - part.rows.begin) * out.row + run.begin * out.column) * Kernel::max_rows,
+        *next++ = {((row - part.rows.begin) * out.row + run.begin * out.column) * Kernel::width,
                    (x_row * in.row + x_column * in.column) * Kernel::width,
                    run.size() * part.images.size()};
       });
@@ -195,6 +180,7 @@ class FilterGradient {
   }
 
   Context& context_;
+  Kernel kernel_;
   Window window_;
   Format format_;
   View<T> x_, dy_, result_;
@@ -205,19 +191,21 @@ class FilterGradient {
   bool interleaves_;
   Index parts_a_task_ = 0;
   Index tasks_ = 0;
-  Scratch<T> sums_, strips_, panels_, staging_;
+  Scratch<T> sums_;
+  Scratch<E> gradients_, inputs_, staging_;
   Scratch<Terms> terms_;
 };
 
 }  // namespace
 
-template <class T>
-void sum_filter_gradient(Context& context, const Convolution<T>& convolution) {
-  const FilterGradient<T> work(context, convolution);
+template <class E>
+void sum_filter_gradient(Context& context, const Convolution<E>& convolution) {
+  const FilterGradient<E> work(context, convolution);
   if (!context.measuring()) work.run();
 }
 
 template void sum_filter_gradient(Context&, const Convolution<float>&);
 template void sum_filter_gradient(Context&, const Convolution<double>&);
+template void sum_filter_gradient(Context&, const Convolution<Bf16Pair>&);
 
 }  // namespace mantissa::cpu

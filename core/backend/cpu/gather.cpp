@@ -7,6 +7,7 @@
 #include <tuple>
 #include <utility>
 
+#include "core/backend/cpu/channel_moments.hpp"
 #include "core/backend/cpu/convolution.hpp"
 #include "core/backend/cpu/image_parts.hpp"
 #include "core/backend/cpu/panel.hpp"
@@ -16,6 +17,7 @@ namespace mantissa::cpu {
 namespace {
 
 constexpr Index panels_bytes = Index{192} * 1024;
+constexpr Index max_panels_bytes = Index{640} * 1024;
 constexpr Index source_bytes = Index{256} * 1024;
 constexpr double min_task_multiplies = 2e5;
 
@@ -31,26 +33,24 @@ void for_each_class(std::span<const Taps> sorted, const Visit& visit) {
   }
 }
 
-template <class T>
+template <class E>
 class Gather {
-  using Kernel = Panel<T>;
+  using Kernel = Panel<E>;
+  using T = SumOf<E>;
 
  public:
-  Gather(Context& context, const Convolution<T>& convolution, bool forward)
+  Gather(Context& context, const Convolution<E>& convolution, bool forward)
       : context_(context),
+        kernel_(context),
         window_(convolution.window),
         format_(convolution.compute_format),
         forward_(forward),
         filter_(convolution.filter),
         from_(forward ? convolution.input : convolution.output),
         to_(forward ? convolution.output : convolution.input),
-        depth_(window_.taps() * from_.shape.c),
-        columns_(
-            round_up(even_tile(to_.shape.c,
-                               std::max(Kernel::width, panels_bytes / (depth_ * Index{sizeof(T)}) /
-                                                           Kernel::width * Kernel::width),
-                               Kernel::width),
-                     Kernel::width)),
+        channels_(terms_in<E>(from_.shape.c)),
+        depth_(window_.taps() * channels_),
+        columns_(columns_in_group()),
         groups_(ceil_div(to_.shape.c, columns_)),
         parts_(to_.shape, rows_in_part()),
         // With enough groups for all the threads, none is packed twice.
@@ -60,23 +60,24 @@ class Gather {
                                   ? (parts_.max_rows() - 1) * window_.y.stride + window_.y.span()
                                   : (parts_.max_rows() + window_.y.span()) / window_.y.stride + 1;
     const Index sources =
-        parts_.max_rows() == to_.shape.h
-            ? parts_.max_images() * from_.shape.per_item()
-            : std::min(source_rows, from_.shape.h) * from_.shape.w * from_.shape.c;
+        (parts_.max_rows() == to_.shape.h ? parts_.max_images() * from_.shape.h
+                                          : std::min(source_rows, from_.shape.h)) *
+        from_.shape.w * channels_;
     ys_ = {context.take<Taps>(to_.shape.h),
            static_cast<std::size_t>(context.measuring() ? 0 : to_.shape.h)};
     xs_ = {context.take<Taps>(to_.shape.w),
            static_cast<std::size_t>(context.measuring() ? 0 : to_.shape.w)};
-    panels_ = context.take_lanes<T>(tasks_, columns_ * depth_);
+    panels_ = context.take_lanes<E>(tasks_, columns_ * depth_);
     packed_group_ = context.take_lanes<Index>(tasks_, 1);
     terms_ = context.take_lanes<Terms>(tasks_, window_.taps());
     filter_staging_ =
-        context.take_lanes<T>(tasks_, !needs_staging(filter_, format_) ? 0
-                                      : forward ? Kernel::width * std::min(depth_, slab)
-                                                : columns_);
-    sources_ = context.take_lanes<T>(tasks_, needs_staging(from_, format_) ? sources : 0);
+        context.take_lanes<E>(tasks_, forward ? Kernel::width * std::min(depth_, slab) : columns_);
+    sources_ = context.take_lanes<E>(tasks_, pixels().is_direct() ? 0 : sources);
     results_ = context.take_lanes<T>(tasks_, to_.is_direct() ? 0 : Kernel::max_rows * columns_);
+    if (convolution.mean != no_tensor) moments_.emplace(context, to_, parts_.count(), tasks_);
   }
+
+  const std::optional<ChannelMoments<T>>& moments() const { return moments_; }
 
   void run() const {
     list_taps(ys_, window_.y, from_.shape.h);
@@ -88,17 +89,34 @@ class Gather {
       if (std::exchange(*packed_group_[lane], group) != group)
         forward_ ? pack_filters(columns, lane) : pack_channels(columns, lane);
       const Range parts = Range{0, parts_.count()}.piece(task % (tasks_ / groups_), parts_a_task_);
-      for (Index part = parts.begin; part < parts.end; ++part) compute(parts_[part], columns, lane);
+      for (Index part = parts.begin; part < parts.end; ++part) {
+        compute(parts_[part], columns, lane);
+        if (!moments_) continue;
+        moments_->measure(part, pixels_of(to_.shape, parts_[part].images, parts_[part].rows),
+                          columns, lane);
+      }
     });
   }
 
  private:
-  /// Of a filter that is widened at a time.
+  /// Terms of a filter that are staged at a time.
   static constexpr Index slab = 256;
+
+  StoredMatrix<E> pixels() const { return {from_, from_.shape.c, format_}; }
+
+  Index columns_in_group() const {
+    const Index column_bytes = depth_ * Index{sizeof(E)};
+    const Index unit = Kernel::best_columns * column_bytes <= max_panels_bytes
+                           ? Kernel::best_columns
+                           : Kernel::width;
+    const Index fitting = std::max(unit, panels_bytes / column_bytes / unit * unit);
+    return round_up(even_tile(to_.shape.c, fitting, unit), Kernel::width);
+  }
 
   Index rows_in_part() const {
     const Index rows = to_.shape.n * to_.shape.h;
-    const Index fitting = source_bytes / Index{sizeof(T)} * to_.shape.h / from_.shape.per_item();
+    const Index fitting =
+        source_bytes / Index{sizeof(E)} * to_.shape.h / (from_.shape.h * from_.shape.w * channels_);
     const Index shared = ceil_div(rows, ceil_div(8 * context_.pool().threads(), groups_));
     const auto worthwhile = static_cast<Index>(
         min_task_multiplies / static_cast<double>(to_.shape.w * columns_ * depth_));
@@ -117,40 +135,41 @@ class Gather {
   }
 
   void pack_filters(Range filters, Index lane) const {
-    const StoredMatrix<T> matrix(filter_, depth_, false, format_);
+    const Index values = filter_.shape.per_item();
+    const StoredMatrix<E> matrix(filter_, values, format_);
+    // No pair spans two taps, so an odd number of channels is packed tap by tap.
+    const Index run = from_.shape.c % values_per_term<E> == 0 ? values : from_.shape.c;
     for_each_piece(filters, Kernel::width, [&](Range some) {
-      for_each_piece({0, depth_}, needs_staging(filter_, format_) ? slab : depth_,
-                     [&](Range terms) {
-                       const Block<T> block = matrix.block(some, terms, filter_staging_[lane]);
-                       Kernel::transpose(block.data, block.stride, some.size(), terms.size(),
-                                         panels_[lane] + (some.begin - filters.begin) * depth_ +
-                                             terms.begin * Kernel::width);
-                     });
+      E* panel = panels_[lane] + (some.begin - filters.begin) * depth_;
+      for_each_piece({0, values}, run, [&](Range whole_run) {
+        for_each_piece(whole_run, slab * values_per_term<E>, [&](Range part) {
+          const Index terms = terms_in<E>(part.size());
+          Kernel::transpose(matrix.along(some, part, filter_staging_[lane]), some.size(), terms,
+                            panel);
+          panel += terms * Kernel::width;
+        });
+      });
     });
   }
 
   void pack_channels(Range channels, Index lane) const {
-    const Index taps = window_.taps();
+    constexpr Index step = values_per_term<E>;
     const Index filters = from_.shape.c;
-    const Index element = size_of(filter_.type);
-    for (Index filter = 0; filter < filters; ++filter) {
-      for (Index tap = 0; tap < taps; ++tap) {
-        const Index first = (filter * taps + tap) * to_.shape.c + channels.begin;
-        // The pieces lie too far apart for the processor to foresee them.
-        const Index ahead =
-            std::min(first + 16 * to_.shape.c, filter_.shape.elements() - channels.size());
-        for (Index byte = 0; byte < channels.size() * element; byte += 64)
-          __builtin_prefetch(filter_.data + ahead * element + byte);
-        Kernel::spread(
-            operands_of(filter_, format_, {first, first + channels.size()}, filter_staging_[lane]),
-            channels.size(), panels_[lane] + (tap * filters + filter) * Kernel::width,
-            Kernel::width * depth_);
+    const StoredMatrix<E> matrix(filter_, filter_.shape.per_item(), format_);
+    const Index ahead = step * ceil_div(16, window_.taps());
+    for_each_piece({0, filters}, step, [&](Range few) {
+      for (Index tap = 0; tap < window_.taps(); ++tap) {
+        const Range within{tap * to_.shape.c + channels.begin, tap * to_.shape.c + channels.end};
+        matrix.prefetch({few.begin + ahead, std::min(filters, few.end + ahead)}, within);
+        Kernel::spread(matrix.across(few, within, filter_staging_[lane]).data, channels.size(),
+                       panels_[lane] + (tap * channels_ + few.begin / step) * Kernel::width,
+                       Kernel::width * depth_);
       }
-    }
+    });
   }
 
   std::span<const Terms> terms_for(const Taps& y, const Taps& x, Terms* terms) const {
-    const Index channels = from_.shape.c;
+    const Index channels = channels_;
     const Index line = from_.shape.w * channels;
     const Index tap_size = channels * Kernel::width;
     const auto tap_step = [&](const Slide& slide) { return forward_ ? 1 : Taps::tap_step(slide); };
@@ -176,22 +195,22 @@ class Gather {
   void compute(const ImageParts::Part& part, Range columns, Index lane) const {
     const Range rows = forward_ ? rows_under(window_.y, part.rows, from_.shape.h)
                                 : rows_over(window_.y, part.rows, from_.shape.h);
-    const Range elements = elements_of(from_.shape, part.images, rows);
-    const T* source = operands_of(from_, format_, elements, sources_[lane]);
+    const Range sources = pixels_of(from_.shape, part.images, rows);
+    const E* source = pixels().along(sources, {0, from_.shape.c}, sources_[lane]).data;
     const auto before = [](const Taps& taps, Index row) { return taps.target < row; };
     for_each_class(ys_, [&](std::span<const Taps> all_ys) {
       const std::span ys(std::lower_bound(all_ys.begin(), all_ys.end(), part.rows.begin, before),
                          std::lower_bound(all_ys.begin(), all_ys.end(), part.rows.end, before));
       if (ys.empty()) return;
       for_each_class(xs_, [&](std::span<const Taps> xs) {
-        compute_class(part.images, ys, xs, source, elements.begin, columns, lane);
+        compute_class(part.images, ys, xs, source, sources.begin, columns, lane);
       });
     });
   }
 
-  /// `source` is the element number `first_source`.
+  /// `source` is the pixel number `first_source`.
   void compute_class(Range images, std::span<const Taps> ys, std::span<const Taps> xs,
-                     const T* source, Index first_source, Range columns, Index lane) const {
+                     const E* source, Index first_source, Range columns, Index lane) const {
     const typename Kernel::Sum sum{terms_for(ys.front(), xs.front(), terms_[lane])};
     const Shape from = from_.shape;
     const Shape to = to_.shape;
@@ -199,17 +218,18 @@ class Gather {
     typename Kernel::Rows rows;
     std::array<Index, Kernel::max_rows> places{};
     const auto flush = [&] {
-      Kernel::multiply(rows, sum, panels_[lane], Kernel::width * depth_, columns.size());
+      kernel_.multiply(rows, sum, panels_[lane], Kernel::width * depth_, columns.size());
       if (!is_direct) store(rows, places, columns.size());
       rows.count = 0;
     };
     for (Index image = images.begin; image < images.end; ++image) {
       for (const Taps& y : ys) {
-        const Index from_line = (image * from.h + y.source) * from.w * from.c - first_source;
+        const Index from_line = (image * from.h + y.source) * from.w - first_source;
         const Index to_line = (image * to.h + y.target) * to.w * to.c + columns.begin;
         for (const Taps& x : xs) {
           const Index place = places[rows.count] = to_line + x.target * to.c;
-          rows.left[rows.count] = source + (sum.terms.empty() ? 0 : from_line + x.source * from.c);
+          rows.left[rows.count] =
+              source + (sum.terms.empty() ? 0 : (from_line + x.source) * channels_);
           rows.result[rows.count] =
               is_direct ? to_.direct() + place : results_[lane] + rows.count * columns.size();
           if (++rows.count == Kernel::max_rows) flush();
@@ -228,10 +248,12 @@ class Gather {
   }
 
   Context& context_;
+  Kernel kernel_;
   Window window_;
   Format format_;
   bool forward_;
   View<T> filter_, from_, to_;
+  Index channels_;  ///< The terms of one source pixel.
   Index depth_;
   Index columns_;  ///< Of a group, whose panels stay in cache.
   Index groups_;
@@ -239,20 +261,25 @@ class Gather {
   Index parts_a_task_;
   Index tasks_;
   std::span<Taps> ys_, xs_;
-  Scratch<T> panels_, filter_staging_, sources_, results_;
+  Scratch<E> panels_, filter_staging_, sources_;
+  Scratch<T> results_;
   Scratch<Index> packed_group_;
   Scratch<Terms> terms_;
+  std::optional<ChannelMoments<T>> moments_;
 };
 
 }  // namespace
 
-template <class T>
-void gather(Context& context, const Convolution<T>& convolution, op::ConvResult result) {
-  const Gather<T> work(context, convolution, result == op::ConvResult::Output);
-  if (!context.measuring()) work.run();
+template <class E>
+void gather(Context& context, const Convolution<E>& convolution, op::ConvResult result) {
+  const Gather<E> work(context, convolution, result == op::ConvResult::Output);
+  if (context.measuring()) return;
+  work.run();
+  if (const auto& moments = work.moments()) moments->store(convolution.mean, convolution.variance);
 }
 
 template void gather(Context&, const Convolution<float>&, op::ConvResult);
 template void gather(Context&, const Convolution<double>&, op::ConvResult);
+template void gather(Context&, const Convolution<Bf16Pair>&, op::ConvResult);
 
 }  // namespace mantissa::cpu

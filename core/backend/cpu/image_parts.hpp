@@ -33,11 +33,14 @@ class ImageParts {
   Index rows_, images_;
 };
 
-/// The elements from the first of `rows` in the first of `images` to the last in the last.
-constexpr Range elements_of(const Shape& shape, Range images, Range rows) {
-  const Index line = shape.w * shape.c;
-  return {(images.begin * shape.h + rows.begin) * line,
-          ((images.end - 1) * shape.h + rows.end) * line};
+/// The pixels from the first of `rows` in the first of `images` to the last in the last.
+constexpr Range pixels_of(const Shape& shape, Range images, Range rows) {
+  return {(images.begin * shape.h + rows.begin) * shape.w,
+          ((images.end - 1) * shape.h + rows.end) * shape.w};
+}
+
+constexpr Range pixels_of(const Shape& shape, Index image, Index row) {
+  return pixels_of(shape, {image, image + 1}, {row, row + 1});
 }
 
 /// The input rows that these output rows take in, and the output rows that take these input rows

@@ -18,6 +18,8 @@ struct ElementwiseKernels {
 template <class T>
 struct MatMulKernels {
   static void run(Context& context, const op::MatMul& op);
+  /// For a pointwise convolution, which may ask for the statistics of the result's columns.
+  static void run(Context& context, const op::MatMul& op, TensorId mean, TensorId variance);
 };
 
 template <class T>

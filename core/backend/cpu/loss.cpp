@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "core/backend/cpu/kernels.hpp"
+#include "core/backend/cpu/row_math.hpp"
 #include "core/backend/cpu/rows.hpp"
 
 namespace mantissa::cpu {
@@ -11,13 +12,15 @@ namespace {
 
 template <class T>
 T cross_entropy(T* logits, Index classes, Index label, T smoothing) {
-  const T largest = *std::max_element(logits, logits + classes);
+  const T largest = row_max(logits, classes);
   const T spread = smoothing / static_cast<T>(classes);
   T labelled = (1 - smoothing) * (logits[label] - largest);
   // Without smoothing, a logit of -inf must not turn the loss into 0 times infinity.
-  for (Index c = 0; smoothing != 0 && c < classes; ++c) labelled += spread * (logits[c] - largest);
-  T total = 0;
-  for (Index c = 0; c < classes; ++c) total += logits[c] = std::exp(logits[c] - largest);
+  if (smoothing != 0)
+    labelled += row_sum<T>(classes, [=](Index c) { return spread * (logits[c] - largest); });
+  row_exp(logits, largest, logits, classes);
+  const T total = row_sum<T>(classes, [=](Index c) { return logits[c]; });
+#pragma omp simd
   for (Index c = 0; c < classes; ++c) logits[c] = logits[c] / total - spread;
   logits[label] -= 1 - smoothing;
   return std::log(total) - labelled;

@@ -1,34 +1,35 @@
 // A whole matmul, cut into tiles for the threads.
+#include "core/backend/cpu/activation.hpp"
+#include "core/backend/cpu/channel_moments.hpp"
 #include "core/backend/cpu/kernels.hpp"
 #include "core/backend/cpu/tile_matmul.hpp"
 
 namespace mantissa::cpu {
 namespace {
 
-constexpr Index max_tile_bytes = Index{192} * 1024;
+constexpr Index max_tile_bytes = Index{256} * 1024;
+constexpr Index max_tile_rows = 512;
+constexpr Index max_row_bytes = 1024;
 constexpr Index min_split_depth = 256;
 constexpr double min_task_multiplies = 1e6;
-
-struct MatmulSize {
-  Index rows, columns, depth;
-};
 
 /// A small result with a long sum, such as a weight's gradient, has too few tiles for the
 /// threads. Its sum is then split too, and the parts are added in a fixed order.
 struct Tiling {
-  Tiling(MatmulSize size, Index column_tile, Index element_bytes, Index threads)
-      : all_rows{0, size.rows},
-        all_columns{0, size.columns},
-        all_depth{0, size.depth},
-        columns(column_tile),
-        rows(even_tile(size.rows, std::min<Index>(512, max_tile_bytes / element_bytes / columns),
-                       8)),
+  Tiling(const op::MatMul& op, Index column_unit, Index element_bytes, Index threads)
+      : all_rows{0, op.rows},
+        all_columns{0, op.columns},
+        all_depth{0, op.depth},
+        columns(even_tile(op.columns, max_row_bytes / element_bytes, column_unit)),
+        rows(even_tile(op.rows, std::min(max_tile_rows, max_tile_bytes / element_bytes / columns),
+                       6)),
         tiles(all_rows.pieces(rows) * all_columns.pieces(columns)) {
-    const double multiplies = static_cast<double>(size.rows) * static_cast<double>(size.columns) *
-                              static_cast<double>(size.depth);
+    const double multiplies = static_cast<double>(op.rows) * static_cast<double>(op.columns) *
+                              static_cast<double>(op.depth);
+    // Several matrices are enough for the threads.
     const Index wanted_splits =
-        ceil_div(tasks_for(multiplies, min_task_multiplies, threads), tiles);
-    depth = even_tile(size.depth, std::max(min_split_depth, ceil_div(size.depth, wanted_splits)));
+        op.batches > 1 ? 1 : ceil_div(tasks_for(multiplies, min_task_multiplies, threads), tiles);
+    depth = even_tile(op.depth, std::max(min_split_depth, ceil_div(op.depth, wanted_splits)), 2);
     splits = all_depth.pieces(depth);
   }
 
@@ -45,88 +46,123 @@ struct Tiling {
   Index splits = 1;
 };
 
-template <class T>
-void store_tile(const Tiling& tiling, Index tile, T* values, const T* bias, View<T> out) {
-  const Range rows = tiling.rows_of(tile);
-  const Range columns = tiling.columns_of(tile);
-  const Index stride = tiling.all_columns.size();
-  if (bias == nullptr && columns.size() == stride) {
-    out.store({rows.begin * stride, rows.end * stride}, values);
-    return;
+template <class E>
+class Matmul {
+  using T = SumOf<E>;
+  using Tile = TileMatmul<E>::Tile;
+
+ public:
+  Matmul(Context& context, const op::MatMul& op, bool takes_moments)
+      : context_(context),
+        op_(op),
+        tiling_(op, Panel<E>::best_columns, sizeof(T), context.pool().threads()),
+        tasks_(op.batches * tiling_.tiles * tiling_.splits),
+        sums_in_place_(!is_split() && context.view<T>(op.out).is_direct()),
+        matmul_(context, tasks_, tiling_.rows, tiling_.columns, tiling_.depth),
+        sums_(context.take_each<T>(is_split() ? tasks_ : context.pool().lanes(tasks_),
+                                   sums_in_place_ ? 0 : tiling_.rows * tiling_.columns)),
+        bias_(op.bias == no_tensor ? nullptr : context.take<T>(op.columns)) {
+    if (takes_moments)
+      moments_.emplace(context, context.view<T>(op.out), tiling_.all_rows.pieces(tiling_.rows),
+                       tasks_);
   }
-  for (Index row = rows.begin; row < rows.end; ++row, values += columns.size()) {
-    if (bias != nullptr) add_to(values, bias + columns.begin, columns.size());
-    out.store({row * stride + columns.begin, row * stride + columns.end}, values);
+
+  const std::optional<ChannelMoments<T>>& moments() const { return moments_; }
+
+  void run() const {
+    if (bias_ != nullptr) context_.view<T>(op_.bias).load({0, op_.columns}, bias_);
+    context_.pool().run(tasks_, [&](Index task, Index lane) {
+      const Index batch = task / (tiling_.tiles * tiling_.splits);
+      const View<T> out = matrix(op_.out, batch);
+      const Tile tile = tile_of(task, out, is_split() ? task : lane);
+      matmul_.multiply({{matrix(op_.a, batch), op_.transpose_a ? op_.rows : op_.depth,
+                         op_.compute_format, op_.a_packing},
+                        op_.transpose_a},
+                       {{matrix(op_.b, batch), op_.transpose_b ? op_.depth : op_.columns,
+                         op_.compute_format, op_.b_packing},
+                        !op_.transpose_b},
+                       tile, lane, [&](Range rows) {
+                         if (!is_split()) finish(tile, rows, out);
+                       });
+      if (!is_split()) measure(tile, lane);
+    });
+    if (!is_split()) return;
+    context_.pool().run(tiling_.tiles, [&](Index first, Index lane) {
+      const View<T> out = matrix(op_.out, 0);
+      const Tile tile = tile_of(first, out, first);
+      for (Index part = first + tiling_.tiles; part < tasks_; part += tiling_.tiles)
+        add_to(tile.sums, sums_[part], tile.rows.size() * tile.stride);
+      finish(tile, tile.rows, out);
+      measure(tile, lane);
+    });
   }
-}
 
-/// out = left right + bias, rounded once. `bias` is a row, or null.
-template <class T>
-void multiply(Context& context, MatmulSize size, const StoredMatrix<T>& left,
-              const StoredMatrix<T>& right, View<T> out, const T* bias) {
-  ThreadPool& pool = context.pool();
-  const Tiling tiling(size, TileMatmul<T>::column_tile(size.columns), sizeof(T), pool.threads());
-  const Index tasks = tiling.tiles * tiling.splits;
-  const bool split = tiling.splits > 1;
-  const TileMatmul<T> matmul(context, tasks, tiling.rows, tiling.columns, tiling.depth);
-  const auto sums =
-      context.take_each<T>(split ? tasks : pool.lanes(tasks), tiling.rows * tiling.columns);
-  if (context.measuring()) return;
+ private:
+  bool is_split() const { return tiling_.splits > 1; }
 
-  pool.run(tasks, [&](Index task, Index lane) {
-    const Index tile = task % tiling.tiles;
-    T* values = sums[split ? task : lane];
-    matmul.multiply(left, right, tiling.rows_of(tile), tiling.columns_of(tile),
-                    tiling.all_depth.piece(task / tiling.tiles, tiling.depth), lane, values);
-    if (!split) store_tile(tiling, tile, values, bias, out);
-  });
-  if (!split) return;
-  pool.run(tiling.tiles, [&](Index tile, Index) {
-    const Index count = tiling.rows_of(tile).size() * tiling.columns_of(tile).size();
-    for (Index part = tile + tiling.tiles; part < tasks; part += tiling.tiles) {
-      add_to(sums[tile], sums[part], count);
-    }
-    store_tile(tiling, tile, sums[tile], bias, out);
-  });
-}
+  View<T> matrix(TensorId id, Index batch) const {
+    View<T> view = context_.view<T>(id);
+    view.data += context_.tensor(id).bytes() / op_.batches * batch;
+    return view;
+  }
 
-/// There are enough matrices for the threads, so no sum is split.
-template <class T>
-void multiply_batches(Context& context, const op::MatMul& op) {
-  const Tiling tiling({op.rows, op.columns, op.depth}, TileMatmul<T>::column_tile(op.columns),
-                      sizeof(T), 1);
-  const Index tasks = op.batches * tiling.tiles;
-  const TileMatmul<T> matmul(context, tasks, tiling.rows, tiling.columns, op.depth);
-  const auto sums = context.take_lanes<T>(tasks, tiling.rows * tiling.columns);
-  if (context.measuring()) return;
+  Tile tile_of(Index task, View<T> out, Index buffer) const {
+    const Range rows = tiling_.rows_of(task % tiling_.tiles);
+    const Range columns = tiling_.columns_of(task % tiling_.tiles);
+    const Range depth =
+        tiling_.all_depth.piece(task / tiling_.tiles % tiling_.splits, tiling_.depth);
+    if (!sums_in_place_) return {rows, columns, depth, sums_[buffer], columns.size()};
+    return {rows, columns, depth, out.direct() + rows.begin * op_.columns + columns.begin,
+            op_.columns};
+  }
 
-  context.pool().run(tasks, [&](Index task, Index lane) {
-    const auto matrix = [&](TensorId id) {
-      View<T> view = context.view<T>(id);
-      view.data += context.tensor(id).bytes() / op.batches * (task / tiling.tiles);
-      return view;
+  /// Adds the bias, applies the activation, and stores these rows of the tile.
+  void finish(const Tile& tile, Range rows, View<T> out) const {
+    const Index width = tile.columns.size();
+    const auto sums_of = [&](Index row) {
+      return tile.sums + (row - tile.rows.begin) * tile.stride;
     };
-    const Index tile = task % tiling.tiles;
-    matmul.multiply(
-        {matrix(op.a), op.transpose_a ? op.rows : op.depth, op.transpose_a, op.compute_format},
-        {matrix(op.b), op.transpose_b ? op.depth : op.columns, op.transpose_b, op.compute_format},
-        tiling.rows_of(tile), tiling.columns_of(tile), tiling.all_depth, lane, sums[lane]);
-    store_tile<T>(tiling, tile, sums[lane], nullptr, matrix(op.out));
-  });
-}
+    for (Index row = rows.begin; bias_ != nullptr && row < rows.end; ++row)
+      add_to(sums_of(row), bias_ + tile.columns.begin, width);
+    const Index run = width == op_.columns ? rows.size() : 1;
+    for (Index row = rows.begin; row < rows.end; row += run) {
+      const Index first = row * op_.columns + tile.columns.begin;
+      round_and_activate(op_.activation, out, sums_of(row), run * width);
+      out.store({first, first + run * width}, sums_of(row));
+    }
+  }
+
+  void measure(const Tile& tile, Index lane) const {
+    if (moments_) moments_->measure(tile.rows.begin / tiling_.rows, tile.rows, tile.columns, lane);
+  }
+
+  Context& context_;
+  const op::MatMul& op_;
+  Tiling tiling_;
+  Index tasks_;
+  bool sums_in_place_;
+  TileMatmul<E> matmul_;
+  Scratch<T> sums_;
+  T* bias_;
+  std::optional<ChannelMoments<T>> moments_;
+};
 
 }  // namespace
 
 template <class T>
 void MatMulKernels<T>::run(Context& context, const op::MatMul& op) {
-  if (op.batches > 1) return multiply_batches<T>(context, op);
-  const StoredMatrix<T> a(context.view<T>(op.a), op.transpose_a ? op.rows : op.depth,
-                          op.transpose_a, op.compute_format, op.a_packing);
-  const StoredMatrix<T> b(context.view<T>(op.b), op.transpose_b ? op.depth : op.columns,
-                          op.transpose_b, op.compute_format, op.b_packing);
-  T* bias = op.bias == no_tensor ? nullptr : context.take<T>(op.columns);
-  if (bias != nullptr) context.view<T>(op.bias).load({0, op.columns}, bias);
-  multiply(context, {op.rows, op.columns, op.depth}, a, b, context.view<T>(op.out), bias);
+  run(context, op, no_tensor, no_tensor);
+}
+
+template <class T>
+void MatMulKernels<T>::run(Context& context, const op::MatMul& op, TensorId mean,
+                           TensorId variance) {
+  with_terms<T>(context, op.compute_format, op.a, op.b, [&]<class E>(std::type_identity<E>) {
+    const Matmul<E> matmul(context, op, mean != no_tensor);
+    if (context.measuring()) return;
+    matmul.run();
+    if (const auto& moments = matmul.moments()) moments->store(mean, variance);
+  });
 }
 
 template struct MatMulKernels<float>;

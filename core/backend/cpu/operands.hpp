@@ -1,56 +1,70 @@
-// Stored values as a matmul takes them: widened, and rounded to its format.
+// Stored values as a matmul takes them: widened and rounded to its format, or in BF16 pairs.
 #pragma once
 
 #include <optional>
 
+#include "core/backend/cpu/context.hpp"
 #include "core/backend/cpu/packed_view.hpp"
-#include "core/backend/cpu/view.hpp"
+#include "core/backend/cpu/terms.hpp"
 
 namespace mantissa::cpu {
 
-/// Applies what rounding of `format` its storage has not: TF32 lives in FP32 tensors.
-template <class T>
-void round_operands(Format format, T* values, Index count);
-
-/// `view`'s values as operands of a matmul: in place if they can be, and otherwise in `staging`.
-template <class T>
-const T* operands_of(View<T> view, Format format, Range range, T* staging) {
-  if (format != Format::TF32) return view.read(range, staging);
-  view.load(range, staging);
-  round_operands(format, staging, range.size());
-  return staging;
+/// Calls `use(std::type_identity<E>)` with the terms in which these two tensors are multiplied.
+template <class T, class Use>
+void with_terms(const Context& context, Format format, TensorId a, TensorId b, const Use& use) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (context.bf16() != CpuBf16::Emulated && format == Format::BF16 &&
+        context.tensor(a).type == DType::BF16 && context.tensor(b).type == DType::BF16)
+      return use(std::type_identity<Bf16Pair>());
+  }
+  use(std::type_identity<T>());
 }
 
-template <class T>
-bool needs_staging(View<T> view, Format format) {
-  return !view.is_direct() || format == Format::TF32;
-}
-
-/// Part of a matrix in the compute type: row-major, or column-major if transposed.
-template <class T>
+/// Lines of terms, `stride` apart.
+template <class E>
 struct Block {
-  const T* data;
+  const E* data;
   Index stride;
-  bool transposed = false;
+
+  const E* operator[](Index line) const { return data + line * stride; }
 };
 
-/// A stored matrix, widened and rounded to the operand format where it needs to be.
-template <class T>
+/// A row-major matrix. Each function gives a part of it in place if it can, and otherwise densely
+/// in `staging`. They differ only in which two values make a pair.
+template <class E>
 class StoredMatrix {
  public:
-  StoredMatrix(View<T> view, Index stride, bool transposed, Format format,
+  StoredMatrix(View<SumOf<E>> view, Index stride, Format format,
                const std::optional<Packing>& packing = {})
-      : view_(view), stride_(stride), transposed_(transposed), format_(format) {
+      : view_(view), stride_(stride), format_(format) {
     if (packing) packed_.emplace(*packing, view.data);
   }
 
-  /// `staging` has room for the block, if it has to be made.
-  Block<T> block(Range rows, Range columns, T* staging) const;
+  /// For sums along the lines: a value and the next.
+  Block<E> along(Range lines, Range within, E* staging) const;
+  /// For sums across them: a value and the one below it. Pairs of lines become one.
+  Block<E> across(Range lines, Range within, E* staging) const;
+  /// The same, but with the value `distance` lines below it, or with zero if that is absent.
+  Block<E> beside(Range lines, std::optional<Index> distance, Range within, E* staging) const;
+
+  /// Whether `along` needs no staging for whole lines.
+  bool is_direct() const {
+    return is_pair<E> ? stride_ % 2 == 0 : !packed_ && view_.is_direct() && format_ != Format::TF32;
+  }
+
+  /// Lines lie too far apart for the processor to foresee that they will be read.
+  void prefetch(Range lines, Range within) const {
+    if (packed_) return;
+    const Index element = size_of(view_.type);
+    for (Index line = lines.begin; line < lines.end; ++line) {
+      for (Index at = within.begin * element; at < within.end * element; at += 64)
+        __builtin_prefetch(view_.data + line * stride_ * element + at);
+    }
+  }
 
  private:
-  View<T> view_;
+  View<SumOf<E>> view_;
   Index stride_;
-  bool transposed_;
   Format format_;
   std::optional<PackedView> packed_;
 };

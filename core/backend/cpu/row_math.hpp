@@ -5,49 +5,73 @@
 #include <Eigen/Core>
 
 #include <array>
-#include <numeric>
+#include <numbers>
 
 #include "core/base/index.hpp"
 
 namespace mantissa::cpu {
 
+/// Sums and exponentials go through a row in blocks of so many values.
+inline constexpr Index row_block = 16;
+
+template <class T>
+using RowBlock = Eigen::Array<T, row_block, 1>;
+
 template <class T, class Term>
 T row_sum(Index count, const Term& term) {
-  constexpr Index lanes = 16;
-  std::array<T, lanes> sums{};
+  RowBlock<T> sums = RowBlock<T>::Zero();
   Index i = 0;
-  for (; i + lanes <= count; i += lanes) {
+  for (; i + row_block <= count; i += row_block) {
+    RowBlock<T> terms;
 #pragma omp simd
-    for (Index lane = 0; lane < lanes; ++lane) sums[lane] += term(i + lane);
+    for (Index lane = 0; lane < row_block; ++lane) terms.data()[lane] = term(i + lane);
+    sums += terms;
   }
-  for (Index lane = 0; i < count; ++i) sums[lane++] += term(i);
-  for (Index half = lanes / 2; half > 0; half /= 2) {
-    for (Index lane = 0; lane < half; ++lane) sums[lane] += sums[lane + half];
-  }
-  return sums[0];
+  T total = sums.sum();
+  for (; i < count; ++i) total += term(i);
+  return total;
 }
 
-/// It ignores NaN, which then shows in the sum of the exponentials.
+/// It may ignore NaN, which then shows in the sum of the exponentials.
 template <class T>
 T row_max(const T* values, Index count) {
-  T largest = -std::numeric_limits<T>::infinity();
-#pragma omp simd reduction(max : largest)
-  for (Index i = 0; i < count; ++i) largest = values[i] > largest ? values[i] : largest;
+  RowBlock<T> greatest = RowBlock<T>::Constant(-std::numeric_limits<T>::infinity());
+  Index i = 0;
+  for (; i + row_block <= count; i += row_block)
+    greatest = greatest.max(Eigen::Map<const RowBlock<T>>(values + i));
+  T largest = greatest.maxCoeff();
+  for (; i < count; ++i) largest = std::max(largest, values[i]);
   return largest;
 }
 
-/// y = exp(x - shift). The two may be the same run.
+/// y = function(x), a vector at a time. The last values are padded to a whole one, so that no
+/// result depends on its place in the row. The two may be the same run.
+template <class T, class Function>
+[[gnu::flatten]] void map_vectors(const T* x, T* y, Index count, const Function& function) {
+  namespace eigen = Eigen::internal;
+  using Vector = eigen::packet_traits<T>::type;
+  constexpr Index lanes = eigen::packet_traits<T>::size;
+  Index i = 0;
+  for (; i + lanes <= count; i += lanes)
+    eigen::pstoreu(y + i, function(eigen::ploadu<Vector>(x + i)));
+  if (i == count) return;
+  std::array<T, lanes> last{};
+  std::copy(x + i, x + count, last.begin());
+  eigen::pstoreu(last.data(), function(eigen::ploadu<Vector>(last.data())));
+  std::copy_n(last.begin(), count - i, y + i);
+}
+
+/// y = exp(x - shift)
 template <class T>
 void row_exp(const T* x, T shift, T* y, Index count) {
-  using Block = Eigen::Array<T, 16, 1>;
-  // Eigen's exp stops at the smallest normal number, but a masked score must give exactly zero.
-  const T floor = std::log(std::numeric_limits<T>::min());
-  for_each_piece({0, count}, Block::SizeAtCompileTime, [&](Range piece) {
-    Block exponents = Block::Zero();
-    for (Index i = 0; i < piece.size(); ++i) exponents[i] = x[piece.begin + i] - shift;
-    const Block powers = exponents.exp();
-    for (Index i = 0; i < piece.size(); ++i)
-      y[piece.begin + i] = exponents[i] < floor ? T{0} : powers[i];
+  map_vectors(x, y, count, [shift]<class Vector>(Vector values) {
+    namespace eigen = Eigen::internal;
+    // Eigen's exp stops near the smallest normal number, but a masked score must give exactly zero.
+    constexpr T floor = std::numeric_limits<T>::min_exponent * std::numbers::ln2_v<T>;
+    const Vector exponents = eigen::psub(values, eigen::pset1<Vector>(shift));
+    const Vector vanishes = eigen::pcmp_lt(exponents, eigen::pset1<Vector>(floor));
+    // Subnormal results are slow, so they are not computed at all.
+    return eigen::pandnot(eigen::pexp(eigen::pandnot(exponents, vanishes)), vanishes);
   });
 }
 

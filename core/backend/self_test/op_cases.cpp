@@ -110,6 +110,26 @@ void add_normalized_silu(OpCase& ops, Shape shape) {
   ops.add(op::NormalizeBackward{terms, ends.x, ends.dy, ends.dx, each(0, 1), each(0, 1)});
 }
 
+/// The norm's result is exact in FP32, so no back end's rounding of it can tip: the sum could
+/// cancel all but that last place.
+void add_residual_norms(OpCase& ops, Shape shape) {
+  const auto on_grid = [&](Shape of, DType type, double low, double high) {
+    const TensorId id = ops.tensor(of, type, low, high);
+    for (double& value : ops.values(id)) value = std::round(value * 128) / 128;
+    return id;
+  };
+  const auto each = [&](double low, double high) {
+    return on_grid({.c = shape.c}, ops.wide(), low, high);
+  };
+  for (const Activation kind :
+       {Activation::Relu, Activation::Identity, Activation::LeakyRelu, Activation::Silu}) {
+    ops.add(op::Normalize{{each(0, 1), each(1, 1), each(1, 2), each(0, 1), kind, 0},
+                          on_grid(shape, ops.type(), -1, 1),
+                          ops.tensor(shape),
+                          ops.tensor(shape)});
+  }
+}
+
 using Builders = std::vector<OpFamily::Builder>;
 
 Builders linear_cases() {
@@ -180,6 +200,9 @@ Builders broadcast_cases() {
     cases.emplace_back([=](OpCase& ops) {
       add_bias(ops, shape);
       add_gate(ops, shape);
+      for (const Activation kind : {Activation::Relu, Activation::LeakyRelu, Activation::Silu})
+        ops.add(
+            op::AddBias{ops.tensor(shape), ops.tensor({.c = shape.c}), ops.tensor(shape), kind});
     });
   }
   return cases;
@@ -204,6 +227,7 @@ Builders batch_norm_cases() {
       cases.emplace_back([=](OpCase& ops) { add_batch_norm(ops, shape, kind, ops.wide()); });
     }
     cases.emplace_back([=](OpCase& ops) { add_normalized_silu(ops, shape); });
+    cases.emplace_back([=](OpCase& ops) { add_residual_norms(ops, shape); });
   }
   return cases;
 }

@@ -19,6 +19,8 @@ class Pointwise final : public OpDef {
 
   explicit Pointwise(Attributes attributes) : attributes_(attributes) {}
 
+  Function function() const { return attributes_.function; }
+
   std::string name() const override;
   std::string pytorch_module(std::span<const Dims> inputs) const override;
   std::vector<Output> infer(std::span<const Dims> inputs) const override;
