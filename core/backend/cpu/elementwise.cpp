@@ -51,6 +51,19 @@ float greatest_finite(Context& context, TensorId id) {
 }
 
 template <class T>
+void cast(Context& context, const op::Convert& op) {
+  const auto x = context.view<T>(op.x);
+  const auto y = context.view<T>(op.y);
+  const Chunks chunks(y.shape.elements());
+  const auto staging = context.take_lanes<T>(chunks.tasks, chunks.length);
+  if (context.measuring()) return;
+
+  chunks.run(context.pool(), [&](Range chunk, Index lane) {
+    y.store(chunk, x.read(chunk, y.target(chunk, staging[lane])));
+  });
+}
+
+template <class T>
 void convert_by_channel(Context& context, const op::Convert& op) {
   const auto x = context.view<T>(op.x);
   const auto y = context.view<T>(op.y);
@@ -75,17 +88,11 @@ void convert_by_channel(Context& context, const op::Convert& op) {
 
 template <class T>
 void ElementwiseKernels<T>::run(Context& context, const op::Convert& op) {
-  if (!op.divisors.empty()) {
-    convert_by_channel<T>(context, op);
-    return;
-  }
+  if (!op.divisors.empty()) return convert_by_channel<T>(context, op);
+  if (op.divisor == 1 && op.offset == 0) return cast<T>(context, op);
   const auto divisor = static_cast<T>(op.divisor);
   const auto offset = static_cast<T>(op.offset);
   map_chunks<T>(context, op.x, no_tensor, op.y, [=](const T* x, const T*, T* y, Index count) {
-    if (divisor == 1 && offset == 0) {
-      if (x != y) std::copy_n(x, count, y);
-      return;
-    }
 #pragma omp simd
     for (Index i = 0; i < count; ++i) y[i] = x[i] / divisor + offset;
   });

@@ -64,6 +64,8 @@ class TileMatmul {
                 left.sums_across ? Kernel::column_of(left_[lane], panel_stride_, row) : lines[row];
             rows.result[i] = tile.sums + (few.begin + i - tile.rows.begin) * tile.stride;
           }
+          if (!left.sums_across)
+            left.stored.prefetch({few.end, std::min(tile.rows.end, few.end + few.size())}, slab);
           kernel_.multiply(rows, sum, right_[lane], panel_stride_, tile.columns.size());
           if (slab.end == tile.depth.end) finish(few);
         });
