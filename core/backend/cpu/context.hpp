@@ -11,10 +11,10 @@ namespace mantissa::cpu {
 /// Equal, separately aligned arrays in the workspace: one a lane or one a task.
 template <class T>
 struct Scratch {
-  T* data = nullptr;
-  Index stride = 0;
+  std::byte* data = nullptr;
+  Index stride = 0;  ///< In bytes.
 
-  T* operator[](Index number) const { return data + number * stride; }
+  T* operator[](Index number) const { return reinterpret_cast<T*>(data + number * stride); }
 };
 
 /// What a back end's programs share.
@@ -23,19 +23,30 @@ struct Cpu {
   CpuBf16 bf16;  ///< Native only if the processor has the instruction.
 };
 
+/// Each lane's arrays lie together, before the shared ones. Were they beside another lane's, the
+/// two cores' prefetchers would keep taking each other's cache lines.
+struct WorkspaceLayout {
+  Index lanes = 0;
+  Index lane_bytes = 0;
+  Index shared_bytes = 0;
+
+  Index lane_stride() const { return lane_bytes + (lanes > 1 ? 1024 : 0); }
+  Index bytes() const { return lanes * lane_stride() + shared_bytes; }
+};
+
 /// A kernel takes all its scratch first, and returns there if `measuring()`. So the workspace
 /// that is planned and the one that is used come from the same lines.
 class Context {
  public:
-  /// With no memory, the context only measures.
+  /// With no memory, the context only measures. With memory, it needs the layout that it measured.
   Context(const Program& program, Cpu& cpu, std::byte* state = nullptr, std::byte* arena = nullptr,
-          TensorId workspace = no_tensor)
-      : program_(program), cpu_(cpu), state_(state), arena_(arena) {
+          TensorId workspace = no_tensor, WorkspaceLayout layout = {})
+      : program_(program), cpu_(cpu), state_(state), arena_(arena), layout_(layout) {
     workspace_ = address(workspace);
   }
 
   bool measuring() const { return arena_ == nullptr; }
-  Index workspace_bytes() const { return taken_; }
+  WorkspaceLayout taken() const { return taken_; }
   ThreadPool& pool() const { return cpu_.pool; }
   CpuBf16 bf16() const { return cpu_.bf16; }
   const Tensor& tensor(TensorId id) const { return program_[id]; }
@@ -59,32 +70,43 @@ class Context {
 
   template <class T>
   Scratch<T> take_each(Index arrays, Index length) {
-    constexpr Index cache_line = 64;
-    constexpr Index element = sizeof(T);
-    const Index bytes = round_up(length * element, cache_line);
-    T* data = measuring() ? nullptr : reinterpret_cast<T*>(workspace_ + taken_);
-    taken_ += arrays * bytes;
-    return {data, bytes / element};
+    const Index bytes = whole_lines<T>(length);
+    const Index offset = layout_.lanes * layout_.lane_stride() + taken_.shared_bytes;
+    taken_.shared_bytes += arrays * bytes;
+    return scratch_at<T>(offset, bytes);
   }
 
   template <class T>
   T* take(Index length) {
-    return take_each<T>(1, length).data;
+    return take_each<T>(1, length)[0];
   }
 
   /// An array for each of `tasks` that can run at once.
   template <class T>
   Scratch<T> take_lanes(Index tasks, Index length) {
-    return take_each<T>(pool().lanes(tasks), length);
+    const Index offset = taken_.lane_bytes;
+    taken_.lanes = std::max(taken_.lanes, pool().lanes(tasks));
+    taken_.lane_bytes += whole_lines<T>(length);
+    return scratch_at<T>(offset, layout_.lane_stride());
   }
 
  private:
+  template <class T>
+  static Index whole_lines(Index length) {
+    return round_up(length * Index{sizeof(T)}, 64);
+  }
+
+  template <class T>
+  Scratch<T> scratch_at(Index offset, Index stride) const {
+    return {measuring() ? nullptr : workspace_ + offset, stride};
+  }
+
   const Program& program_;
   Cpu& cpu_;
   std::byte* state_;
   std::byte* arena_;
   std::byte* workspace_ = nullptr;
-  Index taken_ = 0;
+  WorkspaceLayout layout_, taken_;
 };
 
 /// A few for each thread, but none with fewer than `least` multiply-adds.

@@ -41,12 +41,19 @@ void run_op(Context& context, const Op& op, bool in_double) {
       op);
 }
 
+WorkspaceLayout workspace_of(const Program& program, const Op& op, Cpu& cpu) {
+  Context context(program, cpu);
+  run_op(context, op, computes_in_double(program.tensors, op));
+  return context.taken();
+}
+
 class CpuExecutable final : public Executable {
  public:
   CpuExecutable(const Program& program, Cpu& cpu, std::byte* state, std::byte* arena)
       : program_(program), cpu_(cpu), state_(state), arena_(arena) {
     for (const Instruction& instruction : program.instructions) {
       in_double_.push_back(computes_in_double(program.tensors, instruction.op));
+      layouts_.push_back(workspace_of(program, instruction.op, cpu));
     }
   }
 
@@ -54,7 +61,7 @@ class CpuExecutable final : public Executable {
     for (std::size_t i = 0; i < program_.instructions.size(); ++i) {
       if (!gate(i)) return false;
       const Instruction& instruction = program_.instructions[i];
-      Context context(program_, cpu_, state_, arena_, instruction.workspace);
+      Context context(program_, cpu_, state_, arena_, instruction.workspace, layouts_[i]);
       run_op(context, instruction.op, in_double_[i]);
     }
     return true;
@@ -81,6 +88,7 @@ class CpuExecutable final : public Executable {
   std::byte* state_;
   std::byte* arena_;
   std::vector<bool> in_double_;
+  std::vector<WorkspaceLayout> layouts_;
 };
 
 /// A step is over when `push` returns.
@@ -135,9 +143,7 @@ class CpuBackend final : public Backend {
   bool has_epilogues() const override { return true; }
 
   Index workspace_bytes(const Program& program, const Op& op) override {
-    Context context(program, cpu_);
-    run_op(context, op, computes_in_double(program.tensors, op));
-    return context.workspace_bytes();
+    return workspace_of(program, op, cpu_).bytes();
   }
 
   std::unique_ptr<Buffer> allocate(Index bytes) override {

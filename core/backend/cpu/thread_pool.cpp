@@ -20,7 +20,7 @@ void wait_for_change(const std::atomic<T>& value, T old) {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads) : threads_(threads) {
+ThreadPool::ThreadPool(int threads) : threads_(threads), unclaimed_(threads) {
   try {
     for (Index thread = 1; thread < threads_; ++thread) {
       helpers_.emplace_back([this, thread] { serve(thread); });
@@ -45,7 +45,8 @@ void ThreadPool::dismiss_helpers() {
 void ThreadPool::share(const Job& job) {
   job_ = job;
   unfinished_ = static_cast<int>(job.tasks);
-  unclaimed_ = job.tasks;
+  for (Index thread = 0; thread < threads_; ++thread)
+    unclaimed_[thread].tasks = end_of_run(thread) - end_of_run(thread - 1);
   ++generation_;
   generation_.notify_all();
   work(0);
@@ -53,12 +54,20 @@ void ThreadPool::share(const Job& job) {
 }
 
 void ThreadPool::work(Index thread) {
-  // A claimed task keeps its job unfinished, so job_ is safe to read only after a claim.
-  for (Index ticket = unclaimed_--; ticket > 0; ticket = unclaimed_--) {
-    const Index task = job_.tasks - ticket;
-    job_.call(job_.body, task, job_.tasks <= threads_ ? task : thread);
-    if (--unfinished_ == 0) unfinished_.notify_one();
+  int done = 0;
+  for (Index turn = 0; turn < threads_; ++turn) {
+    const Index owner = (thread + turn) % threads_;
+    std::atomic<Index>& unclaimed = unclaimed_[owner].tasks;
+    while (unclaimed > 0) {
+      // A claimed task keeps its job unfinished, so job_ is safe to read only after a claim.
+      const Index ticket = unclaimed--;
+      if (ticket <= 0) break;
+      const Index task = end_of_run(owner) - ticket;
+      job_.call(job_.body, task, job_.tasks <= threads_ ? task : thread);
+      ++done;
+    }
   }
+  if (done > 0 && (unfinished_ -= done) == 0) unfinished_.notify_one();
 }
 
 void ThreadPool::serve(Index thread) {

@@ -9,8 +9,9 @@
 
 namespace mantissa::cpu {
 
-/// Tasks go to whichever thread is free, so a core that the window borrows holds nobody up.
-/// Results stay repeatable because no task's result depends on the thread that runs it.
+/// Each thread starts on its own run of the tasks, so from op to op it meets the same examples,
+/// which are in its cache. It then takes others', so a core that the window borrows holds nobody
+/// up. Results stay repeatable because no task's result depends on the thread that runs it.
 class ThreadPool {
  public:
   explicit ThreadPool(int threads);
@@ -41,6 +42,13 @@ class ThreadPool {
     void (*call)(const void*, Index, Index) = nullptr;
   };
 
+  /// On a cache line of its own.
+  struct alignas(64) Unclaimed {
+    std::atomic<Index> tasks = 0;
+  };
+
+  /// Where a thread's run of the tasks ends.
+  Index end_of_run(Index thread) const { return ceil_div(job_.tasks * (thread + 1), threads_); }
   void share(const Job& job);
   void work(Index thread);
   void serve(Index thread);
@@ -48,7 +56,7 @@ class ThreadPool {
 
   Index threads_;
   Job job_;
-  std::atomic<Index> unclaimed_ = 0;
+  std::vector<Unclaimed> unclaimed_;  ///< By thread.
   std::atomic<int> unfinished_ = 0;
   std::atomic<unsigned> generation_ = 0;
   std::atomic<bool> closing_ = false;
