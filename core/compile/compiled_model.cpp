@@ -31,8 +31,8 @@ TracedStep traced_and_transformed(const Model& model, const Recipe& recipe,
 
 BoundProgram bound_program(const CompiledModel& compiled, const TracedStep& step,
                            WorkspaceRule& device) {
-  LoweredGraph lowered =
-      lower(step.graph, compiled.model, compiled.state, compiled.recipe, compiled.options);
+  LoweredGraph lowered = write_in_place(
+      lower(step.graph, compiled.model, compiled.state, compiled.recipe, compiled.options));
   const auto tensor_of = [&](std::optional<ValueId> id) {
     return id ? lowered.places[*id].tensor : no_tensor;
   };

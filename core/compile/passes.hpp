@@ -55,6 +55,10 @@ struct LoweredGraph {
 LoweredGraph lower(const Graph& graph, const Model& model, const StateLayout& state,
                    const Recipe& recipe, const StepOptions& options);
 
+/// Lets attention write the gradients of its queries, keys and values straight into the tensor that
+/// they were split from, and drops the copies that would join them.
+LoweredGraph write_in_place(LoweredGraph lowered);
+
 /// Packs an operand for the backward pass during the forward pass, wherever its wide original then
 /// need not be kept, and packs nothing twice. A ReLU before it keeps one bit a value.
 Program keep_narrow(Program program);

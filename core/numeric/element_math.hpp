@@ -104,8 +104,9 @@ MANTISSA_SHARED inline T normal_share(T x) {
 inline constexpr double gelu_linear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
 inline constexpr double gelu_cubic = 0.044715 * gelu_linear;
 
-template <class T>
-MANTISSA_SHARED inline T gelu_tanh_logit(T x) {
+/// `x` is a T, or a vector of them.
+template <class T, class Values>
+MANTISSA_SHARED inline Values gelu_tanh_logit(Values x) {
   return x * (static_cast<T>(gelu_linear) + static_cast<T>(gelu_cubic) * x * x);
 }
 
@@ -134,7 +135,7 @@ MANTISSA_SHARED inline T activate(T x) {
   else if constexpr (kind == Activation::Elu)
     return x < 0 ? std::expm1(x) : x;
   else if constexpr (kind == Activation::GeluTanh)
-    return x * sigmoid(gelu_tanh_logit(x));
+    return x * sigmoid(gelu_tanh_logit<T>(x));
   else if constexpr (kind == Activation::Hardswish)
     return x * activate<Activation::Relu6>(x + 3) / 6;
   else if constexpr (kind == Activation::Hardsigmoid)
@@ -188,7 +189,7 @@ MANTISSA_SHARED inline T activation_gradient(T kept, T dy) {
   else if constexpr (kind == Activation::Elu)
     return kept <= 0 ? dy * std::exp(kept) : dy;
   else if constexpr (kind == Activation::GeluTanh)
-    return dy * gelu_tanh_slope(kept, sigmoid(gelu_tanh_logit(kept)));
+    return dy * gelu_tanh_slope(kept, sigmoid(gelu_tanh_logit<T>(kept)));
   else if constexpr (kind == Activation::Hardswish)
     return hardswish_gradient(kept, dy);
   else if constexpr (kind == Activation::Hardsigmoid)

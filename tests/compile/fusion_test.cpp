@@ -83,6 +83,13 @@ TEST(FuseOps, ThePartsGiveTheSameBitsInTheSameArena) {
   }
 }
 
+TEST(WriteInPlace, LeavesATransformerWithoutCopies) {
+  for (const Instruction& instruction : step_of({.model = "gpt"}).instructions) {
+    const auto* map = std::get_if<op::Map>(&instruction.op);
+    EXPECT_FALSE(map != nullptr && map->function == Function::Copy) << instruction.label;
+  }
+}
+
 // Activation checkpointing keeps each block's input, so it computes none of them again.
 TEST(RecomputeResiduals, ChangesNoBit) {
   for (const char* model : {"resnet18", "efficientnet_b0"}) {

@@ -11,10 +11,10 @@ constexpr bool takes_exponential = kind == Activation::Silu || kind == Activatio
                                    kind == Activation::GeluTanh ||
                                    (kind == Activation::Gelu && std::is_same_v<T, float>);
 
-template <Activation kind, class T>
-T exponent_of(T x) {
+template <Activation kind, class T, class Vector>
+Vector exponent_of(Vector x) {
   if constexpr (kind == Activation::Gelu) return -x * x / 2;
-  return -std::abs(kind == Activation::GeluTanh ? gelu_tanh_logit(x) : x);
+  return -Eigen::internal::pabs(kind == Activation::GeluTanh ? gelu_tanh_logit<T>(x) : x);
 }
 
 /// The normal distribution's share below x, from exp(-x²/2). The polynomial is a minimax fit of the
@@ -49,9 +49,8 @@ void for_each_share(const T* x, Index count, const Use& use) {
     const T* some = x + piece.begin;
     T* power = powers.data();
     const Index size = piece.size();
-#pragma omp simd
-    for (Index i = 0; i < size; ++i) power[i] = exponent_of<kind>(some[i]);
-    row_exp(power, T{0}, power, size);
+    map_vectors(some, power, size,
+                [](auto values) { return exp_or_zero(exponent_of<kind, T>(values)); });
 #pragma omp simd
     for (Index i = 0; i < size; ++i)
       use(piece.begin + i, some[i], share_from<kind>(some[i], power[i]), power[i]);

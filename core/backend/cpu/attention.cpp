@@ -97,6 +97,10 @@ class AttentionBlocks {
 
   void load(const Strided& from, const Block& block, const LaneMatrix<T>& to) const {
     const auto view = context_.view<T>(from.tensor);
+    const Index element = size_of(view.type);
+    // A head's rows lie too far apart for the processor to foresee them.
+    for (Index row = block.queries.begin; row < block.queries.end; ++row)
+      __builtin_prefetch(view.data + first_of(from, block, row) * element);
     for (Index row = 0; row < block.queries.size(); ++row) {
       const Index first = first_of(from, block, block.queries.begin + row);
       view.load({first, first + to.width}, to.row(block.lane, row));

@@ -61,18 +61,21 @@ template <class T, class Function>
   std::copy_n(last.begin(), count - i, y + i);
 }
 
+/// Eigen's exp stops near the smallest normal number, but a masked score must give exactly zero.
+template <class Vector>
+Vector exp_or_zero(Vector exponents) {
+  namespace eigen = Eigen::internal;
+  using T = eigen::unpacket_traits<Vector>::type;
+  constexpr T floor = std::numeric_limits<T>::min_exponent * std::numbers::ln2_v<T>;
+  const Vector vanishes = eigen::pcmp_lt(exponents, eigen::pset1<Vector>(floor));
+  // Subnormal results are slow, so they are not computed at all.
+  return eigen::pandnot(eigen::pexp(eigen::pandnot(exponents, vanishes)), vanishes);
+}
+
 /// y = exp(x - shift)
 template <class T>
 void row_exp(const T* x, T shift, T* y, Index count) {
-  map_vectors(x, y, count, [shift]<class Vector>(Vector values) {
-    namespace eigen = Eigen::internal;
-    // Eigen's exp stops near the smallest normal number, but a masked score must give exactly zero.
-    constexpr T floor = std::numeric_limits<T>::min_exponent * std::numbers::ln2_v<T>;
-    const Vector exponents = eigen::psub(values, eigen::pset1<Vector>(shift));
-    const Vector vanishes = eigen::pcmp_lt(exponents, eigen::pset1<Vector>(floor));
-    // Subnormal results are slow, so they are not computed at all.
-    return eigen::pandnot(eigen::pexp(eigen::pandnot(exponents, vanishes)), vanishes);
-  });
+  map_vectors(x, y, count, [shift](auto values) { return exp_or_zero(values - shift); });
 }
 
 }  // namespace mantissa::cpu
