@@ -55,7 +55,12 @@ std::unique_ptr<DataLoader> DataModule::new_loader(Pipeline pipeline) {
     cache = disk_->view_for_run();
   }
   const bool has_workers = pipeline != Pipeline::Serial && pipeline != Pipeline::Resident;
-  return std::make_unique<DataLoader>(*data_, example_order(setup_), shape_,
+  LoaderShape shape = shape_;
+  // Work that `auto` would do between the steps of one epoch stays there when it adds a cache.
+  shape.prefetches = on_gpu_ || setup_.data.has_files ||
+                     pipeline != pipeline_for(Settings::automatic) ||
+                     std::ranges::count(setup_.pipelines, Settings::automatic) == 0;
+  return std::make_unique<DataLoader>(*data_, example_order(setup_), shape,
                                       has_workers ? threads_of(settings) : 0, std::move(cache));
 }
 

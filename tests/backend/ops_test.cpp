@@ -150,6 +150,18 @@ TEST(Activations, AreAccurateInFp32FarIntoTheirTails) {
   }
 }
 
+// The op has about 128 tasks, and each partial sum has its place whichever thread takes it.
+TEST(ThreadPool, AnyNumberOfThreadsRunsEachTaskOnce) {
+  OpBench bench(Format::FP32);
+  const op::ChannelSum op{bench.tensor({2100, 1, 1, 1000}), bench.tensor({.c = 1000})};
+  bench.add(op);
+  const auto sums_with = [&](int threads) {
+    return run_guarded(*open_cpu(threads), bench.program(), bench.values())[op.sum];
+  };
+  const std::vector<double> alone = sums_with(1);
+  for (const int threads : {2, 7, 140}) EXPECT_EQ(sums_with(threads), alone) << threads;
+}
+
 TEST(Gradients, AgreeWithFiniteDifferences) {
   expect_gradients_match_finite_differences(cpu());
 }

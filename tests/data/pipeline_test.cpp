@@ -131,6 +131,19 @@ TEST_F(DataLoaders, HeldWorkersDoNothingAndTheirFaultsReachTheRun) {
   EXPECT_THROW(loader.load(4, inputs, targets), std::runtime_error);
 }
 
+TEST_F(DataLoaders, WorkersThatDoNotPrefetchRestBetweenBatches) {
+  LoaderShape on_demand = shape;
+  on_demand.prefetches = false;
+  DataLoader loader(data, {examples, shape.batch, 0, false}, on_demand, 3, nullptr);
+  Index batches = 0;
+  for (const Index step : {0, 1, 2, 1, 4}) {
+    loader.load(step, inputs, targets);
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    EXPECT_EQ(data.reads, ++batches * shape.batch);
+    EXPECT_EQ(inputs.back(), static_cast<std::byte>(8 * step + 7));
+  }
+}
+
 class Pipelines : public ::testing::Test {
  protected:
   Pipelines() {

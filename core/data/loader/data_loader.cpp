@@ -34,7 +34,12 @@ void DataLoader::load(Index step, std::vector<std::byte>& inputs, std::vector<st
     read_examples(data_, Split::Train, order_.batch(step), shape_.batch, inputs, targets);
     return;
   }
-  if (slots_.empty() || slots_.front().step != step) {
+  if (!shape_.prefetches) {
+    const std::scoped_lock lock(mutex_);
+    if (slots_.empty()) slots_.emplace_back();
+    begin(slots_.front(), step);
+    is_held_ = true;  // So that the workers are woken below.
+  } else if (slots_.empty() || slots_.front().step != step) {
     hold();
     const std::scoped_lock lock(mutex_);
     slots_.clear();
@@ -49,6 +54,10 @@ void DataLoader::load(Index step, std::vector<std::byte>& inputs, std::vector<st
   if (ready.error) std::rethrow_exception(ready.error);
   inputs.swap(ready.inputs);
   if (!targets.empty()) targets.swap(ready.targets);
+  if (!shape_.prefetches) {
+    slots_.push_back(std::move(ready));  // For its buffers.
+    return;
+  }
   if (step + batches_ahead >= shape_.steps) return;
   begin(slots_.emplace_back(std::move(ready)), step + batches_ahead);
   lock.unlock();

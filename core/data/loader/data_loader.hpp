@@ -16,6 +16,8 @@ struct LoaderShape {
   Index input_bytes = 0;  ///< Of one example, as is the next.
   Index target_bytes = 0;
   Index steps = 0;  ///< No batch is made for any later one.
+  /// If not, the workers make each batch only when it is asked for, and rest during the step.
+  bool prefetches = true;
 };
 
 class DataLoader {
