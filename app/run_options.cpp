@@ -64,7 +64,8 @@ void add_run_options(Options& options, Experiment& experiment, std::filesystem::
   options.add(
       "--precision", "A,B,...",
       "One run for each (default fp32,fp16,bf16), from fp64, fp32, tf32, fp16, fp16-master, "
-      "fp16-pure, bf16, bf16-pure, fp8, fp8-unscaled, o0 to o3, or the experiment file's own",
+      "fp16-pure, bf16, bf16-pure, bf16-kahan, fp8, fp8-unscaled, fp8-delayed, fp8-rowwise, mxfp8, "
+      "mxfp4, nvfp4, o0 to o3, or the experiment file's own",
       [&](const std::string& given) {
         experiment.precisions.clear();
         for (const std::string_view name : split(given, ',')) {

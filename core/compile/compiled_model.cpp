@@ -4,7 +4,7 @@
 
 #include "core/backend/backend.hpp"
 #include "core/compile/passes.hpp"
-#include "core/graph/op_def.hpp"
+#include "core/graph/ops/batch_norm.hpp"
 #include "core/graph/step_builder.hpp"
 
 namespace mantissa {
@@ -24,7 +24,7 @@ TracedStep traced_and_transformed(const Model& model, const Recipe& recipe,
   step.graph = apply_recipe(std::move(step.graph), model, recipe);
   if (options.recompute == Recompute::Blocks)
     step.graph = recompute_blocks(std::move(step.graph), model);
-  step.graph = recompute_residuals(std::move(step.graph));
+  if (options.recomputes_residuals) step.graph = recompute_residuals(std::move(step.graph));
   step.graph = recompute(std::move(step.graph));
   return step;
 }
@@ -53,6 +53,23 @@ BoundProgram bound_program(const CompiledModel& compiled, const TracedStep& step
   }
   bound.blocks = plan_arena(bound.program, device);
   return bound;
+}
+
+/// That saves nothing if the outputs are kept anyway, for a view of them or in a packed format.
+void recompute_residuals_if_smaller(CompiledModel& compiled, TracedStep& step,
+                                    WorkspaceRule& device) {
+  const auto is_norm = [](const Node& node) { return node.as<ops::BatchNorm>() != nullptr; };
+  if (std::ranges::none_of(step.graph.nodes, is_norm)) return;
+  StepOptions options = compiled.options;
+  options.recomputes_residuals = true;
+  TracedStep other =
+      traced_and_transformed(compiled.model, compiled.recipe, options, StepBuilder::Mode::Training);
+  if (other.graph.nodes.size() == step.graph.nodes.size()) return;
+  BoundProgram bound = bound_program(compiled, other, device);
+  if (bound.program.arena_bytes >= compiled.step.program.arena_bytes) return;
+  compiled.options = std::move(options);
+  compiled.step = std::move(bound);
+  step = std::move(other);
 }
 
 /// A forward op runs in the backward phase only to compute its output again.
@@ -96,17 +113,18 @@ Graph step_graph(const Model& model, const Recipe& recipe, const StepOptions& op
   return traced_and_transformed(model, recipe, options, StepBuilder::Mode::Training).graph;
 }
 
-CompiledModel compile_model(Model model, Recipe recipe, const StepOptions& options,
+CompiledModel compile_model(Model model, Recipe recipe, StepOptions options,
                             WorkspaceRule& device) {
   check_recipe(recipe, model);
-  const TracedStep step =
-      traced_and_transformed(model, recipe, options, StepBuilder::Mode::Training);
+  options.recomputes_residuals = false;
+  TracedStep step = traced_and_transformed(model, recipe, options, StepBuilder::Mode::Training);
   const TracedStep inference =
       traced_and_transformed(model, recipe, options, StepBuilder::Mode::Inference);
 
   CompiledModel compiled{std::move(model), std::move(recipe), options};
   compiled.state = lay_out_state(compiled.model, step.graph, compiled.recipe, options.rule);
   compiled.step = bound_program(compiled, step, device);
+  recompute_residuals_if_smaller(compiled, step, device);
   compiled.inference = bound_program(compiled, inference, device);
   compiled.arena_bytes =
       std::max(compiled.step.program.arena_bytes, compiled.inference.program.arena_bytes);

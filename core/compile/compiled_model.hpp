@@ -43,8 +43,7 @@ struct CompiledModel {
 
 /// Throws `InputError` if the recipe does not suit the model, or a tensor is larger than any
 /// memory.
-CompiledModel compile_model(Model model, Recipe recipe, const StepOptions& options,
-                            WorkspaceRule& device);
+CompiledModel compile_model(Model model, Recipe recipe, StepOptions options, WorkspaceRule& device);
 
 /// The training step's graph as it is just before it is lowered.
 Graph step_graph(const Model& model, const Recipe& recipe, const StepOptions& options);

@@ -65,7 +65,8 @@ Program keep_narrow(Program program);
 
 /// Merges a bias with its activation, and a batch norm with the residual sum and the activation
 /// after it. With `has_epilogues`, it also merges a matmul with its activation, and a convolution
-/// with the batch statistics of its output. No rounding moves.
+/// with the batch statistics of its output. Values are rounded where they were, but those
+/// statistics are summed in another order.
 Program fuse_ops(Program program, bool has_epilogues);
 
 /// The same step in the same planned arena, but with each fused op's parts in its place. They work

@@ -22,12 +22,11 @@ class ResidualRecomputer {
         is_kept_[id] = is_kept_[id] || node.phase == Phase::Backward;
     }
     for (std::size_t number = 0; number < nodes_.size(); ++number) {
-      if (nodes_[number].phase == Phase::Forward) classify(number);
+      nodes_[number].phase == Phase::Forward ? classify(number) : keep_last_stage();
     }
   }
 
   Graph run() && {
-    keep_last_stage();
     for (Node node : nodes_) {
       for (ValueId& id : node.inputs) {
         if (node.phase == Phase::Backward && sums_.contains(id)) id = recomputed(id);
@@ -59,10 +58,11 @@ class ResidualRecomputer {
     }
   }
 
-  /// The backward pass starts with it, so computing it again would lower no peak.
+  /// A backward pass starts with it, so computing it again would lower no peak.
   void keep_last_stage() {
     if (!last_) return;
     for (const std::size_t number : nodes_behind(*last_)) sums_.erase(nodes_[number].outputs[0]);
+    last_.reset();
   }
 
   /// The nodes that it takes to compute a sum again, in their first order.

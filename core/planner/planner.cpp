@@ -138,9 +138,13 @@ CapacityPlan Planner::plan() {
 std::string Planner::graph_text() const {
   std::vector<std::string> texts;
   texts.reserve(asked_.recipes.size());
-  for (const RecipeCapacity& each : asked_.recipes)
+  for (const RecipeCapacity& each : asked_.recipes) {
+    const StepOptions options =
+        asked_.is_for_pytorch() ? step_
+                                : compile_model(model_, each.recipe, step_, *workspaces_).options;
     texts.push_back(fmt::format("# {}\n{}", each.recipe.title,
-                                to_text(step_graph(model_, each.recipe, step_))));
+                                to_text(step_graph(model_, each.recipe, options))));
+  }
   return join(texts, "\n");
 }
 

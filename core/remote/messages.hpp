@@ -10,7 +10,7 @@
 
 namespace mantissa::remote {
 
-inline constexpr Index protocol_version = 1;
+inline constexpr Index protocol_version = 2;
 inline constexpr Index max_message_bytes = 16 * mebibyte;
 /// Of the files in one message, which Base64 makes a third larger.
 inline constexpr Index max_payload_bytes = 8 * mebibyte;

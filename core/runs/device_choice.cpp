@@ -81,6 +81,16 @@ std::unique_ptr<Backend> open_gpu(const GpuModule& gpus, std::size_t number) {
   }
 }
 
+void keep_arithmetic(Settings& settings, std::span<const RunRecord> earlier) {
+  if (std::ranges::any_of(earlier,
+                          [](const RunRecord& run) {
+                            return run.device.is_cpu_without_bf16() &&
+                                   run.settings.cpu_bf16 == CpuBf16::Auto;
+                          }) &&
+      !open_cpu(1)->info().is_cpu_without_bf16())
+    settings.cpu_bf16 = CpuBf16::Emulated;
+}
+
 ChosenDevice open_device(const Settings& settings) {
   setting_named("threads").check(settings);
   if (const auto number = gpu_number(settings.device)) return {open_checked(find_gpus(), *number)};

@@ -4,6 +4,7 @@
 
 #include "core/base/files.hpp"
 #include "core/models/catalogue.hpp"
+#include "core/runs/device_choice.hpp"
 #include "core/runs/json_fields.hpp"
 #include "core/runs/run_folder.hpp"
 #include "core/runs/run_json.hpp"
@@ -140,6 +141,7 @@ Experiment read_experiment(const fs::path& path) {
   const RunRecord run = read_run_json(path);
   if (!run.settings.model_text.empty()) find_model_of(run, path);
   Experiment replay{run.settings, {}, {}, run.changes};
+  keep_arithmetic(replay.settings, {&run, 1});
   replay.add(run.recipe);
   return replay;
 }

@@ -315,6 +315,15 @@ double speed_of(const RunRecord& run) {
   return cold ? not_a_number : metrics.images_per_second;
 }
 
+bool is_native_and_narrow(const RunRecord& run) {
+  return !run.emulated && !holds(run.recipe.compute_format, Format::FP32);
+}
+
+bool needs_gpu_speeds(std::span<const RunRecord> runs) {
+  return std::ranges::any_of(runs, &RunRecord::emulated) &&
+         std::ranges::none_of(runs, is_native_and_narrow);
+}
+
 std::string_view speed_kind(const RunRecord& run) {
   return run.emulated ? "measured, emulated" : "measured";
 }

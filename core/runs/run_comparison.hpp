@@ -53,6 +53,12 @@ std::string_view examples_noun(const Settings& settings);
 /// Examples per second; NaN for a run that diverged before it had warmed up.
 double speed_of(const RunRecord& run);
 
+/// Whether its speed shows what a format narrower than FP32 gains.
+bool is_native_and_narrow(const RunRecord& run);
+
+/// Whether only an estimate for a GPU can show that for these runs.
+bool needs_gpu_speeds(std::span<const RunRecord> runs);
+
 /// "measured" or "measured, emulated".
 std::string_view speed_kind(const RunRecord& run);
 

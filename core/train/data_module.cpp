@@ -57,9 +57,9 @@ std::unique_ptr<DataLoader> DataModule::new_loader(Pipeline pipeline) {
   const bool has_workers = pipeline != Pipeline::Serial && pipeline != Pipeline::Resident;
   LoaderShape shape = shape_;
   // Work that `auto` would do between the steps of one epoch stays there when it adds a cache.
-  shape.prefetches = on_gpu_ || setup_.data.has_files ||
-                     pipeline != pipeline_for(Settings::automatic) ||
-                     std::ranges::count(setup_.pipelines, Settings::automatic) == 0;
+  shape.prefetches =
+      on_gpu_ || setup_.data.has_files ||
+      std::ranges::count(setup_.pipelines, Settings::automatic) < std::ssize(setup_.pipelines);
   return std::make_unique<DataLoader>(*data_, example_order(setup_), shape,
                                       has_workers ? threads_of(settings) : 0, std::move(cache));
 }

@@ -22,16 +22,6 @@ Cell cell_of(const RunRecord& run) {
   return cell;
 }
 
-void keep_arithmetic(Settings& settings, std::span<const RunRecord> earlier) {
-  if (std::ranges::any_of(earlier,
-                          [](const RunRecord& run) {
-                            return run.device.is_cpu_without_bf16() &&
-                                   run.settings.cpu_bf16 == CpuBf16::Auto;
-                          }) &&
-      !open_cpu(1)->info().is_cpu_without_bf16())
-    settings.cpu_bf16 = CpuBf16::Emulated;
-}
-
 TrainContext::TrainContext(const Experiment& experiment, Job& of_job)
     : TrainContext(experiment.settings, of_job, [&](Backend& backend) {
         return plan_experiment(experiment, backend, watched_by(of_job, true));

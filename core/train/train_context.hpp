@@ -11,10 +11,6 @@ namespace mantissa {
 /// arithmetic.
 Cell cell_of(const RunRecord& run);
 
-/// If any of those runs began where BF16 could not be native, or before it could, the runs that go
-/// with them emulate it too.
-void keep_arithmetic(Settings& settings, std::span<const RunRecord> earlier);
-
 class TrainContext {
  public:
   /// Both throw `InputError` for whatever would keep a run from training, and write nothing. The

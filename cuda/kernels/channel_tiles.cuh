@@ -23,6 +23,15 @@ void with_channel_packs(const Tensor& tensor, const Visit& visit) {
   });
 }
 
+constexpr int count_fused_activations() {
+  int count = 0;
+  for (std::size_t kind = 1; kind < activation_names.size(); ++kind)
+    count += fuses_with_norm(static_cast<Activation>(kind)) ? 1 : 0;
+  return count;
+}
+
+static_assert(count_fused_activations() == 3, "Each needs a line in with_fused_activation.");
+
 /// Calls `visit(kind)` for an activation that `fuses_with_norm`, unless it is the identity.
 template <class Visit>
 __device__ void with_fused_activation(Activation activation, const Visit& visit) {

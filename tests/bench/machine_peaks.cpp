@@ -45,6 +45,7 @@ template <class Vector>
 }
 
 [[gnu::target("avx512f")]] double with_avx512_bf16() {
+  // NOLINTNEXTLINE(misc-const-correctness): the assembly writes it
   std::array<Sixteen, 2 * std::size_t{chains}> sums{};
   const Sixteen pairs = Sixteen{} + 1.1F;
   for (Index round = 0; round < rounds / 2; ++round) {

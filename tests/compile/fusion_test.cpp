@@ -1,4 +1,6 @@
 // Fused ops against their parts, and residual blocks' outputs that are computed again.
+#include <fmt/core.h>
+
 #include "core/compile/passes.hpp"
 #include "core/planner/planner.hpp"
 #include "tests/support/small_run.hpp"
@@ -90,10 +92,25 @@ TEST(WriteInPlace, LeavesATransformerWithoutCopies) {
   }
 }
 
+/// Two stages of residual blocks, with a pool between them.
+std::string tower(const TempFolder& folder, const std::string& activation, int pool) {
+  const std::string stage = fmt::format(
+      R"({{"type": "conv", "out": 16, "kernel": 1}}, "batch_norm", {{"type": "repeat", "times": 6, "layers": [
+          {{"type": "residual", "activation": "{}", "layers": [{{"type": "conv", "out": 16, "kernel": 1}}, "batch_norm"]}}]}})",
+      activation);
+  const fs::path file = folder / "tower.json";
+  write_file(file, fmt::format(R"({{"layers": [{0}, {{"type": "max_pool", "kernel": {1}}}, {0},
+                                  {{"type": "linear", "out": "classes"}}]}})",
+                               stage, pool));
+  return file;
+}
+
 // Activation checkpointing keeps each block's input, so it computes none of them again.
 TEST(RecomputeResiduals, ChangesNoBit) {
-  for (const char* model : {"resnet18", "efficientnet_b0"}) {
-    Experiment experiment{{.model = model, .data = "shapes", .resolution = 64, .batch = 2},
+  const TempFolder folder;
+  for (const std::string activation : {"relu", "silu", "identity"}) {
+    const std::string model = tower(folder, activation, 1);
+    Experiment experiment{{.model = model, .data = "shapes", .resolution = 32, .batch = 8},
                           {"bf16"}};
     SmallRun dropped(experiment);
     experiment.settings.recompute = Recompute::Blocks;
@@ -103,6 +120,19 @@ TEST(RecomputeResiduals, ChangesNoBit) {
     EXPECT_EQ(dropped.step().main.loss, kept.step().main.loss);
     EXPECT_TRUE(dropped.weights() == kept.weights()) << model;
   }
+}
+
+// The first stage would come back in BF16, where FP8 keeps a byte and a bit of each value.
+TEST(RecomputeResiduals, IsLeftOutWhereItSavesNothing) {
+  const TempFolder folder;
+  const auto recomputes = [&](int pool, const char* precision) {
+    const Settings settings{.model = tower(folder, "relu", pool), .data = "shapes"};
+    return plan_experiment({settings, {precision}}, cpu())
+        .compiled.front()
+        .options.recomputes_residuals;
+  };
+  EXPECT_TRUE(recomputes(1, "fp8"));
+  EXPECT_FALSE(recomputes(8, "fp8"));
 }
 
 TEST(RecomputeResiduals, ResNetsTakeUnderTwoThirdsOfPyTorchsMemory) {

@@ -7,6 +7,7 @@
 #include "core/experiments/comparison.hpp"
 #include "core/experiments/sweep_folder.hpp"
 #include "core/numeric/random.hpp"
+#include "core/runs/experiment_file.hpp"
 #include "core/runs/run_folder.hpp"
 #include "core/train/checkpoint.hpp"
 #include "tests/support/archives.hpp"
@@ -88,6 +89,9 @@ TEST_F(Resume, RunsFromBeforeNativeBf16StayEmulated) {
     const std::vector<RunRecord> runs = open_runs(folder / name);
     expect_same(runs, unbroken);
     for (const RunRecord& each : runs) EXPECT_TRUE(each.emulated) << name;
+    EXPECT_EQ(
+        losses_of(train(read_experiment(runs[0].folder / "run.json"), folder / "again" / name)[0]),
+        losses_of(unbroken[0]));
   }
 }
 

@@ -91,8 +91,11 @@ std::string settings_in_brief(const std::vector<const RunRecord*>& shown, const 
          (device.empty() ? "several devices" : device) + "." + gpu;
 }
 
-bool has_emulated_run(const std::vector<const RunRecord*>& shown) {
-  return std::ranges::any_of(shown, &RunRecord::emulated);
+std::string emulation_in_brief(const std::vector<const RunRecord*>& shown) {
+  if (std::ranges::none_of(shown, &RunRecord::emulated)) return {};
+  const bool has_native =
+      std::ranges::any_of(shown, [](const RunRecord* run) { return is_native_and_narrow(*run); });
+  return has_native ? " Some formats are emulated." : " Narrow formats are emulated.";
 }
 
 }  // namespace
@@ -129,9 +132,8 @@ std::string short_caption(const RunSet& runs, const ExportRequest& request) {
   const std::vector<const RunRecord*> shown = captioned_runs(runs, request);
   if (shown.empty()) return {};
   return settings_in_brief(shown, gpu_sentence(runs, request)) +
-         (has_emulated_run(shown) || subject == Chart::Subject::WhatIf
-              ? " Narrow formats are emulated."
-              : "") +
+         (subject == Chart::Subject::WhatIf ? " Narrow formats are emulated."
+                                            : emulation_in_brief(shown)) +
          endings_of(runs, shown, 1);
 }
 

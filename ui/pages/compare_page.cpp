@@ -87,9 +87,8 @@ void ComparePage::list_gpus(QMenu& menu) {
 
 // Emulated runs are all about as fast, which teaches nothing.
 SpeedView ComparePage::speed_view() const {
-  return chosen_speed_.value_or(std::ranges::any_of(runs().records(), &RunRecord::emulated)
-                                    ? SpeedView::Gpu
-                                    : SpeedView::Mean);
+  return chosen_speed_.value_or(needs_gpu_speeds(runs().records()) ? SpeedView::Gpu
+                                                                   : SpeedView::Mean);
 }
 
 ChartOptions ComparePage::options() const {

@@ -73,9 +73,8 @@ Stat speed_stat(const RunSet& runs, int run, const GpuSpeeds& speeds) {
   const RunComparison& comparison = runs.comparisons()[run];
   const bool is_compared = comparison.baseline != nullptr && comparison.baseline != &runs[run];
   const QString unit = to_qt(examples_noun(runs[run].settings)) + "/s";
-  const bool is_for_gpu =
-      runs[run].emulated || (!is_compared && !runs[run].device.is_gpu() &&
-                             std::ranges::any_of(runs.records(), &RunRecord::emulated));
+  const bool is_for_gpu = runs[run].emulated || (!is_compared && !runs[run].device.is_gpu() &&
+                                                 needs_gpu_speeds(runs.records()));
   if (!is_for_gpu) {
     const QString measured =
         runs[run].device.is_gpu() ? "measured on the GPU" : "measured on the CPU";

@@ -6,10 +6,11 @@ namespace mantissa::cpu {
 namespace {
 
 /// Those that follow from one exponential. The C library has no vector form of that.
-template <Activation kind, class T>
-constexpr bool takes_exponential = kind == Activation::Silu || kind == Activation::Sigmoid ||
-                                   kind == Activation::GeluTanh ||
-                                   (kind == Activation::Gelu && std::is_same_v<T, float>);
+template <class T>
+constexpr bool takes_exponential(Activation kind) {
+  return kind == Activation::Silu || kind == Activation::Sigmoid || kind == Activation::GeluTanh ||
+         (kind == Activation::Gelu && std::is_same_v<T, float>);
+}
 
 template <Activation kind, class T, class Vector>
 Vector exponent_of(Vector x) {
@@ -64,7 +65,7 @@ void activate_run(Activation kind, const T* x, T* y, Index count) {
   with_activation(kind, [&]<Activation chosen>(ActivationKind<chosen>) {
     if constexpr (chosen == Activation::Tanh && std::is_same_v<T, float>) {
       map_vectors(x, y, count, [](auto values) { return Eigen::internal::ptanh(values); });
-    } else if constexpr (takes_exponential<chosen, T>) {
+    } else if constexpr (takes_exponential<T>(chosen)) {
       for_each_share<chosen>(x, count, [y](Index i, T value, T share, T /*power*/) {
         y[i] = chosen == Activation::Sigmoid ? share : value * share;
       });
@@ -78,7 +79,7 @@ void activate_run(Activation kind, const T* x, T* y, Index count) {
 template <class T>
 void activation_gradient_run(Activation kind, const T* kept, const T* dy, T* dx, Index count) {
   with_activation(kind, [&]<Activation chosen>(ActivationKind<chosen>) {
-    if constexpr (takes_exponential<chosen, T> && keeps_input(chosen)) {
+    if constexpr (takes_exponential<T>(chosen) && keeps_input(chosen)) {
       for_each_share<chosen>(kept, count, [dy, dx](Index i, T value, T share, T power) {
         dx[i] = dy[i] * (chosen == Activation::Silu   ? silu_slope(value, share)
                          : chosen == Activation::Gelu ? gelu_slope(value, share, power)

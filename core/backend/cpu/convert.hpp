@@ -42,7 +42,7 @@ inline void round_vector(T* values, std::type_identity<S> /*storage*/) {
   convert_vector(stored.data(), values);
 }
 
-#if defined(__AVX512F__)
+#ifdef __AVX512F__
 /// `BFloat16`'s rounding, with the result in the upper halves. The instruction for it would flush
 /// subnormals.
 inline __m512i rounded_to_upper_halves(__m512 values) {

@@ -19,7 +19,7 @@ constexpr std::array extensions{
 
 bool has_instruction() {
 #ifdef __AVX512F__
-  return __builtin_cpu_supports("avx512bf16") != 0;
+  return __builtin_cpu_supports("avx512bf16");
 #else
   return false;
 #endif

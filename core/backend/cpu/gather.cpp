@@ -1,5 +1,5 @@
 // A convolution's output and its input's gradient. Each pixel is a sum over the taps that reach the
-// other side, and pixels with the same taps share a call of the inner kernel. No result depends on
+// other side, and pixels with the same taps share a call of the inner kernel. No pixel depends on
 // how the work is cut up.
 #include <algorithm>
 #include <array>

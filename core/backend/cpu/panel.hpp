@@ -10,7 +10,7 @@
 
 namespace mantissa::cpu {
 
-#if defined(__AVX512F__)
+#ifdef __AVX512F__
 inline constexpr Index vector_bytes = 64;
 #elif defined(__AVX__)
 inline constexpr Index vector_bytes = 32;

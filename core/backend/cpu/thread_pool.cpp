@@ -67,7 +67,7 @@ void ThreadPool::work(Index thread) {
       ++done;
     }
   }
-  if (done > 0 && (unfinished_ -= done) == 0) unfinished_.notify_one();
+  if (done > 0 && unfinished_.fetch_sub(done) == done) unfinished_.notify_one();
 }
 
 void ThreadPool::serve(Index thread) {
