@@ -164,7 +164,7 @@ class Scaler {
     // The quotient's own bits say whether to round up: a logarithm errs just above a power of two.
     const std::int32_t ratio = magnitude_bits(std::bit_cast<float>(amax) / code_.largest());
     std::int32_t byte = scaling_.rule == ScaleRule::MxUp
-                            ? (ratio <= 0x40'0000 ? 0 : (ratio + 0x7f'ffff) >> 23)
+                            ? (ratio <= 0x40'0000 ? 0 : ((ratio - 1) >> 23) + 1)
                             : (amax >> 23) - ((magnitude_bits(code_.largest()) >> 23) - 127);
     byte = byte < 0 ? 0 : byte > 254 ? 254 : byte;
     if (amax > infinite_magnitude) return {std::bit_cast<float>(nan_bits), 255};
