@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <utility>
 
 #include "core/base/csv.hpp"
 #include "core/base/text.hpp"

@@ -51,7 +51,8 @@ void release_wide_tensors(Program& program) {
                                                 : no_tensor;
     const auto found = wide == no_tensor ? last_use.end() : last_use.find(program.storage_of(wide));
     // A GAN has a second forward pass, which may use the tensor after this op.
-    if (found == last_use.end() || instruction.phase == Phase::Forward || found->second > number) {
+    if ((pack == nullptr && backward == nullptr) || found == last_use.end() ||
+        instruction.phase == Phase::Forward || found->second > number) {
       slots[number].push_back(std::move(instruction));
     } else if (pack != nullptr) {
       instruction.phase = Phase::Forward;

@@ -1,6 +1,7 @@
 // Fused ops against their parts, and residual blocks' outputs that are computed again.
 #include <fmt/core.h>
 
+#include "core/base/files.hpp"
 #include "core/compile/passes.hpp"
 #include "core/planner/planner.hpp"
 #include "tests/support/small_run.hpp"

@@ -4,6 +4,7 @@
 #include <QChart>
 #include <QGraphicsLayout>
 #include <QLineSeries>
+#include <QPainter>
 #include <QValueAxis>
 
 #include <utility>

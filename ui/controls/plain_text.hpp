@@ -1,6 +1,7 @@
 // Labels and buttons. Users' text in them stays text, where Qt would guess that it is HTML.
 #pragma once
 
+#include <QSize>
 #include <QStringList>
 
 #include "ui/controls/appearance.hpp"

@@ -6,6 +6,7 @@
 #include <QVBoxLayout>
 
 #include "core/base/text.hpp"
+#include "core/graph/model.hpp"
 #include "core/numeric/bit_pattern.hpp"
 #include "ui/charts/heat_scale.hpp"
 #include "ui/controls/plain_text.hpp"

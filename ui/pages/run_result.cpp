@@ -1,5 +1,6 @@
 #include "ui/pages/run_result.hpp"
 
+#include <QRegularExpression>
 #include <QStringList>
 #include <fmt/core.h>
 

@@ -1,6 +1,7 @@
 #include "ui/report/table_export.hpp"
 
 #include "core/base/error.hpp"
+#include "core/base/text.hpp"
 #include "core/base/user_text.hpp"
 #include "core/runs/run_table.hpp"
 

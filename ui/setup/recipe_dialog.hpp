@@ -3,6 +3,7 @@
 
 #include <QDialog>
 
+#include "core/graph/model.hpp"
 #include "core/numeric/recipe.hpp"
 
 class QCheckBox;

@@ -10,6 +10,7 @@
 #include <QStyledItemDelegate>
 #include <QUrl>
 
+#include "ui/charts/run_charts.hpp"
 #include "ui/charts/symbols.hpp"
 #include "ui/controls/flat_style.hpp"
 #include "ui/controls/icons.hpp"
