@@ -1,6 +1,7 @@
 // A model as a graph of layers in modules.
 #include "core/diagnostics/layer_map.hpp"
 
+#include "core/graph/model.hpp"
 #include "tests/support/helpers.hpp"
 
 namespace mantissa::test {

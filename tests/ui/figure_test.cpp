@@ -3,6 +3,7 @@
 #include <QClipboard>
 #include <QDialog>
 #include <QPlainTextEdit>
+#include <fmt/core.h>
 
 #include "core/base/files.hpp"
 #include "core/numeric/random.hpp"

@@ -2,6 +2,7 @@
 #include <QAccessible>
 #include <QDialog>
 #include <QScrollArea>
+#include <fmt/core.h>
 
 #include "core/experiments/lesson_file.hpp"
 #include "tests/support/made_up_sweep.hpp"

@@ -2,6 +2,7 @@
 #include "ui/pages/slides.hpp"
 
 #include <QShortcut>
+#include <fmt/core.h>
 
 #include "core/base/files.hpp"
 #include "core/experiments/lesson_file.hpp"

@@ -12,6 +12,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/compile/state_layout.hpp"
 #include "ui/controls/plain_text.hpp"
 #include "ui/setup/operand_grid.hpp"
 
