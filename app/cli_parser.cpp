@@ -133,6 +133,8 @@ void add_lesson_options(Options& options, LessonOptions& lesson) {
   integer("--threads", lesson.threads, 1, "Default: all usable cores");
   options.text("--device", "auto|cpu|cuda[:N]", lesson.device,
                "Default auto: a GPU that works, or the CPU");
+  options.choice("--cpu-bf16", "auto|emulated", "With emulated, BF16 runs as on a CPU without it",
+                 [&](const std::string& word, std::size_t /*place*/) { lesson.cpu_bf16 = word; });
   options.text("--gpu", "NAME", lesson.gpu,
                "The GPU to estimate speed for, instead of the lesson's");
   options.text("--data", "NAME|PATH", lesson.data,

@@ -4,14 +4,14 @@
 
 #include "core/backend/backend.hpp"
 #include "core/compile/passes.hpp"
-#include "core/graph/ops/batch_norm.hpp"
 #include "core/graph/step_builder.hpp"
 
 namespace mantissa {
 namespace {
 
-TracedStep traced_and_transformed(const Model& model, const Recipe& recipe,
-                                  const StepOptions& options, StepBuilder::Mode mode) {
+/// With the passes that come before `recompute_residuals`.
+TracedStep traced(const Model& model, const Recipe& recipe, const StepOptions& options,
+                  StepBuilder::Mode mode) {
   StepBuilder builder(model, options, mode);
   if (mode == StepBuilder::Mode::Training) {
     model.objective().training_step(builder);
@@ -24,7 +24,11 @@ TracedStep traced_and_transformed(const Model& model, const Recipe& recipe,
   step.graph = apply_recipe(std::move(step.graph), model, recipe);
   if (options.recompute == Recompute::Blocks)
     step.graph = recompute_blocks(std::move(step.graph), model);
-  if (options.recomputes_residuals) step.graph = recompute_residuals(std::move(step.graph));
+  return step;
+}
+
+TracedStep with_recomputation(TracedStep step, bool of_residuals) {
+  if (of_residuals) step.graph = recompute_residuals(std::move(step.graph));
   step.graph = recompute(std::move(step.graph));
   return step;
 }
@@ -55,21 +59,10 @@ BoundProgram bound_program(const CompiledModel& compiled, const TracedStep& step
   return bound;
 }
 
-/// That saves nothing if the outputs are kept anyway, for a view of them or in a packed format.
-void recompute_residuals_if_smaller(CompiledModel& compiled, TracedStep& step,
-                                    WorkspaceRule& device) {
-  const auto is_norm = [](const Node& node) { return node.as<ops::BatchNorm>() != nullptr; };
-  if (std::ranges::none_of(step.graph.nodes, is_norm)) return;
-  StepOptions options = compiled.options;
-  options.recomputes_residuals = true;
-  TracedStep other =
-      traced_and_transformed(compiled.model, compiled.recipe, options, StepBuilder::Mode::Training);
-  if (other.graph.nodes.size() == step.graph.nodes.size()) return;
-  BoundProgram bound = bound_program(compiled, other, device);
-  if (bound.program.arena_bytes >= compiled.step.program.arena_bytes) return;
-  compiled.options = std::move(options);
-  compiled.step = std::move(bound);
-  step = std::move(other);
+BoundProgram inference_program(const CompiledModel& compiled, const StepOptions& options,
+                               WorkspaceRule& device) {
+  TracedStep step = traced(compiled.model, compiled.recipe, options, StepBuilder::Mode::Inference);
+  return bound_program(compiled, with_recomputation(std::move(step), false), device);
 }
 
 /// A forward op runs in the backward phase only to compute its output again.
@@ -109,36 +102,40 @@ bool CompiledModel::is_emulated(std::span<const Format> native) const {
          });
 }
 
-Graph step_graph(const Model& model, const Recipe& recipe, const StepOptions& options) {
-  return traced_and_transformed(model, recipe, options, StepBuilder::Mode::Training).graph;
+Graph step_graph(const Model& model, const Recipe& recipe, const StepOptions& options,
+                 bool recomputes_residuals) {
+  return with_recomputation(traced(model, recipe, options, StepBuilder::Mode::Training),
+                            recomputes_residuals)
+      .graph;
 }
 
 CompiledModel compile_model(Model model, Recipe recipe, StepOptions options,
                             WorkspaceRule& device) {
   check_recipe(recipe, model);
-  options.recomputes_residuals = false;
-  TracedStep step = traced_and_transformed(model, recipe, options, StepBuilder::Mode::Training);
-  const TracedStep inference =
-      traced_and_transformed(model, recipe, options, StepBuilder::Mode::Inference);
+  TracedStep step = traced(model, recipe, options, StepBuilder::Mode::Training);
+  const TracedStep leaner = with_recomputation(step, true);
+  step = with_recomputation(std::move(step), false);
 
   CompiledModel compiled{std::move(model), std::move(recipe), options};
   compiled.state = lay_out_state(compiled.model, step.graph, compiled.recipe, options.rule);
   compiled.step = bound_program(compiled, step, device);
-  recompute_residuals_if_smaller(compiled, step, device);
-  compiled.inference = bound_program(compiled, inference, device);
+  if (leaner.graph.nodes.size() != step.graph.nodes.size()) {
+    // It saves nothing if the outputs are kept anyway, for a view of them or in a packed format.
+    BoundProgram bound = bound_program(compiled, leaner, device);
+    compiled.recomputes_residuals = bound.program.arena_bytes < compiled.step.program.arena_bytes;
+    if (compiled.recomputes_residuals) compiled.step = std::move(bound);
+  }
+  compiled.inference = inference_program(compiled, options, device);
   compiled.arena_bytes =
       std::max(compiled.step.program.arena_bytes, compiled.inference.program.arena_bytes);
   if (compiled.model.task == Task::Language) {
     StepOptions few = options;
     few.batch = compiled.model.input().front();
-    compiled.generation = bound_program(
-        compiled,
-        traced_and_transformed(compiled.model, compiled.recipe, few, StepBuilder::Mode::Inference),
-        device);
+    compiled.generation = inference_program(compiled, few, device);
     compiled.arena_bytes = std::max(compiled.arena_bytes, compiled.generation->program.arena_bytes);
   }
   compiled.memory = memory_profile(compiled);
-  compiled.memory.recomputed = recomputed_in(step.graph);
+  compiled.memory.recomputed = recomputed_in((compiled.recomputes_residuals ? leaner : step).graph);
   return compiled;
 }
 

@@ -29,6 +29,7 @@ struct CompiledModel {
   StepOptions options;
   StateLayout state;
   BoundProgram step;
+  bool recomputes_residuals = false;  ///< It does if that makes the arena smaller.
   /// Reads the state and writes none: a classifier's predictions, or a generator's images.
   BoundProgram inference;
   /// The same for as few examples as the model can take, if it generates text token by token.
@@ -46,6 +47,7 @@ struct CompiledModel {
 CompiledModel compile_model(Model model, Recipe recipe, StepOptions options, WorkspaceRule& device);
 
 /// The training step's graph as it is just before it is lowered.
-Graph step_graph(const Model& model, const Recipe& recipe, const StepOptions& options);
+Graph step_graph(const Model& model, const Recipe& recipe, const StepOptions& options,
+                 bool recomputes_residuals = false);
 
 }  // namespace mantissa

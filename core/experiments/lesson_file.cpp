@@ -267,6 +267,7 @@ Lesson with_options(const Lesson& lesson, const LessonOptions& options) {
   set("seed", options.seed);
   set("threads", options.threads);
   set("device", options.device);
+  set("cpu_bf16", options.cpu_bf16);
   set("gpu", options.gpu);
   set("remote", options.remote);
   set("remote_command", options.remote_command);

@@ -13,7 +13,7 @@ namespace mantissa {
 /// What a user may set for every run of a lesson.
 struct LessonOptions {
   std::optional<Index> seed, threads;
-  std::optional<std::string> device, gpu, data, remote, remote_command;
+  std::optional<std::string> device, cpu_bf16, gpu, data, remote, remote_command;
 };
 
 struct LessonList {

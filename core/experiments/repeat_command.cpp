@@ -173,7 +173,7 @@ struct StudyRuns {
 };
 
 /// Those that `mantissa-cli lesson` has options for.
-constexpr std::array lesson_option_keys{"seed", "threads", "device", "gpu", "data"};
+constexpr std::array lesson_option_keys{"seed", "threads", "device", "cpu_bf16", "gpu", "data"};
 
 /// The lesson that its name stands for wherever Mantissa is installed, if there is one.
 std::optional<Lesson> built_in_lesson(const std::string& name) {

@@ -64,7 +64,6 @@ struct StepOptions {
   Decay decay = Decay::All;
   Augmentation augmentation;
   Recompute recompute = Recompute::None;
-  bool recomputes_residuals = false;  ///< `compile_model` decides this.
 
   Index step_examples() const { return batch * accumulate; }
   /// Whether weight decay applies to a parameter with so many dimensions.

@@ -184,7 +184,7 @@ std::string caption_for(const CapacityPlan& plan) {
   if (!plan.gpu) return text;
   text += fmt::format(" Speed is estimated for {} in {}.", pytorch_title(plan.options.execution),
                       plan.options.layout == ImageLayout::Nchw ? "NCHW" : "NHWC (channels last)");
-  return plan.gpu->note.empty() ? text : text + " The GPU: " + plan.gpu->note;
+  return plan.gpu->note.empty() ? text : text + " A note on this GPU: " + plan.gpu->note;
 }
 
 std::vector<SpeedCase> speed_cases(const CapacityPlan& plan) {

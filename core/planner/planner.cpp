@@ -139,11 +139,12 @@ std::string Planner::graph_text() const {
   std::vector<std::string> texts;
   texts.reserve(asked_.recipes.size());
   for (const RecipeCapacity& each : asked_.recipes) {
-    const StepOptions options =
-        asked_.is_for_pytorch() ? step_
-                                : compile_model(model_, each.recipe, step_, *workspaces_).options;
-    texts.push_back(fmt::format("# {}\n{}", each.recipe.title,
-                                to_text(step_graph(model_, each.recipe, options))));
+    const bool recomputes_residuals =
+        !asked_.is_for_pytorch() &&
+        compile_model(model_, each.recipe, step_, *workspaces_).recomputes_residuals;
+    texts.push_back(
+        fmt::format("# {}\n{}", each.recipe.title,
+                    to_text(step_graph(model_, each.recipe, step_, recomputes_residuals))));
   }
   return join(texts, "\n");
 }

@@ -128,9 +128,7 @@ TEST(RecomputeResiduals, IsLeftOutWhereItSavesNothing) {
   const TempFolder folder;
   const auto recomputes = [&](int pool, const char* precision) {
     const Settings settings{.model = tower(folder, "relu", pool), .data = "shapes"};
-    return plan_experiment({settings, {precision}}, cpu())
-        .compiled.front()
-        .options.recomputes_residuals;
+    return plan_experiment({settings, {precision}}, cpu()).compiled.front().recomputes_residuals;
   };
   EXPECT_TRUE(recomputes(1, "fp8"));
   EXPECT_FALSE(recomputes(8, "fp8"));

@@ -63,6 +63,8 @@ TEST(RepeatCommand, OnlyAnUnchangedBuiltInLessonGoesByItsName) {
   runs[0].device.threads = 5;
   EXPECT_EQ(commands_for(with_options(lesson, {.seed = 7, .gpu = "t4"}), runs),
             by_name + " --seed 7 --threads 5 --gpu t4");
+  EXPECT_EQ(commands_for(with_options(lesson, {.cpu_bf16 = "emulated"}), {}),
+            by_name + " --cpu-bf16 emulated");
   Lesson edited = lesson;
   edited.source.insert(edited.source.find(lesson.title), "My ");
   EXPECT_THAT(commands_for(edited, runs), HasSubstr("lesson /dev/stdin"));

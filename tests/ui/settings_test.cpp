@@ -51,6 +51,11 @@ TEST_F(Window, ItsControlsHoldTheExtremesOfEverySetting) {
   }
 }
 
+TEST_F(Window, ItsSummaryCountsOneEpochInTheSingular) {
+  window->set_experiment({{.model = "mlp", .data = "shapes", .epochs = 1}});
+  EXPECT_THAT(window->setup().summary(), ::testing::Contains("1 epoch"));
+}
+
 TEST_F(Window, ATableWhoseNameIsNotUtf8KeepsItsSettings) {
   const std::string table = folder / "caf\xe9.csv";
   write_file(table, "a,b,label\n1,2,x\n3,4,y\n");

@@ -14,6 +14,7 @@
 #include <bit>
 
 #include "core/base/error.hpp"
+#include "core/base/text.hpp"
 #include "core/models/catalogue.hpp"
 #include "core/models/pt2/archive.hpp"
 #include "core/runs/resolve.hpp"
@@ -322,7 +323,8 @@ Index SetupPanel::seeds() const {
 QStringList SetupPanel::summary() const {
   QStringList parts;
   if (resolution_->isEnabled()) parts << resolution_->text();
-  parts << "batch " + batch_->text() << length_->text() + " " + length_unit_->currentText();
+  parts << "batch " + batch_->text()
+        << to_qt(counted(length_->value(), length_unit_->currentIndex() == 0 ? "step" : "epoch"));
   if (seeds_->value() > 1) parts << seeds_->text() + " seeds";
   return parts << findChild<QComboBox*>("optimizer")->currentText() << device_->short_name();
 }
