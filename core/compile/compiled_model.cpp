@@ -4,6 +4,7 @@
 
 #include "core/backend/backend.hpp"
 #include "core/compile/passes.hpp"
+#include "core/graph/op_def.hpp"
 #include "core/graph/step_builder.hpp"
 
 namespace mantissa {

@@ -55,7 +55,7 @@ class TraitTable {
     add_text({Effect::Results, true}, [](Run run) {
       return run.device.is_gpu() ? "" : counted(run.device.threads, "thread");
     });
-    add_text({Effect::Results, true}, [](Run run) { return run.device.instruction_set; });
+    add_instruction_sets();
   }
 
   const std::vector<TraitColumn>& columns() const { return columns_; }
@@ -104,6 +104,24 @@ class TraitTable {
     add(std::move(column), runs_, [&](const RunRecord& run) {
       const std::string text = text_of(run);
       return Setting::Trait{text, text};
+    });
+  }
+
+  /// If they differ only as `x86-64-v4` does from `x86-64-v4 with AVX512-BF16`, a label says what
+  /// that means.
+  void add_instruction_sets() {
+    std::set<std::string> names;
+    std::set<std::string> levels;
+    for (const RunRecord* run : runs_) {
+      const std::string& name = run->device.instruction_set;
+      names.insert(name);
+      levels.insert(name.substr(0, name.find(' ')));
+    }
+    add({Effect::Results, true}, runs_, [&](const RunRecord& run) {
+      const std::string& name = run.device.instruction_set;
+      if (names.size() == 1 || levels.size() > 1) return Setting::Trait{name, name};
+      return Setting::Trait{.value = name,
+                            .text = run.device.is_cpu_without_bf16() ? "emulated BF16" : ""};
     });
   }
 

@@ -603,7 +603,7 @@ std::span<const Setting> all_settings() {
        .effect = Effect::None},
       {.key = "cpu_bf16",
        .member = &Settings::cpu_bf16,
-       .label = "BF16 on the CPU",
+       .label = "BF16 on CPU",
        .group = Group::Device,
        .section = Section::Device,
        .help = "With auto, a CPU that has AVX512-BF16 multiplies BF16 natively. With emulated, "

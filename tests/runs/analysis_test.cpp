@@ -63,5 +63,18 @@ TEST(Comparisons, OtherHardwareIsNoMatchAndTwinsAreNumbered) {
   EXPECT_EQ(comparisons[2].label, "FP64, 1 thread #2");
 }
 
+TEST(Comparisons, EmulatedBf16IsNamedBesideNativeBf16) {
+  std::vector runs{made_up_run("fp32", {1}), made_up_run("bf16", {1})};
+  runs[0].device.instruction_set = "x86-64-v4 with AVX512-BF16";
+  runs[0].device.native_formats = {Format::BF16};
+  runs[1].device.instruction_set = "x86-64-v4";
+  const auto comparisons = compare_runs(runs);
+  EXPECT_EQ(comparisons[0].label, "FP32");
+  EXPECT_EQ(comparisons[1].label, "BF16 mixed, emulated BF16");
+  EXPECT_EQ(comparisons[1].baseline, nullptr);
+  runs[1].device.instruction_set = "x86-64-v3";
+  EXPECT_EQ(compare_runs(runs)[1].label, "BF16 mixed, x86-64-v3");
+}
+
 }  // namespace
 }  // namespace mantissa::test
