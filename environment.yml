@@ -12,6 +12,7 @@ dependencies:
   - qt6-charts
   - libgl-devel
   - eigen
+  - libboost-devel
   - cli11
   - nlohmann_json
   - fmt
