@@ -1,5 +1,5 @@
 # Mantissa against conda-forge's newest libraries. In the activated environment:
-#   cmake --preset test -B build-conda -DMANTISSA_CUDA=OFF
+#   cmake --preset conda
 #   cmake --build build-conda && ctest --test-dir build-conda
 name: mantissa
 channels:
