@@ -97,7 +97,7 @@ std::string keras_optimizer_code(const Recipe& recipe, const Settings& settings,
                                  const StepOptions& options) {
   const OptimizerRule& rule = options.rule;
   const RateSchedule& schedule = options.schedule;
-  std::vector arguments{fmt::format("{:#}", settings.learning_rate)};
+  std::vector arguments{python_float(settings.learning_rate)};
   if (!schedule.is_constant()) {
     arguments[0] = fmt::format(
         "RateSchedule({}, warmup={}, steps={}, kind={}{})", arguments[0], schedule.warmup,
@@ -113,7 +113,7 @@ std::string keras_optimizer_code(const Recipe& recipe, const Settings& settings,
     add("beta_2", rule.beta2, rule.beta2 != OptimizerRule{}.beta2);
     add("epsilon", rule.epsilon);
   } else {
-    arguments.push_back(fmt::format("momentum={:#}", rule.beta1));
+    arguments.push_back("momentum=" + python_float(rule.beta1));
   }
   // Keras's weight decay is AdamW's, whatever the optimizer.
   const bool decays = rule.kind == OptimizerKind::AdamW && rule.weight_decay > 0;
@@ -221,9 +221,9 @@ std::string keras_snippet(const Recipe& recipe, const Settings& settings) {
   code += keras_optimizer_code(recipe, settings, options);
   if (const LossScale& scale = recipe.loss_scale; scale.mode == ScaleMode::Dynamic) {
     code += fmt::format(
-        "optimizer = keras.optimizers.LossScaleOptimizer(\n    optimizer, initial_scale={:#}, "
+        "optimizer = keras.optimizers.LossScaleOptimizer(\n    optimizer, initial_scale={}, "
         "dynamic_growth_steps={:.0f}\n)\n",
-        scale.initial, scale.growth_interval);
+        python_float(scale.initial), scale.growth_interval);
   }
   return code + keras_remarks(recipe, settings, options);
 }

@@ -48,6 +48,11 @@ std::string python_string(std::string_view text) {
   }
 }
 
+std::string python_float(double value) {
+  const std::string text = fmt::format("{}", value);
+  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+}
+
 std::string python_list(const std::vector<std::string>& items, std::string_view brackets,
                         std::size_t columns) {
   constexpr std::size_t short_line = 70;

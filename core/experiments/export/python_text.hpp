@@ -12,6 +12,9 @@ namespace mantissa {
 /// An expression for any bytes. Users' text reaches exported code only through this.
 std::string python_string(std::string_view text);
 
+/// A literal that Python reads as a float, even if the number is whole.
+std::string python_float(double value);
+
 /// Items between two brackets, in lines of their own if they are many.
 std::string python_list(const std::vector<std::string>& items, std::string_view brackets = "[]",
                         std::size_t columns = 100);

@@ -75,7 +75,8 @@ std::vector<std::string> training_remarks(const Model& model, const Recipe& reci
   if (scale.mode != ScaleMode::None && !needs.lacks_optimizer) {
     remarks.push_back(fmt::format("Train with torch.amp.GradScaler({}).", scaler_arguments(scale)));
     if (scale.mode == ScaleMode::Static)
-      remarks.push_back(fmt::format("Keep its scale fixed with update({:#}).", scale.initial));
+      remarks.push_back(
+          fmt::format("Keep its scale fixed with update({}).", python_float(scale.initial)));
   }
   if (needs.has_masters)
     remarks.emplace_back("The optimizer must update FP32 copies of the weights.");
@@ -109,7 +110,8 @@ std::string scaler_arguments(const LossScale& scale) {
   // GradScaler counts its steps in 32 bits.
   const double interval =
       std::min<double>(std::ceil(scale.growth_interval), std::numeric_limits<std::int32_t>::max());
-  return fmt::format("init_scale={:#}, growth_interval={:.0f}", scale.initial, interval);
+  return fmt::format("init_scale={}, growth_interval={:.0f}", python_float(scale.initial),
+                     interval);
 }
 
 void add_recipe_code(const Model& model, std::span<const Recipe> recipes, Script& script) {

@@ -227,7 +227,7 @@ class TrainerWriter {
     lines.emplace_back(scales() ? "self.scaler.step(self.optimizer)" : "self.optimizer.step()");
     if (scales()) {
       lines.push_back(fmt::format("self.scaler.update({})", scale.mode == ScaleMode::Static
-                                                                ? fmt::format("{:#}", scale.initial)
+                                                                ? python_float(scale.initial)
                                                                 : ""));
     }
     if (has_masters()) {
