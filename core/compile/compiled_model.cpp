@@ -117,8 +117,9 @@ CompiledModel compile_model(Model model, Recipe recipe, StepOptions options,
   const TracedStep leaner = with_recomputation(step, true);
   step = with_recomputation(std::move(step), false);
 
-  CompiledModel compiled{std::move(model), std::move(recipe), options};
-  compiled.state = lay_out_state(compiled.model, step.graph, compiled.recipe, options.rule);
+  CompiledModel compiled{std::move(model), std::move(recipe), std::move(options)};
+  compiled.state =
+      lay_out_state(compiled.model, step.graph, compiled.recipe, compiled.options.rule);
   compiled.step = bound_program(compiled, step, device);
   if (leaner.graph.nodes.size() != step.graph.nodes.size()) {
     // It saves nothing if the outputs are kept anyway, for a view of them or in a packed format.
@@ -126,11 +127,11 @@ CompiledModel compile_model(Model model, Recipe recipe, StepOptions options,
     compiled.recomputes_residuals = bound.program.arena_bytes < compiled.step.program.arena_bytes;
     if (compiled.recomputes_residuals) compiled.step = std::move(bound);
   }
-  compiled.inference = inference_program(compiled, options, device);
+  compiled.inference = inference_program(compiled, compiled.options, device);
   compiled.arena_bytes =
       std::max(compiled.step.program.arena_bytes, compiled.inference.program.arena_bytes);
   if (compiled.model.task == Task::Language) {
-    StepOptions few = options;
+    StepOptions few = compiled.options;
     few.batch = compiled.model.input().front();
     compiled.generation = inference_program(compiled, few, device);
     compiled.arena_bytes = std::max(compiled.arena_bytes, compiled.generation->program.arena_bytes);
