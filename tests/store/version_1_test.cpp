@@ -1,4 +1,4 @@
-// What Mantissa saved in format version 1 must open for ever. Never change these samples.
+// What Mantissa's releases saved must open for ever. Never change these samples.
 #include <fmt/core.h>
 
 #include "core/experiments/comparison.hpp"
@@ -45,16 +45,26 @@ TEST_F(Version1, AGpuRunOpensWithoutTheKeysThatCameLater) {
   EXPECT_EQ(run.summary.tensor_core_share, std::nullopt);
 }
 
-TEST_F(Version1, AStoppedRunResumesFromItsCheckpoint) {
-  const RunRecord before = open_run(folder / "stopped");
+void expect_resumes_from_checkpoint(const fs::path& stopped) {
+  const RunRecord before = open_run(stopped);
+  ASSERT_FALSE(before.steps.empty());
   Stopper never;
   resume_runs({before}, never.control, never);
   EXPECT_EQ(never.steps, before.settings.steps - std::ssize(before.steps));
-  const RunRecord replay =
-      train(read_experiment(folder / "stopped/run.json"), folder / "replay")[0];
-  const double loss = open_run(folder / "stopped").summary.metrics.final_loss;
+  const TempFolder again;
+  const RunRecord replay = train(read_experiment(stopped / "run.json"), again.path())[0];
+  const double loss = open_run(stopped).summary.metrics.final_loss;
   // Its first steps may have been summed by another processor.
   EXPECT_NEAR(loss, replay.summary.metrics.final_loss, 1e-9);
+}
+
+TEST_F(Version1, AStoppedRunResumesFromItsCheckpoint) {
+  expect_resumes_from_checkpoint(folder / "stopped");
+}
+
+TEST_F(Version1, AStoppedRunResumesFromACheckpointOfVersion2) {
+  fs::copy(MANTISSA_TESTS "/store/checkpoint_2", folder / "later");
+  expect_resumes_from_checkpoint(folder / "later");
 }
 
 TEST_F(Version1, ExperimentModelAndLessonFilesRun) {
