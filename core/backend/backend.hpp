@@ -77,6 +77,9 @@ class WorkspaceRule {
   /// Whether its matmuls can apply an activation, and its convolutions take batch statistics. A
   /// GPU's are those of libraries, which are not told to.
   virtual bool has_epilogues() const { return false; }
+  /// Whether its batched matmuls can read and write matrices wherever they lie. cuBLAS has one
+  /// stride for a batch, where the heads of several sequences need two.
+  virtual bool has_strided_matmuls() const { return false; }
 };
 
 /// It belongs to the thread that opened it.
@@ -122,7 +125,7 @@ class Devices {
 };
 
 /// Raise this when a type that crosses the module boundary changes.
-inline constexpr int backend_interface_version = 10;
+inline constexpr int backend_interface_version = 11;
 
 /// A module's one symbol. It returns null if `version` is not the one that it was built with.
 using ModuleEntry = const Devices*(int version);

@@ -83,6 +83,9 @@ struct MatMul {
   /// Of an operand that is packed. It is not rounded to the compute format, which is the result's.
   std::optional<Packing> a_packing, b_packing;
   Activation activation = Activation::Identity;  ///< Only on a device that `has_epilogues`.
+  /// The elements of several matrices, in their stored order, if they lie apart in their tensor.
+  /// Lines are contiguous and evenly spaced. Only on a device that `has_strided_matmuls`.
+  std::optional<Walk> a_walk, b_walk, out_walk;
 };
 
 /// Sums over everything but the channels: a bias's gradient.

@@ -58,10 +58,11 @@ struct OpText {
     return Text(to_text(op.activation)) + ".gradient[from signs]";
   }
   Text operator()(const op::MatMul& op) const {
-    return fmt::format("matmul[{}{}, {}m {}, n {}, k {}, {}]", op.transpose_a ? 'T' : 'N',
+    return fmt::format("matmul[{}{}, {}m {}, n {}, k {}, {}{}]", op.transpose_a ? 'T' : 'N',
                        op.transpose_b ? 'T' : 'N',
                        op.batches > 1 ? fmt::format("batch {}, ", op.batches) : "", op.rows,
-                       op.columns, op.depth, info(op.compute_format).name);
+                       op.columns, op.depth, info(op.compute_format).name,
+                       op.a_walk || op.b_walk || op.out_walk ? ", strided" : "");
   }
   Text operator()(const op::Convolve& op) const {
     return sliding(with_result("conv2d", op.result), op.window, info(op.compute_format).name);

@@ -36,8 +36,11 @@ TracedStep with_recomputation(TracedStep step, bool of_residuals) {
 
 BoundProgram bound_program(const CompiledModel& compiled, const TracedStep& step,
                            WorkspaceRule& device) {
-  LoweredGraph lowered = write_in_place(
-      lower(step.graph, compiled.model, compiled.state, compiled.recipe, compiled.options));
+  LoweredGraph lowered =
+      lower(step.graph, compiled.model, compiled.state, compiled.recipe, compiled.options);
+  std::vector<LayerTaps> taps =
+      find_taps(compiled.model, step.graph, lowered.places, lowered.packed_gradients);
+  lowered = drop_copies(std::move(lowered), taps, device.has_strided_matmuls());
   const auto tensor_of = [&](std::optional<ValueId> id) {
     return id ? lowered.places[*id].tensor : no_tensor;
   };
@@ -47,7 +50,7 @@ BoundProgram bound_program(const CompiledModel& compiled, const TracedStep& step
       .targets = tensor_of(step.targets),
       .noise = tensor_of(step.noise),
       .clock = tensor_of(step.graph.clock),
-      .taps = find_taps(compiled.model, step.graph, lowered.places, lowered.packed_gradients),
+      .taps = std::move(taps),
       .matmuls = std::move(lowered.matmuls)};
   if (step.losses.empty()) bound.prediction = bound.program.outputs.front();
   for (std::size_t group = 0; group < step.losses.size(); ++group) {

@@ -55,9 +55,11 @@ struct LoweredGraph {
 LoweredGraph lower(const Graph& graph, const Model& model, const StateLayout& state,
                    const Recipe& recipe, const StepOptions& options);
 
-/// Lets attention write the gradients of its queries, keys and values straight into the tensor that
-/// they were split from, and drops the copies that would join them.
-LoweredGraph write_in_place(LoweredGraph lowered);
+/// Lets attention read and write views in place, and drops the copies that would split its heads or
+/// join their gradients. With `has_strided_matmuls`, batched matmuls do so too. What the `taps`
+/// name stays where it is.
+LoweredGraph drop_copies(LoweredGraph lowered, std::span<const LayerTaps> taps,
+                         bool has_strided_matmuls);
 
 /// Packs an operand for the backward pass during the forward pass, wherever its wide original then
 /// need not be kept, and packs nothing twice. A ReLU before it keeps one bit a value.

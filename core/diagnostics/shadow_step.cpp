@@ -60,6 +60,19 @@ bool all_values(const Buffer& buffer, const Tensor& tensor, const Holds& holds) 
   return true;
 }
 
+/// Of the part that a matmul has written, in a tensor that other ops may complete.
+template <class Holds>
+bool all_values(const Buffer& buffer, const Tensor& tensor, const Walk& part, const Holds& holds) {
+  std::vector<std::byte> whole(tensor.bytes());
+  buffer.read(tensor.offset, whole);
+  for (Index position = 0; position < part.count(); ++position) {
+    double value = 0;
+    decode(tensor.type, &whole[part.at(position) * size_of(tensor.type)], {&value, 1});
+    if (!holds(value)) return false;
+  }
+  return true;
+}
+
 /// A mask hides a score with minus infinity, or with a number that becomes it in FP16.
 bool is_masking(double value) {
   return value < -info(Format::FP16).largest;
@@ -165,6 +178,8 @@ std::optional<Fault> ShadowStep::find_fault(const Batch& batch, const Gate& gate
       return true;
     const auto* loss = std::get_if<op::Loss>(&instruction.op);
     const auto* rounding = std::get_if<op::Quantize>(&instruction.op);
+    const auto* matmul = std::get_if<op::MatMul>(&instruction.op);
+    const std::optional<Walk> part = matmul != nullptr ? matmul->out_walk : std::nullopt;
     const Access access = access_of(instruction.op);
     const bool masks = writes_mask(instruction.op) ||
                        std::any_of(access.reads.begin(), access.reads.end(), [&](TensorId id) {
@@ -173,11 +188,15 @@ std::optional<Fault> ShadowStep::find_fault(const Batch& batch, const Gate& gate
     for (const TensorId id : access.writes) {
       const Tensor& tensor = program_[id];
       const auto& controls = compiled_.state.controls;
-      if (std::count(controls.begin(), controls.end(), id) > 0 || completed_by[id] != number ||
-          is_finite(home_of(tensor), tensor))
+      const auto all_written = [&](const auto& holds) {
+        return part ? all_values(home_of(tensor), tensor, *part, holds)
+                    : all_values(home_of(tensor), tensor, holds);
+      };
+      if (std::count(controls.begin(), controls.end(), id) > 0 ||
+          (!part && completed_by[id] != number) ||
+          all_written([](double value) { return std::isfinite(value); }))
         continue;
-      if (masks &&
-          all_values(home_of(tensor), tensor, [](double value) { return value < HUGE_VAL; })) {
+      if (masks && all_written([](double value) { return value < HUGE_VAL; })) {
         masked.insert(program_.storage_of(id));
         continue;
       }

@@ -41,6 +41,39 @@ TEST_P(Ops, MatmulsOnSeededRandomShapes) {
   }
 }
 
+// Heads inside wider rows, at odd offsets and strides too. What lies around a result must stay.
+TEST_P(Ops, BatchedMatmulsOnViews) {
+  for (Index trial = 0; trial < 24; ++trial) {
+    SCOPED_TRACE(trial);
+    const RandomStream random(3, Draw::Shapes, trial);
+    Index draw = 0;
+    const auto extent = [&](Index axis) {
+      return 1 + random.below(draw++, trial % 4 == axis ? 600 : 20);
+    };
+    OpBench bench(GetParam());
+    op::MatMul op{.rows = extent(0),
+                  .columns = extent(1),
+                  .depth = extent(2),
+                  .transpose_a = random.below(draw++, 2) == 1,
+                  .transpose_b = random.below(draw++, 2) == 1,
+                  .compute_format = GetParam(),
+                  .batches = 6};
+    const auto view = [&](Index rows, Index columns, bool is_transposed) {
+      if (is_transposed) std::swap(rows, columns);
+      const Index offset = random.below(draw++, 3);
+      const Index line = offset + 3 * columns + random.below(draw++, 3);
+      return std::pair(bench.tensor({2, 1, rows, line}),
+                       Walk(std::array<Index, 4>{2, 3, rows, columns}, {0, 1, 2, 3},
+                            {.strides = {rows * line, columns, line, 1}, .offset = offset}));
+    };
+    std::tie(op.a, op.a_walk) = view(op.rows, op.depth, op.transpose_a);
+    std::tie(op.b, op.b_walk) = view(op.depth, op.columns, op.transpose_b);
+    std::tie(op.out, op.out_walk) = view(op.rows, op.columns, false);
+    bench.add(op);
+    expect_right(bench);
+  }
+}
+
 // Parts of several images, bands of rows, groups of panels, and a pointwise sum that is split.
 TEST_P(Ops, AConvolutionsStatisticsAreThoseOfItsOutput) {
   for (const auto& [input, filters, window] :

@@ -86,13 +86,6 @@ TEST(FuseOps, ThePartsGiveTheSameBitsInTheSameArena) {
   }
 }
 
-TEST(WriteInPlace, LeavesATransformerWithoutCopies) {
-  for (const Instruction& instruction : step_of({.model = "gpt"}).instructions) {
-    const auto* map = std::get_if<op::Map>(&instruction.op);
-    EXPECT_FALSE(map != nullptr && map->function == Function::Copy) << instruction.label;
-  }
-}
-
 /// Two stages of residual blocks, with a pool between them.
 std::string tower(const TempFolder& folder, const std::string& activation, int pool) {
   const std::string stage = fmt::format(

@@ -160,20 +160,22 @@ class Reference : public GeneralReference {
   void operator()(const op::MatMul& op) {
     const auto a = op.a_packing ? unpacked(op.a, *op.a_packing) : operand(op.a, op.compute_format);
     const auto b = op.b_packing ? unpacked(op.b, *op.b_packing) : operand(op.b, op.compute_format);
-    set(op.out, [&](Index i) {
+    const auto at = [](const std::optional<Walk>& walk, Index i) { return walk ? walk->at(i) : i; };
+    for (Index i = 0; i < op.batches * op.rows * op.columns; ++i) {
       const Index batch = i / op.columns / op.rows;
       const Index row = i / op.columns % op.rows;
       const Index column = i % op.columns;
       double sum = op.bias == no_tensor ? 0 : v_[op.bias][column];
       for (Index k = 0; k < op.depth; ++k) {
-        sum += a[batch * op.rows * op.depth +
-                 (op.transpose_a ? k * op.rows + row : row * op.depth + k)] *
-               b[batch * op.depth * op.columns +
-                 (op.transpose_b ? column * op.depth + k : k * op.columns + column)];
+        sum += a[at(op.a_walk, batch * op.rows * op.depth +
+                                   (op.transpose_a ? k * op.rows + row : row * op.depth + k))] *
+               b[at(op.b_walk,
+                    batch * op.depth * op.columns +
+                        (op.transpose_b ? column * op.depth + k : k * op.columns + column))];
       }
-      return op.activation == Activation::Identity ? sum
-                                                   : activated(op.activation, rounded(op.out, sum));
-    });
+      v_[op.out][at(op.out_walk, i)] =
+          rounded(op.out, activated(op.activation, rounded(op.out, sum)));
+    }
   }
 
   void operator()(const op::ChannelSum& op) {

@@ -141,6 +141,7 @@ class CpuBackend final : public Backend {
   std::optional<GpuMemory> gpu_memory() const override { return std::nullopt; }
 
   bool has_epilogues() const override { return true; }
+  bool has_strided_matmuls() const override { return true; }
 
   Index workspace_bytes(const Program& program, const Op& op) override {
     return workspace_of(program, op, cpu_).bytes();

@@ -73,14 +73,14 @@ class Matmul {
     if (bias_ != nullptr) context_.view<T>(op_.bias).load({0, op_.columns}, bias_);
     context_.pool().run(tasks_, [&](Index task, Index lane) {
       const Index batch = task / (tiling_.tiles * tiling_.splits);
-      const View<T> out = matrix(op_.out, batch);
+      const Matrix out = matrix(op_.out, op_.out_walk, batch, op_.rows, op_.columns);
       const Tile tile = tile_of(task, out, is_split() ? task : lane);
-      matmul_.multiply({{matrix(op_.a, batch), op_.transpose_a ? op_.rows : op_.depth,
-                         op_.compute_format, op_.a_packing},
-                        op_.transpose_a},
-                       {{matrix(op_.b, batch), op_.transpose_b ? op_.depth : op_.columns,
-                         op_.compute_format, op_.b_packing},
-                        !op_.transpose_b},
+      const Matrix a = op_.transpose_a ? matrix(op_.a, op_.a_walk, batch, op_.depth, op_.rows)
+                                       : matrix(op_.a, op_.a_walk, batch, op_.rows, op_.depth);
+      const Matrix b = op_.transpose_b ? matrix(op_.b, op_.b_walk, batch, op_.columns, op_.depth)
+                                       : matrix(op_.b, op_.b_walk, batch, op_.depth, op_.columns);
+      matmul_.multiply({{a.view, a.stride, op_.compute_format, op_.a_packing}, op_.transpose_a},
+                       {{b.view, b.stride, op_.compute_format, op_.b_packing}, !op_.transpose_b},
                        tile, lane, [&](Range rows) {
                          if (!is_split()) finish(tile, rows, out);
                        });
@@ -88,7 +88,7 @@ class Matmul {
     });
     if (!is_split()) return;
     context_.pool().run(tiling_.tiles, [&](Index first, Index lane) {
-      const View<T> out = matrix(op_.out, 0);
+      const Matrix out{context_.view<T>(op_.out), op_.columns};
       const Tile tile = tile_of(first, out, first);
       for (Index part = first + tiling_.tiles; part < tasks_; part += tiling_.tiles)
         add_to(tile.sums, sums_[part], tile.rows.size() * tile.stride);
@@ -98,37 +98,44 @@ class Matmul {
   }
 
  private:
+  struct Matrix {
+    View<T> view;
+    Index stride;  ///< Between its lines.
+  };
+
   bool is_split() const { return tiling_.splits > 1; }
 
-  View<T> matrix(TensorId id, Index batch) const {
+  Matrix matrix(TensorId id, const std::optional<Walk>& walk, Index batch, Index lines,
+                Index width) const {
     View<T> view = context_.view<T>(id);
-    view.data += context_.tensor(id).bytes() / op_.batches * batch;
-    return view;
+    const Index first = batch * lines * width;
+    view.data += (walk ? walk->at(first) : first) * size_of(view.type);
+    return {view, walk && lines > 1 ? walk->at(width) - walk->offset : width};
   }
 
-  Tile tile_of(Index task, View<T> out, Index buffer) const {
+  Tile tile_of(Index task, const Matrix& out, Index buffer) const {
     const Range rows = tiling_.rows_of(task % tiling_.tiles);
     const Range columns = tiling_.columns_of(task % tiling_.tiles);
     const Range depth =
         tiling_.all_depth.piece(task / tiling_.tiles % tiling_.splits, tiling_.depth);
     if (!sums_in_place_) return {rows, columns, depth, sums_[buffer], columns.size()};
-    return {rows, columns, depth, out.direct() + rows.begin * op_.columns + columns.begin,
-            op_.columns};
+    return {rows, columns, depth, out.view.direct() + rows.begin * out.stride + columns.begin,
+            out.stride};
   }
 
   /// Adds the bias, applies the activation, and stores these rows of the tile.
-  void finish(const Tile& tile, Range rows, View<T> out) const {
+  void finish(const Tile& tile, Range rows, const Matrix& out) const {
     const Index width = tile.columns.size();
     const auto sums_of = [&](Index row) {
       return tile.sums + (row - tile.rows.begin) * tile.stride;
     };
     for (Index row = rows.begin; bias_ != nullptr && row < rows.end; ++row)
       add_to(sums_of(row), bias_ + tile.columns.begin, width);
-    const Index run = width == op_.columns ? rows.size() : 1;
+    const Index run = width == out.stride ? rows.size() : 1;
     for (Index row = rows.begin; row < rows.end; row += run) {
-      const Index first = row * op_.columns + tile.columns.begin;
-      round_and_activate(op_.activation, out, sums_of(row), run * width);
-      out.store({first, first + run * width}, sums_of(row));
+      const Index first = row * out.stride + tile.columns.begin;
+      round_and_activate(op_.activation, out.view, sums_of(row), run * width);
+      out.view.store({first, first + run * width}, sums_of(row));
     }
   }
 

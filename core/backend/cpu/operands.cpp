@@ -25,7 +25,9 @@ template <class E>
 Block<E> StoredMatrix<E>::along(Range lines, Range within, E* staging) const {
   const Index first = lines.begin * stride_ + within.begin;
   // An odd part of even lines is one of a filter's taps, and must not take in the next.
-  if (is_direct() && (within.begin | within.end) % values_per_term<E> == 0)
+  // A view may also begin in the middle of a pair.
+  if (is_direct() && (within.begin | within.end) % values_per_term<E> == 0 &&
+      reinterpret_cast<std::uintptr_t>(view_.data) % alignof(E) == 0)
     return {reinterpret_cast<const E*>(view_.data) + terms_in<E>(first), terms_in<E>(stride_)};
 
   const Index count = within.size();
