@@ -229,4 +229,23 @@ Access access_of(const Op& op) {
   return access;
 }
 
+std::vector<Walk> parts_written(const Op& op, TensorId tensor) {
+  std::vector<Walk> parts;
+  const auto add = [&](const Strided& heads, const std::array<Index, 4>& extents) {
+    if (heads.tensor == tensor) parts.emplace_back(extents, memory_order(heads.strides), heads);
+  };
+  if (const auto* matmul = std::get_if<op::MatMul>(&op)) {
+    if (matmul->out == tensor && matmul->out_walk) parts.push_back(*matmul->out_walk);
+  } else if (const auto* forward = std::get_if<op::Attention>(&op)) {
+    const op::AttentionTerms& of = forward->terms;
+    add(of.y, {of.batch, of.heads, of.queries, of.value_depth});
+  } else if (const auto* backward = std::get_if<op::AttentionBackward>(&op)) {
+    const op::AttentionTerms& of = backward->terms;
+    add(backward->dq, {of.batch, of.heads, of.queries, of.depth});
+    add(backward->dk, {of.batch, of.key_heads, of.keys, of.depth});
+    add(backward->dv, {of.batch, of.key_heads, of.keys, of.value_depth});
+  }
+  return parts;
+}
+
 }  // namespace mantissa

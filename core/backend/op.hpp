@@ -79,12 +79,13 @@ struct MatMul {
   bool transpose_b = false;
   Format compute_format = Format::FP32;
   TensorId bias = no_tensor;
-  Index batches = 1;  ///< Each tensor holds so many matrices in a row. Several take no bias.
+  Index batches = 1;  ///< How many matrices each tensor holds. Several take no bias.
   /// Of an operand that is packed. It is not rounded to the compute format, which is the result's.
   std::optional<Packing> a_packing, b_packing;
   Activation activation = Activation::Identity;  ///< Only on a device that `has_epilogues`.
-  /// The elements of several matrices, in their stored order, if they lie apart in their tensor.
-  /// Lines are contiguous and evenly spaced. Only on a device that `has_strided_matmuls`.
+  /// The matrices' elements in their stored order, unless they fill their tensor in that order.
+  /// Lines are contiguous and evenly spaced. Only for several matrices, on a device that
+  /// `has_strided_matmuls`.
   std::optional<Walk> a_walk, b_walk, out_walk;
 };
 
@@ -417,6 +418,10 @@ struct Access {
 };
 
 Access access_of(const Op& op);
+
+/// Where attention or a batched matmul writes in a tensor, which other ops may write parts of too.
+/// Empty if the op does not write it through strides.
+std::vector<Walk> parts_written(const Op& op, TensorId tensor);
 
 /// Whether its arithmetic is in FP64.
 bool computes_in_double(std::span<const Tensor> tensors, const Op& op);

@@ -32,8 +32,18 @@ OpCost cost_of(const Program& program, const Op& op) {
   };
   add_convolution(std::get_if<op::Convolve>(&op));
   add_convolution(std::get_if<op::Depthwise>(&op));
-  if (const auto* matmul = std::get_if<op::MatMul>(&op))
+  if (const auto* matmul = std::get_if<op::MatMul>(&op)) {
     cost.flops = 2 * count_of({matmul->rows, matmul->columns, matmul->depth, matmul->batches});
+    // A view is only a part of its tensor.
+    const auto bytes_of = [&](TensorId id, const std::optional<Walk>& walk) {
+      return walk ? walk->count() * size_of(program[id].type) : program[id].bytes();
+    };
+    if (matmul->batches > 1) {
+      cost.bytes = static_cast<double>(bytes_of(matmul->a, matmul->a_walk) +
+                                       bytes_of(matmul->b, matmul->b_walk) +
+                                       bytes_of(matmul->out, matmul->out_walk));
+    }
+  }
   // The backward pass computes the scores again, so it takes five matmuls to the forward's two.
   const auto add_attention = [&](const auto* attention, double passes) {
     if (attention == nullptr) return;

@@ -16,7 +16,10 @@ class CopyDropper {
         is_dropped_(program.instructions.size()) {
     for (std::size_t number = 0; number < program.instructions.size(); ++number) {
       note_uses(number);
-      if (copy_at(number) != nullptr) continue;
+      if (const op::Map* copy = copy_at(number)) {
+        uses_of(copy->operands[0].tensor).copied += numel(copy->extents);
+        continue;
+      }
       for (const TensorId id : access_of(op_at(number)).writes) uses_of(id).is_computed = true;
     }
     for (const TensorId id : program.outputs) uses_of(id).is_observed = true;
@@ -38,7 +41,8 @@ class CopyDropper {
  private:
   struct Uses {
     std::set<std::size_t> ops, writers;
-    bool is_computed = false;  ///< Lowering had something other than a copy write it.
+    Index copied = 0;  ///< How many values were copied out of it, before any copy was dropped.
+    bool is_computed = false;  ///< It was then written by a fill, or by any other op but a copy.
     bool is_observed = false;  ///< The host or a probe reads it.
   };
 
@@ -67,25 +71,23 @@ class CopyDropper {
   void read_in_place(std::size_t number) {
     const op::Map* copy = copy_at(number);
     if (copy == nullptr) return;
+    const Tensor& tensor = program_[copy->operands[0].tensor];
+    const Uses& source = uses_of(copy->operands[0].tensor);
+    const std::size_t last_reader = *uses_of(copy->out.tensor).ops.rbegin();
     // An optimizer step may change a weight between the copy and its last reader.
-    const std::set<std::size_t>& writers = uses_of(copy->operands[0].tensor).writers;
-    const auto next = writers.upper_bound(number);
-    if (next == writers.end() || *next > *uses_of(copy->out.tensor).ops.rbegin())
+    const auto next = source.writers.upper_bound(number);
+    if (next != source.writers.end() && *next <= last_reader) return;
+    // The copy of a small part saves memory, if the rest can then be freed.
+    if (tensor.space == Space::State || source.copied >= tensor.shape.elements() ||
+        *source.ops.rbegin() >= last_reader)
       drop(number, copy->out, copy->operands[0]);
   }
 
   void write_in_place(std::size_t number) {
     const op::Map* copy = copy_at(number);
-    if (copy == nullptr) return;
-    // The write comes earlier, so it must not go into padding that is still to be filled.
-    const Uses& destination = uses_of(copy->out.tensor);
-    if (destination.is_computed || program_[copy->out.tensor].space != Space::Arena) return;
-    // A probe would blame a bad value in attention's part of a tensor on the op that completes it.
-    const auto is_attention = [&](std::size_t op) {
-      return std::holds_alternative<op::Attention>(op_at(op));
-    };
-    if (destination.writers.size() == 1 ||
-        std::ranges::none_of(uses_of(copy->operands[0].tensor).writers, is_attention))
+    // The write comes earlier, so a fill of the destination could come after it.
+    if (copy != nullptr && !uses_of(copy->out.tensor).is_computed &&
+        program_[copy->out.tensor].space == Space::Arena)
       drop(number, copy->operands[0], copy->out);
   }
 

@@ -1,5 +1,6 @@
 #include "core/compile/retarget.hpp"
 
+#include "core/backend/attention_problem.hpp"
 #include "core/graph/layout.hpp"
 
 namespace mantissa {
@@ -58,7 +59,15 @@ std::optional<Walk> composed(const Walk& inner, Walk outer) {
   return walk_along(axes, outer.offset);
 }
 
-/// Each `move` leaves an operand as it is if it is another tensor, or if it cannot be moved.
+/// Whether each row of 16-bit values begins where cuDNN needs it to. It takes no broadcast axis.
+bool is_aligned(const Strided& heads) {
+  constexpr Index values = AttentionProblem::alignment / 2;
+  return heads.offset % values == 0 &&
+         std::all_of(heads.strides.begin(), heads.strides.end() - 1,
+                     [](Index stride) { return stride > 0 && stride % values == 0; });
+}
+
+/// Each `relocate` leaves an operand as it is if it is another tensor, or if it cannot be moved.
 class Retargeter {
  public:
   Retargeter(const Program& program, const Relocation& relocation)
@@ -66,27 +75,27 @@ class Retargeter {
 
   bool is_from(TensorId id) const { return program_.storage_of(id) == relocation_.from; }
 
-  void move(op::AttentionTerms& of) const {
-    move(of.q, {of.batch, of.heads, of.queries, of.depth});
-    move(of.k, {of.batch, of.key_heads, of.keys, of.depth});
-    move(of.v, {of.batch, of.key_heads, of.keys, of.value_depth});
-    move(of.y, {of.batch, of.heads, of.queries, of.value_depth});
+  void relocate(op::AttentionTerms& of) const {
+    relocate(of.q, {of.batch, of.heads, of.queries, of.depth});
+    relocate(of.k, {of.batch, of.key_heads, of.keys, of.depth});
+    relocate(of.v, {of.batch, of.key_heads, of.keys, of.value_depth});
+    relocate(of.y, {of.batch, of.heads, of.queries, of.value_depth});
   }
 
-  void move(op::AttentionBackward& op) const {
+  void relocate(op::AttentionBackward& op) const {
     op::AttentionTerms& of = op.terms;
-    move(of);
-    move(op.dq, {of.batch, of.heads, of.queries, of.depth});
-    move(op.dk, {of.batch, of.key_heads, of.keys, of.depth});
-    move(op.dv, {of.batch, of.key_heads, of.keys, of.value_depth});
-    move(op.dy, {of.batch, of.heads, of.queries, of.value_depth});
+    relocate(of);
+    relocate(op.dq, {of.batch, of.heads, of.queries, of.depth});
+    relocate(op.dk, {of.batch, of.key_heads, of.keys, of.depth});
+    relocate(op.dv, {of.batch, of.key_heads, of.keys, of.value_depth});
+    relocate(op.dy, {of.batch, of.heads, of.queries, of.value_depth});
   }
 
-  void move(op::MatMul& op) const {
-    move(op.a, op.a_walk, op.transpose_a, {op.batches, op.rows, op.depth});
-    move(op.b, op.b_walk, op.transpose_b, {op.batches, op.depth, op.columns});
+  void relocate(op::MatMul& op) const {
+    relocate(op.a, op.a_walk, op.transpose_a, {op.batches, op.rows, op.depth});
+    relocate(op.b, op.b_walk, op.transpose_b, {op.batches, op.depth, op.columns});
     bool is_transposed = false;
-    move(op.out, op.out_walk, is_transposed, {op.batches, op.rows, op.columns});
+    relocate(op.out, op.out_walk, is_transposed, {op.batches, op.rows, op.columns});
     if (!is_transposed) return;
     // The same sums, stored transposed: (a b)' = b' a'.
     std::swap(op.a, op.b);
@@ -96,7 +105,7 @@ class Retargeter {
   }
 
  private:
-  void move(Strided& heads, const Dims& extents) const {
+  void relocate(Strided& heads, const Dims& extents) const {
     if (heads.tensor == no_tensor || !is_from(heads.tensor)) return;
     std::optional<Walk> walk =
         composed(Walk(extents, row_major_order(extents.size()), heads), relocation_.walk);
@@ -105,21 +114,23 @@ class Retargeter {
     for (std::size_t axis = extents.size(); axis-- > 0;) {
       if (extents[axis] == 1) continue;
       const std::optional<Index> stride = take_axis(*walk, extents[axis]);
-      // cuDNN takes no broadcast head, and is worth a copy.
-      if (!stride || *stride == 0) return;
+      if (!stride) return;
       moved.strides[axis] = *stride;
     }
-    if (moved.strides.back() == 1) heads = std::move(moved);
+    // cuDNN's attention is worth a copy.
+    if (moved.strides.back() == 1 && (is_aligned(moved) || !is_aligned(heads)))
+      heads = std::move(moved);
   }
 
-  void move(TensorId& tensor, std::optional<Walk>& own, bool& is_transposed,
-            const Dims& extents) const {
+  void relocate(TensorId& tensor, std::optional<Walk>& own, bool& is_transposed,
+                const Dims& extents) const {
     if (!is_from(tensor)) return;
     const Walk whole(Dims{numel(extents)}, {0}, {.strides = {1}});
     std::optional<Walk> walk = composed(own.value_or(whole), relocation_.walk);
     if (!walk) return;
     const Index lines = extents[is_transposed ? 2 : 1];
     const Index width = extents[is_transposed ? 1 : 2];
+    // The strides within a line and between lines. What is left finds each matrix's first element.
     Walk firsts = *walk;
     const std::optional<Index> within = take_axis(firsts, width);
     const std::optional<Index> between = take_axis(firsts, lines);
@@ -144,10 +155,10 @@ class Retargeter {
 
 std::optional<Op> retargeted(const Program& program, Op op, const Relocation& relocation) {
   const Retargeter retargeter(program, relocation);
-  if (auto* forward = std::get_if<op::Attention>(&op)) retargeter.move(forward->terms);
-  if (auto* backward = std::get_if<op::AttentionBackward>(&op)) retargeter.move(*backward);
+  if (auto* forward = std::get_if<op::Attention>(&op)) retargeter.relocate(forward->terms);
+  if (auto* backward = std::get_if<op::AttentionBackward>(&op)) retargeter.relocate(*backward);
   if (auto* matmul = std::get_if<op::MatMul>(&op); matmul != nullptr && matmul->batches > 1)
-    retargeter.move(*matmul);
+    retargeter.relocate(*matmul);
   const Access access = access_of(op);
   const auto is_left = [&](TensorId id) { return retargeter.is_from(id); };
   if (std::ranges::any_of(access.reads, is_left) || std::ranges::any_of(access.writes, is_left))

@@ -60,15 +60,20 @@ bool all_values(const Buffer& buffer, const Tensor& tensor, const Holds& holds) 
   return true;
 }
 
-/// Of the part that a matmul has written, in a tensor that other ops may complete.
+/// Of these parts, or of the whole tensor if there are none.
 template <class Holds>
-bool all_values(const Buffer& buffer, const Tensor& tensor, const Walk& part, const Holds& holds) {
+bool all_values(const Buffer& buffer, const Tensor& tensor, std::span<const Walk> parts,
+                const Holds& holds) {
+  if (all_values(buffer, tensor, holds)) return true;
+  if (parts.empty()) return false;
   std::vector<std::byte> whole(tensor.bytes());
   buffer.read(tensor.offset, whole);
-  for (Index position = 0; position < part.count(); ++position) {
-    double value = 0;
-    decode(tensor.type, &whole[part.at(position) * size_of(tensor.type)], {&value, 1});
-    if (!holds(value)) return false;
+  for (const Walk& part : parts) {
+    for (Index position = 0; position < part.count(); ++position) {
+      double value = 0;
+      decode(tensor.type, &whole[part.at(position) * size_of(tensor.type)], {&value, 1});
+      if (!holds(value)) return false;
+    }
   }
   return true;
 }
@@ -178,8 +183,6 @@ std::optional<Fault> ShadowStep::find_fault(const Batch& batch, const Gate& gate
       return true;
     const auto* loss = std::get_if<op::Loss>(&instruction.op);
     const auto* rounding = std::get_if<op::Quantize>(&instruction.op);
-    const auto* matmul = std::get_if<op::MatMul>(&instruction.op);
-    const std::optional<Walk> part = matmul != nullptr ? matmul->out_walk : std::nullopt;
     const Access access = access_of(instruction.op);
     const bool masks = writes_mask(instruction.op) ||
                        std::any_of(access.reads.begin(), access.reads.end(), [&](TensorId id) {
@@ -188,12 +191,12 @@ std::optional<Fault> ShadowStep::find_fault(const Batch& batch, const Gate& gate
     for (const TensorId id : access.writes) {
       const Tensor& tensor = program_[id];
       const auto& controls = compiled_.state.controls;
+      const std::vector<Walk> parts = parts_written(instruction.op, id);
       const auto all_written = [&](const auto& holds) {
-        return part ? all_values(home_of(tensor), tensor, *part, holds)
-                    : all_values(home_of(tensor), tensor, holds);
+        return all_values(home_of(tensor), tensor, parts, holds);
       };
       if (std::count(controls.begin(), controls.end(), id) > 0 ||
-          (!part && completed_by[id] != number) ||
+          (parts.empty() && completed_by[id] != number) ||
           all_written([](double value) { return std::isfinite(value); }))
         continue;
       if (masks && all_written([](double value) { return value < HUGE_VAL; })) {

@@ -17,30 +17,36 @@ Index copies_in(const Program& program) {
   });
 }
 
+/// A bench keeps its tensors in the state, where the pass would leave them alone.
+Program without_copies(Program program, std::vector<TensorId> outputs,
+                       std::span<const LayerTaps> taps = {}) {
+  std::vector<Tensor> tensors = program.tensors;
+  for (Tensor& tensor : program.tensors) tensor.space = Space::Arena;
+  program.outputs = std::move(outputs);
+  return {std::move(tensors), drop_copies({std::move(program)}, taps, true).program.instructions};
+}
+
 /// A matmul of 2×3 pairs of matrices, with a copy of each operand before it and of its result
 /// after.
 struct CopiedMatmul {
-  explicit CopiedMatmul(const std::array<AxisOrder, 3>& orders, Format format = Format::FP32)
+  explicit CopiedMatmul(const std::array<AxisOrder, 3>& orders, Format format = Format::FP32,
+                        Index rows = 5, Index columns = 4, Index depth = 7)
       : bench(format) {
-    const std::array<Dims, 3> dims{{{2, 3, 5, 7}, {2, 3, 7, 4}, {2, 3, 5, 4}}};
+    const std::array<Dims, 3> dims{
+        {{2, 3, rows, depth}, {2, 3, depth, columns}, {2, 3, rows, columns}}};
     for (std::size_t each = 0; each < dims.size(); ++each) {
       views.at(each) = bench.strided(dims.at(each), orders.at(each));
       dense.at(each) = bench.strided(dims.at(each));
     }
     bench.add(ops::copy_op(dims[0], dense[0], views[0]));
     bench.add(ops::copy_op(dims[1], dense[1], views[1]));
-    bench.add(op::MatMul{dense[0].tensor, dense[1].tensor, dense[2].tensor, 5, 4, 7, false, false,
-                         format, no_tensor, 6});
+    bench.add(op::MatMul{dense[0].tensor, dense[1].tensor, dense[2].tensor, rows, columns, depth,
+                         false, false, format, no_tensor, 6});
     bench.add(ops::copy_op(dims[2], views[2], dense[2]));
   }
 
-  /// A bench keeps its tensors in the state, where the pass would leave them alone.
   Program without_copies(Program program, std::span<const LayerTaps> taps = {}) const {
-    for (Tensor& tensor : program.tensors) tensor.space = Space::Arena;
-    program.outputs = {views[2].tensor};
-    program = drop_copies({std::move(program)}, taps, true).program;
-    program.tensors = bench.program().tensors;
-    return program;
+    return test::without_copies(std::move(program), {views[2].tensor}, taps);
   }
 
   std::vector<double> result_of(const Program& program) const {
@@ -65,6 +71,11 @@ TEST(DropCopies, AMatmulTakesEveryViewThatHasContiguousRowsOrColumns) {
     EXPECT_EQ(copies_in(lean),
               std::ranges::count_if(chosen, [](const AxisOrder& each) { return each.back() < 2; }));
     EXPECT_EQ(matmul.result_of(lean), matmul.result_of(matmul.bench.program()));
+
+    const auto extent = [&](Index draw) { return 1 + random.below(draw, 2); };
+    const CopiedMatmul thin(chosen, Format::BF16, extent(3), extent(4), extent(5));
+    EXPECT_EQ(thin.result_of(thin.without_copies(thin.bench.program())),
+              thin.result_of(thin.bench.program()));
   }
 }
 
@@ -85,6 +96,45 @@ TEST(DropCopies, KeepsACopyThatIsReadByAProbeOrWhoseEndsChange) {
         program.instructions.begin() + place,
         {ops::copy_op({whole[id].shape.elements()}, {id, {1}}, Strided::of_constant(0))});
     EXPECT_EQ(matmul.result_of(matmul.without_copies(program)), matmul.result_of(program));
+  }
+}
+
+/// Attention on copies of the first `sources` thirds of a projection, with its positions first, and
+/// with `extra` values after each row.
+struct CopiedAttention {
+  CopiedAttention(Index sources, Index extra) {
+    const Dims dims{3, 2, 5, 8};
+    const Index row = 3 * 16 + extra;
+    const TensorId projection = bench.tensor({.n = 15, .c = row});
+    std::array<Strided, 3> heads;
+    for (Index each = 0; each < 3; ++each) {
+      heads.at(each) = bench.strided(dims);
+      if (each < sources)
+        bench.add(
+            ops::copy_op(dims, heads.at(each), {projection, {row, 8, 3 * row, 1}, 16 * each}));
+    }
+    const Strided y = bench.strided(dims);
+    bench.add(op::Attention{{3, 2, 2, 5, 5, 8, 8, 0.5, false, heads[0], heads[1], heads[2], y,
+                             bench.tensor({.c = 30})}});
+    result = bench.strided(dims, {2, 0, 1, 3});
+    bench.add(ops::copy_op(dims, result, y));
+    // What reads the projection last, and so keeps it alive.
+    if (extra > 0) bench.add(op::Convert{projection, bench.tensor({.n = 15, .c = row})});
+  }
+
+  OpBench bench{Format::FP32};
+  Strided result;
+};
+
+TEST(DropCopies, AttentionTakesViewsThatAreAlignedAndCostNoMemory) {
+  for (const auto& [sources, extra, kept] :
+       {std::tuple(3, 0, 0), {3, 8, 0}, {3, 4, 3}, {1, 0, 1}, {1, 8, 0}}) {
+    const CopiedAttention attention(sources, extra);
+    const TensorId result = attention.result.tensor;
+    const Program lean = without_copies(attention.bench.program(), {result});
+    EXPECT_EQ(copies_in(lean), kept) << sources << " " << extra;
+    EXPECT_EQ(run_guarded(cpu(), lean, attention.bench.values())[result],
+              attention.bench.run()[result]);
   }
 }
 
@@ -146,31 +196,34 @@ TEST(DropCopies, ProbesSeeTheSameBits) {
   }
 }
 
-// Three matmuls write the parts of one gradient, and the first of them overflows.
+// Three matmuls write the parts of one gradient. The parts that are still to come hold anything.
 TEST(DropCopies, AFaultIsBlamedOnTheMatmulThatWroteIt) {
   SmallRun run(explicit_attention("gpt", "fp32"));
   run.step();
-  CompiledModel broken = run.train_state.compiled();
-  Program& program = broken.step.program = unfused(broken.step.program);
+  CompiledModel compiled = run.train_state.compiled();
+  Program& program = compiled.step.program = unfused(compiled.step.program);
   const auto first = std::ranges::find_if(program.instructions, [](const Instruction& each) {
     const auto* matmul = std::get_if<op::MatMul>(&each.op);
     return each.phase == Phase::Backward && matmul != nullptr && matmul->out_walk;
   });
   ASSERT_NE(first, program.instructions.end());
   first->label = "the first";
-  const auto arena = cpu().allocate(broken.arena_bytes);
-  const auto enlarge_operands = [&](std::size_t next) {
-    if (&program.instructions[next] != &*first) return true;
-    for (const TensorId id : access_of(first->op).reads) {
-      const std::vector<float> values(program[id].shape.elements(), 1e30F);
-      arena->write(program[id].offset, std::as_bytes(std::span(values)));
-    }
-    return true;
+  const auto arena = cpu().allocate(compiled.arena_bytes);
+  ShadowStep step(compiled, cpu(), *arena);
+  const auto blamed_after_filling = [&](const std::vector<TensorId>& tensors, float value) {
+    copy_state(compiled, run.train_state.buffer(), step.state());
+    const auto fill = [&](std::size_t next) {
+      if (&program.instructions[next] != &*first) return true;
+      for (const TensorId id : tensors) {
+        const std::vector<float> values(program[id].shape.elements(), value);
+        arena->write(program[id].offset, std::as_bytes(std::span(values)));
+      }
+      return true;
+    };
+    return step.find_fault(run.train_state.batch(), fill).value_or(Fault{"nothing"}).op;
   };
-  ShadowStep step(broken, cpu(), *arena);
-  copy_state(broken, run.train_state.buffer(), step.state());
-  EXPECT_EQ(step.find_fault(run.train_state.batch(), enlarge_operands).value_or(Fault()).op,
-            "the first");
+  EXPECT_EQ(blamed_after_filling(access_of(first->op).reads, 1e30F), "the first");
+  EXPECT_EQ(blamed_after_filling(access_of(first->op).writes, HUGE_VALF), "nothing");
 }
 
 }  // namespace

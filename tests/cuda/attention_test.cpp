@@ -55,9 +55,11 @@ class GpuAttention : public ::testing::Test {
 TEST_F(GpuAttention, IsCudnnsInSixteenBitsFromAmpereOn) {
   for (const StandInGpu gpu : {A100, Ampere, Ada, Hopper, Blackwell}) {
     for (const Format format : {Format::FP16, Format::BF16}) {
-      for (const AttentionCase& sizes : {usual_attention, AttentionCase{3, 3, 3, 197, 197, 64, 64},
-                                         AttentionCase{1, 8, 2, 33, 300, 128, 128},
-                                         AttentionCase{5, 1, 1, 2, 2, 8, 16, Mask::Causal}})
+      for (const AttentionCase& sizes :
+           {usual_attention, AttentionCase{3, 3, 3, 197, 197, 64, 64},
+            AttentionCase{1, 8, 2, 33, 300, 128, 128},
+            AttentionCase{4, 2, 2, 64, 64, 32, 32, Mask::None, 0, false},
+            AttentionCase{5, 1, 1, 2, 2, 8, 16, Mask::Causal}})
         EXPECT_EQ(makers(sizes, gpu, format), "cuDNN cuDNN")
             << +gpu << ", " << sizes.keys << " keys";
     }
@@ -93,9 +95,11 @@ TEST_F(GpuAttention, AGradientThatExceedsTheWorkspaceRunsInParts) {
   const StandInGpus gpus;
   const ScopedVariable little("MANTISSA_CUDA_WORKSPACE", "600KiB");
   const auto gpu = StandInGpus::open(Ampere);
-  constexpr AttentionCase sizes{11, 3, 3, 17, 17, 8, 8, Mask::Causal};
-  EXPECT_EQ(attention_engines(sizes, Format::FP16, *gpu).at(1).parts, 3);
-  EXPECT_EQ(fault_in(sizes, Format::FP16, *gpu), "");
+  for (const bool is_batch_first : {true, false}) {
+    const AttentionCase sizes{11, 3, 3, 17, 17, 8, 8, Mask::Causal, 0, is_batch_first};
+    EXPECT_EQ(attention_engines(sizes, Format::FP16, *gpu).at(1).parts, 3);
+    EXPECT_EQ(fault_in(sizes, Format::FP16, *gpu), "");
+  }
 }
 
 TEST_F(GpuAttention, AMaskThatIsOffByOneShows) {

@@ -49,6 +49,7 @@ struct AttentionCase {
   Index batch, heads, key_heads, queries, keys, depth, value_depth;
   Mask mask = Mask::None;
   double dropout = 0;
+  bool is_batch_first = true;  ///< In memory. `nn.MultiheadAttention` has its positions first.
 };
 
 Claims add_attention(OpCase& ops, const AttentionCase& sizes);

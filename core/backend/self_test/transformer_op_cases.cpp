@@ -58,14 +58,16 @@ Claims add_softmax(OpCase& ops, Index rows, Index width, bool is_log) {
 
 Claims add_attention(OpCase& ops, const AttentionCase& sizes) {
   using Mask = AttentionCase::Mask;
-  const auto& [batch, heads, key_heads, queries, keys, depth, value_depth, mask, dropout] = sizes;
+  const auto& [batch, heads, key_heads, queries, keys, depth, value_depth, mask, dropout,
+               is_batch_first] = sizes;
+  const AxisOrder split = is_batch_first ? AxisOrder{0, 2, 1, 3} : AxisOrder{2, 0, 1, 3};
   const auto pair = [&](const std::vector<Index>& extents, const AxisOrder& order) {
     return std::array{ops.strided(extents, order), ops.strided(extents, order)};
   };
-  const auto q = pair({batch, heads, queries, depth}, {0, 2, 1, 3});
-  const auto k = pair({batch, key_heads, keys, depth}, {0, 2, 1, 3});
+  const auto q = pair({batch, heads, queries, depth}, split);
+  const auto k = pair({batch, key_heads, keys, depth}, split);
   const auto v = pair({batch, key_heads, keys, value_depth}, {});
-  const auto y = pair({batch, heads, queries, value_depth}, {0, 2, 1, 3});
+  const auto y = pair({batch, heads, queries, value_depth}, split);
   const op::AttentionTerms terms{batch,
                                  heads,
                                  key_heads,
@@ -109,6 +111,7 @@ std::vector<OpFamily> transformer_op_families() {
         AttentionCase{1, 1, 1, 130, 130, 64, 64, Mask::Causal},
         AttentionCase{2, 4, 2, 9, 35, 7, 5, Mask::Boolean},
         AttentionCase{2, 1, 1, 37, 6, 40, 70, Mask::Added, 0.25},
+        AttentionCase{3, 2, 2, 20, 20, 16, 16, Mask::None, 0, false},
         AttentionCase{1, 2, 1, 1, 3, 1, 2}})
     attention.cases.emplace_back([=](OpCase& ops) { add_attention(ops, sizes); });
   return {{"embedding",
