@@ -58,7 +58,7 @@ TEST_F(GpuAttention, IsCudnnsInSixteenBitsFromAmpereOn) {
       for (const AttentionCase& sizes :
            {usual_attention, AttentionCase{3, 3, 3, 197, 197, 64, 64},
             AttentionCase{1, 8, 2, 33, 300, 128, 128},
-            AttentionCase{4, 2, 2, 64, 64, 32, 32, Mask::None, 0, false},
+            AttentionCase{4, 2, 2, 128, 128, 32, 32, Mask::None, 0, false},
             AttentionCase{5, 1, 1, 2, 2, 8, 16, Mask::Causal}})
         EXPECT_EQ(makers(sizes, gpu, format), "cuDNN cuDNN")
             << +gpu << ", " << sizes.keys << " keys";
@@ -82,6 +82,7 @@ TEST_F(GpuAttention, IsMantissasOwnWhereCudnnsDoesNotFit) {
   EXPECT_EQ(makers({2, 2, 2, 64, 64, 136, 136}), own);
   EXPECT_EQ(makers({2, 2, 2, 1, 64, 64, 64}), own);
   EXPECT_EQ(makers({2, 2, 2, 192, 192, 64, 64}, Hopper), "cuDNN Mantissa");
+  EXPECT_EQ(makers({4, 2, 2, 64, 64, 32, 32}, Hopper), "cuDNN Mantissa");
   {
     const ScopedVariable little("MANTISSA_CUDA_WORKSPACE", "64KiB");
     EXPECT_EQ(makers(usual_attention), "cuDNN Mantissa");
