@@ -1,5 +1,7 @@
 #include "core/compile/retarget.hpp"
 
+#include <ranges>
+
 #include "core/backend/attention_problem.hpp"
 #include "core/graph/layout.hpp"
 
@@ -15,9 +17,9 @@ std::optional<Walk> walk_along(const std::vector<WalkAxis>& axes, Index offset) 
   if (std::ssize(axes) > max_rank) return std::nullopt;
   Dims extents;
   Strided strided{.offset = offset};
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    extents.push_back(axis->extent);
-    strided.strides.push_back(axis->stride);
+  for (const auto& [extent, stride] : std::views::reverse(axes)) {
+    extents.push_back(extent);
+    strided.strides.push_back(stride);
   }
   return Walk(extents, row_major_order(axes.size()), strided);
 }
@@ -42,14 +44,14 @@ std::optional<Walk> composed(const Walk& inner, Walk outer) {
   const AxisOrder order = memory_order(std::span(inner.strides).first(inner.rank));
   std::vector<std::vector<WalkAxis>> pieces(order.size());
   Index visited = 1;
-  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-    if (inner.strides.at(*axis) != visited) return std::nullopt;
-    visited *= inner.extents.at(*axis);
-    for (Index left = inner.extents.at(*axis); left > 1;) {
+  for (const std::size_t axis : std::views::reverse(order)) {
+    if (inner.strides.at(axis) != visited) return std::nullopt;
+    visited *= inner.extents.at(axis);
+    for (Index left = inner.extents.at(axis); left > 1;) {
       const Index piece = std::min(left, outer.extents[0]);
       const std::optional<Index> stride = take_axis(outer, piece);
       if (!stride || left % piece != 0) return std::nullopt;
-      pieces[*axis].push_back({piece, *stride});
+      pieces[axis].push_back({piece, *stride});
       left /= piece;
     }
   }

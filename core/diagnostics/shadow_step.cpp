@@ -112,6 +112,16 @@ std::set<TensorId> stored_masks(const CompiledModel& compiled, const Buffer& sta
   return masks;
 }
 
+Fault fault_of(const Instruction& instruction, TensorId id, const Tensor& tensor,
+               const Recipe& recipe) {
+  if (const auto* loss = std::get_if<op::Loss>(&instruction.op);
+      loss != nullptr && id == loss->loss)
+    return {instruction.label, tensor.name, recipe.activations, Phase::Forward};
+  const auto* rounding = std::get_if<op::Quantize>(&instruction.op);
+  return {instruction.label, tensor.name,
+          rounding != nullptr ? rounding->format : format_of(tensor.type), instruction.phase};
+}
+
 }  // namespace
 
 std::vector<double> sample_of(const Buffer& buffer, const Tensor& tensor) {
@@ -181,8 +191,6 @@ std::optional<Fault> ShadowStep::find_fault(const Batch& batch, const Gate& gate
     if (std::holds_alternative<op::TrackStatistics>(instruction.op) ||
         std::holds_alternative<op::TrackAmax>(instruction.op))
       return true;
-    const auto* loss = std::get_if<op::Loss>(&instruction.op);
-    const auto* rounding = std::get_if<op::Quantize>(&instruction.op);
     const Access access = access_of(instruction.op);
     const bool masks = writes_mask(instruction.op) ||
                        std::any_of(access.reads.begin(), access.reads.end(), [&](TensorId id) {
@@ -203,11 +211,7 @@ std::optional<Fault> ShadowStep::find_fault(const Batch& batch, const Gate& gate
         masked.insert(program_.storage_of(id));
         continue;
       }
-      fault = {instruction.label, tensor.name,
-               rounding != nullptr ? rounding->format : format_of(tensor.type), instruction.phase};
-      if (loss != nullptr && id == loss->loss) {
-        fault = {instruction.label, tensor.name, compiled_.recipe.activations, Phase::Forward};
-      }
+      fault = fault_of(instruction, id, tensor, compiled_.recipe);
       return false;
     }
     return true;

@@ -104,7 +104,7 @@ TEST(DropCopies, KeepsACopyThatIsReadByAProbeOrWhoseEndsChange) {
 struct CopiedAttention {
   CopiedAttention(Index sources, Index extra) {
     const Dims dims{3, 2, 5, 8};
-    const Index row = 3 * 16 + extra;
+    const Index row = 48 + extra;
     const TensorId projection = bench.tensor({.n = 15, .c = row});
     std::array<Strided, 3> heads;
     for (Index each = 0; each < 3; ++each) {
