@@ -3,6 +3,7 @@
 
 #include "core/compile/passes.hpp"
 #include "core/compile/retarget.hpp"
+#include "core/graph/layout.hpp"
 
 namespace mantissa {
 namespace {
