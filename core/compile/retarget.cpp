@@ -1,6 +1,7 @@
 #include "core/compile/retarget.hpp"
 
 #include <ranges>
+#include <utility>
 
 #include "core/backend/attention_problem.hpp"
 #include "core/graph/layout.hpp"
